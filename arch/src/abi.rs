@@ -1,0 +1,112 @@
+//! The vocabulary that generated bindings share between the build and the run time.
+//! It is no public interface: sibling crates pin each other's version.
+
+use crate::KernelLimits;
+use core::fmt;
+
+macro_rules! scalars {
+    ($($variant:ident $name:literal $size:literal,)*) => {
+        /// A C++ type that has one Rust counterpart.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Scalar { $($variant),* }
+
+        impl Scalar {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub const fn rust_name(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+
+            pub const fn size(self) -> u32 {
+                match self { $(Self::$variant => $size),* }
+            }
+        }
+    };
+}
+
+scalars! {
+    Bool "bool" 1,
+    I8 "i8" 1, I16 "i16" 2, I32 "i32" 4, I64 "i64" 8, I128 "i128" 16,
+    U8 "u8" 1, U16 "u16" 2, U32 "u32" 4, U64 "u64" 8, U128 "u128" 16,
+    F32 "f32" 4, F64 "f64" 8,
+    F16 "f16" 2, Bf16 "bf16" 2, F8E4M3 "F8E4M3" 1, F8E5M2 "F8E5M2" 1,
+}
+
+/// What a kernel parameter takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Param {
+    Value(Scalar),
+    /// A struct or enum of this many bytes.
+    Bytes(u32),
+    /// A pointer to const; `None` stands for any element type.
+    Const(Option<Scalar>),
+    /// A pointer through which the kernel may write.
+    Mut(Option<Scalar>),
+}
+
+impl Param {
+    pub const fn size(self) -> u32 {
+        match self {
+            Self::Value(scalar) => scalar.size(),
+            Self::Bytes(size) => size,
+            Self::Const(_) | Self::Mut(_) => 8,
+        }
+    }
+}
+
+/// Prints the type that stands for the parameter in `Kernel<(..)>`.
+impl fmt::Display for Param {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let element = |scalar: &Option<Scalar>| scalar.map_or("c_void", Scalar::rust_name);
+        match self {
+            Self::Value(scalar) => f.write_str(scalar.rust_name()),
+            Self::Bytes(size) => write!(f, "Bytes<{size}>"),
+            Self::Const(scalar) => write!(f, "*const {}", element(scalar)),
+            Self::Mut(scalar) => write!(f, "*mut {}", element(scalar)),
+        }
+    }
+}
+
+/// The words of one packed [`KernelLimits`].
+pub const PACKED_WORDS: usize = 12;
+
+/// Flattens limits into words, with 0 for what is absent.
+pub fn pack(limits: &KernelLimits) -> [u32; PACKED_WORDS] {
+    let [block_x, block_y, block_z] = limits.required_block.unwrap_or_default();
+    let [cluster_x, cluster_y, cluster_z] = limits.required_cluster.unwrap_or_default();
+    [
+        limits.registers,
+        limits.static_shared,
+        limits.barriers,
+        limits.max_threads.unwrap_or(0),
+        block_x,
+        block_y,
+        block_z,
+        cluster_x,
+        cluster_y,
+        cluster_z,
+        limits.max_cluster_blocks.unwrap_or(0),
+        u32::from(limits.needs_cluster) | u32::from(limits.grid_counts_clusters) << 1,
+    ]
+}
+
+/// The inverse of [`pack`].
+pub const fn unpack(words: [u32; PACKED_WORDS]) -> KernelLimits {
+    const fn bound(word: u32) -> Option<u32> {
+        if word == 0 { None } else { Some(word) }
+    }
+    const fn shape(x: u32, y: u32, z: u32) -> Option<[u32; 3]> {
+        if x == 0 { None } else { Some([x, y, z]) }
+    }
+    KernelLimits {
+        registers: words[0],
+        static_shared: words[1],
+        barriers: words[2],
+        max_threads: bound(words[3]),
+        required_block: shape(words[4], words[5], words[6]),
+        required_cluster: shape(words[7], words[8], words[9]),
+        max_cluster_blocks: bound(words[10]),
+        needs_cluster: words[11] & 1 != 0,
+        grid_counts_clusters: words[11] & 2 != 0,
+    }
+}

@@ -1,0 +1,139 @@
+//! The version number of a GPU.
+
+use crate::table::TABLE;
+use crate::{Architecture, Limits};
+use core::{fmt, str::FromStr};
+
+/// A GPU's compute capability, such as 8.9. Ordered by major, then minor.
+///
+/// It can hold capabilities newer than this crate; [`is_valid`](Self::is_valid) tells them apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ComputeCapability {
+    /// The 8 of 8.9.
+    pub major: u32,
+    /// The 9 of 8.9.
+    pub minor: u32,
+}
+
+impl ComputeCapability {
+    /// The capability `major.minor`.
+    pub const fn new(major: u32, minor: u32) -> Self {
+        Self { major, minor }
+    }
+
+    /// From the combined number: 89 is 8.9, and 120 is 12.0.
+    pub const fn from_number(number: u32) -> Self {
+        Self::new(number / 10, number % 10)
+    }
+
+    /// The combined number, as in `sm_89`.
+    pub const fn number(self) -> u32 {
+        self.major.saturating_mul(10).saturating_add(self.minor)
+    }
+
+    /// Every capability that this crate knows, lowest first.
+    pub fn all() -> impl DoubleEndedIterator<Item = Self> {
+        TABLE.iter().map(|row| row.capability)
+    }
+
+    /// Whether this crate knows of such a GPU.
+    pub const fn is_valid(self) -> bool {
+        self.limits().is_some()
+    }
+
+    /// Its hardware limits, if it is known.
+    pub const fn limits(self) -> Option<&'static Limits> {
+        // Newest first: launches are checked in the slow const interpreter, mostly for new GPUs.
+        let mut rows = TABLE;
+        while let [older @ .., row] = rows {
+            if row.capability.major == self.major && row.capability.minor == self.minor {
+                return Some(row);
+            }
+            rows = older;
+        }
+        None
+    }
+
+    /// Its generation, if it is known.
+    pub const fn architecture(self) -> Option<Architecture> {
+        match self.limits() {
+            Some(limits) => Some(limits.architecture),
+            None => None,
+        }
+    }
+
+    /// Whether it is a Jetson or DRIVE part, whose machine code suits no other GPU.
+    pub const fn is_tegra(self) -> bool {
+        matches!(self.number(), 32 | 53 | 62 | 72 | 87 | 101 | 110)
+    }
+
+    /// The same chip's other number: CUDA 13 renamed 10.1 to 11.0.
+    pub const fn alias(self) -> Option<Self> {
+        match self.number() {
+            101 => Some(Self::new(11, 0)),
+            110 => Some(Self::new(10, 1)),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for ComputeCapability {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
+}
+
+/// Reads `8.9`, `89`, `sm_89` or `compute_89`, in any letter case.
+impl FromStr for ComputeCapability {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let text = text.trim();
+        let bare = strip_word(text, "sm").or_else(|| strip_word(text, "compute")).unwrap_or(text);
+        let capability = match bare.split_once('.') {
+            Some((major, minor)) => Self::new(digits(major, 2)?, digits(minor, 1)?),
+            None => Self::from_number(digits(bare, 3)?),
+        };
+        if capability.major == 0 { Err(ParseError::MajorOnly) } else { Ok(capability) }
+    }
+}
+
+/// Removes a leading word, in any letter case, and the `_` or `-` after it.
+pub(crate) fn strip_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
+    let (head, rest) = text.split_at_checked(word.len())?;
+    head.eq_ignore_ascii_case(word).then(|| rest.strip_prefix(['_', '-']).unwrap_or(rest))
+}
+
+fn digits(text: &str, most: usize) -> Result<u32, ParseError> {
+    let plain = text.len() <= most && text.bytes().all(|byte| byte.is_ascii_digit());
+    text.parse().ok().filter(|_| plain).ok_or(ParseError::Malformed)
+}
+
+/// Why a text is not a capability or a target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ParseError {
+    /// It has none of the accepted forms.
+    Malformed,
+    /// It lacks the minor version, as when YAML turns `8.0` into `8`.
+    MajorOnly,
+    /// It has an `a` below 9.0, or an `f` below 10.0.
+    SuffixTooOld,
+    /// It asks for PTX only and for machine code at once, as `compute_89-real` does.
+    Contradictory,
+}
+
+impl fmt::Display for ParseError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Malformed => "it is not written like 8.9, 89 or sm_89",
+            Self::MajorOnly => {
+                "it lacks the minor version: write 8.0 or 80, 12.0 or 120 (in YAML, in quotes)"
+            }
+            Self::SuffixTooOld => "the suffix `a` exists from 90 on, and `f` from 100 on",
+            Self::Contradictory => "`compute_` means PTX only, while `-real` means machine code",
+        })
+    }
+}
+
+impl core::error::Error for ParseError {}

@@ -1,0 +1,106 @@
+//! What the compiler says about one kernel.
+
+use crate::{Limits, Rule};
+
+/// The resources and launch directives of one kernel, as compiled for one target.
+///
+/// Start from [`NONE`](Self::NONE) and set the fields that apply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct KernelLimits {
+    /// Registers per thread; 0 if unknown, as for PTX that the driver has yet to compile.
+    pub registers: u32,
+    /// Bytes of static shared memory.
+    pub static_shared: u32,
+    /// Named barriers in use; `__syncthreads` takes one.
+    pub barriers: u32,
+    /// The most threads in a block, from `__launch_bounds__`.
+    pub max_threads: Option<u32>,
+    /// The only block shape allowed, from `__block_size__`.
+    pub required_block: Option<[u32; 3]>,
+    /// The only cluster shape allowed, from `__cluster_dims__` or `__block_size__`.
+    pub required_cluster: Option<[u32; 3]>,
+    /// The most blocks in a cluster, from the third argument of `__launch_bounds__`.
+    pub max_cluster_blocks: Option<u32>,
+    /// Whether the kernel runs only in clusters.
+    pub needs_cluster: bool,
+    /// Whether a launch's grid counts clusters, not blocks, as with `__block_size__`.
+    pub grid_counts_clusters: bool,
+}
+
+impl KernelLimits {
+    /// A kernel that adds no limit to the GPU's own.
+    pub const NONE: Self = Self {
+        registers: 0,
+        static_shared: 0,
+        barriers: 0,
+        max_threads: None,
+        required_block: None,
+        required_cluster: None,
+        max_cluster_blocks: None,
+        needs_cluster: false,
+        grid_counts_clusters: false,
+    };
+
+    /// The most threads that a block of this kernel can have on this GPU.
+    pub const fn largest_block(&self, gpu: &Limits) -> u32 {
+        let (largest, _) = self.thread_limit(gpu);
+        match self.required_threads() {
+            Some(required) if required <= largest => required,
+            Some(_) => 0,
+            None => largest,
+        }
+    }
+
+    /// The most dynamic shared memory that a block of this kernel can have on this GPU.
+    pub const fn largest_dynamic_shared(&self, gpu: &Limits) -> u32 {
+        gpu.shared_per_block_opt_in.saturating_sub(self.static_shared)
+    }
+
+    pub(crate) const fn required_threads(&self) -> Option<u32> {
+        match self.required_block {
+            Some([x, y, z]) => Some(x.saturating_mul(y).saturating_mul(z)),
+            None => None,
+        }
+    }
+
+    /// The tightest bound on a block's threads, and the rule that it comes from.
+    pub(crate) const fn thread_limit(&self, gpu: &Limits) -> (u32, Rule) {
+        let mut tightest = (gpu.threads_per_block, Rule::ThreadsPerBlock);
+        let by_registers = self.threads_by_registers(gpu);
+        if by_registers < tightest.0 {
+            tightest = (by_registers, Rule::Registers);
+        }
+        match self.max_threads {
+            Some(bound) if bound <= tightest.0 => (bound, Rule::LaunchBounds),
+            _ => tightest,
+        }
+    }
+
+    /// Registers go to whole warps, in units, and a block is charged for whole groups of warps:
+    /// so 96 registers allow 640 threads, not 65536 / 96.
+    const fn threads_by_registers(&self, gpu: &Limits) -> u32 {
+        if self.registers == 0 {
+            return u32::MAX;
+        }
+        if self.registers > gpu.registers_per_thread {
+            return 0;
+        }
+        // 6.0 has two partitions, but refuses whatever its four-partition siblings would.
+        let group = if gpu.capability.major == 6 { 4 } else { gpu.warp_granularity };
+        let warps = gpu.registers_per_block / self.registers_per_warp(gpu);
+        warps / group * group * Limits::WARP_SIZE
+    }
+
+    pub(crate) const fn registers_per_warp(&self, gpu: &Limits) -> u32 {
+        let used = self.registers * Limits::WARP_SIZE;
+        // 1.x rounds per block instead.
+        if gpu.capability.major == 1 { used } else { used.next_multiple_of(gpu.register_unit) }
+    }
+}
+
+impl Default for KernelLimits {
+    fn default() -> Self {
+        Self::NONE
+    }
+}

@@ -1,0 +1,49 @@
+//! Text built in `const` code, where `format!` is not available.
+
+const CAPACITY: usize = 768;
+
+/// A short string that grows by appending. What does not fit is dropped.
+pub struct Message {
+    bytes: [u8; CAPACITY],
+    len: usize,
+}
+
+impl Message {
+    pub const EMPTY: Self = Self { bytes: [0; CAPACITY], len: 0 };
+
+    pub const fn text(&mut self, text: &str) -> &mut Self {
+        let mut rest = text.as_bytes();
+        // A very long template name must leave room for the remedy after it.
+        let end = if self.len + 256 < CAPACITY { self.len + 256 } else { CAPACITY };
+        while let [byte, tail @ ..] = rest
+            && self.len < end
+        {
+            self.bytes[self.len] = if byte.is_ascii() { *byte } else { b'?' };
+            self.len += 1;
+            rest = tail;
+        }
+        self
+    }
+
+    pub const fn number(&mut self, number: i128) -> &mut Self {
+        if number < 0 {
+            self.text("-");
+        }
+        self.digits(number.unsigned_abs())
+    }
+
+    const fn digits(&mut self, number: u128) -> &mut Self {
+        if number >= 10 {
+            self.digits(number / 10);
+        }
+        let (_, from_digit) = "0123456789".split_at((number % 10) as usize);
+        self.text(from_digit.split_at(1).0)
+    }
+
+    pub const fn as_str(&self) -> &str {
+        match core::str::from_utf8(self.bytes.split_at(self.len).0) {
+            Ok(text) => text,
+            Err(_) => "",
+        }
+    }
+}

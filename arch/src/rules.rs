@@ -1,0 +1,240 @@
+//! The launch rules. Checks at compile time and at run time both call these, and nothing else.
+
+use crate::{KernelLimits, Limits, Part, Rule, Violation};
+
+/// The three axes of a grid, block or cluster, before they are checked.
+///
+/// An axis holds any integer, so that none wraps on the way. It is `None` while unknown, and a
+/// rule then refuses only what no value of that axis could mend.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape(pub [Option<i128>; 3]);
+
+impl Shape {
+    /// A shape of which nothing is known.
+    pub const UNKNOWN: Self = Self([None; 3]);
+
+    /// A shape whose axes are all known.
+    pub const fn new(x: i128, y: i128, z: i128) -> Self {
+        Self([Some(x), Some(y), Some(z)])
+    }
+
+    /// The same, from checked sizes.
+    pub const fn of([x, y, z]: [u32; 3]) -> Self {
+        Self::new(x as i128, y as i128, z as i128)
+    }
+
+    #[inline]
+    const fn axis(&self, axis: usize) -> i128 {
+        match self.0[axis] {
+            Some(size) => size,
+            None => 1,
+        }
+    }
+
+    /// The least that the product of the axes can be.
+    #[inline]
+    const fn volume(&self) -> i128 {
+        self.axis(0).saturating_mul(self.axis(1)).saturating_mul(self.axis(2))
+    }
+
+    const fn may_equal(&self, sizes: [u32; 3]) -> bool {
+        let mut axis = 0;
+        while axis < 3 {
+            if matches!(self.0[axis], Some(size) if size != sizes[axis] as i128) {
+                return false;
+            }
+            axis += 1;
+        }
+        true
+    }
+
+    #[inline]
+    const fn check_axes(&self, part: Part, most: [u32; 3]) -> Result<(), Violation> {
+        let mut axis = 0;
+        while axis < 3 {
+            let size = self.axis(axis);
+            if size < 1 {
+                return Err(Violation::new(part, Rule::NotPositive, size, 1).on_axis(axis));
+            }
+            if size > most[axis] as i128 {
+                return Err(Violation::new(part, Rule::AxisLimit, size, most[axis]).on_axis(axis));
+            }
+            axis += 1;
+        }
+        Ok(())
+    }
+
+    /// Refuses a product over `limit`, unless an axis below 1 makes the product meaningless.
+    #[inline]
+    const fn check_volume(&self, part: Part, (limit, rule): (u32, Rule)) -> Result<(), Violation> {
+        let positive = self.axis(0) > 0 && self.axis(1) > 0 && self.axis(2) > 0;
+        if positive && self.volume() > limit as i128 {
+            return Err(Violation::new(part, rule, self.volume(), limit));
+        }
+        Ok(())
+    }
+}
+
+/// `?`, which `const fn` lacks.
+macro_rules! ensure {
+    ($check:expr) => {
+        if let Err(violation) = $check {
+            return Err(violation);
+        }
+    };
+}
+
+impl KernelLimits {
+    /// Checks a block: its axes, its threads, the kernel's bounds and its registers.
+    ///
+    /// A kernel with a required shape also takes a block of 1, which the driver reads as that shape.
+    #[inline]
+    pub const fn check_block(&self, gpu: &Limits, block: &Shape) -> Result<(), Violation> {
+        let required_shape;
+        let block = match self.required_block {
+            Some(required) if block.may_equal(required) || block.may_equal([1; 3]) => {
+                required_shape = Shape::of(required);
+                &required_shape
+            }
+            Some(_) => return Err(Violation::of_shape(Part::Block, Rule::RequiredShape, *block)),
+            None => block,
+        };
+        ensure!(block.check_volume(Part::Block, self.thread_limit(gpu)));
+        block.check_axes(Part::Block, gpu.block)
+    }
+
+    /// Checks that static and dynamic shared memory fit in a block together, after opting in.
+    #[inline]
+    pub const fn check_shared(&self, gpu: &Limits, dynamic_bytes: i128) -> Result<(), Violation> {
+        let most = self.largest_dynamic_shared(gpu);
+        if dynamic_bytes < 0 {
+            Err(Violation::new(Part::Shared, Rule::NotPositive, dynamic_bytes, 0))
+        } else if dynamic_bytes > most as i128 {
+            Err(Violation::new(Part::Shared, Rule::SharedMemory, dynamic_bytes, most))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Checks the cluster that a launch gives, or the kernel's own if it gives none.
+    #[inline]
+    pub const fn check_cluster(
+        &self,
+        gpu: &Limits,
+        given: Option<&Shape>,
+    ) -> Result<(), Violation> {
+        let cluster = match (given, self.required_cluster) {
+            (Some(given), Some(required)) if !given.may_equal(required) => {
+                return Err(Violation::of_shape(Part::Cluster, Rule::RequiredShape, *given));
+            }
+            (_, Some(required)) => Shape::of(required),
+            (Some(given), None) => *given,
+            (None, None) if self.needs_cluster => {
+                return Err(Violation::new(Part::Cluster, Rule::ClusterMissing, 0, 0));
+            }
+            (None, None) => return Ok(()),
+        };
+        if gpu.blocks_per_cluster == 0 {
+            return Err(Violation::new(Part::Cluster, Rule::NoClusters, cluster.volume(), 0));
+        }
+        let limit = match self.max_cluster_blocks {
+            Some(bound) if bound <= gpu.blocks_per_cluster => (bound, Rule::LaunchBounds),
+            _ => (gpu.blocks_per_cluster, Rule::ClusterSize),
+        };
+        ensure!(cluster.check_volume(Part::Cluster, limit));
+        cluster.check_axes(Part::Cluster, [u32::MAX; 3])
+    }
+
+    /// Checks a grid's axes, and that it is made of whole clusters. A cluster that is wrong in
+    /// itself is left to [`check_cluster`](Self::check_cluster).
+    #[inline]
+    pub const fn check_grid(
+        &self,
+        gpu: &Limits,
+        grid: &Shape,
+        given_cluster: Option<&Shape>,
+    ) -> Result<(), Violation> {
+        let cluster = match (self.required_cluster, given_cluster) {
+            (Some(required), _) => Shape::of(required),
+            (None, Some(given)) => *given,
+            (None, None) => return grid.check_axes(Part::Grid, gpu.grid),
+        };
+        if self.check_cluster(gpu, given_cluster).is_err() {
+            return grid.check_axes(Part::Grid, gpu.grid);
+        }
+        let step = [cluster.axis(0) as u32, cluster.axis(1) as u32, cluster.axis(2) as u32];
+        if self.grid_counts_clusters {
+            let [x, y, z] = gpu.grid;
+            return grid.check_axes(Part::Grid, [x / step[0], y / step[1], z / step[2]]);
+        }
+        ensure!(grid.check_axes(Part::Grid, gpu.grid));
+        let mut axis = 0;
+        while axis < 3 {
+            if let Some(size) = grid.0[axis]
+                && size as u32 % step[axis] != 0
+            {
+                return Err(
+                    Violation::new(Part::Grid, Rule::WholeClusters, size, step[axis]).on_axis(axis)
+                );
+            }
+            axis += 1;
+        }
+        Ok(())
+    }
+
+    /// Checks that all blocks of a cooperative launch are resident at once, on a GPU that holds
+    /// `resident_blocks` of them.
+    pub const fn check_cooperative(
+        &self,
+        grid: &Shape,
+        resident_blocks: u32,
+    ) -> Result<(), Violation> {
+        let blocks = match self.required_cluster {
+            Some(cluster) if self.grid_counts_clusters => {
+                grid.volume().saturating_mul(Shape::of(cluster).volume())
+            }
+            _ => grid.volume(),
+        };
+        Shape::new(blocks, 1, 1).check_volume(Part::Grid, (resident_blocks, Rule::Residency))
+    }
+
+    /// The least grid of whole blocks and clusters that covers `total_threads`. An axis of
+    /// zero threads gives an axis of zero blocks, and a negative one is refused.
+    #[inline]
+    pub const fn covering_grid(
+        &self,
+        total_threads: &Shape,
+        block: &Shape,
+        given_cluster: Option<&Shape>,
+    ) -> Result<Shape, Violation> {
+        let block = match self.required_block {
+            Some(required) => Shape::of(required),
+            None => *block,
+        };
+        let cluster = match (self.required_cluster, given_cluster) {
+            (Some(required), _) => Shape::of(required),
+            (None, Some(given)) => *given,
+            (None, None) => Shape::new(1, 1, 1),
+        };
+        let mut grid = Shape::UNKNOWN;
+        let mut axis = 0;
+        while axis < 3 {
+            match (total_threads.0[axis], block.0[axis], cluster.0[axis]) {
+                (Some(threads), ..) if threads < 0 => {
+                    return Err(Violation::new(Part::TotalThreads, Rule::NotPositive, threads, 0)
+                        .on_axis(axis));
+                }
+                (Some(threads), Some(per_block @ 1..), Some(per_cluster @ 1..)) => {
+                    let clusters = (threads as u128)
+                        .div_ceil(per_block.saturating_mul(per_cluster) as u128)
+                        as i128;
+                    let step = if self.grid_counts_clusters { 1 } else { per_cluster };
+                    grid.0[axis] = Some(clusters.saturating_mul(step));
+                }
+                _ => {}
+            }
+            axis += 1;
+        }
+        Ok(grid)
+    }
+}

@@ -1,0 +1,80 @@
+//! Product names and features.
+
+use warpsmith_arch::{ComputeCapability, Feature, Product};
+
+fn capabilities(query: &str) -> Vec<u32> {
+    let mut numbers: Vec<u32> =
+        Product::find(query).map(|found| found.capability.number()).collect();
+    numbers.dedup();
+    numbers
+}
+
+#[test]
+fn names_are_found_as_people_type_them() {
+    for (query, number) in [
+        ("rtx4090", 89),
+        ("4090", 89),
+        ("RTX 40", 89),
+        ("GeForce RTX 30 series", 86),
+        ("GTX 960", 52),
+        ("gtx-960m", 50),
+        ("GTX 460", 21),
+        ("Tesla C2075", 20),
+        ("c2075", 20),
+        ("H100", 90),
+        ("NVIDIA H100 80GB HBM3", 90),
+        ("NVIDIA A100-SXM4-80GB", 80),
+        ("NVIDIA GeForce RTX 4070 Laptop GPU", 89),
+        ("RTX 2050", 86),
+        ("RTX 5090", 120),
+        ("T4", 75),
+        ("A6000", 86),
+        ("Orin", 87),
+    ] {
+        assert_eq!(capabilities(query), [number], "{query}");
+    }
+}
+
+#[test]
+fn ambiguous_names_give_every_candidate_and_unknown_ones_none() {
+    assert_eq!(capabilities("GT 730"), [21, 35]);
+    assert_eq!(capabilities("RTX 20"), [75, 86]);
+    for unknown in ["Radeon RX 7900", "RTX 4095", "", "NVIDIA"] {
+        assert_eq!(capabilities(unknown), [0; 0], "{unknown}");
+    }
+}
+
+#[test]
+fn every_product_finds_itself() {
+    for product in Product::all() {
+        assert!(product.capability.is_valid(), "{product:?}");
+        assert!(Product::find(product.name).any(|found| found == product), "{product:?}");
+    }
+}
+
+#[test]
+fn totals_follow_from_the_multiprocessors() {
+    let gtx460 = Product::find("GTX 460").next().unwrap();
+    let cores = gtx460.capability.limits().unwrap().cores_per_sm.unwrap();
+    assert_eq!((cores, cores * gtx460.multiprocessors.unwrap()), (48, 336));
+
+    let c2075 = Product::find("Tesla C2075").next().unwrap();
+    let limits = c2075.capability.limits().unwrap();
+    assert_eq!((limits.block, limits.grid), ([1024, 1024, 64], [65535; 3]));
+    assert_eq!(limits.blocks_per_sm * c2075.multiprocessors.unwrap(), 112);
+}
+
+#[test]
+fn features_begin_at_their_capability() {
+    let first =
+        |feature| ComputeCapability::all().find(|gpu| gpu.supports(feature)).unwrap().number();
+    let features = [
+        Feature::DynamicParallelism,
+        Feature::Half,
+        Feature::Bf16,
+        Feature::Fp8,
+        Feature::Clusters,
+    ];
+    assert_eq!(features.map(first), [35, 53, 80, 89, 90]);
+    assert!(!ComputeCapability::new(10, 0).supports(Feature::Wgmma));
+}
