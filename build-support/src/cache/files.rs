@@ -1,0 +1,136 @@
+//! What input files hold right now, read once per build.
+
+use super::Cache;
+use crate::bytes;
+use crate::digest::{Digest, Key};
+use crate::inspect::preprocessed::Lookup;
+use crate::memo::Memo;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
+
+/// Changes whenever a file does, or a folder's list of names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Stamp {
+    /// On Unix the inode's change time, which no tool can set back.
+    changed: Duration,
+    length: u64,
+    inode: u64,
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let about = fs::metadata(path).ok()?;
+        #[cfg(unix)]
+        let (changed, inode) = {
+            use std::os::unix::fs::MetadataExt;
+            (
+                Duration::new(about.ctime().try_into().ok()?, about.ctime_nsec().try_into().ok()?),
+                about.ino(),
+            )
+        };
+        #[cfg(not(unix))]
+        let (changed, inode) =
+            (about.modified().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?, 0);
+        Some(Self { changed, length: about.len(), inode })
+    }
+
+    /// Whether the last change came surely before `moment`, given how coarse file times are.
+    pub fn is_before(self, moment: SystemTime) -> bool {
+        let tick = Duration::from_millis(if self.changed.subsec_nanos() == 0 { 2000 } else { 10 });
+        moment
+            .duration_since(SystemTime::UNIX_EPOCH)
+            .is_ok_and(|moment| self.changed + tick < moment)
+    }
+
+    pub fn token(stamp: Option<Self>) -> String {
+        stamp.map_or("absent".into(), |stamp| {
+            format!("{}-{}-{}", stamp.changed.as_nanos(), stamp.length, stamp.inode)
+        })
+    }
+}
+
+/// What a file may do that the preprocessor's output leaves no trace of.
+#[derive(Debug, Default)]
+pub(super) struct Untraced {
+    pub probes: Vec<Lookup>,
+    /// It reads the clock, or probes for a header whose name a macro gives.
+    pub is_unpredictable: bool,
+}
+
+impl Untraced {
+    pub fn scan(text: &[u8], path: &str) -> Self {
+        let mut found = Self::default();
+        // The upper-case form is how libraries spell their wrappers.
+        for start in bytes::occurrences(text, "has_include", b'h').chain(bytes::occurrences(
+            text,
+            "HAS_INCLUDE",
+            b'H',
+        )) {
+            let rest = &text[start + "has_include".len()..];
+            let name_end = rest
+                .iter()
+                .position(|byte| !bytes::is_word_char(char::from(*byte)))
+                .unwrap_or(rest.len());
+            if let Some(operand) = rest[name_end..].trim_ascii_start().strip_prefix(b"(") {
+                let probe = Lookup::parse(operand, path);
+                found.is_unpredictable |= probe.is_none();
+                found.probes.extend(probe);
+            }
+        }
+        found.is_unpredictable |= ["__TIME__", "__DATE__", "__TIMESTAMP__"]
+            .iter()
+            .any(|clock| bytes::contains(text, clock, b'T'));
+        found
+    }
+}
+
+pub(crate) struct Files {
+    digests: Memo<(String, Stamp), Option<Digest>>,
+    scans: Memo<(String, Stamp), Arc<Untraced>>,
+}
+
+impl Files {
+    pub fn new() -> Self {
+        Self { digests: Memo::new(), scans: Memo::new() }
+    }
+
+    pub(super) fn digest(&self, path: &Path) -> Option<(Stamp, Digest)> {
+        let stamp = Stamp::of(path)?;
+        let digest = self.digests.get((path.to_string_lossy().into_owned(), stamp), || {
+            fs::read(path).ok().map(Digest::of)
+        });
+        Some((stamp, digest?))
+    }
+
+    pub(super) fn untraced(&self, path: &str, stamp: Stamp) -> Arc<Untraced> {
+        self.scans.get((path.to_owned(), stamp), || {
+            Arc::new(Untraced::scan(&fs::read(path).unwrap_or_default(), path))
+        })
+    }
+
+    /// The content of a toolkit's programs. They are large, so the cache remembers each one's hash.
+    pub fn identify_tools(tools: &[PathBuf], cache: &Cache) -> io::Result<Digest> {
+        let identify = |tool: &PathBuf| {
+            let stamp = Stamp::of(tool);
+            let key = Key::new("tool")
+                .with(tool.as_os_str().as_encoded_bytes())
+                .with(Stamp::token(stamp))
+                .finish();
+            if let Some(digest) = cache.get(key).and_then(|mut parts| parts.pop()?.try_into().ok())
+            {
+                return Ok(Digest(digest));
+            }
+            let started = SystemTime::now();
+            let digest = Digest::of_file(tool)?;
+            if stamp.is_some_and(|stamp| stamp.is_before(started)) {
+                cache.put(key, &[digest.as_ref()]);
+            }
+            Ok(digest)
+        };
+        Ok(Key::new("tools")
+            .with_all(tools.iter().map(identify).collect::<io::Result<Vec<_>>>()?)
+            .finish())
+    }
+}

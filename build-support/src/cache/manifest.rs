@@ -1,0 +1,68 @@
+//! Knowing what the preprocessor would write without running it.
+
+use super::{Cache, Files, Inputs};
+use crate::digest::Digest;
+use crate::memo::Memo;
+use crate::roots::Roots;
+use std::sync::Arc;
+
+/// Stands for one preprocessed text.
+#[derive(Clone, Debug)]
+pub(crate) struct Fingerprint {
+    /// The text with its line numbers.
+    pub exact: Digest,
+    /// The code alone; the same as `exact` where line numbers reach the output.
+    pub code: Digest,
+    /// The user's inputs, then the system's.
+    pub inputs: [Arc<Inputs>; 2],
+    pub warnings: String,
+    /// Which of the file's requested template instances it declares, a byte each.
+    pub instances: Vec<u8>,
+}
+
+pub(crate) struct Manifests {
+    checked: Memo<Digest, Option<Arc<Inputs>>>,
+    stored: Memo<Digest, ()>,
+}
+
+impl Manifests {
+    pub fn new() -> Self {
+        Self { checked: Memo::new(), stored: Memo::new() }
+    }
+
+    /// The fingerprint stored under `key`, if none of its inputs has changed since.
+    pub fn recall(
+        &self,
+        key: Digest,
+        cache: &Cache,
+        files: &Files,
+        roots: &Roots,
+    ) -> Option<Fingerprint> {
+        let [exact, code, own, system, warnings, instances] = cache.get(key)?.try_into().ok()?;
+        let digest = |bytes: Vec<u8>| bytes.try_into().ok().map(Digest);
+        let inputs = |id: Digest| {
+            self.checked.get(id, || {
+                let inputs = Inputs::decode(&String::from_utf8(cache.get(id)?.pop()?).ok()?)?;
+                inputs.still_hold(files, roots).then(|| Arc::new(inputs))
+            })
+        };
+        Some(Fingerprint {
+            exact: digest(exact)?,
+            code: digest(code)?,
+            inputs: [inputs(digest(own)?)?, inputs(digest(system)?)?],
+            warnings: String::from_utf8(warnings).ok()?,
+            instances,
+        })
+    }
+
+    pub fn remember(&self, key: Digest, fingerprint: &Fingerprint, cache: &Cache) {
+        let [own, system] = fingerprint.inputs.each_ref().map(|inputs| {
+            let text = inputs.encode();
+            let id = Digest::of(&text);
+            self.stored.get(id, || cache.put(id, &[text.as_bytes()]));
+            id
+        });
+        let Fingerprint { exact, code, warnings, instances, .. } = fingerprint;
+        cache.put(key, &[&exact.0, &code.0, &own.0, &system.0, warnings.as_bytes(), instances]);
+    }
+}

@@ -1,0 +1,246 @@
+//! The content-addressed store, shared by all of a user's builds.
+//!
+//! An entry is written under a temporary name and renamed, and carries a checksum, so a reader
+//! sees it whole or not at all. No failure here fails a build.
+
+mod files;
+mod inputs;
+mod manifest;
+
+pub(crate) use files::Files;
+pub(crate) use inputs::{Inputs, Traced, Tracer};
+pub(crate) use manifest::{Fingerprint, Manifests};
+
+use crate::digest::{Digest, Key};
+use crate::environment::Environment;
+use crate::error::{Error, Result};
+use crate::out_dir::create_private;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
+
+/// Part of every checksum. Raise the number when the meaning of any entry changes.
+const RECIPE: &str = concat!(env!("CARGO_PKG_VERSION"), " 1");
+/// Below the user's folder, so that cleaning never touches files that are not ours.
+const ENTRIES: &str = "warpsmith-entries";
+const DEFAULT_CAPACITY: u64 = 5 << 30;
+/// A temporary file older than this was left by a build that was killed.
+const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
+
+pub struct Cache {
+    /// `None` if the cache is off.
+    folder: Option<PathBuf>,
+    capacity: u64,
+    writes: AtomicU64,
+    /// The first thing that went wrong.
+    trouble: OnceLock<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub entries: u64,
+    pub bytes: u64,
+}
+
+impl Cache {
+    /// Reads `WARPSMITH_CACHE` and `WARPSMITH_CACHE_SIZE`. Nothing is created yet.
+    pub fn configured(env: &Environment) -> Result<Self> {
+        // Neither changes what is built, so neither needs to rerun the script.
+        let capacity = env
+            .unwatched("WARPSMITH_CACHE_SIZE")
+            .map_or(Ok(DEFAULT_CAPACITY), |size| parse_size(&size.to_string_lossy()))?;
+        let base = match env.unwatched("WARPSMITH_CACHE") {
+            None => env.cache_home(),
+            Some(value)
+                if ["off", "0", "false", "no"]
+                    .iter()
+                    .any(|off| value.eq_ignore_ascii_case(off)) =>
+            {
+                None
+            }
+            Some(value) if Path::new(value).is_absolute() => Some(value.into()),
+            Some(value) => {
+                let message = format!(
+                    "WARPSMITH_CACHE is {value:?}, which each crate would read from its own folder"
+                );
+                return Err(Error::input(message).help("give an absolute path, or `off`"));
+            }
+        };
+        Ok(Self {
+            folder: base.map(|base| base.join(ENTRIES)),
+            capacity,
+            writes: AtomicU64::new(0),
+            trouble: OnceLock::new(),
+        })
+    }
+
+    /// The same, ready for use; or turned off, if others could plant kernels in its folder.
+    pub(crate) fn open(env: &Environment) -> Result<Self> {
+        let mut cache = Self::configured(env)?;
+        if let Some(Err(cause)) = cache.folder.as_deref().map(claim) {
+            cache.note(&cause);
+            cache.folder = None;
+        }
+        Ok(cache)
+    }
+
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
+    pub fn capacity(&self) -> u64 {
+        self.capacity
+    }
+
+    fn path(&self, key: Digest) -> Option<PathBuf> {
+        let name = Key::new(RECIPE).with(key).finish().to_string();
+        Some(self.folder.as_ref()?.join(&name[..2]).join(&name[2..]))
+    }
+
+    pub(crate) fn get(&self, key: Digest) -> Option<Vec<Vec<u8>>> {
+        let path = self.path(key)?;
+        let parts = unframe(key, &fs::read(&path).ok()?)?;
+        // The modification time is the time of last use.
+        let _ = fs::File::options()
+            .write(true)
+            .open(&path)
+            .and_then(|file| file.set_modified(SystemTime::now()));
+        Some(parts)
+    }
+
+    pub(crate) fn put(&self, key: Digest, parts: &[&[u8]]) {
+        let Some(path) = self.path(key) else { return };
+        let serial = self.writes.fetch_add(1, Ordering::Relaxed);
+        // Containers that share the folder can have equal process ids.
+        let nanos = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_nanos();
+        let partial = path.with_extension(format!("{}-{serial}-{nanos}", std::process::id()));
+        let written = create_private(&path.with_file_name(""), true)
+            .and_then(|()| fs::write(&partial, frame(key, parts)));
+        if let Err(cause) = written.and_then(|()| fs::rename(&partial, &path)) {
+            let _ = fs::remove_file(&partial);
+            self.note(&cause);
+        }
+    }
+
+    fn note(&self, cause: &io::Error) {
+        let folder = self.folder.clone().unwrap_or_default();
+        self.trouble.get_or_init(|| {
+            format!(
+                "the cache in {} cannot be used ({cause}), so later builds will be slower; set \
+                 WARPSMITH_CACHE to another folder, or to `off`",
+                folder.display()
+            )
+        });
+    }
+
+    /// Evicts what is over the size cap, and returns a warning if the cache gave trouble.
+    pub(crate) fn close(&self) -> Option<&str> {
+        if self.writes.load(Ordering::Relaxed) > 0 {
+            let mut kept = 0;
+            let mut files = self.files();
+            files.sort_by_key(|(_, _, last_use)| std::cmp::Reverse(*last_use));
+            for (path, bytes, last_use) in files {
+                let is_partial = path.extension().is_some();
+                kept += if is_partial { 0 } else { bytes };
+                if if is_partial {
+                    last_use.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)
+                } else {
+                    kept > self.capacity
+                } {
+                    let _ = fs::remove_file(path);
+                }
+            }
+        }
+        self.trouble.get().map(String::as_str)
+    }
+
+    fn files(&self) -> Vec<(PathBuf, u64, SystemTime)> {
+        let list = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
+        let entries =
+            self.folder.clone().into_iter().flat_map(list).flat_map(|shard| list(shard.path()));
+        entries
+            .filter_map(|entry| {
+                entry
+                    .metadata()
+                    .and_then(|about| Ok((entry.path(), about.len(), about.modified()?)))
+                    .ok()
+            })
+            .collect()
+    }
+
+    pub fn usage(&self) -> Usage {
+        let files = self.files();
+        Usage { entries: files.len() as u64, bytes: files.iter().map(|(_, bytes, _)| bytes).sum() }
+    }
+
+    /// Removes every entry. Builds that are running carry on.
+    pub fn clean(&self) -> io::Result<()> {
+        let removals = self.files().into_iter().map(|(path, ..)| fs::remove_file(path));
+        removals
+            .filter(|result| {
+                !result.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound)
+            })
+            .collect()
+    }
+}
+
+/// Creates the folder, and makes sure that it is this user's alone.
+fn claim(folder: &Path) -> io::Result<()> {
+    create_private(folder, true)?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, PermissionsExt};
+        // A new pipe belongs to this process's user, whom std has no other way to name.
+        let user = fs::File::from(std::os::fd::OwnedFd::from(io::pipe()?.0)).metadata()?.uid();
+        let about = fs::metadata(folder)?;
+        if about.uid() != user {
+            return Err(io::Error::other("it belongs to another user"));
+        }
+        if about.mode() & 0o077 != 0 {
+            fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
+        }
+    }
+    Ok(())
+}
+
+fn checksum(key: Digest, body: &[u8]) -> Digest {
+    Key::new(RECIPE).with(key).with(Digest::of(body)).finish()
+}
+
+fn frame(key: Digest, parts: &[&[u8]]) -> Vec<u8> {
+    let mut entry = Vec::new();
+    for part in parts {
+        entry.extend_from_slice(&(part.len() as u64).to_le_bytes());
+        entry.extend_from_slice(part);
+    }
+    entry.extend_from_slice(&checksum(key, &entry).0);
+    entry
+}
+
+fn unframe(key: Digest, entry: &[u8]) -> Option<Vec<Vec<u8>>> {
+    let (mut body, _) =
+        entry.split_last_chunk().filter(|(body, sum)| checksum(key, body) == Digest(**sum))?;
+    let mut parts = Vec::new();
+    while let Some((length, rest)) = body.split_first_chunk() {
+        let (part, rest) = rest.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;
+        parts.push(part.to_vec());
+        body = rest;
+    }
+    Some(parts)
+}
+
+fn parse_size(text: &str) -> Result<u64> {
+    let upper = text.trim().to_ascii_uppercase();
+    let amount = upper.trim_end_matches('B').trim_end_matches('I');
+    let power = ["K", "M", "G", "T"].iter().position(|unit| amount.ends_with(unit));
+    let number = if power.is_some() { &amount[..amount.len() - 1] } else { amount };
+    let number =
+        number.trim().parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
+    let bytes = number
+        .map(|number| (number * 1024_f64.powi(power.map_or(0, |power| power as i32 + 1))) as u64);
+    bytes.ok_or_else(|| {
+        Error::input(format!("WARPSMITH_CACHE_SIZE is `{text}`; write a size such as 500M or 5G"))
+    })
+}

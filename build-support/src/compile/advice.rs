@@ -1,0 +1,80 @@
+//! Remedies for failures whose own message misleads.
+
+use crate::environment::Environment;
+use crate::process::Finished;
+
+pub(super) const REINSTALL: &str = "install all parts from one release, into an empty folder: \
+    `cargo warpsmith toolkit install`, or pip's `cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.*`";
+
+const NARROW: &str = "if this file needs newer GPUs, say so with `.min_arch(..)` or \
+    `.only_archs(..)`; `.for_files(..)` sets them for one file";
+
+const BY_MESSAGE: [(&str, &str); 12] = [
+    ("Unsupported .version", REINSTALL),
+    (
+        "unsupported Microsoft Visual Studio version",
+        "this toolkit is older or newer than your Visual Studio allows: \
+        update the toolkit, or set NVCC_CCBIN to the cl.exe of a version that it supports",
+    ),
+    (
+        "Cannot find compiler 'cl.exe'",
+        "install Visual Studio's C++ build tools, or set NVCC_CCBIN to cl.exe",
+    ),
+    (
+        "redefinition of argument 'compiler-bindir'",
+        "this nvcc is a wrapper that picks the host compiler itself; unset NVCC_CCBIN",
+    ),
+    (
+        "-fmacro-prefix-map",
+        "the host compiler is too old; set NVCC_CCBIN to g++ 8, clang++ 10 or later",
+    ),
+    (
+        "Unresolved extern function",
+        "to call device functions in other files, use `.device_link(true)`",
+    ),
+    (
+        "requires separate compilation mode",
+        "to launch kernels from a kernel, use `.device_link(true)`",
+    ),
+    ("No space left on device", "free some disk space and build again"),
+    ("not supported for this GPU architecture", NARROW),
+    ("requires .target sm_", NARROW),
+    ("not supported on .target", NARROW),
+    ("nvcuda::wmma::fragment", NARROW),
+];
+
+pub(crate) fn advice(finished: &Finished, env: &Environment) -> Option<String> {
+    let output = &finished.output;
+    let was_killed = matches!(finished.status.code(), None | Some(137))
+        || ["--error 0x89", "signal 9", "Killed"].iter().any(|sign| output.contains(sign));
+    if was_killed {
+        return Some(
+            "the compiler was killed, probably for lack of memory: one heavy kernel can take 5 GB. \
+             Lower Cargo's -j or `.max_jobs(..)`; finished steps are kept"
+                .into(),
+        );
+    }
+    unsupported_compiler(output, env)
+        .or_else(|| Some(BY_MESSAGE.iter().find(|(sign, _)| output.contains(sign))?.1.to_owned()))
+}
+
+fn unsupported_compiler(output: &str, env: &Environment) -> Option<String> {
+    let bound_after = |phrase: &str| {
+        crate::bytes::words(output.split_once(phrase)?.1).next()?.parse::<u32>().ok()
+    };
+    let (compiler, newest) = match bound_after("gcc versions later than") {
+        Some(newest) => ("g++", newest),
+        None => ("clang++", bound_after("clang version must be less than")?.checked_sub(1)?),
+    };
+    let installed =
+        (8..=newest.min(99)).rev().find_map(|version| env.which(format!("{compiler}-{version}")));
+    Some(match installed {
+        Some(path) => format!(
+            "this toolkit needs {compiler} {newest} or older: set NVCC_CCBIN={}",
+            path.display()
+        ),
+        None => format!(
+            "this toolkit needs {compiler} {newest} or older: install one and name it in NVCC_CCBIN, or use a newer toolkit"
+        ),
+    })
+}

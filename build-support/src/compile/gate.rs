@@ -1,0 +1,125 @@
+//! Decides which step runs next: the most urgent one, as soon as Cargo's jobserver allows.
+
+use crate::memo::lock;
+use jobserver::{Acquired, Client, HelperThread};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+
+pub(super) struct Gate {
+    shared: Arc<Shared>,
+    jobserver: Option<(&'static Client, Mutex<HelperThread>)>,
+    pub limit: usize,
+}
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// Urgency, and then order of arrival.
+    waiting: BinaryHeap<(u64, Reverse<u64>)>,
+    arrivals: u64,
+    running: usize,
+    /// The script itself stands for one more.
+    tokens: Vec<Acquired>,
+    requested: usize,
+    closed: bool,
+}
+
+impl State {
+    fn return_spare_tokens(&mut self) {
+        self.tokens.truncate((self.running + self.waiting.len()).saturating_sub(1));
+    }
+}
+
+/// The right to run `width` processes.
+pub(super) struct Slot<'a> {
+    shared: &'a Shared,
+    pub width: usize,
+}
+
+impl Gate {
+    pub fn new(limit: usize, under_cargo: bool) -> Self {
+        static CARGO: OnceLock<Option<Client>> = OnceLock::new();
+        // SAFETY: Cargo passes its jobserver's descriptors to a build script, and they are taken
+        // over only once. The `true` checks that they are still pipes.
+        let client = under_cargo
+            .then(|| CARGO.get_or_init(|| unsafe { Client::from_env_ext(true) }.client.ok()));
+        let shared = Arc::<Shared>::default();
+        let jobserver = client.and_then(Option::as_ref).and_then(|client| {
+            let shared = Arc::clone(&shared);
+            let helper = client.clone().into_helper_thread(move |token| {
+                let mut state = lock(&shared.state);
+                state.requested -= 1;
+                state.tokens.extend(token);
+                state.return_spare_tokens();
+                shared.changed.notify_all();
+            });
+            Some((client, Mutex::new(helper.ok()?)))
+        });
+        Self { shared, jobserver, limit }
+    }
+
+    /// Waits for a slot; `None` once the gate is closed. A step that can use up to `width`
+    /// processes gets more than one only if no other step wants them.
+    pub fn enter(&self, urgency: u64, width: usize) -> Option<Slot<'_>> {
+        let mut state = lock(&self.shared.state);
+        state.arrivals += 1;
+        let ticket = (urgency, Reverse(state.arrivals));
+        state.waiting.push(ticket);
+        self.request_tokens(&mut state);
+        while !(state.closed
+            || state.waiting.peek() == Some(&ticket) && state.running < self.capacity(&state))
+        {
+            state = self.shared.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+        }
+        if state.closed {
+            return None;
+        }
+        state.waiting.pop();
+        state.running += 1;
+        let mut slot = Slot { shared: &self.shared, width: 1 };
+        while slot.width < width && state.waiting.is_empty() && state.running < self.limit {
+            if let Some((client, _)) = &self.jobserver {
+                let Ok(Some(token)) = client.try_acquire() else { break };
+                state.tokens.push(token);
+            }
+            state.running += 1;
+            slot.width += 1;
+        }
+        self.shared.changed.notify_all();
+        Some(slot)
+    }
+
+    pub fn close(&self) {
+        lock(&self.shared.state).closed = true;
+        self.shared.changed.notify_all();
+    }
+
+    fn capacity(&self, state: &State) -> usize {
+        if self.jobserver.is_some() { self.limit.min(state.tokens.len() + 1) } else { self.limit }
+    }
+
+    fn request_tokens(&self, state: &mut MutexGuard<State>) {
+        let Some((_, helper)) = &self.jobserver else { return };
+        while 1 + state.tokens.len() + state.requested
+            < self.limit.min(state.running + state.waiting.len())
+        {
+            state.requested += 1;
+            lock(helper).request_token();
+        }
+    }
+}
+
+impl Drop for Slot<'_> {
+    fn drop(&mut self) {
+        let mut state = lock(&self.shared.state);
+        state.running -= self.width;
+        state.return_spare_tokens();
+        self.shared.changed.notify_all();
+    }
+}

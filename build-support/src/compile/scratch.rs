@@ -1,0 +1,74 @@
+//! Temporary folders in which nvcc sees only short, relative, harmless names.
+
+use crate::error::{Error, Result};
+use crate::out_dir::create_private;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// A folder that is removed when this is dropped.
+#[derive(Debug)]
+pub(super) struct Scratch(PathBuf);
+
+impl Scratch {
+    /// A build's own folder: inside `preferred`, unless nvcc's shell would act on that path.
+    pub fn for_build(preferred: &Path) -> Result<Self> {
+        let inside = preferred.join("scratch");
+        // What a killed build left behind.
+        let _ = fs::remove_dir_all(&inside);
+        fs::create_dir_all(preferred).map_err(Error::io("create", preferred))?;
+        if is_harmless(preferred) {
+            return Self::create(inside);
+        }
+        let Some(temporary) =
+            [std::env::temp_dir(), "/tmp".into()].into_iter().find(|folder| is_harmless(folder))
+        else {
+            let message = format!(
+                "nvcc would run parts of the path {} as shell commands",
+                preferred.display()
+            );
+            return Err(Error::input(message)
+                .help("set TMPDIR to a folder without `$`, backticks or quotes in its path"));
+        };
+        let nanos = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+        Self::create(temporary.join(format!("warpsmith-{}-{nanos}", std::process::id())))
+    }
+
+    fn create(folder: PathBuf) -> Result<Self> {
+        create_private(&folder, false).map_err(Error::io("create", &folder))?;
+        Ok(Self(folder))
+    }
+
+    pub fn subfolder(&self) -> Result<Self> {
+        static SERIAL: AtomicUsize = AtomicUsize::new(0);
+        Self::create(self.0.join(SERIAL.fetch_add(1, Ordering::Relaxed).to_string()))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        let path = self.0.join(name);
+        fs::write(&path, content).map_err(Error::io("write", &path))
+    }
+
+    pub fn read(&self, name: &str) -> Result<Vec<u8>> {
+        let path = self.0.join(name);
+        fs::read(&path).map_err(Error::io("read the compiler's output", &path))
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.0);
+    }
+}
+
+/// nvcc puts the real path of its input on a shell command line, in double quotes.
+fn is_harmless(folder: &Path) -> bool {
+    cfg!(windows)
+        || folder
+            .canonicalize()
+            .is_ok_and(|real| !real.to_string_lossy().contains(['$', '`', '"', '\\']))
+}

@@ -1,0 +1,233 @@
+//! Reading the preprocessor's output: what went into it, and what in it matters.
+//!
+//! Its line markers name every header exactly, where nvcc's depfile mangles some paths.
+
+use crate::bytes::{self, words};
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+/// An `#include` or `__has_include`, as it was spelled.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Lookup {
+    pub spelling: String,
+    /// The file beside which it is looked for first, if it was in quotes.
+    pub beside: Option<String>,
+}
+
+impl Lookup {
+    /// Reads `<name>` or `"name"` at the start of `text`, in the file `from`.
+    pub fn parse(text: &[u8], from: &str) -> Option<Self> {
+        let (open, rest) = text.trim_ascii_start().split_first()?;
+        let close = match open {
+            b'<' => b'>',
+            b'"' => b'"',
+            _ => return None,
+        };
+        let spelling =
+            String::from_utf8_lossy(&rest[..rest.iter().position(|byte| *byte == close)?])
+                .into_owned();
+        Some(Self { spelling, beside: (close == b'"').then(|| from.to_owned()) })
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Preprocessed {
+    /// For the front end: without `#include` lines, and with shortened paths in the markers.
+    pub text: Vec<u8>,
+    /// The code alone, which stays the same when comments change or lines move.
+    pub code: Vec<u8>,
+    pub files: BTreeSet<String>,
+    pub lookups: BTreeSet<Lookup>,
+}
+
+impl Preprocessed {
+    /// Whether the code asks the compiler for its own position.
+    pub fn reads_positions(&self) -> bool {
+        let builtins = ["__builtin_LINE", "__builtin_FILE", "__builtin_COLUMN"];
+        builtins.iter().any(|builtin| bytes::contains(&self.code, builtin, b'L'))
+            || self.files.iter().any(|file| file.ends_with("source_location"))
+    }
+}
+
+pub(crate) fn parse(raw: &[u8], shorten: &dyn Fn(&str) -> String) -> Preprocessed {
+    let mut result = Preprocessed::default();
+    let mut raw_strings = raw_strings(raw).into_iter();
+    let mut raw_string = raw_strings.next().unwrap_or(usize::MAX..usize::MAX);
+    let mut file = CurrentFile::default();
+    // Lines are copied in runs, since each call costs much in unoptimised code.
+    let (mut text_from, mut code_from) = (0, 0);
+    for (start, line) in bytes::lines(raw) {
+        let is_blank = line[0] == b'\n'
+            || line[0] == b'\r'
+            || line[0] == b' '
+                && line.len() < 200
+                && line[line.len().saturating_sub(2)] == b' '
+                && line.trim_ascii().is_empty();
+        if line[0] != b'#' && !is_blank {
+            continue;
+        }
+        while start >= raw_string.end {
+            raw_string = raw_strings.next().unwrap_or(usize::MAX..usize::MAX);
+        }
+        if start > raw_string.start {
+            continue;
+        }
+        let end = start + line.len();
+        if let Some(quoted) = marker_name(line) {
+            file.enter(&line[quoted.clone()], shorten, &mut result.files);
+            if let Some(shortened) = &file.shortened {
+                result.text.extend_from_slice(&raw[text_from..start + quoted.start]);
+                result.text.extend_from_slice(shortened.as_bytes());
+                text_from = start + quoted.end;
+            }
+        } else if let Some(operand) = line.strip_prefix(b"#include") {
+            result.lookups.extend(Lookup::parse(
+                operand.strip_prefix(b"_next").unwrap_or(operand),
+                &file.path,
+            ));
+            result.text.extend_from_slice(&raw[text_from..start]);
+            text_from = end - 1;
+        } else if !is_blank {
+            continue;
+        }
+        result.code.extend_from_slice(&raw[code_from..start]);
+        code_from = end;
+    }
+    result.text.extend_from_slice(&raw[text_from..]);
+    result.code.extend_from_slice(&raw[code_from..]);
+    result
+}
+
+#[derive(Default)]
+struct CurrentFile {
+    escaped: Vec<u8>,
+    path: String,
+    /// What to write in place of `escaped`, if anything.
+    shortened: Option<String>,
+}
+
+impl CurrentFile {
+    fn enter(
+        &mut self,
+        escaped: &[u8],
+        shorten: &dyn Fn(&str) -> String,
+        files: &mut BTreeSet<String>,
+    ) {
+        if escaped != self.escaped {
+            let path = unescape(escaped);
+            let shortened =
+                Some(shorten(&path)).filter(|short| *short != path).map(|short| escape(&short));
+            files.insert(path.clone());
+            *self = Self { escaped: escaped.to_vec(), path, shortened };
+        }
+    }
+}
+
+/// Where the file name is in `# 12 "name" 1 3`, or in MSVC's `#line 12 "name"`.
+fn marker_name(line: &[u8]) -> Option<Range<usize>> {
+    if !matches!(line, [b'#', b' ', b'0'..=b'9', ..] | [b'#', b'l', b'i', b'n', b'e', b' ', ..]) {
+        return None;
+    }
+    let (mut open, mut close) = (0, line.len() - 1);
+    while open < close && line[open] != b'"' {
+        open += 1;
+    }
+    while close > open && line[close] != b'"' {
+        close -= 1;
+    }
+    (open < close).then_some(open + 1..close)
+}
+
+pub(super) fn escape(path: &str) -> String {
+    path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
+}
+
+fn unescape(mut escaped: &[u8]) -> String {
+    if !escaped.contains(&b'\\') {
+        return String::from_utf8_lossy(escaped).into_owned();
+    }
+    let mut path = Vec::new();
+    loop {
+        let (byte, rest) = match escaped {
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', rest @ ..] => {
+                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), rest)
+            }
+            [b'\\', b'n', rest @ ..] => (b'\n', rest),
+            [b'\\', b't', rest @ ..] => (b'\t', rest),
+            [b'\\', byte, rest @ ..] | [byte, rest @ ..] => (*byte, rest),
+            [] => return String::from_utf8_lossy(&path).into_owned(),
+        };
+        path.push(byte);
+        escaped = rest;
+    }
+}
+
+/// The spans of raw string literals, inside which a line that looks like a directive is data.
+fn raw_strings(text: &[u8]) -> Vec<Range<usize>> {
+    let mut spans: Vec<Range<usize>> = Vec::new();
+    for start in bytes::occurrences(text, "R\"", b'R') {
+        let prefix_length = text[..start]
+            .iter()
+            .rev()
+            .take_while(|byte| bytes::is_word_char(char::from(**byte)))
+            .count();
+        let is_prefix =
+            matches!(&text[start - prefix_length..start], b"" | b"L" | b"u" | b"U" | b"u8");
+        let after = &text[start + 2..];
+        let delimiter = after
+            .iter()
+            .take(17)
+            .position(|byte| b"( )\\\n\"".contains(byte))
+            .filter(|end| after[*end] == b'(');
+        if let Some(length) =
+            delimiter.filter(|_| is_prefix && spans.last().is_none_or(|last| last.end <= start))
+        {
+            let closing = format!("){}\"", String::from_utf8_lossy(&after[..length]));
+            spans.extend(
+                bytes::occurrences(after, &closing, b'"')
+                    .next()
+                    .map(|end| start..start + 2 + end + closing.len()),
+            );
+        }
+    }
+    spans
+}
+
+/// Whether preprocessed text declares a kernel of this name.
+pub(crate) fn declares_kernel(text: &[u8], name: &str) -> bool {
+    let attributes = bytes::occurrences(text, "(global)", b'g').chain(bytes::occurrences(
+        text,
+        "(__global__)",
+        b'g',
+    ));
+    attributes.into_iter().any(|start| {
+        let head = text[start..].split(|byte| b"{;".contains(byte)).next().unwrap_or_default();
+        let head = String::from_utf8_lossy(head);
+        let code = head.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join(" ");
+        code.split('(').rev().skip(1).any(|before| words(before).next_back() == Some(name))
+    })
+}
+
+/// Takes the include search list out of what `-Wp,-v` printed, and returns the rest too.
+/// Folders that do not exist are listed as well, since they may appear.
+pub(crate) fn search_list(output: &str) -> (Option<Vec<String>>, String) {
+    let (mut folders, mut rest) = (Vec::new(), String::new());
+    let (mut in_list, mut complete) = (false, false);
+    for line in output.lines() {
+        if let Some(quoted) = line.strip_prefix("ignoring nonexistent directory \"") {
+            folders.push(quoted.strip_suffix('"').unwrap_or(quoted).to_owned());
+        } else if line.starts_with("#include ") && line.ends_with("search starts here:") {
+            in_list = true;
+        } else if line == "End of search list." {
+            (in_list, complete) = (false, true);
+        } else if in_list {
+            folders.push(line.strip_prefix(' ').unwrap_or(line).to_owned());
+        } else if !["ignoring duplicate", "  as it is a non-system", "clang -cc1 version"]
+            .iter()
+            .any(|noise| line.starts_with(noise))
+        {
+            rest.extend([line, "\n"]);
+        }
+    }
+    (complete.then_some(folders), rest)
+}

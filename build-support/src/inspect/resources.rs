@@ -1,0 +1,85 @@
+//! What `ptxas -v` and `nvlink -v` say that each kernel uses.
+
+use crate::metadata::Variant;
+use std::collections::BTreeMap;
+use warpsmith_arch::Target;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Usage {
+    pub registers: u32,
+    pub barriers: u32,
+    pub static_shared: u32,
+    pub stack: u32,
+    pub spilled: u32,
+}
+
+impl Usage {
+    pub fn apply_to(self, variant: &mut Variant) {
+        variant.limits.registers = self.registers;
+        variant.limits.barriers = self.barriers;
+        variant.limits.static_shared = self.static_shared;
+        variant.stack = self.stack;
+        // The linker says nothing of spills, so the assembler's figure stands.
+        variant.spilled = variant.spilled.max(self.spilled);
+    }
+}
+
+/// Usage by target and symbol. Both tools say which target they mean only if there are several.
+pub(crate) type Report = BTreeMap<(Target, String), Usage>;
+
+pub(crate) fn parse(output: &str, default_target: Target) -> Report {
+    let mut report = Report::new();
+    let mut current = None;
+    for line in output.lines() {
+        let from_linker = line.starts_with("nvlink");
+        if line.contains("Compiling entry function '")
+            || from_linker && line.contains("Function properties for '")
+        {
+            let target = line
+                .rsplit_once("sm_")
+                .and_then(|(_, rest)| rest.strip_suffix(['\'', ')'])?.parse().ok());
+            current = line
+                .split('\'')
+                .nth(1)
+                .map(|symbol| (target.unwrap_or(default_target), symbol.to_owned()));
+            current.clone().map(|kernel| report.insert(kernel, Usage::default()));
+            continue;
+        }
+        let Some((kernel, usage)) =
+            current.as_ref().and_then(|kernel| Some((kernel, report.get_mut(kernel)?)))
+        else {
+            continue;
+        };
+        for clause in line.split([',', ':']) {
+            let clause = clause.trim().trim_start_matches("Used ").trim_start_matches("used ");
+            let Some((Ok(number), what)) =
+                clause.split_once(' ').map(|(number, what)| (number.parse::<u32>(), what))
+            else {
+                continue;
+            };
+            match what {
+                "registers" => usage.registers = number,
+                "barriers" => usage.barriers = number,
+                // For sm_90 alone, the linker counts the kilobyte that the system reserves.
+                "bytes smem" if from_linker && kernel.0.capability.major == 9 => {
+                    usage.static_shared = number.saturating_sub(1024)
+                }
+                "bytes smem" => usage.static_shared = number,
+                "bytes stack frame" | "bytes cumulative stack size" | "stack" => {
+                    usage.stack = usage.stack.max(number)
+                }
+                // A function that was not inlined has its own block, after the kernel that calls it.
+                "bytes spill stores" => usage.spilled = usage.spilled.saturating_add(number),
+                _ => {}
+            }
+        }
+    }
+    report
+}
+
+/// Whether a line belongs to the verbose report, and so is no diagnostic.
+pub(crate) fn is_report_line(line: &str) -> bool {
+    line.starts_with("ptxas info")
+        || line.starts_with("nvlink info")
+        || line.contains(" bytes stack frame, ")
+}

@@ -1,0 +1,162 @@
+//! Which files a build has, and the options of each.
+
+use crate::builder::{Build, Source};
+use crate::console::Console;
+use crate::error::{Error, Result, listed};
+use crate::file_options::FileOptions;
+use crate::roots::{Roots, as_text};
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+pub(crate) struct SourceFile {
+    pub path: PathBuf,
+    pub name: String,
+    pub module: Vec<String>,
+    pub size: u64,
+    pub options: FileOptions,
+}
+
+#[derive(Default)]
+pub(crate) struct Sources {
+    pub files: Vec<SourceFile>,
+    /// The folders given to `dir`, in which a new file changes the build.
+    pub folders: Vec<PathBuf>,
+}
+
+pub(crate) fn gather(build: &Build, roots: &Roots, console: &Console) -> Result<Sources> {
+    let mut sources = Sources::default();
+    let mut found = Vec::new();
+    for source in &build.sources {
+        match source {
+            Source::File(path) => found.push((roots.resolve(path), Vec::new())),
+            Source::Folder(folder) => {
+                let folder = roots.resolve(folder);
+                walk(&folder, &mut Vec::new(), &mut Vec::new(), &mut found)?;
+                sources.folders.push(folder);
+            }
+        }
+    }
+
+    let mut excludes =
+        build.excludes.iter().map(|glob| Glob::new(glob)).collect::<Result<Vec<_>>>()?;
+    let mut selectors =
+        build.per_file.iter().map(|(glob, _)| Glob::new(glob)).collect::<Result<Vec<_>>>()?;
+    let mut seen = BTreeSet::new();
+    for (path, mut module) in found {
+        let name = roots.shorten(&path.to_string_lossy());
+        let excluded =
+            excludes.iter_mut().map(|glob| glob.matches(&name)).filter(|hit| *hit).count() > 0;
+        if excluded || !seen.insert(name.clone()) {
+            continue;
+        }
+        as_text(&path)?;
+        let mut options = build.common.clone();
+        for (glob, (_, specific)) in selectors.iter_mut().zip(&build.per_file) {
+            if glob.matches(&name) {
+                options.overlay(specific);
+            }
+        }
+        module.push(path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
+        sources.files.push(SourceFile {
+            size: readable_size(&path, &name)?,
+            path,
+            name,
+            module,
+            options,
+        });
+    }
+
+    for unused in excludes.iter().filter(|glob| !glob.has_matched) {
+        console.warn(format!("exclude({:?}) matches no file", unused.pattern.as_str()));
+    }
+    if sources.files.is_empty() {
+        let folders = listed(sources.folders.iter().map(|folder| folder.display()));
+        let place = if folders.is_empty() { folders } else { format!(" (looked in {folders})") };
+        return Err(Error::input(format!("the build has no .cu file{place}"))
+            .help("add some with `.dir(..)` or `.file(..)`"));
+    }
+    if let Some(unused) = selectors.iter().find(|glob| !glob.has_matched) {
+        return Err(Error::input(format!(
+            "for_files({:?}) matches no file",
+            unused.pattern.as_str()
+        ))
+        .help(format!("the build's files are {}", listed(&seen))));
+    }
+    Ok(sources)
+}
+
+/// `ancestors` holds the real paths of the folders above, so that a link back to one ends there.
+fn walk(
+    folder: &Path,
+    module: &mut Vec<String>,
+    ancestors: &mut Vec<PathBuf>,
+    found: &mut Vec<(PathBuf, Vec<String>)>,
+) -> Result<()> {
+    let unreadable = |cause| {
+        Error::io("read the folder", folder)(cause).help("paths start at the crate's folder")
+    };
+    let real = fs::canonicalize(folder).map_err(unreadable)?;
+    if ancestors.iter().any(|ancestor| ancestor.starts_with(&real)) {
+        return Ok(());
+    }
+    ancestors.push(real);
+    let entries =
+        fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let entries: BTreeSet<PathBuf> = entries.map_err(unreadable)?;
+    for path in entries {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        // Hidden files are editors' locks and macOS's `._x.cu`; the tag marks Cargo's own folder.
+        if name.starts_with('.') || path.join("CACHEDIR.TAG").exists() {
+            continue;
+        }
+        if path.is_dir() {
+            module.push(name);
+            walk(&path, module, ancestors, found)?;
+            module.pop();
+        } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cu")) {
+            found.push((path, module.clone()));
+        }
+    }
+    ancestors.pop();
+    Ok(())
+}
+
+fn readable_size(path: &Path, name: &str) -> Result<u64> {
+    let mut head = Vec::new();
+    let size = fs::File::open(path).and_then(|file| {
+        (&file).take(4).read_to_end(&mut head)?;
+        Ok(file.metadata()?.len())
+    });
+    let size = size.map_err(|cause| {
+        Error::io("read", path)(cause).help("paths start at the crate's folder")
+    })?;
+    crate::inspect::refuse_wide_encoding(name, &head).map(|()| size)
+}
+
+struct Glob {
+    pattern: glob::Pattern,
+    has_matched: bool,
+}
+
+impl Glob {
+    fn new(text: &str) -> Result<Self> {
+        let pattern = glob::Pattern::new(text.trim_start_matches("./").trim_matches('/'));
+        let pattern = pattern
+            .map_err(|cause| Error::input(format!("{text:?} is not a glob: {}", cause.msg)))?;
+        Ok(Self { pattern, has_matched: false })
+    }
+
+    /// Whether it matches any run of the path's components.
+    fn matches(&mut self, path: &str) -> bool {
+        let options =
+            glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+        let parts: Vec<&str> = path.split(std::path::is_separator).collect();
+        let mut runs =
+            (0..parts.len()).flat_map(|start| (start..parts.len()).map(move |end| start..=end));
+        let hit = runs.any(|run| self.pattern.matches_with(&parts[run].join("/"), options));
+        self.has_matched |= hit;
+        hit
+    }
+}

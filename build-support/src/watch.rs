@@ -1,0 +1,111 @@
+//! Telling Cargo when to run the script again: whenever it must, and never when nothing changed.
+
+use crate::console::Line;
+use crate::context::Context;
+use crate::roots::Roots;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+#[derive(Default)]
+pub(crate) struct Watch {
+    pub files: BTreeSet<PathBuf>,
+    /// Folders in which any new file matters.
+    pub folders: BTreeSet<PathBuf>,
+    /// Paths that matter if they come to exist.
+    pub absent: BTreeSet<PathBuf>,
+}
+
+impl Watch {
+    /// `links` is a folder in `OUT_DIR` that this may fill.
+    pub fn emit(mut self, links: &Path, roots: &Roots, context: &Context) {
+        // The script itself writes OUT_DIR, and Cargo the folders around it.
+        let is_ours = |path: &Path| path.starts_with(&roots.out_dir);
+        let real_out_dir = roots.out_dir.canonicalize().unwrap_or(roots.out_dir.clone());
+        let holds_output =
+            |folder: &Path| folder.canonicalize().is_ok_and(|real| real_out_dir.starts_with(real));
+        for folder in self.folders.iter().filter(|folder| !is_ours(folder) && holds_output(folder))
+        {
+            context.console.warn(format!(
+                "{} holds Cargo's output, so Cargo cannot watch it for new .cu files; keep the kernels in a folder of their own",
+                folder.display()
+            ));
+        }
+        // A file that is moved into place keeps its old time, and only its folder shows the change.
+        let own_files = self.files.iter().filter(|file| {
+            file.starts_with(&roots.of_crate) && !file.iter().any(|part| part == "..")
+        });
+        self.folders.extend(
+            own_files
+                .filter_map(|file| file.parent())
+                .filter(|folder| *folder != roots.of_crate)
+                .map(Path::to_owned),
+        );
+        self.folders.retain(|folder| !is_ours(folder) && !holds_output(folder));
+
+        let is_covered = |path: &Path| {
+            is_ours(path) || path.parent().is_some_and(|parent| self.folders.contains(parent))
+        };
+        let existing = self.folders.iter().chain(self.files.iter().filter(|file| !is_ours(file)));
+        let (printable, awkward): (Vec<_>, Vec<_>) = existing.partition(|path| {
+            path.to_str().is_some_and(|text| !text.contains('\n') && text.trim() == text)
+        });
+        for path in printable {
+            context.console.say(Line::WatchPath(path.to_string_lossy().into_owned()));
+        }
+        let linked: BTreeSet<&PathBuf> =
+            self.absent.iter().filter(|path| !is_covered(path)).chain(awkward).collect();
+        if linked.is_empty() {
+            return;
+        }
+        if link_to(&linked, links).is_ok() {
+            context.console.say(Line::WatchPath(links.to_string_lossy().into_owned()));
+        } else {
+            let parents = crate::targets::sorted(linked.iter().filter_map(|path| path.parent()));
+            for parent in
+                parents.into_iter().filter(|parent| parent.is_dir() && !holds_output(parent))
+            {
+                context.console.say(Line::WatchPath(parent.to_string_lossy().into_owned()));
+            }
+        }
+    }
+}
+
+/// Makes the script run again once a toolkit is installed or comes onto PATH.
+pub(crate) fn for_a_toolkit(context: &Context) {
+    context.env.setting("PATH");
+    let Ok(roots) = Roots::new(&context.env) else { return };
+    let (present, absent) =
+        crate::toolkit::standard_places(&context.env).into_iter().partition(|place| place.exists());
+    let watch = Watch { files: present, absent, ..Watch::default() };
+    watch.emit(&roots.out_dir.join("warpsmith/toolkit-watch"), &roots, context);
+}
+
+/// Cargo reruns a script forever for a watched path that is missing. But in a watched folder it
+/// skips a dangling link, and sees it as new once its target exists.
+#[cfg(unix)]
+fn link_to(targets: &BTreeSet<&PathBuf>, folder: &Path) -> std::io::Result<()> {
+    use std::fs;
+    let existing = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|link| fs::read_link(link.path()).ok());
+    if existing.collect::<BTreeSet<_>>().iter().eq(targets.iter().copied())
+        && targets.iter().all(|target| target.exists())
+    {
+        return Ok(());
+    }
+    // Made anew, so that each link is newer than this run.
+    let _ = fs::remove_dir_all(folder);
+    fs::create_dir_all(folder)?;
+    for (index, target) in targets.iter().enumerate() {
+        std::os::unix::fs::symlink(target, folder.join(index.to_string()))?;
+    }
+    fs::File::open(folder)?
+        .set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1 << 29))
+}
+
+#[cfg(not(unix))]
+fn link_to(_: &BTreeSet<&PathBuf>, _: &Path) -> std::io::Result<()> {
+    Err(std::io::ErrorKind::Unsupported.into())
+}
