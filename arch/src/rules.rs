@@ -23,6 +23,11 @@ impl Shape {
         Self::new(x as i128, y as i128, z as i128)
     }
 
+    /// Whether some axis is known to be 0.
+    pub const fn is_empty(&self) -> bool {
+        matches!(self.0, [Some(0), _, _] | [_, Some(0), _] | [_, _, Some(0)])
+    }
+
     #[inline]
     const fn axis(&self, axis: usize) -> i128 {
         match self.0[axis] {
@@ -171,7 +176,7 @@ impl KernelLimits {
         let mut axis = 0;
         while axis < 3 {
             if let Some(size) = grid.0[axis]
-                && size as u32 % step[axis] != 0
+                && !(size as u32).is_multiple_of(step[axis])
             {
                 return Err(
                     Violation::new(Part::Grid, Rule::WholeClusters, size, step[axis]).on_axis(axis)

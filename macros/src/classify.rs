@@ -1,0 +1,100 @@
+//! What can be told about an expression from its spelling, which is all that a macro sees.
+
+use syn::{Expr, Lit, Member, UnOp};
+
+/// Integer methods that are `const fn`.
+const CONST_METHODS: [&str; 4] = ["div_ceil", "next_multiple_of", "next_power_of_two", "pow"];
+
+/// Looks through parentheses, and through the invisible ones around a `macro_rules!` fragment.
+pub fn ungrouped(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Group(group) => ungrouped(&group.expr),
+        Expr::Paren(paren) => ungrouped(&paren.expr),
+        _ => expr,
+    }
+}
+
+fn last_name(path: &syn::ExprPath) -> String {
+    path.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+}
+
+fn is_upper_case(name: &str) -> bool {
+    name.contains(char::is_uppercase) && !name.contains(char::is_lowercase)
+}
+
+/// Literals, `UPPER_CASE` names, and arithmetic or casts on these.
+pub fn is_constant(expr: &Expr) -> bool {
+    match ungrouped(expr) {
+        Expr::Lit(_) | Expr::Const(_) => true,
+        Expr::Path(path) => is_upper_case(&last_name(path)),
+        Expr::Unary(unary) => !matches!(unary.op, UnOp::Deref(_)) && is_constant(&unary.expr),
+        Expr::Binary(binary) => is_constant(&binary.left) && is_constant(&binary.right),
+        Expr::Cast(cast) => is_constant(&cast.expr),
+        Expr::Array(array) => array.elems.iter().all(is_constant),
+        // A named field could be behind a `LazyLock`.
+        Expr::Field(field) => {
+            matches!(field.member, Member::Unnamed(_)) && is_constant(&field.base)
+        }
+        Expr::Call(call) => {
+            call.args.is_empty()
+                && matches!(ungrouped(&call.func), Expr::Path(path) if last_name(path) == "size_of")
+        }
+        Expr::MethodCall(call) => {
+            CONST_METHODS.iter().any(|name| call.method == name)
+                && is_constant(&call.receiver)
+                && call.args.iter().all(is_constant)
+        }
+        _ => false,
+    }
+}
+
+/// A path with `::`, or an `UPPER_CASE` name. A lone lower-case name may be a variable.
+pub fn is_constant_kernel(expr: &Expr) -> bool {
+    match ungrouped(expr) {
+        Expr::Path(path) => {
+            path.qself.is_some() || path.path.segments.len() > 1 || is_upper_case(&last_name(path))
+        }
+        other => matches!(other, Expr::Const(_)),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Number {
+    Integer,
+    Float,
+}
+
+/// Whether it is made of unsuffixed literals alone, and so has no type of its own.
+pub fn untyped_number(expr: &Expr) -> Option<Number> {
+    match ungrouped(expr) {
+        Expr::Lit(literal) => match &literal.lit {
+            Lit::Int(int) if int.suffix().is_empty() => Some(Number::Integer),
+            Lit::Float(float) if float.suffix().is_empty() => Some(Number::Float),
+            _ => None,
+        },
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => untyped_number(&unary.expr),
+        Expr::Binary(binary) => {
+            use syn::BinOp::{Add, BitOr, Div, Mul, Rem, Shl, Shr, Sub};
+            let is_arithmetic = matches!(
+                binary.op,
+                Add(_) | Sub(_) | Mul(_) | Div(_) | Rem(_) | Shl(_) | Shr(_) | BitOr(_)
+            );
+            untyped_number(&binary.left)
+                .filter(|left| is_arithmetic && untyped_number(&binary.right) == Some(*left))
+        }
+        _ => None,
+    }
+}
+
+/// Whether it names something that outlives the launch, and so must not be moved if it is a `&mut`.
+pub fn is_place(expr: &Expr) -> bool {
+    match ungrouped(expr) {
+        Expr::Path(path) => !last_name(path).starts_with(char::is_uppercase),
+        Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)),
+        other => matches!(other, Expr::Field(_) | Expr::Index(_)),
+    }
+}
+
+pub fn is_none(expr: &Expr) -> bool {
+    matches!(ungrouped(expr), Expr::Path(path) if path.path.is_ident("None"))
+}

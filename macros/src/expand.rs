@@ -1,0 +1,214 @@
+//! The code for a launch: checks for the compiler, then the call.
+
+use crate::classify::{self, Number, is_constant, ungrouped, untyped_number};
+use crate::parse::Launch;
+use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::Expr;
+
+/// `Kernel<(..)>` has impls up to this many parameters.
+const MOST_TYPED_ARGUMENTS: usize = 64;
+
+pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
+    let checks = checks(launch);
+    let (kernel, stream, slots, result) =
+        (local("kernel"), local("stream"), local("slots"), local("result"));
+
+    let mut names = vec![kernel.clone()];
+    let mut values =
+        vec![call_at(&launch.kernel, quote!(kernel_of), launch.kernel.to_token_stream())];
+    for (name, value) in &launch.options {
+        names.push(local(&name.to_string()));
+        values.push(match name.to_string().as_str() {
+            "stream" => call_at(value, quote!(stream), quote_spanned!(ends(value).0=> &(#value))),
+            "cooperative" | "pdl" => call_at(value, quote!(switch), value.to_token_stream()),
+            "shared" | "min_arch" => integer(value),
+            _ => shape(value, |_| true),
+        });
+    }
+    let setters = launch.options.iter().filter(|(name, _)| name != "stream").map(|(name, _)| {
+        let (setter, value) =
+            (Ident::new(&name.to_string(), Span::mixed_site()), local(&name.to_string()));
+        quote!(.#setter(#value))
+    });
+
+    let count = launch.arguments.len();
+    let call_span = Span::mixed_site().located_at(launch.call_span);
+    let counted = Ident::new(&kernel.to_string(), call_span);
+    let make_slots = if count > MOST_TYPED_ARGUMENTS {
+        quote_spanned!(call_span=> __warpsmith::many_slots::<#count>(#counted))
+    } else {
+        quote_spanned!(call_span=> __warpsmith::slots::<#count, _>(#counted))
+    };
+    let arguments = launch.arguments.iter().enumerate().map(|(index, value)| {
+        let position = Literal::usize_unsuffixed(index);
+        let slot = if count > MOST_TYPED_ARGUMENTS {
+            quote!(#slots[#position])
+        } else {
+            quote!(#slots.#position)
+        };
+        argument(launch, index, value, &slot, &stream)
+    });
+
+    // `match` keeps the options' temporaries alive, and the statement keeps the arguments' guards.
+    quote_spanned! {Span::mixed_site()=> {
+        use #private as __warpsmith;
+        use __warpsmith::passing::*;
+        #checks
+        match (#(#values,)*) {
+            (#(#names,)*) => {
+                let #slots = #make_slots;
+                let #result = __warpsmith::Launch::new() #(#setters)* .run(#kernel.erase(), #stream, [#(#arguments.raw()),*]);
+                #result
+            }
+        }
+    }}
+}
+
+fn local(name: &str) -> Ident {
+    Ident::new(&format!("__warpsmith_{name}"), Span::mixed_site())
+}
+
+/// Where an expression starts and ends, in the macro's own hygiene: errors then point at the
+/// user's tokens, while lints know that the user did not write these.
+fn ends(expr: &Expr) -> (Span, Span) {
+    let mut spans = ungrouped(expr)
+        .to_token_stream()
+        .into_iter()
+        .map(|token| Span::mixed_site().located_at(token.span()));
+    let first = spans.next().unwrap_or_else(Span::mixed_site);
+    (first, spans.last().unwrap_or(first))
+}
+
+/// `__warpsmith::function(arguments)`, covering exactly the tokens of `at`.
+fn call_at(at: &Expr, function: TokenStream, arguments: TokenStream) -> TokenStream {
+    let (first, last) = ends(at);
+    let mut parentheses = Group::new(Delimiter::Parenthesis, arguments);
+    parentheses.set_span(last);
+    let function = function.into_iter().map(|mut token| {
+        token.set_span(last);
+        token
+    });
+    quote_spanned!(first=> __warpsmith::#(#function)* #parentheses)
+}
+
+fn integer(value: &Expr) -> TokenStream {
+    // As an `i32`, a large literal would be an overflow, not a size that is over a limit.
+    let function = if untyped_number(value) == Some(Number::Integer) {
+        quote!(integer::<i128>)
+    } else {
+        quote!(integer)
+    };
+    call_at(value, function, value.to_token_stream())
+}
+
+/// A `Shape`, with the axes that are not `known` left open.
+fn shape(value: &Expr, known: fn(&Expr) -> bool) -> TokenStream {
+    let axes: Vec<&Expr> = match ungrouped(value) {
+        Expr::Tuple(tuple) => tuple.elems.iter().collect(),
+        _ if untyped_number(value) == Some(Number::Integer) => vec![value],
+        _ if known(value) => return call_at(value, quote!(shape), value.to_token_stream()),
+        _ => return quote!(__warpsmith::Shape::UNKNOWN),
+    };
+    let axis = |index: usize| match axes.get(index) {
+        None => quote!(__warpsmith::Some(1)),
+        Some(axis) if known(axis) => {
+            let size = integer(axis);
+            quote!(__warpsmith::Some(#size))
+        }
+        Some(_) => quote!(__warpsmith::None),
+    };
+    let axes = [0, 1, 2].map(axis);
+    quote!(__warpsmith::Shape([#(#axes),*]))
+}
+
+fn has_constant_axis(value: &Expr) -> bool {
+    match ungrouped(value) {
+        Expr::Tuple(tuple) => tuple.elems.iter().any(is_constant),
+        _ => is_constant(value),
+    }
+}
+
+/// The kernel's table entry, if a `const` block can name it.
+fn constant_kernel(launch: &Launch) -> Option<TokenStream> {
+    let kernel = call_at(&launch.kernel, quote!(kernel_of), launch.kernel.to_token_stream());
+    classify::is_constant_kernel(&launch.kernel).then(|| quote!(#kernel.erase()))
+}
+
+fn optional(value: Option<TokenStream>) -> TokenStream {
+    value.map_or(quote!(__warpsmith::None), |value| quote!(__warpsmith::Some(#value)))
+}
+
+fn checks(launch: &Launch) -> TokenStream {
+    let min_arch = launch.option("min_arch");
+    // Without a constant `min_arch`, there is no telling which targets the launch is for.
+    let kernel = constant_kernel(launch).filter(|_| min_arch.is_none_or(is_constant));
+    let is_known = kernel.is_some();
+    let min_arch = min_arch.filter(|value| is_constant(value));
+    let (kernel, floor) = (optional(kernel), optional(min_arch.map(integer)));
+    let known_shape = |name| optional(launch.option(name).map(|value| shape(value, is_constant)));
+    let check = |at: &Expr, function, value: TokenStream| {
+        call_at(at, function, quote!(#kernel, #floor, #value))
+    };
+
+    let mut checks = Vec::new();
+    for (name, value) in &launch.options {
+        let (own, cluster) = (shape(value, is_constant), known_shape("cluster"));
+        checks.push(match name.to_string().as_str() {
+            "cluster" => check(value, quote!(check_cluster), cluster),
+            _ if !has_constant_axis(value) => continue,
+            "min_arch" => call_at(value, quote!(check_min_arch), integer(value)),
+            "shared" => check(value, quote!(check_shared), integer(value)),
+            "block" => check(value, quote!(check_block), own),
+            "grid" => check(value, quote!(check_grid), quote!(#own, #cluster)),
+            "total_threads" => {
+                let block = launch.option("block").map(|block| shape(block, is_constant));
+                check(value, quote!(check_total_threads), quote!(#own, #block, #cluster))
+            }
+            _ => continue,
+        });
+    }
+    if is_known && launch.option("cluster").is_none() {
+        checks.push(check(&launch.kernel, quote!(check_cluster), optional(None)));
+    }
+    if checks.is_empty() {
+        return TokenStream::new();
+    }
+    // `cargo check` skips most inline constants, but evaluates one that an `async` body branches
+    // on, unless it depends on a generic parameter. `cargo build` evaluates all in any function
+    // that is mentioned, even in dead code. So this one copy serves both, and fails only once.
+    quote_spanned! {Span::mixed_site()=>
+        if false {
+            __warpsmith::mention(async { #(if const { #checks } { __warpsmith::nothing() })* });
+        }
+    }
+}
+
+fn argument(
+    launch: &Launch,
+    index: usize,
+    value: &Expr,
+    slot: &TokenStream,
+    stream: &Ident,
+) -> TokenStream {
+    let span = ends(value).0;
+    let passed = match untyped_number(value) {
+        Some(Number::Integer) => return quote_spanned!(span=> #slot.integer(#value)),
+        Some(Number::Float) => return quote_spanned!(span=> #slot.float(#value)),
+        None if classify::is_none(value) => quote_spanned!(span=> __warpsmith::Null),
+        None if classify::is_place(value) => {
+            let mut parentheses = Group::new(Delimiter::Parenthesis, TokenStream::new());
+            parentheses.set_span(ends(value).1);
+            quote_spanned!(span=> (#value).__warpsmith_pass #parentheses)
+        }
+        None => value.to_token_stream(),
+    };
+    let size_check = if matches!(ungrouped(value), Expr::Reference(_)) {
+        quote!(__warpsmith::SizeCheck::NOT_NEEDED)
+    } else {
+        let kernel = optional(constant_kernel(launch));
+        let check = call_at(value, quote!(check_size), quote!(#kernel, #index));
+        quote_spanned!(span=> const { #check })
+    };
+    call_at(value, quote!(bind), quote!(#slot, #passed, #stream, #size_check))
+}

@@ -1,0 +1,22 @@
+//! The procedural macro behind `warpsmith::launch!`. Use it through that crate.
+
+mod classify;
+mod expand;
+mod parse;
+
+/// Takes the path of the `warpsmith` crate as one token, and then the user's launch.
+#[doc(hidden)]
+#[proc_macro]
+pub fn launch(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let mut tokens = proc_macro2::TokenStream::from(input).into_iter();
+    let runtime = tokens.next();
+    let private = quote::quote!(#runtime::__private);
+    match parse::launch(tokens.collect()) {
+        Ok(launch) => expand::launch(&launch, &private),
+        Err(errors) => {
+            let errors = errors.into_compile_error();
+            quote::quote!({ #errors #private::malformed() })
+        }
+    }
+    .into()
+}

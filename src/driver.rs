@@ -1,0 +1,81 @@
+//! Reaching the driver without the panics that cudarc has for a missing one.
+
+use crate::error::{Error, ErrorKind, Result, describe};
+use cudarc::driver::sys::{self, CUresult};
+use cudarc::driver::{CudaContext, result};
+use std::sync::{Arc, OnceLock};
+use warpsmith_arch::{ComputeCapability, CudaVersion};
+
+/// The first to have `cuLibraryLoadData`.
+const OLDEST: CudaVersion = CudaVersion::new(12, 0);
+const LIBRARY_NAMES: &[&str] =
+    if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so", "libcuda.so.1"] };
+
+/// The primary context of the GPU with this index. Unlike `CudaContext::new`, it returns an error
+/// where there is no driver.
+///
+/// ```
+/// match warpsmith::context(0) {
+///     Ok(context) => println!("running on {}", context.name().unwrap()),
+///     Err(why) => println!("running on the CPU: {why}"),
+/// }
+/// ```
+pub fn context(ordinal: usize) -> Result<Arc<CudaContext>> {
+    if !is_installed() {
+        let message = "no NVIDIA driver is installed (its library could not be loaded); install one, \
+            or in a container pass the GPU in, as with `docker run --gpus all`";
+        return Err(Error::new(ErrorKind::NoDriver, message.into()));
+    }
+    let count = match result::init().and_then(|()| result::device::get_count()) {
+        Ok(count) => count,
+        Err(cause) if cause.0 == CUresult::CUDA_ERROR_NO_DEVICE => 0,
+        Err(cause) => {
+            let remedy = match cause.0 {
+                CUresult::CUDA_ERROR_STUB_LIBRARY => {
+                    "take the toolkit's `stubs` folder out of LD_LIBRARY_PATH"
+                }
+                _ => "see whether `nvidia-smi` works; after a driver update, reboot",
+            };
+            let message =
+                format!("the NVIDIA driver does not start: {}; {remedy}", describe(cause));
+            return Err(Error::new(ErrorKind::NoDriver, message).caused_by(cause));
+        }
+    };
+    if ordinal >= usize::try_from(count).unwrap_or(0) {
+        let message = format!(
+            "there is no GPU {ordinal}: the driver shows {count}; check `nvidia-smi` and CUDA_VISIBLE_DEVICES"
+        );
+        return Err(Error::new(ErrorKind::NoGpu, message));
+    }
+    version()?;
+    CudaContext::new(ordinal)
+        .map_err(|cause| Error::of_driver(format_args!("open GPU {ordinal}"), cause))
+}
+
+/// The compute capability of a context's GPU.
+pub fn capability(context: &CudaContext) -> Result<ComputeCapability> {
+    let (major, minor) = context.compute_capability()?;
+    Ok(ComputeCapability::new(major.unsigned_abs(), minor.unsigned_abs()))
+}
+
+fn is_installed() -> bool {
+    static LIBRARY: OnceLock<Option<libloading::Library>> = OnceLock::new();
+    // SAFETY: this is the library that cudarc is about to load, and it is never unloaded.
+    let open = |name: &&str| unsafe { libloading::Library::new(*name) }.ok();
+    LIBRARY.get_or_init(|| LIBRARY_NAMES.iter().find_map(open)).is_some()
+}
+
+/// The newest CUDA that the driver supports, if that is new enough.
+pub(crate) fn version() -> Result<CudaVersion> {
+    let mut number = 0;
+    // SAFETY: the pointer is to a live integer.
+    unsafe { sys::cuDriverGetVersion(&raw mut number) }.result()?;
+    let version = CudaVersion::from_number(number.unsigned_abs());
+    if version < OLDEST {
+        let message = format!(
+            "the NVIDIA driver supports CUDA {version}, and {OLDEST} is needed; update it to 525 or later"
+        );
+        return Err(Error::new(ErrorKind::NoDriver, message));
+    }
+    Ok(version)
+}

@@ -1,0 +1,274 @@
+//! Arguments that are checked at run time.
+
+use crate::argument::{Argument, Bound, Null, RawPtr, fills, fits, via};
+use crate::error::{Error, ErrorKind, Result};
+use crate::float::{F8E4M3, F8E5M2, bf16, f16};
+use crate::table::Entry;
+use cudarc::driver::sys::CUdeviceptr;
+use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, SyncOnDrop};
+use std::any::TypeId;
+use std::{fmt, marker::PhantomData, mem::MaybeUninit};
+use warpsmith_arch::abi::{Param, Scalar};
+
+/// In a [`Kernel`](crate::Kernel)'s type: the parameters are known only at run time.
+#[derive(Clone, Copy, Debug)]
+pub enum Dynamic {}
+
+/// What an argument is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Given {
+    Value {
+        scalar: Option<Scalar>,
+        size: u32,
+    },
+    Buffer {
+        element: Option<Scalar>,
+        is_mutable: bool,
+    },
+    Address,
+    /// A literal that its parameter cannot hold.
+    Unfit(&'static str),
+}
+
+#[inline]
+fn scalar_of<T: 'static>() -> Option<Scalar> {
+    macro_rules! first_match {
+        ($($type:ty => $scalar:ident),*) => {
+            $(if TypeId::of::<T>() == TypeId::of::<$type>() { Some(Scalar::$scalar) } else)* { None }
+        };
+    }
+    first_match!(
+        f32 => F32, i32 => I32, u32 => U32, usize => U64, u64 => U64, f64 => F64, i64 => I64, isize => I64,
+        f16 => F16, bf16 => Bf16, u8 => U8, i8 => I8, u16 => U16, i16 => I16, bool => Bool,
+        F8E4M3 => F8E4M3, F8E5M2 => F8E5M2, u128 => U128, i128 => I128
+    )
+}
+
+impl Given {
+    fn value<T: 'static>() -> Self {
+        Self::Value { scalar: scalar_of::<T>(), size: size_of::<T>() as u32 }
+    }
+
+    fn buffer<T: 'static>(is_mutable: bool) -> Self {
+        Self::Buffer { element: scalar_of::<T>(), is_mutable }
+    }
+
+    /// The rules of [`Argument`], at run time.
+    #[inline]
+    fn fits(self, param: Param) -> bool {
+        match (self, param) {
+            (Self::Value { scalar, .. }, Param::Value(wanted)) => scalar == Some(wanted),
+            (Self::Value { size, .. }, Param::Bytes(wanted)) => {
+                fills(size as usize, wanted as usize)
+            }
+            (Self::Buffer { element, .. }, Param::Const(wanted))
+            | (Self::Buffer { element, is_mutable: true }, Param::Mut(wanted)) => {
+                wanted.is_none() || wanted == element
+            }
+            (Self::Address, Param::Const(_) | Param::Mut(_)) => true,
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Display for Given {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Value { scalar: Some(scalar), .. } => write!(f, "`{}`", scalar.rust_name()),
+            Self::Value { size, .. } => write!(f, "a value of {size} bytes"),
+            Self::Buffer { element, is_mutable } => {
+                let borrow = if is_mutable { "&mut" } else { "&" };
+                write!(f, "a `{borrow}` buffer of {}", element.map_or("structs", Scalar::rust_name))
+            }
+            Self::Address => f.write_str("a pointer"),
+            Self::Unfit(literal) => f.write_str(literal),
+        }
+    }
+}
+
+#[inline]
+pub(crate) fn check_arguments(
+    entry: &Entry,
+    given: impl ExactSizeIterator<Item = Option<Given>>,
+) -> Result<()> {
+    let (signature, count) = (entry.signature, given.len());
+    if count != entry.params.len() {
+        let message = format!(
+            "{signature} takes {} arguments, but the launch passes {count}",
+            entry.params.len()
+        );
+        return Err(Error::new(ErrorKind::Arguments, message));
+    }
+    for (index, (given, param)) in given.zip(entry.params).enumerate() {
+        if let Some(given) = given.filter(|given| !given.fits(*param)) {
+            let message = format!(
+                "argument {} of {signature} is of type `{param}`, and cannot take {given}",
+                index + 1
+            );
+            return Err(Error::new(ErrorKind::Arguments, message));
+        }
+    }
+    Ok(())
+}
+
+/// Room for any number, vector or address.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+pub struct Inline(MaybeUninit<[u8; 16]>);
+
+impl Inline {
+    fn new<T: Copy>(value: T) -> Self {
+        const {
+            assert!(
+                size_of::<T>() <= 16,
+                "a DynArg holds at most 16 bytes; pass a larger struct as it is"
+            )
+        };
+        let mut inline = Self(MaybeUninit::zeroed());
+        // SAFETY: the value fits, as asserted, and the write does not need alignment.
+        unsafe { inline.0.as_mut_ptr().cast::<T>().write_unaligned(value) };
+        inline
+    }
+}
+
+/// A number or a buffer whose type is known only at run time. It can be passed to any kernel, and
+/// is checked at the launch.
+///
+/// ```
+/// use warpsmith::DynArg;
+///
+/// # let wants_double = true;
+/// let factor = if wants_double { DynArg::value(2.0_f64) } else { DynArg::value(2.0_f32) };
+/// ```
+pub struct DynArg<'a> {
+    payload: Payload,
+    given: Given,
+    borrow: PhantomData<&'a mut ()>,
+}
+
+enum Payload {
+    Value(Inline),
+    /// A borrowed buffer, and the function that knows its type.
+    Buffer(*mut (), for<'s> unsafe fn(*mut (), &'s CudaStream) -> (CUdeviceptr, SyncOnDrop<'s>)),
+}
+
+impl<'a> DynArg<'a> {
+    /// A number, or any other value of up to 16 bytes.
+    pub fn value<T: DeviceRepr + Copy + 'static>(value: T) -> Self {
+        Self {
+            payload: Payload::Value(Inline::new(value)),
+            given: Given::value::<T>(),
+            borrow: PhantomData,
+        }
+    }
+
+    /// A buffer that the kernel only reads.
+    pub fn buffer<T: 'static, B: DevicePtr<T>>(buffer: &'a B) -> Self {
+        unsafe fn address<T, B: DevicePtr<T>>(
+            buffer: *mut (),
+            stream: &CudaStream,
+        ) -> (CUdeviceptr, SyncOnDrop<'_>) {
+            // SAFETY: the caller passes the `&B` that was stored, with a lifetime within its own.
+            // The guard borrows from the buffer, so it is valid for that long too.
+            unsafe { std::mem::transmute((*buffer.cast::<B>()).device_ptr(stream)) }
+        }
+        let payload =
+            Payload::Buffer(std::ptr::from_ref(buffer).cast_mut().cast(), address::<T, B>);
+        Self { payload, given: Given::buffer::<T>(false), borrow: PhantomData }
+    }
+
+    /// A buffer that the kernel may write.
+    pub fn buffer_mut<T: 'static, B: DevicePtrMut<T>>(buffer: &'a mut B) -> Self {
+        unsafe fn address<T, B: DevicePtrMut<T>>(
+            buffer: *mut (),
+            stream: &CudaStream,
+        ) -> (CUdeviceptr, SyncOnDrop<'_>) {
+            // SAFETY: as for `buffer`, and the stored reference was exclusive.
+            unsafe { std::mem::transmute((*buffer.cast::<B>()).device_ptr_mut(stream)) }
+        }
+        let payload = Payload::Buffer(std::ptr::from_mut(buffer).cast(), address::<T, B>);
+        Self { payload, given: Given::buffer::<T>(true), borrow: PhantomData }
+    }
+
+    /// Says that a buffer really holds `T`, for storage that is kept as bytes. A value stays as it is.
+    #[must_use]
+    pub fn of_elements<T: 'static>(mut self) -> Self {
+        if let Given::Buffer { is_mutable, .. } = self.given {
+            self.given = Given::buffer::<T>(is_mutable);
+        }
+        self
+    }
+
+    fn into_bound(self, stream: &'a CudaStream) -> Bound<'a, Inline> {
+        let (value, guard) = match self.payload {
+            Payload::Value(value) => (value, None),
+            Payload::Buffer(buffer, address) => {
+                // SAFETY: the pointer is this function's own, and is borrowed for `'a`.
+                let (address, guard) = unsafe { address(buffer, stream) };
+                (Inline::new(address), Some(guard))
+            }
+        };
+        Bound { value, guard, given: Some(self.given) }
+    }
+}
+
+impl fmt::Debug for DynArg<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "DynArg({})", self.given)
+    }
+}
+
+impl<Value> Bound<'_, Value> {
+    #[inline]
+    fn checked_as(mut self, given: Given) -> Self {
+        self.given = Some(given);
+        self
+    }
+}
+
+fits! {
+    [P] DynArg<'a> as P, via::RunTime => Inline, |argument, stream| argument.into_bound(stream);
+
+    [T: DeviceRepr + 'static] T as Dynamic, via::Same => T, |value, _| Bound::plain(value).checked_as(Given::value::<T>());
+    [T: 'static, B: DevicePtr<T>] &'a B as Dynamic, via::Buffer<T, via::RunTime> => CUdeviceptr,
+        |buffer, stream| Bound::buffer(buffer.device_ptr(stream)).checked_as(Given::buffer::<T>(false));
+    [T: 'static, B: DevicePtrMut<T>] &'a mut B as Dynamic, via::Buffer<T, via::RunTime> => CUdeviceptr,
+        |buffer, stream| Bound::buffer(buffer.device_ptr_mut(stream)).checked_as(Given::buffer::<T>(true));
+    [] Null as Dynamic, via::Address => CUdeviceptr, |_, _| Bound::plain(0).checked_as(Given::Address);
+    [] RawPtr as Dynamic, via::Address => CUdeviceptr, |pointer, _| Bound::plain(pointer.0).checked_as(Given::Address);
+    [Via, A: Argument<'a, Dynamic, Via, Value = CUdeviceptr>] Option<A> as Dynamic, via::Optional<Via> => CUdeviceptr,
+        |option, stream| option.map_or(Bound::plain(0).checked_as(Given::Address), |some| some.bind(stream));
+}
+
+/// An integer literal, as the integer type that `param` is.
+pub(crate) fn integer_for(param: Option<&Param>, value: i128) -> Bound<'static, Inline> {
+    macro_rules! convert {
+        ($($scalar:ident $type:ty),*) => {
+            match param {
+                $(Some(Param::Value(Scalar::$scalar)) => <$type>::try_from(value).map(Inline::new).map_err(|_| "a literal out of its range"),)*
+                _ => Err("an integer literal"),
+            }
+        };
+    }
+    literal(
+        convert!(I8 i8, I16 i16, I32 i32, I64 i64, I128 i128, U8 u8, U16 u16, U32 u32, U64 u64, U128 u128),
+    )
+}
+
+pub(crate) fn float_for(param: Option<&Param>, value: f64) -> Bound<'static, Inline> {
+    literal(match param {
+        Some(Param::Value(Scalar::F32)) if (value as f32).is_finite() => {
+            Ok(Inline::new(value as f32))
+        }
+        Some(Param::Value(Scalar::F64)) => Ok(Inline::new(value)),
+        _ => Err("this floating-point literal"),
+    })
+}
+
+fn literal(converted: std::result::Result<Inline, &'static str>) -> Bound<'static, Inline> {
+    converted.map_or_else(
+        |what| Bound::plain(Inline::new(0)).checked_as(Given::Unfit(what)),
+        Bound::plain,
+    )
+}

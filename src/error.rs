@@ -1,0 +1,111 @@
+//! The error of loading and launching.
+
+use cudarc::driver::DriverError;
+use std::fmt;
+use warpsmith_arch::Violation;
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// Why something could not be loaded or launched. Its text gives the cause and the remedy.
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    violation: Option<Violation>,
+    driver: Option<DriverError>,
+}
+
+/// The broad cause of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// No NVIDIA driver is installed, or none that works.
+    NoDriver,
+    /// The driver shows no such GPU.
+    NoGpu,
+    /// The program has no code of this kernel that this GPU and driver can run.
+    NoImage,
+    /// The GPU would refuse the launch; see [`Error::violation`].
+    Refused,
+    /// The arguments do not fit the kernel's parameters, or the data a variable.
+    Arguments,
+    /// No kernel has that name, or several do.
+    NotFound,
+    /// The driver gave an error; see [`Error::driver_error`].
+    Driver,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
+        Self(Box::new(Details { kind, message, violation: None, driver: None }))
+    }
+
+    pub(crate) fn refused(violation: Violation, message: &str) -> Self {
+        let mut error = Self::new(ErrorKind::Refused, message.to_owned());
+        error.0.violation = Some(violation);
+        error
+    }
+
+    pub(crate) fn caused_by(mut self, cause: DriverError) -> Self {
+        self.0.driver = Some(cause);
+        self
+    }
+
+    /// "cannot `action`", with the driver's reason.
+    #[cold]
+    pub(crate) fn of_driver(action: fmt::Arguments, cause: DriverError) -> Self {
+        Self::new(ErrorKind::Driver, format!("cannot {action}: {}", describe(cause)))
+            .caused_by(cause)
+    }
+
+    /// The broad cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The launch rule that was broken, if one was.
+    pub fn violation(&self) -> Option<Violation> {
+        self.0.violation
+    }
+
+    /// What the driver answered, if it was asked.
+    pub fn driver_error(&self) -> Option<DriverError> {
+        self.0.driver
+    }
+}
+
+pub(crate) fn describe(cause: DriverError) -> String {
+    let text = cause.error_string().map(|text| text.to_string_lossy().into_owned());
+    format!("{} (error {})", text.as_deref().unwrap_or("the driver failed"), cause.0 as u32)
+}
+
+/// So that one function can use `?` on both cudarc's calls and launches.
+impl From<DriverError> for Error {
+    fn from(cause: DriverError) -> Self {
+        Self::new(ErrorKind::Driver, describe(cause)).caused_by(cause)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+/// The same text as `Display`, since that is what `?` in `main` prints.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Joins items with commas, for a message.
+pub(crate) fn listed<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,22 @@
+//! The Rust types of `__half`, `__nv_bfloat16`, `__nv_fp8_e4m3` and `__nv_fp8_e5m2`.
+//!
+//! With the features `f16` and `f8` they are those of the crates `half` and `float8`, which cudarc
+//! uses. Without, they have no values: bindings still compile, and no argument fits them.
+
+#[cfg(feature = "f8")]
+pub use float8::{F8E4M3, F8E5M2};
+#[cfg(feature = "f16")]
+pub use half::{bf16, f16};
+
+macro_rules! placeholders {
+    ($feature:literal: $($name:ident),*) => {$(
+        #[doc = concat!("A placeholder; turn on the feature `", $feature, "` to use it.")]
+        #[cfg(not(feature = $feature))]
+        #[allow(non_camel_case_types)]
+        #[derive(Clone, Copy, Debug)]
+        pub enum $name {}
+    )*};
+}
+
+placeholders!("f16": f16, bf16);
+placeholders!("f8": F8E4M3, F8E5M2);

@@ -1,0 +1,153 @@
+//! Handing a compiled file to the driver, and saying why that failed.
+
+use crate::error::{Error, ErrorKind, Result, describe, listed};
+use crate::table::File;
+use cudarc::driver::sys::{self, CUlibrary, CUresult};
+use cudarc::driver::{CudaContext, DriverError};
+use std::ptr::null_mut;
+use std::sync::{Mutex, PoisonError};
+use warpsmith_arch::{Code, ComputeCapability, CudaVersion};
+
+/// The driver reads a fat binary's headers in place.
+#[doc(hidden)]
+#[repr(C, align(16))]
+pub struct Aligned<Bytes>(pub Bytes);
+
+#[doc(hidden)]
+pub struct Image {
+    contents: Contents,
+    library: Mutex<Option<Library>>,
+}
+
+enum Contents {
+    Fatbin(&'static [u8]),
+    Ptx(&'static [u8]),
+    /// The crate was built from a snapshot.
+    Missing,
+}
+
+/// Loaded once for all contexts, and never unloaded.
+#[derive(Clone, Copy)]
+struct Library(CUlibrary);
+
+// SAFETY: the handle is opaque, and the driver takes it from any thread.
+unsafe impl Send for Library {}
+
+impl Image {
+    pub const fn fatbin(bytes: &'static [u8]) -> Self {
+        Self { contents: Contents::Fatbin(bytes), library: Mutex::new(None) }
+    }
+
+    pub const fn ptx(text: &'static [u8]) -> Self {
+        Self { contents: Contents::Ptx(text), library: Mutex::new(None) }
+    }
+
+    pub const fn missing(_: &'static [u8]) -> Self {
+        Self { contents: Contents::Missing, library: Mutex::new(None) }
+    }
+
+    fn load(&self) -> std::result::Result<CUlibrary, DriverError> {
+        let mut loaded = self.library.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(Library(library)) = *loaded {
+            return Ok(library);
+        }
+        let data: &'static [u8] = match self.contents {
+            Contents::Fatbin(bytes) => bytes,
+            // The driver may read it again for each new context.
+            Contents::Ptx(text) => [text, b"\0"].concat().leak(),
+            Contents::Missing => return Err(DriverError(CUresult::CUDA_ERROR_INVALID_IMAGE)),
+        };
+        let mut library = null_mut();
+        // SAFETY: `data` is nvcc's fat binary or NUL-terminated PTX, and lives for ever.
+        unsafe {
+            sys::cuLibraryLoadData(
+                &raw mut library,
+                data.as_ptr().cast(),
+                null_mut(),
+                null_mut(),
+                0,
+                null_mut(),
+                null_mut(),
+                0,
+            )
+        }
+        .result()?;
+        *loaded = Some(Library(library));
+        Ok(library)
+    }
+}
+
+/// The GPU and driver on which something is being loaded.
+pub(crate) struct Machine {
+    pub name: String,
+    pub capability: ComputeCapability,
+    pub driver: CudaVersion,
+}
+
+impl Machine {
+    pub fn of(context: &CudaContext) -> Result<Self> {
+        Ok(Self {
+            name: context.name()?,
+            capability: crate::capability(context)?,
+            driver: crate::driver::version()?,
+        })
+    }
+
+    /// Loads a file and takes something out of it, which is where an unfit image fails.
+    pub fn take_from<T>(
+        &self,
+        file: &File,
+        what: &str,
+        take: impl FnOnce(CUlibrary) -> std::result::Result<T, DriverError>,
+    ) -> Result<T> {
+        let (image, _) = (file.state)();
+        if matches!(image.contents, Contents::Missing) {
+            let why = "the crate was built from its snapshot, with no compiled code; build it where a \
+                CUDA toolkit is installed, with WARPSMITH_CHECK_ONLY and DOCS_RS unset";
+            return Err(self.cannot_load(file, what, ErrorKind::NoImage, why));
+        }
+        image.load().and_then(take).map_err(|cause| {
+            let (kind, why) = match self.misfit(file) {
+                Some(why) => (ErrorKind::NoImage, why),
+                None => (ErrorKind::Driver, describe(cause)),
+            };
+            self.cannot_load(file, what, kind, &why).caused_by(cause)
+        })
+    }
+
+    pub fn cannot_load(&self, file: &File, what: &str, kind: ErrorKind, why: &str) -> Error {
+        let Self { name, capability, driver } = self;
+        let (source, codes, toolkit) = (file.source, listed(file.codes), file.toolkit);
+        let message = format!(
+            "cannot load {what} on {name} (capability {capability}, driver for CUDA {driver}): \
+             {why}. {source} was built by CUDA {toolkit} for {codes}"
+        );
+        Error::new(kind, message)
+    }
+
+    /// Why this machine cannot run the file, with the remedy.
+    fn misfit(&self, file: &File) -> Option<String> {
+        let number = self.capability.number();
+        let driver_for = |version: CudaVersion| match version.driver_branch() {
+            Some(branch) => format!("a driver for CUDA {version} ({branch} or later)"),
+            None => format!("a driver for CUDA {version}"),
+        };
+        match Code::best_for(file.codes, self.capability).map(|index| file.codes[index]) {
+            None => Some(format!(
+                "none of its code runs on this GPU; rebuild with {number} in WARPSMITH_ARCHS, unless \
+                 the file's `min_arch` or `only_archs` rules this GPU out"
+            )),
+            Some(_) if self.driver < file.driver => Some(format!(
+                "it needs {}; update the driver, or rebuild with CUDA {} by setting CUDA_HOME",
+                driver_for(file.driver),
+                self.driver
+            )),
+            Some(code) if code.is_ptx() && self.driver < file.toolkit => Some(format!(
+                "this GPU would run {code}, and that PTX needs {}; update the driver, or rebuild a \
+                 fat binary with {number} in WARPSMITH_ARCHS",
+                driver_for(file.toolkit)
+            )),
+            Some(_) => None,
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! CUDA kernels in a Cargo project, where a launch that the GPU would refuse does not compile.
+//!
+//! The crate `warpsmith-build` compiles `.cu` files in a build script. This crate brings the result
+//! in with [`include_kernels!`], and launches it with [`launch!`], through [`cudarc`].
+//!
+//! ```no_run
+//! use warpsmith::{Kernel, launch};
+//!
+//! // What `include_kernels!` defines for `saxpy(int n, float a, const float* x, float* y)`.
+//! fn run(saxpy: Kernel<(i32, f32, *const f32, *mut f32)>) -> Result<Vec<f32>, warpsmith::Error> {
+//!     let stream = warpsmith::context(0)?.default_stream();
+//!     let x = stream.clone_htod(&[1.0_f32; 1000])?;
+//!     let mut y = stream.alloc_zeros::<f32>(1000)?;
+//!     // SAFETY: the kernel touches the first 1000 elements of each buffer.
+//!     unsafe { launch!(saxpy<<<4, 256, 0, &stream>>>(1000, 2.0, &x, &mut y)) }?;
+//!     Ok(stream.clone_dtoh(&y)?)
+//! }
+//! ```
+//!
+//! # Features
+//!
+//! | Feature | Effect |
+//! |---|---|
+//! | `cuda-12` | Selects cudarc's 12.0 API. Leave it out if another crate picks cudarc's version |
+//! | `detect-cuda` (default) | If nobody picks, cudarc asks the `nvcc` on `PATH`, or takes its newest |
+//! | `f16`, `f8` | Make the types in [`float`] those that cudarc uses |
+
+// Two levels for each of the 64 parameters that a kernel's type can list.
+#![recursion_limit = "160"]
+
+mod argument;
+mod check;
+mod driver;
+mod dynamic;
+mod error;
+pub mod float;
+mod image;
+mod kernel;
+mod launch;
+mod loaded;
+mod lookup;
+mod macros;
+mod shape;
+mod signature;
+mod table;
+mod variable;
+
+pub use argument::{Argument, Bytes, Null, RawPtr};
+pub use cudarc;
+pub use driver::{capability, context};
+pub use dynamic::{DynArg, Dynamic};
+pub use error::{Error, ErrorKind};
+pub use kernel::Kernel;
+pub use loaded::LoadedKernel;
+pub use variable::Variable;
+pub use warpsmith_arch as arch;
+
+/// What generated code and macros use. It changes without notice.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::argument::{Bytes, Null, passing};
+    pub use crate::check::*;
+    pub use crate::dynamic::Dynamic;
+    pub use crate::float::*;
+    pub use crate::image::{Aligned, Image};
+    pub use crate::kernel::{Kernel, erase_all, kernel, kernel_of};
+    pub use crate::launch::{Launch, malformed, stream, switch};
+    pub use crate::loaded::{Slot, load_all};
+    pub use crate::lookup::find;
+    pub use crate::shape::{integer, shape};
+    pub use crate::signature::{bind, many_slots, slots};
+    pub use crate::table::{Entry, File, gpus, unpack_all};
+    pub use crate::variable::{Variable, variable};
+    pub use core::option::Option::{None, Some};
+    pub use cudarc::driver::CudaContext;
+    pub use warpsmith_arch::abi::{Param, Scalar};
+    pub use warpsmith_arch::{Code, CudaVersion, Shape, Suffix, Target};
+    pub use warpsmith_macros::launch;
+
+    pub type Result<T> = core::result::Result<T, crate::Error>;
+}

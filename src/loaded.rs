@@ -1,0 +1,219 @@
+//! A kernel on one GPU.
+
+use crate::Kernel;
+use crate::error::{Error, ErrorKind, Result, listed};
+use crate::image::Machine;
+use crate::table::Entry;
+use cudarc::driver::sys::{
+    self, CUdevice, CUdevice_attribute as Device, CUfunction_attribute, CUkernel,
+};
+use cudarc::driver::{CudaContext, DriverError};
+use std::ffi::CString;
+use std::fmt;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use warpsmith_arch::{Code, KernelLimits, Limits, Occupancy};
+
+/// A kernel's place in a list with one node for each GPU that has loaded it. The list only grows,
+/// so a launch walks it without a lock.
+#[doc(hidden)]
+#[derive(Default)]
+pub struct Slot(OnceLock<Box<LoadedKernel>>);
+
+impl Slot {
+    pub const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+}
+
+/// A kernel as one GPU runs it, from [`Kernel::load`]. It serves every context on that GPU.
+pub struct LoadedKernel {
+    pub(crate) entry: &'static Entry,
+    handle: CUkernel,
+    device: CUdevice,
+    code: Code,
+    limits: KernelLimits,
+    gpu: Limits,
+    multiprocessors: u32,
+    has_opted_in: AtomicBool,
+    next: Slot,
+}
+
+// SAFETY: the one raw pointer is an opaque handle, which the driver takes from any thread.
+unsafe impl Send for LoadedKernel {}
+// SAFETY: as for `Send`; all else is constant or atomic.
+unsafe impl Sync for LoadedKernel {}
+
+impl LoadedKernel {
+    /// The code that this GPU runs, out of the fat binary.
+    pub fn code(&self) -> Code {
+        self.code
+    }
+
+    /// The kernel's resources and bounds, as the driver reports them.
+    pub fn limits(&self) -> &KernelLimits {
+        &self.limits
+    }
+
+    /// The GPU's limits.
+    pub fn gpu(&self) -> &Limits {
+        &self.gpu
+    }
+
+    /// The GPU's multiprocessors.
+    pub fn multiprocessors(&self) -> u32 {
+        self.multiprocessors
+    }
+
+    /// What each multiprocessor holds at once, with blocks of this size.
+    pub fn occupancy(&self, threads: u32, dynamic_shared: u32) -> Occupancy {
+        self.limits.occupancy(&self.gpu, threads, dynamic_shared)
+    }
+
+    /// The block size with the highest occupancy; `None` if no block fits with this much memory.
+    pub fn suggested_block(&self, dynamic_shared: u32) -> Option<u32> {
+        self.limits.best_block(&self.gpu, dynamic_shared)
+    }
+
+    /// One of the driver's attributes of the kernel.
+    pub fn attribute(&self, attribute: CUfunction_attribute) -> Result<i32> {
+        Ok(kernel_attribute(self.handle, self.device, attribute)?)
+    }
+
+    /// The driver's handle, valid for the rest of the process. Cast to a `CUfunction`, it launches
+    /// in any context. Do not lower its limit on dynamic shared memory: launches rely on it.
+    pub fn raw(&self) -> CUkernel {
+        self.handle
+    }
+
+    /// The context must be current.
+    #[inline]
+    pub(crate) fn get(entry: &'static Entry, context: &CudaContext) -> Result<&'static Self> {
+        let mut slot = &(entry.file.state)().1[entry.index];
+        loop {
+            match slot.0.get() {
+                Some(loaded) if loaded.device == context.cu_device() => return Ok(loaded),
+                Some(other) => slot = &other.next,
+                // If another thread fills the slot first, the next round looks at its node.
+                None => drop(slot.0.set(Box::new(Self::load(entry, context)?))),
+            }
+        }
+    }
+
+    #[cold]
+    fn load(entry: &'static Entry, context: &CudaContext) -> Result<Self> {
+        let (file, device) = (entry.file, context.cu_device());
+        let machine = Machine::of(context)?;
+        let chosen = Code::best_for(file.codes, machine.capability);
+        let having = || {
+            (0..file.codes.len())
+                .filter_map(|index| Some((file.codes[index], *entry.limits_in(index)?)))
+        };
+        if let Some(index) = chosen.filter(|index| entry.limits_in(*index).is_none()) {
+            let why = format!(
+                "this GPU runs {}, and the kernel exists only in {}; choose another where `runs_on` is false",
+                file.codes[index],
+                listed(having().map(|(code, _)| code))
+            );
+            return Err(machine.cannot_load(file, entry.name, ErrorKind::NoImage, &why));
+        }
+
+        let symbol = CString::new(entry.symbol).unwrap_or_default();
+        let (handle, registers, static_shared) =
+            machine.take_from(file, entry.name, |library| {
+                let mut handle = std::ptr::null_mut();
+                // SAFETY: the library is loaded, and the name ends in NUL.
+                unsafe { sys::cuLibraryGetKernel(&raw mut handle, library, symbol.as_ptr()) }
+                    .result()?;
+                let attribute =
+                    |attribute| kernel_attribute(handle, device, attribute).map(i32::unsigned_abs);
+                let registers = attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?;
+                Ok((
+                    handle,
+                    registers,
+                    attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+                ))
+            })?;
+
+        // A driver may take code that our rules did not expect it to; the nearest then stands in.
+        let expected = chosen.and_then(|index| Some((file.codes[index], *entry.limits_in(index)?)));
+        let nearest = || {
+            having().min_by_key(|(code, _)| {
+                code.target().capability.number().abs_diff(machine.capability.number())
+            })
+        };
+        let (code, mut limits) = expected
+            .or_else(nearest)
+            .unwrap_or((Code::Machine(machine.capability.into()), KernelLimits::NONE));
+        // For PTX, only the driver knows these.
+        (limits.registers, limits.static_shared) = (registers, static_shared);
+
+        let of_device = |attribute| context.attribute(attribute).map(i32::unsigned_abs);
+        // Asked of the device, so that they are right for GPUs newer than the table too.
+        let mut gpu = Limits::or_guess(machine.capability);
+        gpu.shared_per_block_opt_in =
+            of_device(Device::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
+                .max(gpu.shared_per_block);
+        gpu.shared_per_sm =
+            of_device(Device::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?;
+        gpu.threads_per_sm = of_device(Device::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
+        gpu.blocks_per_sm = of_device(Device::CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)?;
+        let multiprocessors = of_device(Device::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+        Ok(Self {
+            entry,
+            handle,
+            device,
+            code,
+            limits,
+            gpu,
+            multiprocessors,
+            has_opted_in: AtomicBool::new(false),
+            next: Slot::new(),
+        })
+    }
+
+    /// Raises the limit on dynamic shared memory, if need be. It always goes to the most that the
+    /// GPU allows, so racing threads write one value, and none can lower it under another's launch.
+    #[inline]
+    pub(crate) fn allow_shared(&self, dynamic_shared: u32) -> std::result::Result<(), DriverError> {
+        let is_within_default =
+            dynamic_shared + self.limits.static_shared <= self.gpu.shared_per_block;
+        if is_within_default || self.has_opted_in.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let most = self.limits.largest_dynamic_shared(&self.gpu).cast_signed();
+        // SAFETY: both handles came from the driver, and are never released.
+        unsafe { sys::cuKernelSetAttribute(attribute, most, self.handle, self.device) }.result()?;
+        self.has_opted_in.store(true, Ordering::Release);
+        Ok(())
+    }
+}
+
+impl fmt::Debug for LoadedKernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} as {} on GPU {}", self.entry.signature, self.code, self.device)
+    }
+}
+
+fn kernel_attribute(
+    kernel: CUkernel,
+    device: CUdevice,
+    attribute: CUfunction_attribute,
+) -> std::result::Result<i32, DriverError> {
+    let mut value = 0;
+    // SAFETY: both handles came from the driver, and the pointer is to a live integer.
+    unsafe { sys::cuKernelGetAttribute(&raw mut value, attribute, kernel, device) }.result()?;
+    Ok(value)
+}
+
+/// Kernels for other GPUs are passed over, unless there are no others.
+#[doc(hidden)]
+pub fn load_all(files: &[&[Kernel]], context: &CudaContext) -> std::result::Result<(), Error> {
+    let gpu = crate::capability(context)?;
+    let all = || files.iter().copied().flatten();
+    let none_fits = !all().any(|kernel| kernel.runs_on(gpu));
+    all()
+        .filter(|kernel| none_fits || kernel.runs_on(gpu))
+        .try_for_each(|kernel| kernel.load(context).map(drop))
+}

@@ -1,0 +1,72 @@
+//! The two macros.
+
+/// Defines a module with the bindings that `Build::compile("name")` wrote.
+///
+/// `include_kernels!(name)` defines `mod name`, and `include_kernels!(pub name)` exports it. It has
+/// a module for each `.cu` file, and `load_all(&context)`. A file's module has a [`Kernel`]
+/// constant for each kernel, a [`Variable`] for each device variable, the list `KERNELS`, the
+/// lookup `get(name)`, and the compiled `IMAGE`.
+///
+/// [`Kernel`]: crate::Kernel
+/// [`Variable`]: crate::Variable
+#[macro_export]
+macro_rules! include_kernels {
+    ($(#[$attribute:meta])* $visibility:vis $name:ident) => {
+        $(#[$attribute])*
+        #[doc = "CUDA kernels, compiled by the build script."]
+        #[allow(nonstandard_style, unused, unreachable_pub, clippy::all, clippy::pedantic, clippy::nursery)]
+        $visibility mod $name {
+            use $crate::__private as __ws;
+            ::core::include!(::core::concat!(
+                ::core::env!("OUT_DIR", "`include_kernels!` needs a build script that calls warpsmith-build"),
+                "/warpsmith/",
+                ::core::stringify!($name),
+                "/bindings.rs"
+            ));
+        }
+    };
+}
+
+/// Launches a kernel, and returns `Result<(), warpsmith::Error>`. The two spellings mean the same:
+///
+/// ```no_run
+/// # use warpsmith::{Kernel, cudarc::driver::{CudaSlice, CudaStream}, launch};
+/// # unsafe fn run(scale: Kernel<(f32, *mut f32, u64)>, y: &mut CudaSlice<f32>, stream: &CudaStream)
+/// # -> Result<(), warpsmith::Error> { unsafe {
+/// let n = y.len();
+/// launch!(scale<<<n.div_ceil(256), 256, 0, stream>>>(2.0, y, n))?;
+/// launch!(scale(2.0, y, n), stream = stream, total_threads = n, block = 256)?;
+/// # } Ok(()) }
+/// ```
+///
+/// | Option | Value |
+/// |---|---|
+/// | `stream` | A cudarc stream |
+/// | `block` | Threads in a block: an integer, or a tuple of two or three, of any integer types |
+/// | `grid` | Blocks, as such a shape; or else |
+/// | `total_threads` | Threads, from which the grid is rounded up. Zero launches nothing |
+/// | `shared` | Bytes of dynamic shared memory. The kernel's limit is raised as needed |
+/// | `cluster` | Blocks in a cluster, as a shape |
+/// | `cooperative` | `true` keeps all blocks resident, for `grid.sync()` |
+/// | `pdl` | `true` lets it overlap the stream's previous kernel, on GPUs from 9.0 |
+/// | `min_arch` | `90` says that this launch is made only on GPUs from 9.0 |
+///
+/// Named options may also follow the first spelling. Each expression is evaluated once: the
+/// kernel, the options as written, and then the arguments.
+///
+/// Literals, `UPPER_CASE` constants and arithmetic on these are checked at compile time, for every
+/// target that has the kernel; `{ N }` opts out. The kernel's own limits count if it is written as
+/// a path with `::` or an `UPPER_CASE` name. All is checked again at run time, before the driver
+/// is called. [`Argument`](crate::Argument) lists what each parameter takes.
+///
+/// # Safety
+///
+/// Nothing checks what a kernel does with its pointers. It must stay within the buffers, write none
+/// that it was given as `const`, and have no data race. A struct argument must have the C++
+/// struct's layout, and a [`RawPtr`](crate::RawPtr) must stay valid until the kernel ends.
+#[macro_export]
+macro_rules! launch {
+    ($($launch:tt)*) => {
+        $crate::__private::launch!($crate $($launch)*)
+    };
+}

@@ -1,0 +1,131 @@
+//! Taking a kernel's type apart into one slot per argument.
+
+use crate::argument::{Argument, Bound};
+use crate::check::SizeCheck;
+use crate::dynamic::{self, Inline};
+use crate::{Dynamic, Kernel};
+use cudarc::driver::CudaStream;
+use std::marker::PhantomData;
+use warpsmith_arch::abi::Param;
+
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "this kernel's parameters are `{Self}`, but the launch passes {COUNT}",
+    label = "wrong number of arguments"
+)]
+pub trait Signature<const COUNT: usize> {
+    type Slots;
+
+    fn slots(params: &'static [Param]) -> Self::Slots;
+}
+
+#[doc(hidden)]
+pub struct Typed<P>(PhantomData<P>);
+
+/// `None` is an argument too many, which the launch then reports.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct Untyped(Option<&'static Param>);
+
+#[doc(hidden)]
+pub trait SlotFor {
+    type Param;
+}
+
+impl<P> SlotFor for Typed<P> {
+    type Param = P;
+}
+
+impl SlotFor for Untyped {
+    type Param = Dynamic;
+}
+
+#[doc(hidden)]
+#[inline]
+pub fn bind<'a, S: SlotFor, Via, A: Argument<'a, S::Param, Via>>(
+    _: S,
+    argument: A,
+    stream: &'a CudaStream,
+    _: SizeCheck<A, Via>,
+) -> Bound<'a, A::Value> {
+    argument.bind(stream)
+}
+
+impl<P> Typed<P> {
+    #[inline]
+    pub fn integer(self, literal: P) -> Bound<'static, P> {
+        Bound::plain(literal)
+    }
+
+    #[inline]
+    pub fn float(self, literal: P) -> Bound<'static, P> {
+        Bound::plain(literal)
+    }
+}
+
+impl Untyped {
+    pub fn integer(self, literal: i128) -> Bound<'static, Inline> {
+        dynamic::integer_for(self.0, literal)
+    }
+
+    pub fn float(self, literal: f64) -> Bound<'static, Inline> {
+        dynamic::float_for(self.0, literal)
+    }
+}
+
+#[doc(hidden)]
+#[inline]
+pub fn slots<const COUNT: usize, Params: Signature<COUNT>>(
+    kernel: Kernel<Params>,
+) -> Params::Slots {
+    Params::slots(kernel.entry.params)
+}
+
+/// For more arguments than any tuple here has.
+#[doc(hidden)]
+pub fn many_slots<const COUNT: usize>(kernel: Kernel) -> [Untyped; COUNT] {
+    std::array::from_fn(|index| Untyped(kernel.entry.params.get(index)))
+}
+
+/// Implements [`Signature`] for the tuple in brackets, and then for it with each further name.
+macro_rules! signatures {
+    (@untyped $name:ident) => { Untyped };
+    ([$($name:ident $index:literal)*] $count:literal $($next:ident $($rest:tt)*)?) => {
+        #[diagnostic::do_not_recommend]
+        impl<$($name),*> Signature<$count> for ($($name,)*) {
+            type Slots = ($(Typed<$name>,)*);
+
+            #[inline]
+            #[allow(clippy::unused_unit)]
+            fn slots(_: &'static [Param]) -> Self::Slots {
+                ($(Typed::<$name>(PhantomData),)*)
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl Signature<$count> for Dynamic {
+            type Slots = ($(signatures!(@untyped $name),)*);
+
+            #[inline]
+            #[allow(clippy::unused_unit, clippy::get_first)]
+            fn slots(_params: &'static [Param]) -> Self::Slots {
+                ($(Untyped(_params.get($index)),)*)
+            }
+        }
+
+        signatures!(@next [$($name $index)*] $count $($next $($rest)*)?);
+    };
+    (@next [$($done:tt)*] $count:literal) => {};
+    (@next [$($done:tt)*] $count:literal $next:ident $($rest:tt)*) => {
+        signatures!([$($done)* $next $count] $($rest)*);
+    };
+}
+
+signatures! {
+    [] 0
+    P1 1 P2 2 P3 3 P4 4 P5 5 P6 6 P7 7 P8 8 P9 9 P10 10 P11 11 P12 12 P13 13
+    P14 14 P15 15 P16 16 P17 17 P18 18 P19 19 P20 20 P21 21 P22 22 P23 23 P24 24 P25 25 P26 26
+    P27 27 P28 28 P29 29 P30 30 P31 31 P32 32 P33 33 P34 34 P35 35 P36 36 P37 37 P38 38 P39 39
+    P40 40 P41 41 P42 42 P43 43 P44 44 P45 45 P46 46 P47 47 P48 48 P49 49 P50 50 P51 51 P52 52
+    P53 53 P54 54 P55 55 P56 56 P57 57 P58 58 P59 59 P60 60 P61 61 P62 62 P63 63 P64 64
+}

@@ -1,0 +1,151 @@
+//! `__constant__`, `__device__` and `__managed__` variables.
+
+use crate::RawPtr;
+use crate::error::{Error, ErrorKind, Result};
+use crate::image::Machine;
+use crate::table::File;
+use cudarc::driver::{CudaContext, CudaStream, DeviceRepr, result, sys};
+use std::ffi::{CString, c_void};
+use std::{fmt, marker::PhantomData};
+
+/// A device variable: one `E`, or an array of them. `E` is `c_void` for a struct, which
+/// [`cast`](Self::cast) gives its Rust type. Each context has its own copy.
+///
+/// ```no_run
+/// # fn run(weights: warpsmith::Variable<f32>) -> Result<(), warpsmith::Error> {
+/// let stream = warpsmith::context(0)?.default_stream();
+/// weights.write(&stream, &[0.25, 0.5, 0.25])?;
+/// assert_eq!(weights.read(&stream)?[1], 0.5);
+/// # Ok(()) }
+/// ```
+pub struct Variable<E> {
+    file: &'static File,
+    symbol: &'static str,
+    name: &'static str,
+    bytes: usize,
+    element: PhantomData<fn(E) -> E>,
+}
+
+impl<E> Variable<E> {
+    /// Its C++ name.
+    pub const fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// Overwrites its first elements after the stream's earlier work, and waits for that.
+    pub fn write(self, stream: &CudaStream, values: &[E]) -> Result<()>
+    where
+        E: DeviceRepr,
+    {
+        let (address, bytes) = self.locate_elements(stream.context())?;
+        if size_of_val(values) > bytes {
+            let message =
+                format!("{} has {bytes} bytes, and cannot take {}", self.name, size_of_val(values));
+            return Err(Error::new(ErrorKind::Arguments, message));
+        }
+        // SAFETY: the variable has room, and `values` stays borrowed until the copy has ended.
+        unsafe { result::memcpy_htod_async(address, values, stream.cu_stream()) }?;
+        Ok(stream.synchronize()?)
+    }
+
+    /// All its elements, as they are after the stream's earlier work.
+    pub fn read(self, stream: &CudaStream) -> Result<Vec<E>>
+    where
+        E: DeviceRepr,
+    {
+        let (address, bytes) = self.locate_elements(stream.context())?;
+        let mut values = Vec::<E>::with_capacity(bytes / size_of::<E>());
+        // SAFETY: the vector has room for `bytes`, which the copy has filled once the stream is
+        // idle. `DeviceRepr` vouches that device bytes make an `E`, as in cudarc's own copies.
+        unsafe {
+            sys::cuMemcpyDtoHAsync_v2(
+                values.as_mut_ptr().cast(),
+                address,
+                bytes,
+                stream.cu_stream(),
+            )
+            .result()?;
+            stream.synchronize()?;
+            values.set_len(bytes / size_of::<E>());
+        }
+        Ok(values)
+    }
+
+    /// Its address in a context, for copies that do not wait, or to pass to a kernel.
+    pub fn address(self, context: &CudaContext) -> Result<RawPtr> {
+        self.locate(context).map(|(address, _)| RawPtr(address))
+    }
+
+    fn locate_elements(self, context: &CudaContext) -> Result<(sys::CUdeviceptr, usize)> {
+        let (address, bytes) = self.locate(context)?;
+        if size_of::<E>() == 0 || !bytes.is_multiple_of(size_of::<E>()) {
+            let message = format!(
+                "{} has {bytes} bytes, which is no whole number of `{}`",
+                self.name,
+                std::any::type_name::<E>()
+            );
+            return Err(Error::new(ErrorKind::Arguments, message));
+        }
+        Ok((address, bytes))
+    }
+
+    /// The size is the driver's, since it may differ between targets.
+    fn locate(self, context: &CudaContext) -> Result<(sys::CUdeviceptr, usize)> {
+        context.bind_to_thread()?;
+        let symbol = CString::new(self.symbol).unwrap_or_default();
+        Machine::of(context)?.take_from(self.file, self.name, |library| {
+            let (mut address, mut bytes) = (0, 0);
+            // SAFETY: the library is loaded, a context is current, and the name ends in NUL.
+            unsafe {
+                (sys::cuLibraryGetGlobal(
+                    &raw mut address,
+                    &raw mut bytes,
+                    library,
+                    symbol.as_ptr(),
+                )
+                .result())
+                .or_else(|_| {
+                    sys::cuLibraryGetManaged(
+                        &raw mut address,
+                        &raw mut bytes,
+                        library,
+                        symbol.as_ptr(),
+                    )
+                    .result()
+                })?;
+            }
+            Ok((address, bytes))
+        })
+    }
+}
+
+impl Variable<c_void> {
+    /// Takes it as one or more of `T`, whose size is checked when it is read or written.
+    pub const fn cast<T: DeviceRepr>(self) -> Variable<T> {
+        variable(self.file, self.symbol, self.name, self.bytes)
+    }
+}
+
+impl<E> Clone for Variable<E> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<E> Copy for Variable<E> {}
+
+impl<E> fmt::Debug for Variable<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({} bytes)", self.name, self.bytes)
+    }
+}
+
+#[doc(hidden)]
+pub const fn variable<E>(
+    file: &'static File,
+    symbol: &'static str,
+    name: &'static str,
+    bytes: usize,
+) -> Variable<E> {
+    Variable { file, symbol, name, bytes, element: PhantomData }
+}

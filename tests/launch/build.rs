@@ -1,0 +1,35 @@
+//! Builds the test kernels for fixed targets, since the tests pin messages that name them.
+
+use warpsmith_build::{Build, Output};
+
+fn main() {
+    // SAFETY: the script has no other thread yet.
+    unsafe { std::env::remove_var("WARPSMITH_ARCHS") };
+
+    let mut build = Build::new();
+    for registers in [72, 96, 128, 168] {
+        build.for_files(&format!("r{registers}.cu"), |file| {
+            file.flag(format!("--maxrregcount={registers}"))
+        });
+    }
+    (build.dir("kernels").archs("75;80;90").flag("-diag-suppress=177"))
+        .for_files("hopper.cu", |file| file.min_arch(90))
+        .instantiate("math::fill<float, 3>")
+        .instantiate("math::fill<double, 3>")
+        .instantiate_as("math::fill<__half, 3>", "fill_half")
+        .compile("kernels");
+
+    Build::new().file("kernels/basics.cu").archs("75-real").compile("turing_only");
+    Build::new()
+        .file("kernels/registers/r96.cu")
+        .flag("--maxrregcount=96")
+        .archs("compute_75")
+        .compile("just_in_time");
+    Build::new().file("kernels/basics.cu").archs("75").output(Output::Ptx).compile("as_text");
+    Build::new()
+        .dir("other/linked")
+        .flag("-diag-suppress=177")
+        .archs("75;80;90")
+        .device_link(true)
+        .compile("linked");
+}

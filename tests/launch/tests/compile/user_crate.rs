@@ -1,0 +1,86 @@
+//! A crate outside the workspace, and what Cargo says about it.
+
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{fs, process::Command};
+
+#[derive(Debug)]
+pub struct Diagnostic {
+    pub line: usize,
+    /// The source text that it points at.
+    pub tokens: String,
+    /// The message and its label.
+    pub text: String,
+}
+
+pub struct UserCrate {
+    root: PathBuf,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl UserCrate {
+    pub fn lock() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        Self { root: Path::new(env!("CARGO_TARGET_TMPDIR")).join("user-crate"), _turn }
+    }
+
+    /// The errors and warnings of `cargo <command>` on a library with this source.
+    pub fn diagnostics(&self, command: &str, name: &str, source: &str) -> Vec<Diagnostic> {
+        let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let workspace = tests.join("../..");
+        fs::create_dir_all(&self.root).unwrap();
+        let manifest = format!(
+            "[package]\nname = \"user\"\nedition = \"2021\"\n[lib]\npath = \"{name}.rs\"\n[workspace]\n\
+             [lints.clippy]\npedantic = \"warn\"\n[profile.dev]\ndebug = \"line-tables-only\"\n\
+             [dependencies]\nrenamed = {{ package = \"warpsmith\", path = {workspace:?} }}\nlaunch-tests.path = {tests:?}\n"
+        );
+        fs::write(self.root.join("Cargo.toml"), manifest).unwrap();
+        fs::write(self.root.join(format!("{name}.rs")), source).unwrap();
+        fs::copy(workspace.join("Cargo.lock"), self.root.join("Cargo.lock")).unwrap();
+
+        // The workspace's target folder has most dependencies built already.
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo
+            .args([command, "--offline", "--message-format=json", "--target-dir"])
+            .arg(self.root.join("../.."));
+        let output = cargo.current_dir(&self.root).output().unwrap();
+        let lines = serde_json::Deserializer::from_slice(&output.stdout)
+            .into_iter::<Value>()
+            .map(Result::unwrap);
+        let messages = lines.filter(|line| {
+            line["reason"] == "compiler-message" && line["target"]["name"] == "user"
+        });
+        let diagnostics: Vec<_> =
+            messages.filter_map(|line| Diagnostic::read(&line["message"], source)).collect();
+        assert!(
+            output.status.success() || !diagnostics.is_empty(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        diagnostics
+    }
+}
+
+impl Diagnostic {
+    fn read(message: &Value, source: &str) -> Option<Self> {
+        if message["level"] != "error" && message["level"] != "warning" {
+            return None;
+        }
+        let span = message["spans"].as_array()?.iter().find(|span| span["is_primary"] == true)?;
+        let number = |key: &str| span[key].as_u64().unwrap() as usize;
+        let file = span["file_name"].as_str()?;
+        let tokens = if Path::new(file).is_relative() {
+            &source[number("byte_start")..number("byte_end")]
+        } else {
+            file
+        };
+        let text = format!(
+            "{}: {}",
+            message["message"].as_str()?,
+            span["label"].as_str().unwrap_or_default()
+        );
+        Some(Self { line: number("line_start"), tokens: tokens.to_owned(), text })
+    }
+}
