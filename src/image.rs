@@ -151,3 +151,45 @@ impl Machine {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::loaded::Slot;
+    use warpsmith_arch::{Suffix, Target};
+
+    const AMPERE: Target = Target::new(80, Suffix::Plain);
+    static NO_CODE: Image = Image::missing(&[]);
+    static FILE: File = File {
+        source: "kernels/blas.cu",
+        codes: &[Code::Machine(AMPERE), Code::Ptx(AMPERE)],
+        gpus: &[],
+        limits: &[],
+        toolkit: CudaVersion::new(12, 9),
+        driver: CudaVersion::new(12, 4),
+        state: || (&NO_CODE, &[] as &[Slot]),
+    };
+
+    fn machine(capability: u32, driver_minor: u32) -> Machine {
+        let capability = ComputeCapability::from_number(capability);
+        Machine { name: "Some GPU".into(), capability, driver: CudaVersion::new(12, driver_minor) }
+    }
+
+    #[test]
+    fn each_misfit_has_its_own_remedy() {
+        let misfit = |capability, driver_minor| machine(capability, driver_minor).misfit(&FILE).unwrap_or_default();
+        assert!(misfit(75, 9).contains("rebuild with 75 in WARPSMITH_ARCHS"));
+        assert!(misfit(80, 2).starts_with("it needs a driver for CUDA 12.4 (550 or later)"));
+        assert!(misfit(90, 4).starts_with("this GPU would run compute_80, and that PTX needs a driver for CUDA 12.9 (575 or later)"));
+        assert_eq!([misfit(86, 4), misfit(90, 9)], ["", ""]);
+    }
+
+    #[test]
+    fn a_build_from_a_snapshot_fails_before_the_driver_is_called() {
+        let error = machine(80, 9).take_from(&FILE, "saxpy", |_| Ok(())).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::NoImage);
+        let text = error.to_string();
+        assert!(text.starts_with("cannot load saxpy on Some GPU (capability 8.0, driver for CUDA 12.9): the crate was built from its snapshot"));
+        assert!(text.ends_with("kernels/blas.cu was built by CUDA 12.9 for sm_80, compute_80"));
+    }
+}

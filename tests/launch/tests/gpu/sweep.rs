@@ -113,8 +113,11 @@ impl Configuration {
                 let blocks = near(random, &[1, 4, 65535]);
                 drawn.grid = spread(random, blocks);
             }
-            // One more than the longest; a grid that long which fits would take seconds.
-            1 if random.u8(..8) == 0 => drawn.grid.0 = (1 << 31) + random.u32(..2),
+            // Just over the longest; a grid that long which fits would take seconds.
+            1 if random.u8(..8) == 0 => {
+                let counted = kernel.required_cluster.filter(|_| kernel.grid_counts_clusters);
+                drawn.grid.0 = (1 << 31) / counted.map_or(1, |[x, ..]| x) + random.u32(..2);
+            }
             2 => {
                 let (x, y, z) = drawn.block;
                 let resident = loaded.occupancy(x.saturating_mul(y * z), drawn.shared).blocks
@@ -266,4 +269,14 @@ fn occupancy_and_suggested_blocks_equal_the_drivers() {
             );
         }
     }
+}
+
+/// The one launch known to pass the driver and not us: it multiplies clusters by their size in
+/// 32 bits, and then runs two blocks in place of 2^32 + 2.
+#[test]
+#[ignore = "needs a GPU of capability 9.0 or later"]
+fn hopper_grids_that_the_driver_would_wrap_are_refused() {
+    let (stream, _turn) = gpu();
+    let launched = unsafe { launch!(hopper::get("fixed_pairs").unwrap()<<<{ (1_u32 << 31) + 1 }, 64, 0, &stream>>>(Null)) };
+    crate::assert_fails(launched, ErrorKind::Refused, &["use at most 1073741823"]);
 }

@@ -1,0 +1,72 @@
+//! A crate in a temporary folder, in which scripts are timed.
+
+use crate::scripts::PEAK_MEMORY_FILE;
+use anyhow::{Result, anyhow};
+use std::path::{Path, PathBuf};
+use std::{fs, process::Command};
+use tempfile::TempDir;
+use warpsmith_bench::{copy_corpus, timed};
+use warpsmith_build::internal::{self, Metadata};
+
+pub struct Checkout {
+    folder: TempDir,
+    cache: PathBuf,
+    pub archs: String,
+}
+
+impl Checkout {
+    /// With no kernels yet, and an empty cache of its own.
+    pub fn empty(archs: &str) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        fs::create_dir(folder.path().join("kernels"))?;
+        Ok(Self { cache: folder.path().join("cache"), folder, archs: archs.to_owned() })
+    }
+
+    pub fn of(corpus: &Path, archs: &str) -> Result<Self> {
+        let checkout = Self::empty(archs)?;
+        copy_corpus(corpus, &checkout.kernel(""))?;
+        Ok(checkout)
+    }
+
+    /// The same files in another folder, with the same cache.
+    pub fn second(&self) -> Result<Self> {
+        Ok(Self { cache: self.cache.clone(), ..Self::of(&self.kernel(""), &self.archs)? })
+    }
+
+    pub fn kernel(&self, name: &str) -> PathBuf {
+        self.folder.path().join("kernels").join(name)
+    }
+
+    pub fn prepend(&self, name: &str, text: &str) -> Result<()> {
+        Ok(fs::write(self.kernel(name), text.to_owned() + &fs::read_to_string(self.kernel(name))?)?)
+    }
+
+    fn out_dir(&self) -> PathBuf {
+        self.folder.path().join("out")
+    }
+
+    /// Runs a script with an empty `OUT_DIR`, as after `cargo clean`.
+    pub fn time(&self, script: &str) -> Result<f64> {
+        let _ = fs::remove_dir_all(self.out_dir());
+        fs::create_dir(self.out_dir())?;
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(["script", script]).current_dir(&self.folder).env("CARGO_MANIFEST_DIR", self.folder.path());
+        timed(command.env("OUT_DIR", self.out_dir()).env("WARPSMITH_CACHE", &self.cache).env("WARPSMITH_ARCHS", &self.archs))
+    }
+
+    /// Of warpsmith's last run.
+    pub fn metadata(&self) -> Result<Metadata> {
+        let text = fs::read_to_string(internal::output_folder(&self.out_dir(), "kernels").join(internal::REPORT_FILE))?;
+        Metadata::decode(&text).map_err(|why| anyhow!(why))
+    }
+
+    /// Of plain nvcc's last run.
+    pub fn fatbin_bytes(&self) -> Result<u64> {
+        let files = fs::read_dir(self.out_dir())?.flatten().filter(|file| file.path().extension().is_some_and(|extension| extension == "fatbin"));
+        files.map(|file| Ok(file.metadata()?.len())).sum()
+    }
+
+    pub fn peak_megabytes(&self) -> Result<f64> {
+        Ok(fs::read_to_string(self.out_dir().join(PEAK_MEMORY_FILE))?.parse::<f64>()? / 1024.0)
+    }
+}

@@ -1,0 +1,1 @@
+extern "C" __global__ void empty(int, float, const float*, float*) {}

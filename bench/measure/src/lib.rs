@@ -1,0 +1,51 @@
+//! What the benchmarks share: the corpus, timing and medians.
+
+use anyhow::{Result, ensure};
+use std::{fs, path::Path, process::Command, time::Instant};
+
+/// The flags with which candle compiles its kernels.
+pub const FLAGS: [&str; 3] = ["--expt-relaxed-constexpr", "-std=c++17", "-O3"];
+
+/// Copies the corpus out of candle-kernels' `src`: the top-level files that it builds as PTX.
+pub fn copy_corpus(sources: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(sources)? {
+        let entry = entry?;
+        let is_cuda = entry.path().extension().is_some_and(|extension| extension == "cu" || extension == "cuh");
+        if is_cuda && entry.file_name() != "mmvq_gguf.cu" {
+            fs::write(to.join(entry.file_name()), fs::read(entry.path())?)?;
+        }
+    }
+    Ok(())
+}
+
+/// Runs a command, and returns the seconds that it took.
+pub fn timed(command: &mut Command) -> Result<f64> {
+    let started = Instant::now();
+    let output = command.output()?;
+    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    Ok(started.elapsed().as_secs_f64())
+}
+
+/// Measurements of one case.
+#[derive(Clone, Debug, Default)]
+pub struct Samples(Vec<f64>);
+
+impl Samples {
+    /// Adds one.
+    pub fn push(&mut self, value: f64) {
+        self.0.push(value);
+        self.0.sort_by(f64::total_cmp);
+    }
+
+    /// Their median. There must be at least one.
+    pub fn median(&self) -> f64 {
+        f64::midpoint(self.0[(self.0.len() - 1) / 2], self.0[self.0.len() / 2])
+    }
+}
+
+/// Prints two medians in seconds, and their ratio.
+pub fn compare(case: &str, ours: &Samples, peer: &str, theirs: &Samples) {
+    let (ours, theirs) = (ours.median(), theirs.median());
+    println!("{case}: {ours:.2} s; {peer}: {theirs:.2} s; ratio {:.3}", ours / theirs);
+}

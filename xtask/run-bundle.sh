@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Runs the GPU tests and the examples. Needs an NVIDIA driver; uses nvcc and compute-sanitizer too
+# where they are installed.
+set -uo pipefail
+cd "$(dirname "$0")"
+failures=0
+
+step() {
+    echo "== $*"
+    "$@" || { echo "FAILED: $*"; failures=$((failures + 1)); }
+}
+
+step nvidia-smi --query-gpu=name,compute_cap,driver_version --format=csv,noheader
+capability=$(nvidia-smi --id=0 --query-gpu=compute_cap --format=csv,noheader)
+skipped=()
+[[ $capability =~ ^[1-8]\. ]] && skipped=(--skip hopper_ --skip verdicts_)
+
+if command -v nvcc >/dev/null; then
+    step ./cargo-warpsmith doctor
+else
+    echo "== skipped: doctor, which needs nvcc"
+fi
+
+step ./gpu-tests --ignored --test-threads=1 --nocapture "${skipped[@]}"
+for example in examples/*; do
+    step "$example"
+done
+
+if command -v compute-sanitizer >/dev/null; then
+    step compute-sanitizer --error-exitcode 1 --report-api-errors no ./gpu-tests --ignored --test-threads=1 arguments::
+else
+    echo "== skipped: compute-sanitizer, which is not installed"
+fi
+
+echo "$failures steps failed"
+[ "$failures" -eq 0 ]

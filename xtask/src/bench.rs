@@ -1,0 +1,83 @@
+//! The benchmarks. Each prints medians, and ratios to a peer that ran in the same go.
+
+use crate::check_cost;
+use crate::workspace::{Workspace, executable, gpu, run};
+use anyhow::Result;
+use std::path::PathBuf;
+use std::{fs, process::Command};
+use warpsmith_bench::{Samples, compare, timed};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// What to measure; by default, all
+    parts: Vec<Part>,
+    /// Runs of each case
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    /// candle's kernels as PTX for one target, beside cudaforge
+    Ptx,
+    /// The same as portable fat binaries, beside plain nvcc
+    Portable,
+    /// Ten times the files
+    Scale,
+    /// Compiling the build crate itself, beside cudaforge
+    Crate,
+    /// What bindings and launches add to `cargo check`
+    Check,
+    /// A launch, beside the raw driver and cudarc; needs a GPU
+    Launch,
+}
+
+pub fn run_all(workspace: &Workspace, Options { parts, rounds }: &Options) -> Result<()> {
+    let is_wanted = |part| parts.is_empty() || parts.contains(&part);
+    for (part, name) in [(Part::Ptx, "ptx"), (Part::Portable, "portable"), (Part::Scale, "scale")] {
+        if is_wanted(part) {
+            let mut builds = Command::new(builds_program(workspace)?);
+            builds.arg(name).arg(workspace.candle_sources()?).arg(rounds.to_string());
+            run(builds.env("NVCC", &workspace.nvcc))?;
+        }
+    }
+    if is_wanted(Part::Crate) {
+        compile_the_build_crate(workspace, *rounds)?;
+    }
+    if is_wanted(Part::Check) {
+        check_cost::measure(workspace, *rounds)?;
+    }
+    match gpu() {
+        _ if !is_wanted(Part::Launch) => {}
+        Some(_) => run(&mut Command::new(launches_program(workspace)?))?,
+        None => println!("Launches were not measured: there is no GPU. `cargo xtask gpu-bundle --bench` packs that benchmark."),
+    }
+    Ok(())
+}
+
+/// Unoptimised, as build scripts are.
+pub fn builds_program(workspace: &Workspace) -> Result<PathBuf> {
+    executable(workspace.cargo().args(["build", "--quiet", "--package", "bench-builds"]), "bench-builds")
+}
+
+pub fn launches_program(workspace: &Workspace) -> Result<PathBuf> {
+    executable(workspace.cargo().args(["build", "--quiet", "--release", "--package", "bench-launches"]), "bench-launches")
+}
+
+fn compile_the_build_crate(workspace: &Workspace, rounds: u32) -> Result<()> {
+    let ours = format!("warpsmith-build.path = {:?}", workspace.root.join("build-support"));
+    let mut samples = [Samples::default(), Samples::default()];
+    for _ in 0..rounds {
+        for ((name, dependency), samples) in [("with-warpsmith", &*ours), ("with-cudaforge", "cudaforge = \"=0.1.6\"")].iter().zip(&mut samples) {
+            let folder = workspace.scratch_crate(name, &format!("[build-dependencies]\n{dependency}"))?;
+            fs::write(folder.join("build.rs"), "fn main() {}")?;
+            run(workspace.cargo_in(&folder).args(["fetch", "--quiet"]))?;
+            let target = folder.join("target");
+            let _ = fs::remove_dir_all(&target);
+            // As for a registry's crates, which Cargo never compiles incrementally.
+            samples.push(timed(workspace.cargo_in(&folder).args(["build", "--quiet", "--target-dir"]).arg(target).env("CARGO_INCREMENTAL", "0"))?);
+        }
+    }
+    compare("Compiling the build crate, cold", &samples[0], "cudaforge", &samples[1]);
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! Prebuilt tests for a GPU machine that has no Rust.
+
+use crate::workspace::{Workspace, executable, run};
+use crate::{bench, candle, suite};
+use anyhow::Result;
+use std::{fs, process::Command};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Also pack the check of candle's kernels, which takes long to build
+    #[arg(long)]
+    candle: bool,
+    /// Also pack the benchmarks and their corpus
+    #[arg(long)]
+    bench: bool,
+}
+
+pub fn pack(workspace: &Workspace, options: &Options) -> Result<()> {
+    let bundle = workspace.root.join("gpu-bundle");
+    if bundle.exists() {
+        fs::remove_dir_all(&bundle)?;
+    }
+    fs::create_dir_all(bundle.join("examples"))?;
+    let build = |arguments: &[&str], name: &str| {
+        // This machine's GPU, if it has one, says nothing about the one that the bundle is for.
+        executable(workspace.cargo().args(arguments).env("CUDA_COMPUTE_CAP", "portable"), name)
+    };
+
+    let mut programs = vec![
+        ("gpu-tests".to_owned(), build(&["test", "--no-run", "--package", "launch-tests", "--test", "gpu"], "gpu")?),
+        ("cargo-warpsmith".to_owned(), build(&["build", "--package", "cargo-warpsmith"], "cargo-warpsmith")?),
+    ];
+    for example in suite::EXAMPLES {
+        programs.push((format!("examples/{example}"), build(&["build", "--package", example], example)?));
+    }
+    if options.candle {
+        programs.push(("examples/candle".to_owned(), candle::build(workspace)?));
+    }
+    if options.bench {
+        programs.push(("bench-launches".to_owned(), bench::launches_program(workspace)?));
+        programs.push(("bench-builds".to_owned(), bench::builds_program(workspace)?));
+        warpsmith_bench::copy_corpus(&workspace.candle_sources()?, &bundle.join("corpus"))?;
+    }
+    for (name, built) in programs {
+        run(Command::new("strip").arg("-o").arg(bundle.join(name)).arg(built))?;
+    }
+    fs::copy(workspace.root.join("xtask/run-bundle.sh"), bundle.join("run"))?;
+    println!("Copy {} to a machine with a GPU, and start `run` in it.", bundle.display());
+    Ok(())
+}

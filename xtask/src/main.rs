@@ -1,0 +1,45 @@
+//! The project's own commands, run as `cargo xtask <command>`.
+
+mod bench;
+mod bundle;
+mod candle;
+mod check_cost;
+mod suite;
+mod workspace;
+
+use clap::Parser;
+use workspace::{Workspace, run};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Each command first installs a CUDA toolkit if it finds none")]
+enum Task {
+    /// Build three kernels, and run them if there is a GPU
+    Demo,
+    /// Run the whole suite, with the GPU tests if there is a GPU
+    Test,
+    /// Run the tests that depend on the toolkit with CUDA 12.0, 12.9, 13.0 and the newest
+    TestToolkits,
+    /// Measure builds and launches beside their peers
+    Bench(bench::Options),
+    /// Pack the GPU tests and examples into gpu-bundle/, for a machine without Rust
+    GpuBundle(bundle::Options),
+    /// Build candle-kernels with warpsmith, and check its kernels if there is a GPU
+    Candle,
+    /// Install a toolkit unless it is there, and print the path of its nvcc
+    Toolkit { version: String },
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Demo => run(Workspace::with_toolkit()?.cargo().args(["run", "--package", "demo"])),
+        Task::Test => suite::everything(&Workspace::with_toolkit()?),
+        Task::TestToolkits => suite::on_each_toolkit(),
+        Task::Bench(options) => bench::run_all(&Workspace::with_toolkit()?, &options),
+        Task::GpuBundle(options) => bundle::pack(&Workspace::with_toolkit()?, &options),
+        Task::Candle => candle::build_and_check(&Workspace::with_toolkit()?),
+        Task::Toolkit { version } => {
+            println!("{}", cargo_warpsmith::install::ensure(&version)?.display());
+            Ok(())
+        }
+    }
+}
