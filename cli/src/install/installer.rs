@@ -1,0 +1,117 @@
+//! The package managers that download a toolkit.
+
+use crate::error::{Error, Result};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{fmt, io};
+use warpsmith_arch::CudaVersion;
+use warpsmith_build::internal::Environment;
+
+/// NVIDIA's wheels have nvcc from this major version on.
+const FIRST_IN_WHEELS: u32 = 13;
+
+pub(super) enum Installer {
+    Pip(PathBuf),
+    /// A Python that has no `pip` program beside it, but may have the module.
+    Python(PathBuf),
+    Conda(PathBuf),
+}
+
+impl Installer {
+    pub fn for_release(version: CudaVersion, env: &Environment) -> Result<Self> {
+        if version.major >= FIRST_IN_WHEELS {
+            return Self::pip(env);
+        }
+        first_on_path(&["micromamba", "mamba", "conda"], env).map(Self::Conda).ok_or_else(|| {
+            Error::new(format!(
+                "CUDA {version} needs micromamba, mamba or conda on PATH, since pip has nvcc only \
+                 from {FIRST_IN_WHEELS}.0 on"
+            ))
+            .help("install one of them, or choose CUDA 13 if your GPUs are 7.5 or newer")
+        })
+    }
+
+    fn pip(env: &Environment) -> Result<Self> {
+        let program = first_on_path(&["pip", "pip3"], env).map(Self::Pip);
+        let module = || first_on_path(&["python3", "python"], env).map(Self::Python);
+        program.or_else(module).ok_or_else(|| {
+            Error::new("neither pip nor Python is on PATH, and the toolkit comes through pip")
+                .help("install Python with pip (python3-pip on Debian and Ubuntu)")
+        })
+    }
+
+    fn program(&self) -> &Path {
+        let (Self::Pip(program) | Self::Python(program) | Self::Conda(program)) = self;
+        program
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(self.program());
+        if matches!(self, Self::Python(_)) {
+            command.args(["-m", "pip"]);
+        }
+        command.stdin(Stdio::null());
+        command
+    }
+
+    /// Fills `folder`, which must not exist yet.
+    pub fn download(&self, version: CudaVersion, folder: &Path) -> Result<()> {
+        let mut command = self.command();
+        match self {
+            Self::Pip(_) | Self::Python(_) => command
+                .args(["install", "--target"])
+                .arg(folder)
+                .arg(format!("cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]=={version}.*"))
+                // pip refuses `--target` where its configuration says `user = true`.
+                .env("PIP_USER", "0"),
+            Self::Conda(_) => command
+                .args(["create", "--yes", "--prefix"])
+                .arg(folder)
+                .args(["--override-channels", "-c", "conda-forge"])
+                .args(["cuda-nvcc-impl", "cuda-cudart-dev", &format!("cuda-version={version}")])
+                // The folder is about to be renamed, so conda should not list it.
+                .env("CONDA_REGISTER_ENVS", "false"),
+        };
+        // Its progress is ours, and stdout is kept for results.
+        let status =
+            command.stdout(io::stderr()).status().map_err(Error::io("run", self.program()))?;
+        if status.success() {
+            return Ok(());
+        }
+        Err(Error::new(format!("{self} could not install CUDA {version} ({status})"))
+            .help("its message is above; check the network, and that this version exists"))
+    }
+}
+
+impl fmt::Display for Installer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pip(_) | Self::Python(_) => f.write_str("pip"),
+            Self::Conda(program) => program.file_stem().unwrap_or_default().display().fmt(f),
+        }
+    }
+}
+
+/// Asks pip, so that a latest release which is already here is not downloaded again.
+pub(super) fn latest_release(env: &Environment) -> Result<CudaVersion> {
+    let pip = Installer::pip(env)?;
+    let mut query = pip.command();
+    query.args(["index", "versions", "cuda-toolkit"]);
+    let answer = query.output().map_err(Error::io("run", pip.program()))?;
+    newest_listed(&String::from_utf8_lossy(&answer.stdout)).ok_or_else(|| {
+        let said = String::from_utf8_lossy(&answer.stderr);
+        Error::new(format!("pip cannot tell which CUDA is the latest: {}", said.trim()))
+            .help("check the network and that pip is 21.2 or newer, or name a version")
+    })
+}
+
+/// Reads the line `cuda-toolkit (13.0.2)`.
+fn newest_listed(listing: &str) -> Option<CudaVersion> {
+    let (_, rest) = listing.split_once("cuda-toolkit (")?;
+    let mut numbers = rest.split(['.', ')']).map(str::parse);
+    Some(CudaVersion::new(numbers.next()?.ok()?, numbers.next()?.ok()?))
+}
+
+fn first_on_path(programs: &[&str], env: &Environment) -> Option<PathBuf> {
+    programs.iter().find_map(|program| env.which(program))
+}

@@ -1,0 +1,126 @@
+//! Installing a CUDA toolkit without root.
+//!
+//! A toolkit is downloaded into a folder that no build looks at, probed there, and then renamed
+//! into place, so it is either whole or absent.
+
+mod installer;
+mod request;
+
+pub use request::DEFAULT_VERSION;
+
+use crate::error::{Error, Result};
+use installer::Installer;
+use request::Request;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use warpsmith_arch::CudaVersion;
+use warpsmith_build::Toolkit;
+use warpsmith_build::internal::{Candidate, Environment, managed_folder, nvcc_under};
+
+const STAGING_PREFIX: &str = ".partial-";
+
+/// Installs a toolkit such as `13.0` or `latest` unless it is there, and returns its nvcc.
+/// Progress goes to stderr.
+pub fn ensure(version: &str) -> Result<PathBuf> {
+    let env = Environment::of_process();
+    let version = match version.parse()? {
+        Request::Release(version) => version,
+        Request::Latest => installer::latest_release(&env)?,
+    };
+    let folder = managed_folder(&env).ok_or_else(|| {
+        Error::new("there is no home folder to install a toolkit in")
+            .help("set HOME or XDG_DATA_HOME to an absolute path")
+    })?;
+    let destination = folder.join(format!("cuda-{version}"));
+    let toolkit = match probe(&destination, version, &env) {
+        Ok(toolkit) => already_installed(toolkit),
+        Err(_) => install(version, &folder, &destination, &env)?,
+    };
+    Ok(toolkit.nvcc().to_owned())
+}
+
+fn install(
+    version: CudaVersion,
+    folder: &Path,
+    destination: &Path,
+    env: &Environment,
+) -> Result<Toolkit> {
+    let installer = Installer::for_release(version, env)?;
+    fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
+
+    // The system releases this lock when its holder dies, so it is never stale.
+    let lock_path = folder.join(".lock");
+    let lock_file = fs::File::create(&lock_path).map_err(Error::io("create", &lock_path))?;
+    let mut lock = fd_lock::RwLock::new(lock_file);
+    if lock.try_write().is_err_and(|cause| cause.kind() == io::ErrorKind::WouldBlock) {
+        say("waiting for another installation to finish");
+    }
+    let _held = lock.write().map_err(Error::io("lock", &lock_path))?;
+
+    match probe(destination, version, env) {
+        Ok(toolkit) => return Ok(already_installed(toolkit)),
+        Err(why) if destination.exists() => {
+            say(&format!("replacing {}, which cannot be used: {why}", destination.display()));
+        }
+        Err(_) => {}
+    }
+    remove_interrupted_downloads(folder);
+
+    // A fresh name, since the installer of a killed run may still be writing to the old one.
+    let staging = tempfile::Builder::new()
+        .prefix(STAGING_PREFIX)
+        .tempdir_in(folder)
+        .map_err(Error::io("create a folder in", folder))?;
+    let download = staging.path().join("toolkit");
+    say(&format!("installing CUDA {version} in {}, with {installer}", destination.display()));
+    installer.download(version, &download)?;
+    let unusable = |why| {
+        Error::new(format!("the CUDA {version} that {installer} delivered cannot be used: {why}"))
+            .help("try another version, or install one from NVIDIA and set CUDA_HOME to it")
+    };
+    probe(&download, version, env).map_err(unusable)?;
+
+    if destination.exists() {
+        fs::rename(destination, staging.path().join("replaced"))
+            .map_err(Error::io("replace", destination))?;
+    }
+    fs::rename(&download, destination).map_err(Error::io("create", destination))?;
+    let toolkit = probe(destination, version, env).map_err(unusable)?;
+    say(&format!("installed {toolkit}"));
+    Ok(toolkit)
+}
+
+/// Checks a folder as a build would.
+fn probe(
+    root: &Path,
+    expected: CudaVersion,
+    env: &Environment,
+) -> std::result::Result<Toolkit, String> {
+    let place = root.display().to_string();
+    let toolkit = Candidate { place, nvcc: nvcc_under(root), explicit: true }.probe(env)?;
+    match toolkit.version() {
+        found if found == expected => Ok(toolkit),
+        found => Err(format!("it is CUDA {found}")),
+    }
+}
+
+/// Only for the holder of the lock, when no other download is under way.
+fn remove_interrupted_downloads(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX) {
+            // What stays costs only space, and the next installation tries again.
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
+fn already_installed(toolkit: Toolkit) -> Toolkit {
+    say(&format!("{toolkit} is already installed"));
+    toolkit
+}
+
+fn say(progress: &str) {
+    // Unlike `eprintln!`, this survives a closed pipe.
+    let _ = writeln!(io::stderr(), "warpsmith: {progress}");
+}

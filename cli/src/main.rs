@@ -1,0 +1,3 @@
+//! `cargo warpsmith`.
+
+fn main() {}
