@@ -1,3 +1,67 @@
-//! `cargo warpsmith`.
+//! `cargo warpsmith`: answers about GPUs, targets and kernels, from the code that the build uses.
 
-fn main() {}
+mod arch;
+mod cache;
+mod doctor;
+mod environment;
+mod output;
+mod report;
+mod table;
+mod toolkit;
+mod units;
+
+use clap::{Parser, Subcommand};
+use output::Format;
+use std::process::ExitCode;
+
+/// Answers about GPUs, CUDA targets and kernels
+#[derive(Parser)]
+#[command(name = "cargo-warpsmith", bin_name = "cargo warpsmith", version)]
+#[command(after_help = "Exit codes: 0 all is well; 1 the answer is no (a problem, a regression, \
+    an unknown or ambiguous name); 2 the command could not do its work.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the answer as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check the toolkit, host compiler, driver and GPUs, and try a tiny kernel
+    Doctor,
+    /// Show a GPU's limits and features, or what differs between two
+    Arch {
+        /// 8.9, sm_89, Ada, or a product such as rtx4090 or "Tesla C2075"
+        #[arg(required = true, value_name = "GPU")]
+        names: Vec<String>,
+    },
+    /// Show each kernel's registers, spills, block sizes and occupancy
+    Report(Box<report::Options>),
+    /// Install or list CUDA toolkits
+    #[command(subcommand)]
+    Toolkit(toolkit::Action),
+    /// Show where the compile cache is and how large, or clean it
+    Cache {
+        #[command(subcommand)]
+        action: Option<cache::Action>,
+    },
+}
+
+fn main() -> ExitCode {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    // Cargo passes the subcommand's own name first.
+    if words.get(1).is_some_and(|word| word == "warpsmith") {
+        words.remove(1);
+    }
+    let Arguments { command, json } = Arguments::parse_from(words);
+    let format = if json { Format::Json } else { Format::Text };
+    output::finish(match command {
+        Command::Doctor => doctor::run(format),
+        Command::Arch { names } => arch::run(&names, format),
+        Command::Report(options) => report::run(&options, format),
+        Command::Toolkit(action) => toolkit::run(action, format),
+        Command::Cache { action } => cache::run(action, format),
+    })
+}

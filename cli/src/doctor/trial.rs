@@ -1,0 +1,41 @@
+//! Compiling the tiny kernel, as a build script would.
+
+use crate::environment;
+use cargo_warpsmith::error::{Error, Result};
+use std::fs;
+use std::path::Path;
+use warpsmith_arch::{Code, CudaVersion};
+use warpsmith_build::Build;
+use warpsmith_build::internal::{self, Context, output_folder};
+
+const NAME: &str = "trial";
+
+pub struct Trial {
+    pub fatbin: Vec<u8>,
+    pub codes: Vec<Code>,
+    pub toolkit: CudaVersion,
+    /// The oldest driver, by its CUDA version, that loads the machine code.
+    pub oldest_driver: CudaVersion,
+}
+
+/// A context that builds in `scratch`. With the cache off, the compiler really runs.
+pub fn context(scratch: &Path) -> Context {
+    // These would make the build look for a snapshot, which the trial has none of.
+    let mut env = environment::without(&["WARPSMITH_CHECK_ONLY", "DOCS_RS"]);
+    env.set("OUT_DIR", scratch);
+    env.set("WARPSMITH_CACHE", "off");
+    Context::captured(env)
+}
+
+pub fn compile(context: &Context, scratch: &Path) -> Result<Trial> {
+    let source = scratch.join("trial.cu");
+    fs::write(&source, include_str!("trial.cu")).map_err(Error::io("write", &source))?;
+    let metadata = internal::run(Build::new().file(&source), NAME, context)?;
+    let image = output_folder(scratch, NAME).join("0.fatbin");
+    Ok(Trial {
+        fatbin: fs::read(&image).map_err(Error::io("read", &image))?,
+        codes: metadata.codes,
+        toolkit: metadata.toolkit,
+        oldest_driver: metadata.driver,
+    })
+}

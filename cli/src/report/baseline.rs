@@ -1,0 +1,99 @@
+//! Saving a report, and reading one back.
+
+use super::model::{FORMAT, Report, VERSION};
+use super::options::Launch;
+use crate::output::to_json;
+use cargo_warpsmith::error::{Error, Result};
+use serde::{Deserialize, Deserializer};
+use std::fs;
+use std::path::Path;
+use warpsmith_arch::Code;
+
+const SAVE_HELP: &str = "write one with `cargo warpsmith report --save PATH`";
+
+/// The part of a version 1 report that a comparison needs.
+#[derive(Deserialize)]
+pub struct Baseline {
+    pub launch: Launch,
+    pub builds: Vec<Build>,
+    pub kernels: Vec<Kernel>,
+}
+
+#[derive(Deserialize)]
+pub struct Build {
+    pub toolkit: String,
+}
+
+#[derive(Deserialize)]
+pub struct Kernel {
+    pub build: String,
+    pub source: String,
+    pub name: String,
+    pub symbol: String,
+    pub targets: Vec<Figures>,
+}
+
+/// `deserialize_with` makes a missing field an error; read as `None`, it would pass any kernel.
+#[derive(Deserialize)]
+pub struct Figures {
+    #[serde(deserialize_with = "code")]
+    pub target: Code,
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub spill_bytes: Option<u32>,
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub occupancy: Option<Occupancy>,
+}
+
+#[derive(Deserialize)]
+pub struct Occupancy {
+    pub warps: u32,
+}
+
+fn code<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Code, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    text.parse().map_err(|why| serde::de::Error::custom(format!("the target `{text}`: {why}")))
+}
+
+pub fn save(report: &Report, path: &Path) -> Result<()> {
+    fs::write(path, to_json(&report.without_timings())?).map_err(Error::io("write", path))
+}
+
+pub fn read(path: &Path) -> Result<Baseline> {
+    let bytes = fs::read(path)
+        .map_err(|cause| Error::io("read the baseline", path)(cause).help(SAVE_HELP))?;
+    let refuse = |why: String| Error::new(format!("the baseline {} {why}", path.display()));
+    let text =
+        decode(&bytes).ok_or_else(|| refuse("is not Unicode text".into()).help(SAVE_HELP))?;
+    let damaged = |cause| refuse(format!("cannot be read: {cause}")).help(SAVE_HELP);
+
+    // The version comes first, since another one may have other fields.
+    let document: serde_json::Value = serde_json::from_str(&text).map_err(damaged)?;
+    if document["format"] != FORMAT {
+        return Err(refuse("is not a saved report".into()).help(SAVE_HELP));
+    }
+    match document["version"].as_u64() {
+        Some(VERSION) => serde_json::from_str(&text).map_err(damaged),
+        Some(other) => {
+            Err(refuse(format!("has version {other}, and this cargo-warpsmith reads {VERSION}"))
+                .help("update with `cargo install cargo-warpsmith`, or save the baseline again"))
+        }
+        None => Err(refuse(format!(
+            "has {} as its version, which must be a whole number",
+            document["version"]
+        ))
+        .help(SAVE_HELP)),
+    }
+}
+
+/// Windows editors add a byte-order mark, and PowerShell's `>` writes UTF-16.
+fn decode(bytes: &[u8]) -> Option<String> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16(&units).ok()
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
+    }
+}

@@ -1,0 +1,129 @@
+//! One kernel on one target: what the compiler measured, and what follows from it.
+
+use super::model::as_text;
+use super::options::Launch;
+use serde::Serialize;
+use std::fmt;
+use warpsmith_arch::{Code, KernelLimits, Limiter, Limits};
+use warpsmith_build::internal::Variant;
+
+/// For PTX, which the driver has yet to compile, every `Option` is `None`.
+#[derive(Clone, Serialize)]
+pub struct Figures {
+    #[serde(serialize_with = "as_text")]
+    pub target: Code,
+    pub registers: Option<u32>,
+    pub spill_bytes: Option<u32>,
+    pub stack_bytes: Option<u32>,
+    pub shared_bytes: Option<u32>,
+    /// For PTX an upper bound, since registers may lower it.
+    pub largest_block: u32,
+    pub best_block: Option<u32>,
+    pub occupancy: Option<Occupancy>,
+    /// Occupancy at each block size that can be launched, for the report of a single kernel.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub by_block: Vec<Occupancy>,
+    #[serde(skip)]
+    limits: KernelLimits,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+pub struct Occupancy {
+    pub block: u32,
+    pub blocks_per_sm: u32,
+    pub warps: u32,
+    pub max_warps: u32,
+    pub fraction: f64,
+    #[serde(serialize_with = "as_text")]
+    pub limited_by: Obstacle,
+}
+
+/// What keeps occupancy from being higher.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Obstacle {
+    Nothing,
+    Resource(Limiter),
+    /// The kernel's own directives forbid this block size.
+    LaunchBounds,
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nothing => f.write_str("nothing"),
+            Self::Resource(limiter) => limiter.fmt(f),
+            Self::LaunchBounds => f.write_str("launch bounds"),
+        }
+    }
+}
+
+impl Figures {
+    pub fn new(variant: &Variant, launch: Launch) -> Self {
+        let Variant { code, limits, spilled, stack } = *variant;
+        let gpu = Limits::or_guess(code.target().capability);
+        let measured = |figure| (!code.is_ptx()).then_some(figure);
+        let best_block = limits.best_block(&gpu, launch.dynamic_shared).and_then(measured);
+        let largest_block = limits.largest_block(&gpu);
+        // Where no block fits, the smallest shows why.
+        let smallest_block = largest_block.clamp(1, Limits::WARP_SIZE);
+        let block = measured(launch.block.or(best_block).unwrap_or(smallest_block));
+        Self {
+            target: code,
+            registers: measured(limits.registers),
+            spill_bytes: measured(spilled),
+            stack_bytes: measured(stack),
+            shared_bytes: measured(limits.static_shared),
+            largest_block,
+            best_block,
+            occupancy: block.map(|block| Occupancy::new(&limits, &gpu, block, launch)),
+            by_block: Vec::new(),
+            limits,
+        }
+    }
+
+    pub fn spills(&self) -> bool {
+        self.spill_bytes.is_some_and(|bytes| bytes > 0)
+    }
+
+    pub fn is_below(&self, percent: u32) -> bool {
+        self.occupancy.is_some_and(|at| at.warps * 100 < at.max_warps * percent)
+    }
+
+    /// Fills `by_block`, a warp at a time.
+    pub fn sweep_block_sizes(&mut self, launch: Launch) {
+        if self.target.is_ptx() {
+            return;
+        }
+        let gpu = Limits::or_guess(self.target.target().capability);
+        let sizes = (1..=self.largest_block.div_ceil(Limits::WARP_SIZE))
+            .map(|warps| (warps * Limits::WARP_SIZE).min(self.largest_block));
+        let points = sizes.map(|block| Occupancy::new(&self.limits, &gpu, block, launch));
+        self.by_block = points.filter(|point| point.blocks_per_sm > 0).collect();
+    }
+}
+
+impl Occupancy {
+    fn new(kernel: &KernelLimits, gpu: &Limits, block: u32, launch: Launch) -> Self {
+        // This looks only at resources, so it also has an answer for blocks that cannot launch.
+        let mut resident = kernel.occupancy(gpu, block, launch.dynamic_shared);
+        let largest = kernel.largest_block(gpu);
+        let is_allowed =
+            if kernel.required_block.is_some() { block == largest } else { block <= largest };
+        let limited_by = if !is_allowed && resident.blocks > 0 {
+            (resident.blocks, resident.warps) = (0, 0);
+            Obstacle::LaunchBounds
+        } else if resident.warps == resident.max_warps {
+            Obstacle::Nothing
+        } else {
+            Obstacle::Resource(resident.limiter)
+        };
+        Self {
+            block,
+            blocks_per_sm: resident.blocks,
+            warps: resident.warps,
+            max_warps: resident.max_warps,
+            fraction: resident.fraction(),
+            limited_by,
+        }
+    }
+}

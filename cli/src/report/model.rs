@@ -1,0 +1,146 @@
+//! A report: what `--json` prints and `--save` stores.
+//!
+//! Users keep these files. A field may be added; any other change needs a new [`VERSION`], and
+//! `baseline` must go on reading the old ones.
+
+use super::figures::Figures;
+use super::options::Launch;
+use serde::{Serialize, Serializer};
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use warpsmith_arch::Code;
+use warpsmith_build::Output;
+use warpsmith_build::internal::{self, Metadata};
+
+pub const FORMAT: &str = "warpsmith-report";
+pub const VERSION: u64 = 1;
+
+/// What one `compile(name)` left behind.
+pub struct Compiled {
+    /// `package/name` for a build script's, and `files` for those of the command line.
+    pub name: String,
+    pub metadata: Metadata,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Report {
+    format: &'static str,
+    version: u64,
+    pub launch: Launch,
+    pub builds: Vec<Build>,
+    pub kernels: Vec<Kernel>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Build {
+    pub name: String,
+    pub toolkit: String,
+    pub images: Vec<Image>,
+    /// The tools that the build's last run started.
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Image {
+    /// Several if they are device-linked.
+    pub sources: Vec<String>,
+    pub targets: Vec<String>,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Step {
+    pub stage: &'static str,
+    pub source: String,
+    pub target: String,
+    pub milliseconds: u64,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Kernel {
+    pub build: String,
+    pub source: String,
+    pub name: String,
+    /// Its name in Rust, if `instantiate_as` gave it one.
+    pub alias: Option<String>,
+    pub symbol: String,
+    pub signature: String,
+    pub targets: Vec<Figures>,
+}
+
+impl Report {
+    pub fn new(compiled: &[Compiled], launch: Launch) -> Self {
+        let mut kernels = Vec::new();
+        for build in compiled {
+            for module in &build.metadata.modules {
+                kernels.extend(module.kernels.iter().map(|kernel| Kernel {
+                    build: build.name.clone(),
+                    source: module.source.clone(),
+                    name: kernel.name.clone(),
+                    alias: kernel.alias.clone(),
+                    symbol: kernel.symbol.clone(),
+                    signature: kernel.signature(),
+                    targets: figures_of(kernel, launch),
+                }));
+            }
+        }
+        let builds = compiled.iter().map(Build::new).collect();
+        Self { format: FORMAT, version: VERSION, launch, builds, kernels }
+    }
+
+    /// The targets that have figures, lowest first.
+    pub fn targets(&self) -> BTreeSet<Code> {
+        let all = self.kernels.iter().flat_map(|kernel| &kernel.targets);
+        all.map(|figures| figures.target).collect()
+    }
+
+    /// Leaves out what changes from run to run, so that a committed file changes only with the
+    /// kernels.
+    pub fn without_timings(&self) -> Self {
+        let mut report = self.clone();
+        report.builds.iter_mut().for_each(|build| build.steps.clear());
+        report
+    }
+}
+
+/// PTX says nothing that machine code for the same target does not, so it is listed only alone.
+fn figures_of(kernel: &internal::Kernel, launch: Launch) -> Vec<Figures> {
+    let has = |code| kernel.variants.iter().any(|variant| variant.code == code);
+    let telling = kernel
+        .variants
+        .iter()
+        .filter(|variant| !(variant.code.is_ptx() && has(Code::Machine(variant.code.target()))));
+    telling.map(|variant| Figures::new(variant, launch)).collect()
+}
+
+impl Build {
+    fn new(Compiled { name, metadata }: &Compiled) -> Self {
+        let shares_one_image = metadata.linked && metadata.output != Output::StaticLib;
+        let modules_per_image = if shares_one_image { metadata.modules.len().max(1) } else { 1 };
+        let images = metadata.modules.chunks(modules_per_image).map(|modules| {
+            let codes: BTreeSet<_> = modules.iter().flat_map(|module| &module.codes).collect();
+            Image {
+                sources: modules.iter().map(|module| module.source.clone()).collect(),
+                targets: crate::units::texts(codes),
+                bytes: modules.iter().map(|module| module.image_bytes).sum(),
+            }
+        });
+        let steps = metadata.steps.iter().map(|step| Step {
+            stage: step.stage.name(),
+            source: step.source.clone(),
+            target: step.target.clone(),
+            milliseconds: step.time.as_millis().try_into().unwrap_or(u64::MAX),
+        });
+        Self {
+            name: name.clone(),
+            toolkit: metadata.toolkit.to_string(),
+            // A snapshot has no images.
+            images: images.filter(|image| image.bytes > 0).collect(),
+            steps: steps.collect(),
+        }
+    }
+}
+
+pub fn as_text<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(value)
+}

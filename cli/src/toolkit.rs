@@ -1,0 +1,121 @@
+//! `toolkit`: installing one, and listing those that a build would find.
+
+use crate::output::{self, Answer, BAD, Format, GOOD, Page, Verdict, paint};
+use crate::table::{Align, Table};
+use crate::{environment, units};
+use cargo_warpsmith::error::Result;
+use cargo_warpsmith::install;
+use serde::Serialize;
+use serde_json::json;
+use warpsmith_build::Toolkit;
+use warpsmith_build::internal::{Context, Environment, candidates, find_toolkit};
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Install a toolkit for this user, without root, and print the path of its nvcc
+    Install {
+        /// Such as 13.0 or 12.9, or `latest`
+        #[arg(default_value = install::DEFAULT_VERSION)]
+        version: String,
+    },
+    /// List the toolkits that a build finds, and mark the one that it uses
+    List,
+}
+
+pub fn run(action: Action, format: Format) -> Result<Answer> {
+    match action {
+        Action::Install { version } => install(&version, format),
+        Action::List => list(format),
+    }
+}
+
+fn install(version: &str, format: Format) -> Result<Answer> {
+    let installed = install::ensure(version)?;
+    let nvcc = installed.display().to_string();
+    match find_toolkit(&Context::captured(environment::of_shell())) {
+        Ok(chosen) if chosen.nvcc() == installed => {}
+        Ok(chosen) => output::note(format!(
+            "builds use {chosen}, which comes first; to use this one, set NVCC={nvcc}"
+        )),
+        Err(error) => output::warn(error),
+    }
+    format.answer(Verdict::Yes, &json!({ "nvcc": nvcc }), |page| page.line(&nvcc))
+}
+
+fn list(format: Format) -> Result<Answer> {
+    let context = Context::captured(environment::of_shell());
+    let chosen = find_toolkit(&context).inspect_err(|error| output::warn(error)).ok();
+    let toolkits = inventory(&context.env, chosen.as_ref());
+    let verdict = Verdict::yes_if(chosen.is_some());
+    format.answer(verdict, &json!({ "toolkits": toolkits }), |page| describe(&toolkits, page))
+}
+
+/// A toolkit, or a place that should have held one.
+#[derive(Serialize)]
+pub struct Found {
+    place: String,
+    nvcc: Option<String>,
+    version: Option<String>,
+    capabilities: Vec<String>,
+    chosen: bool,
+    /// Why it cannot be used.
+    fault: Option<String>,
+}
+
+/// In order of precedence. A toolkit that several places lead to appears under the first.
+pub fn inventory(env: &Environment, chosen: Option<&Toolkit>) -> Vec<Found> {
+    let mut found: Vec<Found> = Vec::new();
+    for candidate in candidates(env).filter(|place| place.explicit || place.nvcc.is_some()) {
+        let probed = candidate.probe(env);
+        let toolkit = probed.as_ref().ok();
+        let path = toolkit.map(Toolkit::nvcc).or(candidate.nvcc.as_deref());
+        let nvcc = path.map(|path| path.display().to_string());
+        if nvcc.is_some() && found.iter().any(|earlier| earlier.nvcc == nvcc) {
+            continue;
+        }
+        found.push(Found {
+            nvcc,
+            version: toolkit.map(|toolkit| toolkit.version().to_string()),
+            capabilities: units::texts(toolkit.map_or(&[][..], Toolkit::capabilities)),
+            chosen: chosen.is_some_and(|chosen| Some(chosen.nvcc()) == path),
+            place: candidate.place,
+            fault: probed.err(),
+        });
+    }
+    found
+}
+
+pub fn describe(toolkits: &[Found], page: &mut Page) {
+    page.heading("Toolkits, in order of precedence");
+    if toolkits.is_empty() {
+        return page.line("  none");
+    }
+    let columns = ["", "CUDA", "targets", "nvcc", "found through"];
+    let mut table = Table::titled(&columns.map(|title| (title, Align::Left)));
+    for toolkit in toolkits {
+        let state = match (&toolkit.fault, toolkit.chosen) {
+            (Some(_), _) => paint(BAD, "unusable"),
+            (None, true) => paint(GOOD, "in use"),
+            (None, false) => String::new(),
+        };
+        let range = toolkit.capabilities.first().zip(toolkit.capabilities.last());
+        let nvcc = toolkit.nvcc.as_deref();
+        // The path column already says where a variable or a folder led.
+        let place = match (toolkit.place.split_once('='), nvcc) {
+            (Some((variable, _)), Some(_)) => variable,
+            (None, Some(nvcc)) if nvcc.starts_with(&toolkit.place) => "its folder",
+            _ => &toolkit.place,
+        };
+        table.row([
+            state,
+            toolkit.version.clone().unwrap_or("-".into()),
+            range.map_or("-".into(), |(lowest, highest)| format!("{lowest} to {highest}")),
+            nvcc.unwrap_or("-").into(),
+            place.into(),
+        ]);
+        if let Some(fault) = &toolkit.fault {
+            table.caption(format!("    {fault}"));
+        }
+    }
+    table.write_to(page);
+}

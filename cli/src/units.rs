@@ -1,0 +1,43 @@
+//! Numbers and lists, as people read them.
+
+use std::fmt::Display;
+
+/// Such as `512 B`, `48 KiB` or `1.5 MiB`.
+pub fn bytes(count: u64) -> String {
+    let units = [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)];
+    match units.into_iter().find(|(_, size)| count >= *size) {
+        None => format!("{count} B"),
+        Some((unit, size)) if count.is_multiple_of(size) => format!("{} {unit}", count / size),
+        Some((unit, size)) => format!("{:.1} {unit}", count as f64 / size as f64),
+    }
+}
+
+pub fn seconds(milliseconds: u64) -> String {
+    format!("{:.2} s", milliseconds as f64 / 1000.0)
+}
+
+pub fn percent(fraction: f64) -> String {
+    format!("{}%", (fraction * 100.0).round())
+}
+
+/// Such as `1 kernel` or `2 kernels`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    texts(items).join(", ")
+}
+
+/// Like [`listed`], but for all after the first `most` it gives only their number.
+pub fn listed_up_to<T: Display>(most: usize, items: impl IntoIterator<Item = T>) -> String {
+    let items = texts(items);
+    match items.split_at_checked(most) {
+        Some((shown, rest @ [_, ..])) => format!("{} and {} more", listed(shown), rest.len()),
+        _ => listed(items),
+    }
+}
+
+pub fn texts<T: Display>(items: impl IntoIterator<Item = T>) -> Vec<String> {
+    items.into_iter().map(|item| item.to_string()).collect()
+}
