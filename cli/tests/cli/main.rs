@@ -1,0 +1,12 @@
+//! The command, run as a user runs it. The stand-ins for pip and nvidia-smi are shell scripts.
+#![cfg(unix)]
+
+mod arch;
+mod baseline;
+mod cache;
+mod doctor;
+mod output;
+mod report_crate;
+mod report_files;
+mod support;
+mod toolkit;
