@@ -3,11 +3,11 @@
 use super::baseline::{self, Baseline};
 use super::figures::Figures;
 use super::model::{Kernel, Report, as_text};
-use super::options::{Launch, Selection};
+use super::options::Launch;
 use crate::units;
 use cargo_warpsmith::error::{Error, Result};
 use serde::Serialize;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use warpsmith_arch::Code;
 
 #[derive(Default, Serialize)]
@@ -17,7 +17,6 @@ pub struct Comparison {
     pub regressions: Vec<Change>,
     pub improvements: Vec<Change>,
     pub added: Vec<String>,
-    /// Empty under a filter, which hides kernels that still exist.
     pub removed: Vec<String>,
 }
 
@@ -74,10 +73,13 @@ impl Baseline {
         .help("or compare only some with --target, or save the baseline again"))
     }
 
-    pub fn compare(&self, report: &Report, selection: &Selection) -> Result<Comparison> {
-        let (earlier, unpaired) = self.pair_with(&report.kernels);
+    /// Kernels are paired over the `whole` report, so that a filter cannot change who is who.
+    pub fn compare(&self, whole: &Report, selected: &Report) -> Result<Comparison> {
+        let (earlier, unpaired) = self.pair_with(&whole.kernels);
+        let earlier: BTreeMap<_, _> = whole.kernels.iter().map(identity).zip(earlier).collect();
         let mut comparison = Comparison::default();
-        for (kernel, earlier) in report.kernels.iter().zip(earlier) {
+        for kernel in &selected.kernels {
+            let earlier = earlier.get(&identity(kernel)).copied().flatten();
             if earlier.is_none() {
                 comparison.added.push(kernel.name.clone());
             }
@@ -96,9 +98,7 @@ impl Baseline {
             )
             .help("check the baseline's path, the targets and the filters, or save it again"));
         }
-        if selection.is_everything() {
-            comparison.removed = unpaired.iter().map(|kernel| kernel.name.clone()).collect();
-        }
+        comparison.removed = unpaired.iter().map(|kernel| kernel.name.clone()).collect();
         Ok(comparison)
     }
 
@@ -131,6 +131,10 @@ impl Baseline {
         }
         (earlier, unpaired)
     }
+}
+
+fn identity(kernel: &Kernel) -> [&str; 3] {
+    [&kernel.build, &kernel.source, &kernel.symbol]
 }
 
 impl Comparison {

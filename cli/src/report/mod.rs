@@ -41,12 +41,14 @@ pub fn run(options: &Options, format: Format) -> Result<Answer> {
     let baseline = options.baseline.as_deref().map(baseline::read).transpose()?;
     baseline.iter().try_for_each(|baseline| baseline.check_launch(options.launch))?;
 
-    let (mut report, is_complete) = gather(options)?;
+    let (whole, is_complete) = gather(options)?;
     if let Some(baseline) = baseline.as_ref().filter(|_| options.selection.target.is_empty()) {
-        baseline.check_targets(&report.targets())?;
+        baseline.check_targets(&whole.targets())?;
     }
+    let mut report = whole.clone();
     options.selection.narrow(&mut report)?;
-    let comparison = baseline.map(|baseline| compare(&baseline, &report, options)).transpose()?;
+    baseline.iter().for_each(|baseline| note_other_toolkit(baseline, &whole));
+    let comparison = baseline.map(|baseline| baseline.compare(&whole, &report)).transpose()?;
     if let Some(path) = &options.save {
         baseline::save(&report, path)?;
         let kernels = units::counted(report.kernels.len(), "kernel");
@@ -85,7 +87,7 @@ fn gather(options: &Options) -> Result<(Report, bool)> {
     Ok((report, succeeded))
 }
 
-fn compare(baseline: &Baseline, report: &Report, options: &Options) -> Result<Comparison> {
+fn note_other_toolkit(baseline: &Baseline, report: &Report) {
     let before: BTreeSet<_> = baseline.builds.iter().map(|build| &build.toolkit).collect();
     let now: BTreeSet<_> = report.builds.iter().map(|build| &build.toolkit).collect();
     if before != now {
@@ -95,7 +97,6 @@ fn compare(baseline: &Baseline, report: &Report, options: &Options) -> Result<Co
             units::listed(now)
         ));
     }
-    baseline.compare(report, &options.selection)
 }
 
 fn show(

@@ -79,7 +79,7 @@ impl Report {
                     name: kernel.name.clone(),
                     alias: kernel.alias.clone(),
                     symbol: kernel.symbol.clone(),
-                    signature: kernel.signature(),
+                    signature: signature_of(kernel, build.metadata.output),
                     targets: figures_of(kernel, launch),
                 }));
             }
@@ -101,6 +101,13 @@ impl Report {
         report.builds.iter_mut().for_each(|build| build.steps.clear());
         report
     }
+}
+
+/// A static library knows parameters only from mangled names, and `()` would claim there are none.
+fn signature_of(kernel: &internal::Kernel, output: Output) -> String {
+    let is_unknown =
+        output == Output::StaticLib && kernel.symbol == kernel.name && kernel.parameters.is_empty();
+    if is_unknown { format!("{}(?)", kernel.name) } else { kernel.signature() }
 }
 
 /// PTX says nothing that machine code for the same target does not, so it is listed only alone.

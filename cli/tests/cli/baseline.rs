@@ -101,6 +101,15 @@ fn a_kernel_is_followed_to_another_file() {
 }
 
 #[test]
+fn a_filter_does_not_pair_a_new_kernel_with_its_namesake() {
+    let home = home_with_baseline("");
+    home.write("other.cu", "__global__ void __launch_bounds__(32) saxpy() {}");
+    home.report("other.cu --baseline base.json --source other -k saxpy")
+        .exits(2)
+        .tells("no kernel here");
+}
+
+#[test]
 fn a_comparison_that_would_check_too_little_is_an_error() {
     let home = home_with_baseline("--archs 80,86 -k sax");
     home.report("--baseline base.json").exits(2).tells("--archs sm_80,sm_86");

@@ -14,9 +14,15 @@ fn report(home: &Home, arguments: &[&str]) -> Command {
     command
 }
 
-fn write_script(home: &Home, name: &str) {
-    let build = format!(r#"warpsmith_build::Build::new().file("kernels.cu").compile("{name}")"#);
-    home.write("build.rs", format!(r#"fn main() {{ if cfg!(feature = "gpu") {{ {build} }} }}"#));
+fn write_script(home: &Home, name: &str, output: &str) {
+    let build =
+        format!(r#"Build::new().file("kernels.cu").output(Output::{output}).compile("{name}")"#);
+    home.write(
+        "build.rs",
+        format!(
+            r#"use warpsmith_build::*; fn main() {{ if cfg!(feature = "gpu") {{ {build} }} }}"#
+        ),
+    );
 }
 
 /// One test, since each step builds on the target folder of the last.
@@ -34,7 +40,7 @@ fn a_crate_is_reported_as_its_script_last_built_it() {
     home.write("Cargo.toml", manifest);
     std::fs::copy(workspace.join("Cargo.lock"), home.path("Cargo.lock")).unwrap();
     home.write("src/lib.rs", "");
-    write_script(&home, "first");
+    write_script(&home, "first", "Fatbin");
     report(&home, &[]).exits(2).tells("no build script here compiles kernels");
 
     let first = report(&home, &["-F", "gpu", "--json", "--sort", "name"]).exits(0).json();
@@ -43,12 +49,13 @@ fn a_crate_is_reported_as_its_script_last_built_it() {
     assert!(each(&first["builds"][0]["steps"], "stage").contains(&"assemble"));
 
     // The folder of `first` stays in OUT_DIR.
-    write_script(&home, "second");
+    write_script(&home, "second", "StaticLib");
     let second = report(&home, &["-F", "gpu", "-p", "solver", "--json"]).exits(0).json();
     assert_eq!(each(&second["builds"], "name"), ["solver/second"]);
+    assert!(each(&second["kernels"], "signature").contains(&"saxpy(?)"));
 
     home.write("src/lib.rs", "compile_error!(\"the block is too large\");");
-    report(&home, &["-F", "gpu"]).exits(2).tells("the block is too large").prints("saxpy(int n");
+    report(&home, &["-F", "gpu"]).exits(2).tells("the block is too large").prints("3 kernels");
     report(&home, &["-F", "gpu", "--save", "base.json"]).exits(2).tells("needs a full build");
     assert!(!home.path("base.json").exists());
 }
