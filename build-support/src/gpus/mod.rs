@@ -4,6 +4,7 @@ mod driver;
 pub(crate) mod smi;
 
 use crate::environment::Environment;
+use driver::Driver;
 use std::time::Duration;
 use warpsmith_arch::{ComputeCapability, CudaVersion};
 
@@ -32,15 +33,22 @@ pub struct Survey {
 pub(crate) fn survey(env: &Environment) -> Survey {
     let mut survey = smi::ask(env)
         .unwrap_or_else(|failure| Survey { failures: vec![failure], ..Survey::default() });
-    if survey.gpus.is_empty() || !survey.unidentified.is_empty() {
-        match driver::ask(env) {
-            Ok((gpus, version)) if gpus.len() > survey.gpus.len() => {
-                (survey.gpus, survey.driver_cuda) = (gpus, version.or(survey.driver_cuda));
+    let driver = Driver::open(env);
+    // The library knows better than a table of driver branches, which compatibility packages outdo.
+    survey.driver_cuda = driver.as_ref().and_then(|driver| driver.version).or(survey.driver_cuda);
+    if !survey.gpus.is_empty() && survey.unidentified.is_empty() {
+        return survey;
+    }
+    match driver.map_or(Err("the driver library is not installed".into()), |driver| driver.gpus()) {
+        Ok(gpus) if gpus.len() > survey.gpus.len() => {
+            if gpus.len() >= survey.gpus.len() + survey.unidentified.len() {
                 survey.unidentified.clear();
             }
-            Ok(_) => survey.failures.push("the driver library lists no further GPU".into()),
-            Err(failure) => survey.failures.push(failure),
+            survey.unidentified.retain(|name| gpus.iter().all(|gpu| gpu.name != *name));
+            survey.gpus = gpus;
         }
+        Ok(_) => survey.failures.push("the driver library lists no further GPU".into()),
+        Err(failure) => survey.failures.push(failure),
     }
     survey
 }

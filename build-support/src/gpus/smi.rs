@@ -2,8 +2,8 @@
 
 use super::{Gpu, PROBE_LIMIT, Survey};
 use crate::environment::Environment;
-use crate::process::Command;
-use warpsmith_arch::CudaVersion;
+use crate::process::{Command, Finished};
+use warpsmith_arch::{ComputeCapability, CudaVersion};
 
 pub(super) fn ask(env: &Environment) -> Result<Survey, String> {
     // WSL's copy is off PATH under sudo and over ssh.
@@ -14,35 +14,58 @@ pub(super) fn ask(env: &Environment) -> Result<Survey, String> {
         .args(["--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"]);
     let finished =
         query.ask(env, PROBE_LIMIT).map_err(|cause| format!("nvidia-smi failed: {cause}"))?;
-    let survey = parse(&finished.output);
-    if finished.status.success() && !(survey.gpus.is_empty() && survey.unidentified.is_empty()) {
+    let mut survey = parse(&finished.output);
+    if finished.status.success() && !survey.gpus.is_empty() {
         return Ok(survey);
     }
-    let said =
-        finished.output.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
+    let complaint = complaint(&finished);
+    if !finished.status.success() {
+        return Err(complaint);
+    }
+    survey.failures.push(complaint);
+    Ok(survey)
+}
+
+fn complaint(finished: &Finished) -> String {
+    let mut lines = finished.output.lines().map(str::trim).filter(|line| !line.is_empty());
+    // One lost GPU fails the whole query, after the rows of the healthy ones.
+    let Some(said) = lines.find(|line| parse(line).gpus.is_empty()) else {
+        return format!("nvidia-smi gave no usable answer ({})", finished.status);
+    };
     let is_mismatch = said.contains("version mismatch");
     let remedy = if is_mismatch { ", a driver problem that a reboot usually mends" } else { "" };
-    Err(format!("nvidia-smi said `{said}`{remedy}"))
+    format!("nvidia-smi said `{said}`{remedy}")
 }
 
 /// Reads rows of `name, capability, driver`. Any field may be `[N/A]`, and a name may have commas.
 pub(crate) fn parse(output: &str) -> Survey {
     let mut survey = Survey::default();
-    for row in output.lines().filter(|row| !row.contains("compute_cap")) {
-        let mut fields = row.rsplitn(3, ',').map(str::trim);
-        let (Some(driver), Some(capability), Some(name)) =
-            (fields.next(), fields.next(), fields.next())
-        else {
-            continue;
+    for row in output.lines().map(str::trim).filter(|row| !row.contains("compute_cap")) {
+        let fields: Vec<&str> = row.rsplitn(3, ',').map(str::trim).collect();
+        let (name, capability, driver) = match fields[..] {
+            [driver, capability, name] => (name, capability, driver),
+            // Wrappers on shared machines may answer with the capability alone.
+            [alone] if parse_capability(alone).is_some() => ("a GPU", alone, ""),
+            _ if row.starts_with("Unable to determine the device handle") => {
+                survey.unidentified.push(format!("the GPU of which nvidia-smi said `{row}`"));
+                continue;
+            }
+            _ => continue,
         };
         if let Some(branch) = driver.split('.').next().and_then(|branch| branch.parse().ok()) {
             survey.driver = Some(driver.to_owned());
             survey.driver_cuda = CudaVersion::of_driver_branch(branch);
         }
-        match capability.parse().ok().filter(|_| capability.contains('.')) {
+        match parse_capability(capability) {
             Some(capability) => survey.gpus.push(Gpu { name: name.to_owned(), capability }),
             None => survey.unidentified.push(name.to_owned()),
         }
     }
     survey
+}
+
+/// Only `digits.digits`, so that no word or count is taken for a capability.
+fn parse_capability(field: &str) -> Option<ComputeCapability> {
+    let is_dotted = field.contains('.') && field.starts_with(|c: char| c.is_ascii_digit());
+    field.parse().ok().filter(|_| is_dotted)
 }
