@@ -116,22 +116,13 @@ impl Resolver<'_> {
         })
     }
 
-    /// nvcc counts machine code for 100 and 100f as the same, and refuses to have both.
     fn without_clashes(&self, mut codes: Vec<Code>) -> Vec<Code> {
-        for family in codes
-            .clone()
-            .into_iter()
-            .filter(|code| !code.is_ptx() && code.target().suffix == Suffix::Family)
-        {
-            let plain = Code::Machine(family.target().capability.into());
-            if codes.contains(&plain) {
-                codes.retain(|code| *code != plain);
-                self.context.console.warn(format!(
-                    "{} has both {plain} and {family}, which cannot share a fat binary; building \
-                     {family}, which runs on the same GPUs",
-                    self.origin
-                ));
-            }
+        for plain in drop_plain_twins(&mut codes) {
+            self.context.console.warn(format!(
+                "{} has both {plain} and {plain}f, which cannot share a fat binary; building \
+                 {plain}f, which runs on the same GPUs",
+                self.origin
+            ));
         }
         codes
     }
@@ -143,6 +134,18 @@ impl Resolver<'_> {
             listed(self.toolkit.capabilities().iter().map(|capability| capability.number()))
         )
     }
+}
+
+/// nvcc counts machine code for 100 and 100f as the same, and refuses to have both. Returns the
+/// codes that gave way.
+pub(super) fn drop_plain_twins(codes: &mut Vec<Code>) -> Vec<Code> {
+    let has_family_twin = |code: &Code| {
+        let family = Code::Machine(Target { suffix: Suffix::Family, ..code.target() });
+        !code.is_ptx() && code.target().suffix == Suffix::Plain && codes.contains(&family)
+    };
+    let (dropped, kept) = codes.iter().copied().partition(has_family_twin);
+    *codes = kept;
+    dropped
 }
 
 pub(super) fn known_as(toolkit: &Toolkit, target: Target) -> Option<Target> {

@@ -112,7 +112,10 @@ pub(crate) fn choose(build: &Build, toolkit: &Toolkit, context: &Context) -> Res
         }
     }
     match native::for_installed_gpus(&resolver(Origin::InstalledGpus)) {
-        Ok(_) => resolver(Origin::InstalledGpus).resolve("native", Dialect::Standard),
+        Ok(mut codes) => {
+            codes.extend(list::highest_plain(&codes).map(Code::Ptx));
+            Ok(Targets { codes: sorted(codes), origin: Origin::InstalledGpus })
+        }
         Err(why) => {
             let targets = resolver(Origin::Portable).resolve("portable", Dialect::Standard)?;
             context.console.warn(format!(

@@ -1,6 +1,6 @@
 //! Cutting the chosen targets down to what the code needs.
 
-use super::list::{highest_plain, known_as};
+use super::list::{drop_plain_twins, highest_plain, known_as};
 use super::sorted;
 use crate::error::{Error, Result, listed};
 use crate::file_options::FileOptions;
@@ -49,6 +49,7 @@ pub(crate) fn narrow(
     if had_ptx && only.is_none() && !codes.iter().any(|code| code.is_ptx()) {
         codes.extend(highest_plain(&codes).map(Code::Ptx));
     }
+    drop_plain_twins(&mut codes);
     Ok(sorted(codes))
 }
 
@@ -70,6 +71,9 @@ fn allowed(list: &str, toolkit: &Toolkit) -> Result<Vec<Target>> {
         Error::input(format!("only_archs({list:?}): {why}"))
             .help("list targets or architectures, such as \"90a;Blackwell\"")
     };
+    if parse_target_list(list, Dialect::Standard).next().is_none() {
+        return Err(refuse("the list is empty".into()));
+    }
     let mut targets = Vec::new();
     for item in parse_target_list(list, Dialect::Standard) {
         let item = item.map_err(|bad| refuse(bad.to_string()))?;
@@ -78,6 +82,10 @@ fn allowed(list: &str, toolkit: &Toolkit) -> Result<Vec<Target>> {
                 return Err(refuse("it says what the code suits, not whether to make PTX".into()));
             }
             Selection::Target(target) => targets.extend(known_as(toolkit, target)),
+            Selection::Tegra(name) => {
+                let parts = name.capabilities().filter(|gpu| gpu.is_tegra());
+                targets.extend(parts.filter_map(|gpu| known_as(toolkit, gpu.into())))
+            }
             Selection::Architecture(name) => {
                 targets.extend(name.capabilities().filter_map(|gpu| known_as(toolkit, gpu.into())))
             }

@@ -25,24 +25,16 @@ pub(super) fn for_installed_gpus(resolver: &Resolver) -> Result<Vec<Code>, Strin
     }
 
     let mut codes = Vec::new();
-    for gpu in &survey.gpus {
-        let Gpu { name, capability } = gpu;
-        let own = known_as(toolkit, (*capability).into()).map(Code::Machine);
+    for (index, gpu) in survey.gpus.iter().enumerate() {
+        if survey.gpus[..index].contains(gpu) {
+            continue;
+        }
+        let own = known_as(toolkit, gpu.capability.into()).map(Code::Machine);
         let best = own
-            .or_else(|| nearest(toolkit, *capability, Code::Machine))
-            .or_else(|| nearest(toolkit, *capability, Code::Ptx));
+            .or_else(|| nearest(toolkit, gpu.capability, Code::Machine))
+            .or_else(|| nearest(toolkit, gpu.capability, Code::Ptx));
         if own.is_none() {
-            let outcome =
-                best.map_or("it is left out".into(), |code| format!("it will run {code}"));
-            let other = toolkit::others_with(&context.env, |other| {
-                known_as(other, (*capability).into()).is_some()
-            });
-            let remedy = other
-                .or_else(|| toolkits_for((*capability).into()))
-                .unwrap_or("a newer toolkit may".into());
-            context.console.warn(format!(
-                "{toolkit} cannot target {name} ({capability}), so {outcome}; {remedy}"
-            ));
+            warn_of_unknown_gpu(resolver, gpu, best);
         }
         if let Some(code) = best {
             warn_of_old_driver(resolver, survey, gpu, resolver.all_ptx || code.is_ptx());
@@ -60,6 +52,19 @@ pub(super) fn for_installed_gpus(resolver: &Resolver) -> Result<Vec<Code>, Strin
 fn nearest(toolkit: &Toolkit, gpu: ComputeCapability, kind: fn(Target) -> Code) -> Option<Code> {
     let general = toolkit.capabilities().iter().filter(|capability| !capability.is_tegra());
     general.map(|capability| kind((*capability).into())).rfind(|code| code.runs_on(gpu))
+}
+
+fn warn_of_unknown_gpu(resolver: &Resolver, gpu: &Gpu, substitute: Option<Code>) {
+    let Resolver { toolkit, context, .. } = *resolver;
+    let Gpu { name, capability } = gpu;
+    let target = Target::from(*capability);
+    let outcome = substitute.map_or("it is left out".into(), |code| format!("it will run {code}"));
+    let remedy = toolkit::others_with(&context.env, |other| known_as(other, target).is_some())
+        .or_else(|| toolkits_for(target))
+        .unwrap_or("code of its own needs a newer toolkit".into());
+    context
+        .console
+        .warn(format!("{toolkit} cannot target {name} ({capability}), so {outcome}; {remedy}"));
 }
 
 fn warn_of_old_driver(resolver: &Resolver, survey: &Survey, gpu: &Gpu, needs_ptx: bool) {
