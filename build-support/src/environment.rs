@@ -20,21 +20,20 @@ impl Environment {
     }
 
     pub fn from_pairs(pairs: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
-        let fold = |name: OsString| if cfg!(windows) { name.to_ascii_uppercase() } else { name };
         Self {
-            variables: pairs.into_iter().map(|(name, value)| (fold(name), value)).collect(),
+            variables: pairs.into_iter().map(|(name, value)| (key(name), value)).collect(),
             watched: Mutex::default(),
             system_root: "/".into(),
         }
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
-        self.variables.insert(name.into(), value.into());
+        self.variables.insert(key(name), value.into());
     }
 
     /// A variable whose change need not rerun the build. An empty variable is unset.
     pub fn unwatched(&self, name: &str) -> Option<&OsStr> {
-        let value = self.variables.get(OsStr::new(name))?;
+        let value = self.variables.get(&key(name))?;
         (!value.as_encoded_bytes().trim_ascii().is_empty()).then_some(value)
     }
 
@@ -93,6 +92,13 @@ impl Environment {
         self.system_root.join(absolute.trim_start_matches('/'))
     }
 
+    /// Existing folders for temporary files, best first.
+    pub(crate) fn temporary_folders(&self) -> impl Iterator<Item = PathBuf> {
+        let named = self.unwatched("TMPDIR").map(PathBuf::from);
+        let usual = [std::env::temp_dir(), "/tmp".into()];
+        named.into_iter().chain(usual).filter(|folder| folder.is_absolute() && folder.is_dir())
+    }
+
     pub(crate) fn cache_home(&self) -> Option<PathBuf> {
         self.user_folder("XDG_CACHE_HOME", ".cache")
     }
@@ -107,4 +113,9 @@ impl Environment {
         let chosen = absolute(variable).or(local_data).map(Path::to_owned);
         Some(chosen.or_else(|| Some(absolute("HOME")?.join(in_home)))?.join("warpsmith"))
     }
+}
+
+/// Windows ignores the letter case of a variable's name.
+fn key(name: impl Into<OsString>) -> OsString {
+    if cfg!(windows) { name.into().to_ascii_uppercase() } else { name.into() }
 }

@@ -3,6 +3,7 @@
 use crate::environment::Environment;
 use crate::error::{Error, ErrorKind, Result};
 use crate::process::Command;
+use crate::roots::upsets_a_shell;
 use crate::toolkit::{DryRun, QUERY_LIMIT, Toolkit};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -44,6 +45,11 @@ impl Platform {
                 .is_some_and(|list| list.contains("crt-static")),
         }
     }
+
+    /// What the names of its GNU tools start with on this machine, such as `aarch64-linux-gnu-`.
+    pub fn tool_prefix(&self) -> String {
+        if self.is_cross { self.triple.replace("-unknown", "") + "-" } else { String::new() }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -80,6 +86,7 @@ impl Host {
             host.ccbin = Some(locate(env, origin, compiler.trim_matches('"'))?);
         }
         if host.platform.is_msvc {
+            refuse_windows_from_elsewhere(env, &host.platform)?;
             let triple =
                 Some(host.platform.triple.as_str()).filter(|triple| triple.ends_with("msvc"));
             if let Some(cl) =
@@ -92,7 +99,7 @@ impl Host {
                     .collect();
             }
         } else if host.platform.is_cross && host.ccbin.is_none() {
-            host.ccbin = Some(cross_compiler(env, &host.platform.triple)?);
+            host.ccbin = Some(cross_compiler(env, &host.platform)?);
         }
         Ok(host)
     }
@@ -102,6 +109,17 @@ impl Host {
         let mut command = toolkit.command();
         if let Some(ccbin) = &self.ccbin {
             command = command.arg("-ccbin").arg(ccbin);
+        }
+        if self.platform.is_cross {
+            // nvcc would look in the other platform's folder, whether or not that is installed.
+            let wanted: &[&str] = if self.platform.is_aarch64 {
+                &["aarch64-linux", "sbsa-linux"]
+            } else {
+                &["x86_64-linux"]
+            };
+            if let Some(folder) = toolkit.platform_folder(wanted) {
+                command = command.arg("--target-directory").arg(folder);
+            }
         }
         if self.platform.is_msvc {
             // CUB, Thrust and libcu++ refuse MSVC's traditional preprocessor.
@@ -158,6 +176,15 @@ impl Host {
     }
 }
 
+fn refuse_windows_from_elsewhere(env: &Environment, platform: &Platform) -> Result<()> {
+    if env.cargo("HOST").is_none_or(|host| host.contains("windows")) {
+        return Ok(());
+    }
+    let message = format!("nvcc builds for {} only on Windows, with MSVC", platform.triple);
+    Err(Error::new(ErrorKind::Toolkit, message)
+        .help("build there; with a `.snapshot(..)`, WARPSMITH_CHECK_ONLY=1 type-checks here"))
+}
+
 fn locate(env: &Environment, origin: &str, compiler: &str) -> Result<PathBuf> {
     let refuse = |why: &str| {
         Error::new(ErrorKind::Toolkit, format!("{origin} is `{compiler}`, which {why}"))
@@ -168,24 +195,28 @@ fn locate(env: &Environment, origin: &str, compiler: &str) -> Result<PathBuf> {
             "name one C++ compiler, such as g++-13, with no arguments and no wrapper before it",
         ));
     };
-    if path.to_string_lossy().contains(['$', '`', '"']) {
+    if upsets_a_shell(&path) {
         return Err(refuse(
-            "has a `$`, backtick or quote in its path, and nvcc would hand that to a shell",
+            "has a `$`, backtick, quote or backslash in its path, and nvcc would hand that to a shell",
         )
         .help("move the compiler, or link to it from a plain path"));
     }
     Ok(path)
 }
 
-fn cross_compiler(env: &Environment, triple: &str) -> Result<PathBuf> {
+fn cross_compiler(env: &Environment, platform: &Platform) -> Result<PathBuf> {
+    let triple = &platform.triple;
     let variables =
         [format!("CXX_{triple}"), format!("CXX_{}", triple.replace('-', "_")), "TARGET_CXX".into()];
     for variable in &variables {
         if let Some(compiler) = env.text(variable)? {
-            return locate(env, variable, compiler);
+            // These variables are shared with the `cc` crate, which allows a cache in front.
+            let bare =
+                ["ccache ", "sccache "].iter().find_map(|cache| compiler.strip_prefix(cache));
+            return locate(env, variable, bare.unwrap_or(compiler).trim());
         }
     }
-    let usual = format!("{}-g++", triple.replace("-unknown", ""));
+    let usual = format!("{}g++", platform.tool_prefix());
     env.which(&usual).ok_or_else(|| {
         Error::new(
             ErrorKind::Toolkit,
@@ -193,4 +224,51 @@ fn cross_compiler(env: &Environment, triple: &str) -> Result<PathBuf> {
         )
         .help(format!("install it, or name another in NVCC_CCBIN or {}", variables[1]))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use warpsmith_arch::CudaVersion;
+
+    fn windows(features: &str) -> Platform {
+        let triple = "x86_64-pc-windows-msvc";
+        let pairs = [("HOST", triple), ("TARGET", triple), ("CARGO_CFG_TARGET_FEATURE", features)];
+        Platform::of(&Environment::from_pairs(
+            pairs.map(|(name, value)| (name.into(), value.into())),
+        ))
+    }
+
+    #[test]
+    fn msvc_gets_its_folder_its_environment_and_the_conforming_preprocessor() {
+        let folder = r"C:\Program Files\Microsoft Visual Studio\2022\VC\bin\Hostx64\x64";
+        let variables = vec![("INCLUDE".into(), r"C:\Windows Kits\10\Include".into())];
+        let host = Host { platform: windows(""), ccbin: Some(folder.into()), variables };
+        let command = host.nvcc(&Toolkit::pretend(CudaVersion::new(13, 2), &[89]));
+        assert_eq!(command.args, ["-ccbin", folder, "-Xcompiler", "/Zc:preprocessor"]);
+        let include = ("INCLUDE".into(), Some(r"C:\Windows Kits\10\Include".into()));
+        assert!(command.variables.contains(&include));
+    }
+
+    #[test]
+    fn a_cross_build_takes_the_headers_that_the_toolkit_has() {
+        let root = tempfile::tempdir().unwrap();
+        let mut toolkit = Toolkit::pretend(CudaVersion::new(12, 9), &[87]);
+        toolkit.include_dir = root.path().join("targets/x86_64-linux/include");
+        let platform = Platform { is_cross: true, is_aarch64: true, is_msvc: false, ..windows("") };
+        let host = Host { platform, ccbin: None, variables: Vec::new() };
+        assert_eq!(host.nvcc(&toolkit).args, ["--target-directory", "x86_64-linux"]);
+
+        let header = root.path().join("targets/sbsa-linux/include/crt/host_config.h");
+        crate::out_dir::write_if_changed(&header, "").unwrap();
+        assert_eq!(host.nvcc(&toolkit).args, ["--target-directory", "sbsa-linux"]);
+    }
+
+    #[test]
+    fn objects_match_the_runtime_and_relocation_model_of_rust() {
+        let flags = |platform| Host { platform, ccbin: None, variables: Vec::new() }.object_flags();
+        assert_eq!(flags(windows("sse2")), ["-Xcompiler", "/MD"]);
+        assert_eq!(flags(windows("crt-static,sse2")), ["-Xcompiler", "/MT"]);
+        assert_eq!(flags(Platform { is_msvc: false, ..windows("") }), ["-Xcompiler", "-fPIC"]);
+    }
 }

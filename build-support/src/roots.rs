@@ -72,11 +72,17 @@ impl Roots {
 
 /// Drops `.`, doubled separators, and the `\\?\` that cl.exe rejects.
 fn tidy(path: &Path) -> PathBuf {
-    let plain = path
-        .to_str()
-        .and_then(|text| text.strip_prefix(r"\\?\"))
-        .filter(|rest| rest.get(1..2) == Some(":"));
-    plain.map_or(path, Path::new).components().collect()
+    let plain = match path.to_str().and_then(|text| text.strip_prefix(r"\\?\")) {
+        Some(on_drive) if on_drive.get(1..2) == Some(":") => on_drive.into(),
+        Some(on_share) if on_share.starts_with(r"UNC\") => on_share.replacen("UNC", r"\", 1).into(),
+        _ => path.to_owned(),
+    };
+    plain.components().collect()
+}
+
+/// Whether a shell would act on part of this path, in the double quotes that nvcc puts around it.
+pub(crate) fn upsets_a_shell(path: &Path) -> bool {
+    cfg!(unix) && path.to_string_lossy().contains(['$', '`', '"', '\\'])
 }
 
 /// A path as one line of text, which is all that a compiler's input files can carry.
@@ -90,5 +96,16 @@ pub(crate) fn as_text(path: &Path) -> Result<&str> {
             Err(refuse("has a line break or NUL in it"))
         }
         Some(text) => Ok(text),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_verbatim_windows_path_loses_the_prefix_that_msvc_rejects() {
+        assert_eq!(tidy(Path::new(r"\\?\E:\my tools\proj")), Path::new(r"E:\my tools\proj"));
+        assert_eq!(tidy(Path::new(r"\\?\UNC\server\share")), Path::new(r"\\server\share"));
     }
 }

@@ -1,6 +1,7 @@
 //! Remedies for failures whose own message misleads.
 
 use crate::environment::Environment;
+use crate::host::Platform;
 use crate::process::Finished;
 
 pub(super) const REINSTALL: &str = "install all parts from one release, into an empty folder: \
@@ -9,7 +10,8 @@ pub(super) const REINSTALL: &str = "install all parts from one release, into an 
 const NARROW: &str = "if this file needs newer GPUs, say so with `.min_arch(..)` or \
     `.only_archs(..)`; `.for_files(..)` sets them for one file";
 
-const BY_MESSAGE: [(&str, &str); 12] = [
+const BY_MESSAGE: [(&str, &str); 14] = [
+    ("CUDA compiler and CUDA toolkit headers are incompatible", REINSTALL),
     ("Unsupported .version", REINSTALL),
     (
         "unsupported Microsoft Visual Studio version",
@@ -41,13 +43,13 @@ const BY_MESSAGE: [(&str, &str); 12] = [
     ("requires .target sm_", NARROW),
     ("not supported on .target", NARROW),
     ("nvcuda::wmma::fragment", NARROW),
+    // The same, from releases that do not name the type.
+    ("incomplete type is not allowed", NARROW),
 ];
 
 pub(crate) fn advice(finished: &Finished, env: &Environment) -> Option<String> {
     let output = &finished.output;
-    let was_killed = matches!(finished.status.code(), None | Some(137))
-        || ["--error 0x89", "signal 9", "Killed"].iter().any(|sign| output.contains(sign));
-    if was_killed {
+    if ran_out_of_memory(finished) {
         return Some(
             "the compiler was killed, probably for lack of memory: one heavy kernel can take 5 GB. \
              Lower Cargo's -j or `.max_jobs(..)`; finished steps are kept"
@@ -55,7 +57,31 @@ pub(crate) fn advice(finished: &Finished, env: &Environment) -> Option<String> {
         );
     }
     unsupported_compiler(output, env)
+        .or_else(|| wide_header(output))
         .or_else(|| Some(BY_MESSAGE.iter().find(|(sign, _)| output.contains(sign))?.1.to_owned()))
+}
+
+fn ran_out_of_memory(finished: &Finished) -> bool {
+    const SIGNS: [&str; 6] =
+        ["--error 0x89", "signal 9", "Killed", "std::bad_alloc", "out of memory", "Out of memory"];
+    #[cfg(unix)]
+    if std::os::unix::process::ExitStatusExt::signal(&finished.status) == Some(9) {
+        return true;
+    }
+    // Diagnostics quote the user's code, in which these words mean nothing.
+    let is_about_code = |line: &str| {
+        line.starts_with(' ') || [": error", ": warning"].iter().any(|mark| line.contains(mark))
+    };
+    let mut from_tools = finished.output.lines().filter(|line| !is_about_code(line));
+    finished.status.code() == Some(137)
+        || from_tools.any(|line| SIGNS.iter().any(|sign| line.contains(sign)))
+}
+
+fn wide_header(output: &str) -> Option<String> {
+    let (place, _) =
+        output.lines().find_map(|line| line.split_once(": warning: null character"))?;
+    let file = place.trim_end_matches(|c: char| c == ':' || c.is_ascii_digit());
+    Some(format!("{file} seems to be encoded as UTF-16, which nvcc cannot read; save it as UTF-8"))
 }
 
 fn unsupported_compiler(output: &str, env: &Environment) -> Option<String> {
@@ -63,8 +89,8 @@ fn unsupported_compiler(output: &str, env: &Environment) -> Option<String> {
         crate::bytes::words(output.split_once(phrase)?.1).next()?.parse::<u32>().ok()
     };
     let (compiler, newest) = match bound_after("gcc versions later than") {
-        Some(newest) => ("g++", newest),
-        None => ("clang++", bound_after("clang version must be less than")?.checked_sub(1)?),
+        Some(newest) => (Platform::of(env).tool_prefix() + "g++", newest),
+        None => ("clang++".into(), bound_after("clang version must be less than")?.checked_sub(1)?),
     };
     let installed =
         (8..=newest.min(99)).rev().find_map(|version| env.which(format!("{compiler}-{version}")));

@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::out_dir::create_private;
+use crate::roots::upsets_a_shell;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -67,8 +68,5 @@ impl Drop for Scratch {
 
 /// nvcc puts the real path of its input on a shell command line, in double quotes.
 fn is_harmless(folder: &Path) -> bool {
-    cfg!(windows)
-        || folder
-            .canonicalize()
-            .is_ok_and(|real| !real.to_string_lossy().contains(['$', '`', '"', '\\']))
+    folder.canonicalize().is_ok_and(|real| !upsets_a_shell(&real))
 }

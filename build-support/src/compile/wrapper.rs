@@ -70,7 +70,8 @@ pub(super) fn relocation(roots: &Roots, is_msvc: bool) -> Vec<String> {
 }
 
 pub(super) fn response_file(arguments: &[String], is_msvc: bool) -> String {
-    arguments.iter().map(|argument| if is_msvc { quote_for_msvc(argument) } else { quote_for_gcc(argument) } + "\n").collect()
+    let quote = if is_msvc { quote_for_msvc } else { quote_for_gcc };
+    arguments.iter().map(|argument| quote(argument) + "\n").collect()
 }
 
 fn quote_for_gcc(argument: &str) -> String {
@@ -83,4 +84,23 @@ fn quote_for_msvc(argument: &str) -> String {
         piece.to_owned() + &"\\".repeat(piece.len() - piece.trim_end_matches('\\').len())
     };
     format!("\"{}\"", argument.split('"').map(double_last).collect::<Vec<_>>().join("\\\""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::response_file;
+
+    #[test]
+    fn response_files_follow_each_compilers_quoting() {
+        let cases = [
+            (r"-IE:\my tools\proj", r#""-IE:\my tools\proj""#, r#""-IE:\\my tools\\proj""#),
+            (r"-IC:\ends\", r#""-IC:\ends\\""#, r#""-IC:\\ends\\""#),
+            (r#"-DS="a, b""#, r#""-DS=\"a, b\"""#, r#""-DS=\"a, b\"""#),
+            (r#"-DS="\"\n""#, r#""-DS=\"\\\"\n\"""#, r#""-DS=\"\\\"\\n\"""#),
+        ];
+        for (argument, for_msvc, for_gcc) in cases {
+            assert_eq!(response_file(&[argument.into()], true), format!("{for_msvc}\n"));
+            assert_eq!(response_file(&[argument.into()], false), format!("{for_gcc}\n"));
+        }
+    }
 }

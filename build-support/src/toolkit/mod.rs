@@ -1,6 +1,7 @@
 //! A usable CUDA toolkit: its version, its targets and its parts.
 
 mod dry_run;
+mod layout;
 #[doc(hidden)]
 mod search;
 
@@ -9,9 +10,11 @@ pub use search::{Candidate, candidates, find, managed_folder, nvcc_under};
 pub(crate) use search::{others_with, standard_places};
 
 use crate::environment::Environment;
-use crate::process::Command;
+use crate::process::{Command, Finished};
+use layout::{Layout, find_tool};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs, time::Duration};
+use std::{fmt, fs, io, time::Duration};
 use warpsmith_arch::{ComputeCapability, CudaVersion, Suffix, Target};
 
 const OLDEST: CudaVersion = CudaVersion::new(12, 0);
@@ -24,7 +27,7 @@ pub struct Toolkit {
     nvcc: PathBuf,
     version: CudaVersion,
     capabilities: Vec<ComputeCapability>,
-    include_dir: PathBuf,
+    pub(crate) include_dir: PathBuf,
     /// Where nvcc looks for its helpers.
     tool_dirs: Vec<PathBuf>,
     /// Every file whose content decides what the compiler makes.
@@ -57,6 +60,15 @@ impl Toolkit {
         has_suffix && self.capabilities.contains(&target.capability)
     }
 
+    /// For a toolkit with a folder per platform in `targets/`: the first of `wanted` that it has,
+    /// or else that of this machine, whose headers are the same.
+    pub(crate) fn platform_folder(&self, wanted: &[&str]) -> Option<OsString> {
+        let own = self.include_dir.parent()?;
+        let all = own.parent().filter(|all| all.ends_with("targets"))?;
+        let is_whole = |name: &&&str| all.join(name).join("include/crt/host_config.h").is_file();
+        wanted.iter().find(is_whole).map(OsString::from).or(own.file_name().map(OsString::from))
+    }
+
     pub(crate) fn tool(&self, name: &str) -> Option<PathBuf> {
         find_tool(&self.tool_dirs, name)
     }
@@ -69,8 +81,9 @@ impl Toolkit {
     /// Asks an nvcc about itself. The error completes "it cannot be used: ...".
     pub(crate) fn probe(nvcc: &Path, env: &Environment) -> Result<Self, String> {
         let nvcc = past_links(nvcc);
+        layout::check_place(&nvcc)?;
         let ask = |args: &[&str]| {
-            let asked = shielded(&nvcc).args(args).ask(env, QUERY_LIMIT);
+            let asked = query(&nvcc, args, env);
             match asked.map_err(|cause| format!("it does not run ({cause})"))? {
                 finished if finished.status.success() => Ok(finished.output),
                 failed => Err(format!("`nvcc {}` failed: {}", args[0], failed.output.trim())),
@@ -86,50 +99,15 @@ impl Toolkit {
             return Err("`--list-gpu-code` lists no target".into());
         }
 
-        // Only nvcc knows where its parts are, since it may be a wrapper script. It says so
-        // before it needs a host compiler, so a failure here still gives the layout.
-        let dry_run =
-            shielded(&nvcc).args(["--dryrun", "-cubin", "layout.ptx"]).ask(env, QUERY_LIMIT);
-        let layout = DryRun::parse(&dry_run.map(|finished| finished.output).unwrap_or_default());
-        let here = layout.folder("_HERE_").unwrap_or_else(|| nvcc.with_file_name(""));
-        let mut tool_dirs: Vec<PathBuf> = layout.folder("CICC_PATH").into_iter().collect();
-        tool_dirs.extend([here.clone(), here.join("../nvvm/bin")]);
-        tool_dirs.extend(
-            layout.search_path().into_iter().filter(|folder| !env.folders("PATH").contains(folder)),
-        );
-        // A distribution's nvcc keeps some of its helpers in /usr/bin.
-        tool_dirs.push(env.system_path("/usr/bin"));
-
-        let lacks = |part: &str| format!("it is a partial install, without {part}");
-        let mut parts = vec![nvcc.clone()];
-        for tool in ["cicc", "ptxas", "fatbinary"] {
-            parts.push(find_tool(&tool_dirs, tool).ok_or_else(|| lacks(tool))?);
-        }
-        let libdevice =
-            layout.folder("NVVMIR_LIBRARY_DIR").unwrap_or_else(|| here.join("../nvvm/libdevice"));
-        parts.push(
-            Some(libdevice.join("libdevice.10.bc"))
-                .filter(|file| file.is_file())
-                .ok_or_else(|| lacks("libdevice"))?,
-        );
-        parts.extend(
-            ["nvcc", "cudafe++", "nvlink"].iter().filter_map(|tool| find_tool(&tool_dirs, tool)),
-        );
-        parts.extend(Some(here.join("nvcc.profile")).filter(|file| file.is_file()));
-
-        let mut include_dirs = layout.include_dirs();
-        include_dirs.extend([here.join("../include"), env.system_path("/usr/include")]);
-        let holder_of = |header: &str| {
-            let holder = include_dirs.iter().find(|folder| folder.join(header).is_file());
-            holder.ok_or_else(|| lacks(&format!("the header {header}")))
-        };
-        holder_of("crt/host_config.h")?;
-        let include_dir = holder_of("cuda_runtime.h")?;
-        let include_dir = fs::canonicalize(include_dir)
-            .ok()
-            .filter(|_| cfg!(unix))
-            .unwrap_or(include_dir.clone());
-        Ok(Self { nvcc, version, capabilities, include_dir, tool_dirs, parts })
+        let layout = Layout::of(&nvcc, env)?;
+        Ok(Self {
+            version,
+            capabilities,
+            include_dir: layout.include_dir,
+            tool_dirs: layout.tool_dirs,
+            parts: layout.parts,
+            nvcc,
+        })
     }
 }
 
@@ -163,15 +141,22 @@ fn shielded(nvcc: &Path) -> Command {
     command.set("LC_ALL", "C")
 }
 
+/// Even for a question nvcc needs a temporary folder, whose name it hands to a shell.
+fn query(nvcc: &Path, args: &[&str], env: &Environment) -> io::Result<Finished> {
+    let command = shielded(nvcc).args(args).set("TMPDIR", ".");
+    for folder in env.temporary_folders() {
+        let finished = command.clone().inside(&folder).ask(env, QUERY_LIMIT)?;
+        if !finished.output.contains("Could not open output file") {
+            return Ok(finished);
+        }
+    }
+    command.ask(env, QUERY_LIMIT)
+}
+
 /// Called through a link, nvcc does not find its headers. A link to ccache must stay a link.
 fn past_links(nvcc: &Path) -> PathBuf {
     let real = fs::canonicalize(nvcc).ok().filter(|real| cfg!(unix) && real.ends_with("nvcc"));
     real.unwrap_or_else(|| nvcc.to_owned())
-}
-
-fn find_tool(folders: &[PathBuf], name: &str) -> Option<PathBuf> {
-    let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
-    folders.iter().map(|folder| folder.join(&file)).find(|path| path.is_file())
 }
 
 /// Reads the `release 12.9,` that nvcc prints, and that heads every PTX file.

@@ -8,6 +8,7 @@ use crate::process::Command;
 use std::path::{Path, PathBuf};
 use std::{fmt::Write, fs, time::Duration};
 
+const NVCC: &str = if cfg!(windows) { "nvcc.exe" } else { "nvcc" };
 const INSTALL_HELP: &str = "install one without root by `cargo warpsmith toolkit install`, or by \
     `pip install 'cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]'`; or set CUDA_HOME to one that you have";
 
@@ -89,9 +90,7 @@ pub fn nvcc_under(root: &Path) -> Option<PathBuf> {
     let wheels =
         newest_first(&root.join("nvidia"), "cu").into_iter().map(|wheel| wheel.join("bin"));
     let folders = [root.join("bin"), root.join("Library/bin")].into_iter().chain(wheels);
-    folders
-        .map(|folder| folder.join(format!("nvcc{}", std::env::consts::EXE_SUFFIX)))
-        .find(|nvcc| nvcc.is_file())
+    folders.map(|folder| folder.join(NVCC)).find(|nvcc| nvcc.is_file())
 }
 
 /// Where `cargo warpsmith toolkit install` puts toolkits, each in a folder `cuda-VERSION`.
@@ -101,14 +100,13 @@ pub fn managed_folder(env: &Environment) -> Option<PathBuf> {
 
 /// Files that would appear if a toolkit were installed in one of the usual ways.
 pub(crate) fn standard_places(env: &Environment) -> Vec<PathBuf> {
-    let mut places: Vec<PathBuf> =
-        env.folders("PATH").iter().map(|folder| folder.join("nvcc")).collect();
-    places.extend(system_roots(env).iter().map(|root| root.join("bin/nvcc")));
-    places.extend(
-        prefixes(env)
-            .flat_map(|(_, prefix)| site_packages(&prefix))
-            .map(|site| site.join("nvidia/cu13/bin/nvcc")),
-    );
+    let mut folders = env.folders("PATH");
+    folders.extend(system_roots(env).iter().map(|root| root.join("bin")));
+    for (_, prefix) in prefixes(env) {
+        folders.push(prefix.join("bin"));
+        folders.extend(site_packages(&prefix).iter().map(|site| site.join("nvidia/cu13/bin")));
+    }
+    let mut places: Vec<PathBuf> = folders.iter().map(|folder| folder.join(NVCC)).collect();
     places.extend(managed_folder(env));
     places
 }
@@ -121,7 +119,7 @@ fn named(env: &Environment) -> Vec<Candidate> {
             .to_str()
             .map_or(Path::new(value), |text| Path::new(text.trim().trim_matches('"')));
         let as_program = env.which(path).filter(|_| variable == "NVCC");
-        let nvcc = as_program.or_else(|| nvcc_under(&env.working_folder().join(path)));
+        let nvcc = as_program.or_else(|| nvcc_of_prefix(&env.working_folder().join(path)));
         Some(Candidate { place: format!("{variable}={}", path.display()), nvcc, explicit: true })
     };
     ["NVCC", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"].into_iter().filter_map(named_by).collect()
@@ -153,10 +151,14 @@ fn site_packages(prefix: &Path) -> Vec<PathBuf> {
     versions.map(|python| python.join("site-packages")).collect()
 }
 
+/// The nvcc of a toolkit's own folder, or of a conda or Python environment.
+fn nvcc_of_prefix(prefix: &Path) -> Option<PathBuf> {
+    nvcc_under(prefix).or_else(|| site_packages(prefix).iter().find_map(|site| nvcc_under(site)))
+}
+
 fn in_environments(env: &Environment) -> Vec<Candidate> {
     let candidate = |(variable, prefix): (&str, PathBuf)| {
-        let nvcc = nvcc_under(&prefix)
-            .or_else(|| site_packages(&prefix).iter().find_map(|site| nvcc_under(site)));
+        let nvcc = nvcc_of_prefix(&prefix);
         Candidate { place: format!("{variable}={}", prefix.display()), nvcc, explicit: false }
     };
     prefixes(env).map(candidate).collect()
