@@ -1,8 +1,10 @@
 //! The settings of a build, as a script gives them.
 
 use crate::context::Context;
+use crate::memo::lock;
 use crate::{Error, FileOptions, Targets, Toolkit, pipeline, toolkit};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 /// What a build makes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -265,7 +267,14 @@ impl Build {
 
     /// Like [`compile`](Self::compile), but returns the error.
     pub fn try_compile(&self, name: &str) -> Result<(), Error> {
-        in_build_script(|context| pipeline::run(self, name, context).map(drop))
+        static BUILT: Mutex<Vec<String>> = Mutex::new(Vec::new());
+        if lock(&BUILT).iter().any(|built| built == name) {
+            let message = format!("a second build named {name:?} would overwrite the first");
+            return Err(Error::input(message).help("give each `.compile(..)` a name of its own"));
+        }
+        in_build_script(|context| pipeline::run(self, name, context))?;
+        lock(&BUILT).push(name.to_owned());
+        Ok(())
     }
 }
 

@@ -31,7 +31,7 @@ pub(crate) struct Flags {
 }
 
 /// Options that the build sets itself, by their short and long names, and what to use for them.
-const RESERVED: [(&[&str], &str); 7] = [
+const RESERVED: [(&[&str], &str); 8] = [
     (
         &["arch", "gpu-architecture", "code", "gpu-code", "gencode", "generate-code"],
         "use `.archs(..)` or WARPSMITH_ARCHS",
@@ -42,6 +42,10 @@ const RESERVED: [(&[&str], &str); 7] = [
             "compile",
             "ptx",
             "cubin",
+            "cuda",
+            "optix-ir",
+            "link",
+            "run",
             "fatbin",
             "lib",
             "shared",
@@ -62,6 +66,7 @@ const RESERVED: [(&[&str], &str); 7] = [
         &["dlto", "dlink-time-opt", "lto"],
         "link-time optimisation is not supported; `.device_link(true)` links without it",
     ),
+    (&["x"], "every file is compiled as CUDA, whatever its extension; leave it out"),
     (&["cudart"], "use `.cuda_runtime(..)`"),
     (
         &["optf", "options-file"],
@@ -82,6 +87,8 @@ const FORWARDING: [&str; 6] = [
     "fatbin-options",
     "archive-options",
 ];
+
+const SEVERAL: &str = "it is several arguments; give each its own `.flag(..)`";
 
 impl Flags {
     /// The flags of one file, between those of `NVCC_PREPEND_FLAGS` and `NVCC_APPEND_FLAGS`.
@@ -173,26 +180,36 @@ impl Flags {
                 return Err(refuse(remedy));
             }
             match name {
-                "I" | "include-path" => self.preprocessing.push(Preprocessing::Include(value()?.into())),
-                "isystem" | "system-include" => self.preprocessing.push(Preprocessing::SystemInclude(value()?.into())),
-                "include" | "pre-include" => self.preprocessing.push(Preprocessing::PreInclude(as_text(value()?.as_ref())?.into())),
-                "U" | "undefine-macro" => self.preprocessing.push(Preprocessing::Undefine(value()?.into())),
+                "I" | "include-path" => {
+                    self.preprocessing.push(Preprocessing::Include(value()?.into()))
+                }
+                "isystem" | "system-include" => {
+                    self.preprocessing.push(Preprocessing::SystemInclude(value()?.into()))
+                }
+                "include" | "pre-include" => self
+                    .preprocessing
+                    .push(Preprocessing::PreInclude(as_text(value()?.as_ref())?.into())),
+                "U" | "undefine-macro" => {
+                    self.preprocessing.push(Preprocessing::Undefine(value()?.into()))
+                }
                 "D" | "define-macro" => {
-                    let definition = value()?;
-                    let (name, value) = definition.split_once('=').map_or((definition, None), |(name, value)| (name, Some(value)));
-                    self.define(name, value)?;
+                    let mut parts = value()?.splitn(2, '=');
+                    self.define(parts.next().unwrap_or_default(), parts.next())?;
                 }
                 "ccbin" | "compiler-bindir" => self.ccbin = Some(value()?.into()),
                 "t" | "threads" => self.notes.push(format!(
-                    "`--threads {}` from {origin} is left out: steps already run in parallel, within Cargo's -j and `max_jobs`",
+                    "`--threads {}` from {origin} is left out: steps already run in parallel, \
+                     within Cargo's -j and `max_jobs`",
                     value()?
                 )),
-                _ if name.starts_with('X') && !name.contains(' ') || FORWARDING.contains(&name) => {
+                _ if name.contains(' ') => return Err(refuse(SEVERAL)),
+                _ if name.starts_with('X') || FORWARDING.contains(&name) => {
                     let value = value()?;
                     check_plain(value).and_then(|()| check_forwarded(value)).map_err(refuse)?;
-                    self.nvcc.extend([argument.split('=').next().unwrap_or(argument).to_owned(), value.to_owned()]);
+                    let option = argument.split('=').next().unwrap_or(argument);
+                    self.nvcc.extend([option.to_owned(), value.to_owned()]);
                 }
-                _ if name.contains(' ') => return Err(refuse("it is several arguments; give each its own `.flag(..)`")),
+                _ if argument.contains(" -") => return Err(refuse(SEVERAL)),
                 _ => {
                     check_plain(argument).map_err(refuse)?;
                     self.nvcc.push(argument.to_owned());

@@ -2,9 +2,12 @@
 
 mod flags;
 mod headers;
+mod settings;
 mod sources;
+mod walk;
 
 pub(crate) use flags::{Flags, Preprocessing, flags_of_environment, split_arguments};
+pub(crate) use settings::check_settings;
 pub(crate) use sources::{SourceFile, Sources, gather};
 
 use crate::builder::{Build, Output};
@@ -47,6 +50,22 @@ impl Unit {
     pub fn targets(&self) -> Vec<Target> {
         sorted(self.codes.iter().map(|code| code.target()))
     }
+
+    /// nvcc writes source paths into PTX strings without escaping them.
+    fn check_recorded_paths(&self) -> Result<()> {
+        let mut paths = self.flags.include_dirs().chain([self.path.clone()]);
+        match paths.find(|path| path.to_string_lossy().contains('"')) {
+            Some(path) if self.flags.records_positions() => {
+                let message = format!(
+                    "the path {} has a `\"`, which nvcc cannot record as a source position",
+                    path.display()
+                );
+                Err(Error::input(message)
+                    .help("rename it, or turn off `line_info` and `device_debug`"))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 pub(crate) struct Planner<'a> {
@@ -81,6 +100,7 @@ impl Planner<'_> {
                 tag: tag.finish().to_string()[..16].to_owned(),
             });
         }
+        units.iter().try_for_each(Unit::check_recorded_paths)?;
         if self.build.device_link {
             self.align_for_linking(&mut units, sources)?;
         }
@@ -115,6 +135,10 @@ impl Planner<'_> {
         }
         if self.build.device_link {
             flags.nvcc.push("-rdc=true".into());
+        }
+        // These releases would warn, for every file, of the 70 that `portable` asks for.
+        if (CudaVersion::new(12, 8)..CudaVersion::new(13, 0)).contains(&self.toolkit.version()) {
+            flags.nvcc.push("-Wno-deprecated-gpu-targets".into());
         }
         // Eight times smaller, but it needs driver 550, which only CUDA 13 can take for granted.
         if self.toolkit.version().major >= 13
@@ -175,48 +199,6 @@ pub(crate) fn codes_for(
         );
     }
     Ok(wanted.into_iter().map(Code::Machine).collect())
-}
-
-/// Refuses settings that contradict each other, before any tool is looked for.
-pub(crate) fn check_settings(build: &Build, name: &str) -> Result<()> {
-    let is_static = build.output == Output::StaticLib;
-    let all_options =
-        || std::iter::once(&build.common).chain(build.per_file.iter().map(|(_, options)| options));
-    let instances = || all_options().flat_map(|options| &options.instances);
-    let bad_instance = instances().find(|instance| {
-        instance.expression.contains(['\n', '\r', ';', '#']) || instance.template().is_none()
-    });
-    let bad_name = instances()
-        .filter_map(|instance| instance.rust_name.as_deref())
-        .find(|name| !is_identifier(name));
-
-    let complaint = if !is_identifier(&if is_static {
-        name.replace('-', "_")
-    } else {
-        name.to_owned()
-    }) {
-        format!("the build's name {name:?} must be an identifier, such as \"kernels\"")
-    } else if build.max_jobs == Some(0) {
-        "max_jobs(0) would compile nothing; give 1 or more".into()
-    } else if build.device_link && build.output == Output::Ptx {
-        "PTX text cannot be device-linked; use `Output::Fatbin`, or turn `device_link` off".into()
-    } else if build.cuda_runtime.is_some() && !is_static {
-        "`cuda_runtime` applies only to `Output::StaticLib`; other outputs link nothing".into()
-    } else if is_static && instances().next().is_some() {
-        "`instantiate` makes bindings, which a static library has none of; launch the instance from its C++ code".into()
-    } else if let Some(instance) = bad_instance {
-        format!(
-            "instantiate({:?}) is not a template instance such as \"reduce<float, 256>\"",
-            instance.expression
-        )
-    } else if let Some(name) = bad_name {
-        format!(
-            "the name {name:?} given to `instantiate_as` must be an identifier, such as \"reduce_f32\""
-        )
-    } else {
-        return Ok(());
-    };
-    Err(Error::input(complaint))
 }
 
 impl Instance {

@@ -1,5 +1,6 @@
 //! Which files a build has, and the options of each.
 
+use super::walk;
 use crate::builder::{Build, Source};
 use crate::console::Console;
 use crate::error::{Error, Result, listed};
@@ -33,7 +34,7 @@ pub(crate) fn gather(build: &Build, roots: &Roots, console: &Console) -> Result<
             Source::File(path) => found.push((roots.resolve(path), Vec::new())),
             Source::Folder(folder) => {
                 let folder = roots.resolve(folder);
-                walk(&folder, &mut Vec::new(), &mut Vec::new(), &mut found)?;
+                found.extend(walk::cuda_files(&folder)?);
                 sources.folders.push(folder);
             }
         }
@@ -46,6 +47,7 @@ pub(crate) fn gather(build: &Build, roots: &Roots, console: &Console) -> Result<
     let mut seen = BTreeSet::new();
     for (path, mut module) in found {
         let name = roots.shorten(&path.to_string_lossy());
+        // Every glob is tried, so that each knows whether it has matched.
         let excluded =
             excludes.iter_mut().map(|glob| glob.matches(&name)).filter(|hit| *hit).count() > 0;
         if excluded || !seen.insert(name.clone()) {
@@ -87,43 +89,12 @@ pub(crate) fn gather(build: &Build, roots: &Roots, console: &Console) -> Result<
     Ok(sources)
 }
 
-/// `ancestors` holds the real paths of the folders above, so that a link back to one ends there.
-fn walk(
-    folder: &Path,
-    module: &mut Vec<String>,
-    ancestors: &mut Vec<PathBuf>,
-    found: &mut Vec<(PathBuf, Vec<String>)>,
-) -> Result<()> {
-    let unreadable = |cause| {
-        Error::io("read the folder", folder)(cause).help("paths start at the crate's folder")
-    };
-    let real = fs::canonicalize(folder).map_err(unreadable)?;
-    if ancestors.iter().any(|ancestor| ancestor.starts_with(&real)) {
-        return Ok(());
-    }
-    ancestors.push(real);
-    let entries =
-        fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let entries: BTreeSet<PathBuf> = entries.map_err(unreadable)?;
-    for path in entries {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        // Hidden files are editors' locks and macOS's `._x.cu`; the tag marks Cargo's own folder.
-        if name.starts_with('.') || path.join("CACHEDIR.TAG").exists() {
-            continue;
-        }
-        if path.is_dir() {
-            module.push(name);
-            walk(&path, module, ancestors, found)?;
-            module.pop();
-        } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cu")) {
-            found.push((path, module.clone()));
-        }
-    }
-    ancestors.pop();
-    Ok(())
-}
-
 fn readable_size(path: &Path, name: &str) -> Result<u64> {
+    // Opening a named pipe would wait for ever.
+    if path.exists() && !path.is_file() {
+        return Err(Error::input(format!("{name} is not a regular file"))
+            .help("`.file(..)` takes a source file, and `.dir(..)` a folder"));
+    }
     let mut head = Vec::new();
     let size = fs::File::open(path).and_then(|file| {
         (&file).take(4).read_to_end(&mut head)?;
