@@ -19,23 +19,16 @@ impl Writer {
     /// Adds a field of any text.
     pub fn text(&mut self, text: &str) -> &mut Self {
         self.0.push('\t');
-        if text.is_empty() {
-            // Spelled out, since editors drop a trailing tab.
-            self.0.push_str("\\e");
-        } else if text.contains('\\')
-            || text.contains('\t')
-            || text.contains('\n')
-            || text.contains('\r')
-        {
-            self.0.push_str(
-                &text
-                    .replace('\\', "\\\\")
-                    .replace('\t', "\\t")
-                    .replace('\n', "\\n")
-                    .replace('\r', "\\r"),
-            );
+        // One search per character is the fast way in unoptimised code.
+        if ['\\', '\t', '\n', '\r'].iter().any(|special| text.contains(*special)) {
+            let escaped = text.replace('\\', "\\\\").replace('\t', "\\t");
+            self.0.push_str(&escaped.replace('\n', "\\n").replace('\r', "\\r"));
         } else {
             self.0.push_str(text);
+        }
+        if self.0.ends_with(|last: char| last.is_ascii_whitespace()) {
+            // Stands for nothing, and keeps white space off the line's end, where it is ignored.
+            self.0.push_str("\\e");
         }
         self
     }
@@ -91,10 +84,11 @@ impl Iterator for Fields<'_> {
     }
 }
 
-/// The records of a text, with their line numbers. A BOM, CRLF and empty lines do no harm.
+/// The records of a text, with their line numbers. A BOM, CRLF, empty lines and white space around
+/// a line do no harm.
 pub(crate) fn read(text: &str) -> impl Iterator<Item = (usize, &str, Fields<'_>)> {
-    let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
-    lines.filter(|(line, _)| !line.trim_start().is_empty()).map(|(line, number)| {
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_ascii).zip(1..);
+    lines.filter(|(line, _)| !line.is_empty()).map(|(line, number)| {
         let mut fields = line.split('\t');
         (number, fields.next().unwrap_or_default(), Fields(fields))
     })

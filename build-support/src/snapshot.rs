@@ -3,11 +3,12 @@
 use crate::builder::Build;
 use crate::cache::Inputs;
 use crate::digest::{Digest, Key};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::metadata::Metadata;
 use crate::out_dir::write_if_changed;
 use crate::plan::Sources;
 use crate::roots::Roots;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, sync::Arc};
 
@@ -18,29 +19,42 @@ const UPDATE_HELP: &str =
 pub(crate) struct Snapshot {
     pub path: PathBuf,
     name: String,
+    /// Whether the crate came from a registry, and so is not the builder's to change.
+    is_published: bool,
 }
 
 impl Snapshot {
     pub fn of(build: &Build, roots: &Roots) -> Option<Self> {
         let path = roots.resolve(build.snapshot.as_ref()?);
-        Some(Self { name: roots.shorten(&path.to_string_lossy()), path })
+        let is_published = roots.of_crate.join("Cargo.toml.orig").is_file()
+            && [".cargo-ok", ".cargo-checksum.json"]
+                .iter()
+                .any(|mark| roots.of_crate.join(mark).is_file());
+        Some(Self { name: roots.shorten(&path.to_string_lossy()), path, is_published })
     }
 
     pub fn read(&self) -> Result<Metadata> {
         let bytes = fs::read(&self.path)
             .map_err(|cause| Error::io("read the snapshot", &self.path)(cause).help(UPDATE_HELP))?;
-        crate::inspect::refuse_wide_encoding(&self.name, &bytes)?;
-        Metadata::decode(&String::from_utf8_lossy(&bytes)).map_err(|why| {
-            Error::new(
-                ErrorKind::Input,
-                format!("the snapshot {} cannot be used: {why}", self.name),
-            )
-            .help(UPDATE_HELP)
+        let text = match crate::inspect::wide_encoding(&bytes) {
+            Some(encoding) => Err(format!("it is encoded as {encoding}, not UTF-8")),
+            None => String::from_utf8(bytes).map_err(|_| "it is not UTF-8".to_owned()),
+        };
+        text.and_then(|text| Metadata::decode(&text)).map_err(|why| {
+            Error::input(format!("the snapshot {} cannot be used: {why}", self.name))
+                .help(UPDATE_HELP)
         })
     }
 
     pub fn write(&self, metadata: &Metadata) -> Result<()> {
-        let existing = fs::read(&self.path).unwrap_or_default();
+        if self.is_published {
+            return Ok(());
+        }
+        let mut existing = fs::read(&self.path).unwrap_or_default();
+        // So that one which an editor saved as UTF-16 is still recognised.
+        if crate::inspect::wide_encoding(&existing).is_some() {
+            existing.retain(|byte| *byte != 0);
+        }
         if !existing.trim_ascii().is_empty()
             && !crate::bytes::contains(&existing, "warpsmith-metadata", b'w')
         {
@@ -105,12 +119,25 @@ pub(crate) fn settings(build: &Build, sources: &Sources) -> Digest {
 
 /// The inputs that travel with the crate.
 pub(crate) fn own_inputs(inputs: &[Arc<Inputs>], roots: &Roots) -> Vec<(String, Digest)> {
-    let paths = inputs
-        .iter()
-        .flat_map(|inputs| inputs.files.keys())
-        .filter(|path| !path.starts_with('/') && Path::new(path).is_relative());
+    let paths = crate::targets::sorted(inputs.iter().flat_map(|inputs| inputs.files.keys()));
+    let mut installs: BTreeMap<&Path, bool> = BTreeMap::new();
+    let mut travels = |path| {
+        let path: &Path = Path::new::<String>(path);
+        let mut folders = path.ancestors().skip(1).filter(|folder| folder.file_name().is_some());
+        !path.has_root()
+            && !folders.any(|folder| {
+                *installs
+                    .entry(folder)
+                    .or_insert_with(|| is_an_install(&roots.of_crate.join(folder)))
+            })
+    };
     let digested = |path: &String| Some((path.clone(), portable_digest(&roots.expand(path))?));
-    crate::targets::sorted(paths).into_iter().filter_map(digested).collect()
+    paths.into_iter().filter(|path| travels(*path)).filter_map(digested).collect()
+}
+
+/// A toolkit or compiler may lie inside the crate's folder, as in `.venv`, and is no part of it.
+fn is_an_install(folder: &Path) -> bool {
+    ["pyvenv.cfg", "conda-meta", "nvvm/libdevice"].iter().any(|mark| folder.join(mark).exists())
 }
 
 /// The same whether or not git turned the line endings into CRLF.

@@ -11,6 +11,8 @@ pub(super) struct Tree {
     pub code: String,
     /// What was given this module's name, as it was spelled. A file and a folder may share one.
     owner: Option<Owner>,
+    /// The first thing that needed this module, in words.
+    made_for: String,
     file: Option<String>,
     doc: String,
     children: BTreeMap<String, Tree>,
@@ -66,13 +68,12 @@ impl Tree {
     }
 
     fn child(&mut self, name: &str, owner: Owner, what: &str) -> Result<&mut Self> {
-        // The empty name is no constant's, so it can hold what made the module.
         let child = self.children.entry(name.to_owned()).or_default();
-        let first = child.constants.entry(String::new()).or_insert_with(|| what.to_owned());
-        if child.owner.as_ref().is_some_and(|known| *known != owner) {
-            return Err(clash(first, what, name));
+        match &child.owner {
+            Some(known) if *known != owner => return Err(clash(&child.made_for, what, name)),
+            Some(_) => {}
+            None => (child.owner, child.made_for) = (Some(owner), what.to_owned()),
         }
-        child.owner = Some(owner);
         Ok(child)
     }
 

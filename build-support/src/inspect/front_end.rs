@@ -8,14 +8,8 @@ use super::cpp_type::{self, classify, const_first};
 use super::names::{Demangled, demangle, split_top_level, without_static_prefix};
 use super::ptx::{Entry, Global, Ptx};
 use crate::bytes::{self, is_word_char, words};
-use crate::file_options::Instance;
-use crate::metadata::{Kernel, Module, Parameter, Variable, Variant};
+use crate::metadata::{Parameter, Variable};
 use std::collections::BTreeMap;
-use warpsmith_arch::Code;
-use warpsmith_arch::abi::Param;
-
-/// Starts the name of a variable that holds the address of a requested template instance.
-pub(crate) const INSTANCE_PREFIX: &str = "__warpsmith_instance_";
 
 /// Kernels and variables in these namespaces come from headers, not from the user.
 const LIBRARY_PREFIXES: [&str; 7] =
@@ -106,7 +100,7 @@ impl Declarations {
     }
 
     /// The kernel's name and types. An `extern "C"` kernel may share its name with C++ overloads.
-    fn signature(&self, entry: &Entry, ptx: &Ptx) -> Option<Demangled> {
+    pub(super) fn signature(&self, entry: &Entry, ptx: &Ptx) -> Option<Demangled> {
         demangle(&entry.symbol).or_else(|| {
             let stubs = self.stubs.get(without_static_prefix(&entry.symbol))?;
             demangle(stubs.iter().find(|stub| {
@@ -115,7 +109,7 @@ impl Declarations {
         })
     }
 
-    fn parameters(&self, entry: &Entry, types: &[String]) -> Option<Vec<Parameter>> {
+    pub(super) fn parameters(&self, entry: &Entry, types: &[String]) -> Option<Vec<Parameter>> {
         let declared =
             self.parameters.get(&entry.symbol).filter(|declared| declared.len() == types.len());
         let parameter = |(index, (cpp_type, size)): (usize, (&String, &u32))| {
@@ -140,7 +134,7 @@ impl Declarations {
             .filter(|_| complete)
     }
 
-    fn variable(&self, global: &Global) -> Option<Variable> {
+    pub(super) fn variable(&self, global: &Global) -> Option<Variable> {
         let c_type = self.variables.get(&global.symbol)?;
         let name = demangle(&global.symbol)
             .map_or(without_static_prefix(&global.symbol).to_owned(), |found| found.name);
@@ -169,69 +163,6 @@ fn name_and_type(declaration: &str) -> (String, String) {
     (if name.starts_with("__") { String::new() } else { name.to_owned() }, c_type)
 }
 
-fn is_from_library(name: &str) -> bool {
+pub(super) fn is_from_library(name: &str) -> bool {
     LIBRARY_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-}
-
-/// The kernels and variables of one front-end run, and warnings about signatures that could not
-/// be read. A kernel that `instances` asked for without a name gets an empty alias.
-pub(crate) fn describe(
-    ptx: &Ptx,
-    declarations: &Declarations,
-    instances: &[Instance],
-    code: Code,
-) -> (Module, Vec<String>) {
-    let mut module = Module { codes: vec![code], ..Module::default() };
-    let mut warnings = Vec::new();
-    let requests: BTreeMap<&str, &Instance> = (ptx.globals.iter())
-        .filter_map(|global| {
-            let index: usize = global.symbol.strip_prefix(INSTANCE_PREFIX)?.parse().ok()?;
-            Some((global.points_to.as_deref()?, instances.get(index)?))
-        })
-        .collect();
-
-    for entry in &ptx.entries {
-        let signature = declarations.signature(entry, ptx);
-        let name = signature.as_ref().map_or(entry.symbol.clone(), |found| found.name.clone());
-        let request = requests.get(entry.symbol.as_str());
-        if request.is_none() && is_from_library(&name) && !name.starts_with("__") {
-            continue;
-        }
-        let typed =
-            signature.and_then(|found| declarations.parameters(entry, &found.parameter_types));
-        let parameters = typed.unwrap_or_else(|| {
-            warnings.push(format!(
-                "warning: the parameter types of {name} could not be read, so `launch!` checks only their sizes"
-            ));
-            let by_size = |size: &u32| Parameter { name: String::new(), cpp_type: format!("/* {size} bytes */"), kind: Param::Bytes(*size) };
-            entry.parameter_sizes.iter().map(by_size).collect()
-        });
-        module.kernels.push(Kernel {
-            symbol: entry.symbol.clone(),
-            name,
-            alias: request.and_then(|instance| instance.rust_name.clone()),
-            parameters,
-            variants: vec![Variant { code, limits: entry.limits, spilled: 0, stack: 0 }],
-        });
-    }
-    module.variables =
-        ptx.globals.iter().filter_map(|global| declarations.variable(global)).collect();
-    (module, warnings)
-}
-
-/// What a symbol alone tells, for a static library's report: parameters only if it is mangled.
-pub(crate) fn describe_by_symbol(symbol: &str) -> Kernel {
-    let Demangled { name, parameter_types } = demangle(symbol)
-        .unwrap_or(Demangled { name: symbol.to_owned(), parameter_types: Vec::new() });
-    let parameter = |cpp_type: &String| Parameter {
-        name: String::new(),
-        cpp_type: const_first(cpp_type),
-        kind: Param::Bytes(0),
-    };
-    Kernel {
-        symbol: symbol.to_owned(),
-        name,
-        parameters: parameter_types.iter().map(parameter).collect(),
-        ..Kernel::default()
-    }
 }

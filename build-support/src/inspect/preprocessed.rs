@@ -57,12 +57,12 @@ pub(crate) fn parse(raw: &[u8], shorten: &dyn Fn(&str) -> String) -> Preprocesse
     // Lines are copied in runs, since each call costs much in unoptimised code.
     let (mut text_from, mut code_from) = (0, 0);
     for (start, line) in bytes::lines(raw) {
-        let is_blank = line[0] == b'\n'
-            || line[0] == b'\r'
-            || line[0] == b' '
-                && line.len() < 200
-                && line[line.len().saturating_sub(2)] == b' '
-                && line.trim_ascii().is_empty();
+        // The cheap tests come first: most lines are indented code, and trimming is slow here.
+        let is_blank = match line {
+            [b'\n' | b'\r', ..] => true,
+            [b' ', .., b' ', _] | [b' ', _] => line.trim_ascii().is_empty(),
+            _ => false,
+        };
         if line[0] != b'#' && !is_blank {
             continue;
         }
@@ -138,7 +138,7 @@ fn marker_name(line: &[u8]) -> Option<Range<usize>> {
     (open < close).then_some(open + 1..close)
 }
 
-pub(super) fn escape(path: &str) -> String {
+pub(crate) fn escape(path: &str) -> String {
     path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
 }
 

@@ -58,7 +58,7 @@ pub(crate) fn parse(text: &[u8]) -> Ptx {
             }
             "}" => in_body = false,
             // A forward declaration.
-            ";" => head = None,
+            _ if line.ends_with(';') && !line.contains(".pragma") => head = None,
             _ => {}
         }
     }

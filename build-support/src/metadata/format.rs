@@ -49,18 +49,20 @@ impl Metadata {
             .and_then(|(_, _, mut fields)| fields.value());
         match header {
             Some(VERSION) => {}
-            Some(version) => {
+            Some(version) if version > VERSION => {
                 return Err(format!("it has format {version}, which needs a newer warpsmith"));
             }
-            None => return Err(format!("it does not start with `{MAGIC}`, a tab and a version")),
+            _ => return Err(format!("it does not start with `{MAGIC}`, a tab and a version")),
         }
         let damaged = |line| format!("line {line} is damaged");
         let (line, kind, fields) = records.next().ok_or("it is cut short")?;
         let mut metadata =
             read_build(fields).filter(|_| kind == "build").ok_or_else(|| damaged(line))?;
-        for (line, kind, mut fields) in records {
+        while let Some((line, kind, mut fields)) = records.next() {
             let read = match kind {
-                "end" => return Ok(metadata),
+                "end" => {
+                    return records.next().map_or(Ok(metadata), |(line, ..)| Err(damaged(line)));
+                }
                 "input" => {
                     fields.text().zip(fields.value()).map(|input| metadata.inputs.push(input))
                 }

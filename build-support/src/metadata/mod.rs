@@ -122,12 +122,14 @@ impl Stage {
 impl Kernel {
     /// Such as `saxpy(int n, float a, const float* x, float* y)`.
     pub fn signature(&self) -> String {
-        let declare = |parameter: &Parameter| match parameter.name.as_str() {
-            "" => parameter.cpp_type.clone(),
-            name if parameter.cpp_type.contains("(*)") => {
-                parameter.cpp_type.replacen("(*)", &format!("(*{name})"), 1)
+        let declare = |Parameter { name, cpp_type, .. }: &Parameter| {
+            // The name of a pointer to a function or array goes inside the brackets.
+            match cpp_type.find("(*)").or(cpp_type.find("(&)")).filter(|_| !cpp_type.ends_with('>'))
+            {
+                _ if name.is_empty() => cpp_type.clone(),
+                Some(at) => format!("{}{name}{}", &cpp_type[..at + 2], &cpp_type[at + 2..]),
+                None => format!("{cpp_type} {name}"),
             }
-            name => format!("{} {name}", parameter.cpp_type),
         };
         format!("{}({})", self.name, crate::error::listed(self.parameters.iter().map(declare)))
     }
