@@ -19,6 +19,7 @@
 //! | `WARPSMITH_LAUNCHER` | `sccache`, to share results between machines |
 //! | `WARPSMITH_UPDATE_SNAPSHOT`, `WARPSMITH_CHECK_ONLY` | See [`Build::snapshot`] |
 
+// The modules behind `internal` are hidden, so that `missing_docs` leaves their items alone.
 mod bindings;
 mod builder;
 mod bytes;
@@ -47,6 +48,8 @@ mod out_dir;
 mod pipeline;
 mod plan;
 mod process;
+#[cfg(test)]
+mod properties;
 mod record;
 mod roots;
 mod snapshot;

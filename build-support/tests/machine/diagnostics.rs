@@ -1,0 +1,93 @@
+//! What the user reads when the compiler complains or dies.
+
+use crate::stand_ins::EMPTY_KERNEL;
+use crate::support::{Project, assert_mentions};
+use warpsmith_build::{Build, ErrorKind};
+
+/// The error of a build whose first compile step does this.
+fn error_after(failure: &str) -> String {
+    let mut project = Project::new();
+    project.intercept_nvcc(&format!("case \"$*\" in *unit.cu*) {failure};; esac"));
+    project.compile(EMPTY_KERNEL, &mut Build::new()).error()
+}
+
+#[test]
+fn a_killed_compiler_is_put_down_to_memory() {
+    for failure in [
+        "kill -9 $$",
+        "exit 137",
+        "echo Killed; echo '# --error 0x89 --'; exit 1",
+        "echo \"nvcc error   : 'cicc' died due to signal 9 (Kill signal)\"; exit 9",
+        "echo 'LLVM ERROR: out of memory'; exit 1",
+    ] {
+        assert_mentions(&error_after(failure), &["lack of memory", "max_jobs", "k.cu for sm_80"]);
+    }
+}
+
+#[test]
+fn other_failures_are_not_put_down_to_memory() {
+    let mut errors = vec![error_after("kill -TERM $$")];
+    errors.push(error_after(
+        "echo 'k.cu(1): error: identifier \"Killed\" is undefined'; echo '  Killed = 1;'; exit 1",
+    ));
+    for error in errors {
+        assert!(error.contains("k.cu for sm_80") && !error.contains("memory"), "{error}");
+    }
+}
+
+#[test]
+fn known_complaints_get_their_remedy() {
+    for (said, remedy) in [
+        (
+            "fatal error C1189: #error: -- unsupported Microsoft Visual Studio version!",
+            "your Visual Studio",
+        ),
+        ("nvcc fatal : Cannot find compiler 'cl.exe' in PATH", "C++ build tools"),
+        ("nvcc fatal : redefinition of argument 'compiler-bindir'", "unset NVCC_CCBIN"),
+        ("ptxas fatal : Unsupported .version 9.5; current version is '9.0'", "from one release"),
+        ("CUDA compiler and CUDA toolkit headers are incompatible", "from one release"),
+        ("clang version must be less than 4 and greater than 3.2", "clang++ 3 or older"),
+    ] {
+        let error = error_after(&format!("echo \"{said}\"; echo 'and on stderr' >&2; exit 1"));
+        assert_mentions(&error, &[said, "and on stderr", "command: ", remedy]);
+    }
+}
+
+mod each_toolkit {
+    use super::*;
+
+    #[test]
+    fn an_error_gives_file_line_target_and_toolkit() {
+        let mut project = Project::new();
+        project.set("WARPSMITH_ARCHS", "80;90");
+        project.write(
+            "inc/part.cuh",
+            "\n#if __CUDA_ARCH__ == 900\n__device__ int f() { return oops; }\n#endif\n",
+        );
+        let error =
+            project.compile("#include \"inc/part.cuh\"\n", &mut Build::new()).result.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Compile);
+        assert_mentions(
+            &error.to_string(),
+            &["k.cu for sm_90", "inc/part.cuh(3)", "oops", "toolkit: CUDA 1"],
+        );
+    }
+
+    #[test]
+    fn a_warning_appears_once_with_its_targets() {
+        let mut project = Project::new();
+        project.set("WARPSMITH_ARCHS", "80;86");
+        let outcome = project.compile("__global__ void k() {\n  int idle;\n}\n", &mut Build::new());
+        assert_eq!(outcome.warnings().len(), 1, "{:?}", outcome.warnings());
+        assert_mentions(outcome.warnings()[0], &["k.cu(2)", "idle", "[sm_80, sm_86]"]);
+    }
+
+    #[test]
+    fn code_for_newer_gpus_points_to_min_arch() {
+        let mut project = Project::new();
+        project.set("WARPSMITH_ARCHS", "75");
+        let source = "__global__ void k() { asm volatile(\"cp.async.commit_group;\"); }";
+        let error = project.compile(source, &mut Build::new()).error();
+        assert_mentions(&error, &["k.cu for sm_75", "min_arch"]);
+    }
+}

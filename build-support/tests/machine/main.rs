@@ -1,0 +1,21 @@
+//! A build works on any machine, or says exactly why not.
+//!
+//! Tests in a module called `each_toolkit` depend on the toolkit's version.
+#![cfg(target_os = "linux")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod diagnostics;
+mod gpus;
+mod host_compilers;
+mod names;
+mod script;
+mod settings;
+mod signatures;
+mod snapshots;
+mod sources;
+mod stand_ins;
+mod target_lists;
+mod text;
+mod toolkits;

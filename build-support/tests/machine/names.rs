@@ -1,0 +1,57 @@
+//! The Rust names of files, namespaces and kernels.
+
+use crate::stand_ins::EMPTY_KERNEL;
+use crate::support::{Project, assert_mentions};
+use warpsmith_build::Build;
+
+#[test]
+fn any_file_name_makes_a_module() {
+    let project = Project::new();
+    for name in ["3d/type", "a\"] } `*é", "nn", "nn/flash-attn.v2"] {
+        project.write(format!("kernels/{name}.cu"), EMPTY_KERNEL);
+    }
+    let expected = ["_3d::r#type::k", "a_______u00e9::k", "nn::flash_attn_v2::k", "nn::k"];
+    assert_eq!(project.build(Build::new().dir("kernels")).constants(), expected);
+}
+
+#[test]
+fn any_kernel_name_makes_a_constant() {
+    let names = ["match", "gen", "self", "get", "IMAGE", "_", "a$b", "__ws"];
+    let mut source = names.map(|name| format!("__global__ void {name}() {{}}\n")).concat();
+    source += "namespace mod { namespace super { __global__ void fn() {} } }";
+    let expected = "IMAGE_ __ __ws_ a_b get_ r#gen r#match r#mod::super_::r#fn self_";
+    let expected: Vec<_> = expected.split(' ').map(|name| format!("k::{name}")).collect();
+    assert_eq!(Project::new().compile(source, &mut Build::new()).constants(), expected);
+}
+
+#[test]
+fn two_things_with_one_name_are_both_named() {
+    let clash = |files: &[(&str, &str)]| {
+        let project = Project::new();
+        files.iter().for_each(|(path, source)| _ = project.write(path, source));
+        project.build(Build::new().dir(".")).error()
+    };
+    assert_mentions(&clash(&[("a-b.cu", ""), ("a_b.cu", "")]), &["a-b.cu and a_b.cu", "`a_b`"]);
+    let kernels = "__global__ void get() {}\n__global__ void get_() {}";
+    assert_mentions(&clash(&[("k.cu", kernels)]), &["get() in k.cu and get_() in k.cu"]);
+    let namespace = "namespace conv { __global__ void k() {} }";
+    assert_mentions(
+        &clash(&[("nn.cu", namespace), ("nn/conv.cu", "")]),
+        &["conv::k()", "nn/conv.cu"],
+    );
+}
+
+#[test]
+fn an_instance_that_is_missing_or_named_twice_is_reported() {
+    let project = Project::new();
+    let source = "template <int N> __global__ void fill() {}";
+    let misspelt = project.compile(source, Build::new().instantiate("fil<1>"));
+    assert_mentions(&misspelt.error(), &["fil<1>", "no file declares"]);
+    let wrong = project.compile(source, Build::new().instantiate("fill<float>"));
+    assert_mentions(&wrong.error(), &["instantiate(fill<float>)"]);
+    let twice = project.compile(
+        source,
+        Build::new().instantiate_as("fill<2>", "a").instantiate_as("fill<1 + 1>", "b"),
+    );
+    assert_mentions(&twice.warnings().concat(), &["fill<2> both a and b"]);
+}

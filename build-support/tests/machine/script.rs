@@ -1,0 +1,78 @@
+//! What Cargo hears from a build script. Each test runs itself again as that script.
+
+use crate::stand_ins::{CUDA_13_0, EMPTY_KERNEL};
+use crate::support::{Project, assert_mentions};
+use std::process::{Command, Output};
+use warpsmith_build::internal::Environment;
+use warpsmith_build::{Build, cfg};
+
+const ROLE: &str = "ACT_AS_BUILD_SCRIPT";
+
+/// In the child process, runs `main` and exits. Call it before anything else in a test.
+fn act_as_script(main: impl FnOnce()) {
+    if Environment::of_process().unwatched(ROLE).is_some() {
+        println!();
+        main();
+        std::process::exit(0);
+    }
+}
+
+/// Runs the calling test's script, and returns its success, its `cargo::` lines and its stderr.
+fn run_script(project: &Project) -> (bool, Vec<String>, String) {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
+    command.env_clear().envs(&project.variables).env(ROLE, "1").current_dir(&project.root);
+    let Output { status, stdout, stderr } = command.output().unwrap();
+    let stdout = String::from_utf8(stdout).unwrap();
+    let lines = stdout.lines().filter(|line| line.starts_with("cargo:")).map(str::to_owned);
+    (status.success(), lines.collect(), String::from_utf8(stderr).unwrap())
+}
+
+#[test]
+fn no_text_starts_an_instruction_of_its_own() {
+    act_as_script(|| Build::new().file("k.cu").exclude("x\ncargo::rustc-cfg=a").compile("kernels"));
+    let project = Project::new();
+    let source = format!("#pragma message(\"hello\\ncargo::rustc-cfg=b\")\n{EMPTY_KERNEL}");
+    let (succeeded, lines, stderr) = run_script(project.write("k.cu", source));
+    assert!(succeeded, "{stderr}");
+    let kinds = ["cargo::warning=", "cargo::rerun-if-changed=", "cargo::rerun-if-env-changed="];
+    assert!(lines.iter().all(|line| kinds.iter().any(|kind| line.starts_with(kind))), "{lines:?}");
+    assert_mentions(
+        &lines.join("\n"),
+        &["rustc-cfg=a", "rustc-cfg=b", "env-changed=WARPSMITH_ARCHS"],
+    );
+    assert!(!lines.contains(&"cargo::rerun-if-env-changed=PATH".into()));
+}
+
+#[test]
+fn a_second_build_of_one_name_ends_the_script_without_a_panic() {
+    act_as_script(|| {
+        ["one", "two", "one"].iter().for_each(|name| Build::new().file("k.cu").compile(name))
+    });
+    let project = Project::new();
+    let (succeeded, _, stderr) = run_script(project.write("k.cu", EMPTY_KERNEL));
+    assert!(!succeeded && !stderr.contains("panicked"), "{stderr}");
+    assert_mentions(&stderr, &["error: a second build named \"one\""]);
+    assert!(project.outside("out/warpsmith/two/bindings.rs").exists());
+}
+
+#[test]
+fn masked_gpus_are_built_for_and_the_mask_is_kept() {
+    act_as_script(|| {
+        let targets = Build::new().targets().unwrap();
+        cfg("hopper", targets.any_at_least(90));
+        cfg("all_ampere", targets.all_at_least(80));
+        eprint!("mask: {:?}", Environment::of_process().unwatched("CUDA_VISIBLE_DEVICES"));
+    });
+    let mut project = Project::bare();
+    let nvcc = project.install("toolkit", CUDA_13_0);
+    project.smi_prints("", 1);
+    project
+        .set("NVCC", nvcc)
+        .set("CUDA_VISIBLE_DEVICES", "0")
+        .add_driver("driver", &["GPUS=75,90"]);
+    let (_, lines, stderr) = run_script(&project);
+    assert_eq!(stderr, "mask: Some(\"0\")");
+    assert_mentions(&lines.join("\n"), &["rustc-cfg=hopper", "rustc-check-cfg=cfg(all_ampere)"]);
+    assert!(!lines.contains(&"cargo::rustc-cfg=all_ampere".into()));
+}

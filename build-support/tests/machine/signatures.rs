@@ -1,0 +1,119 @@
+//! Kernels and their parameters, as the compiler tells them.
+
+use crate::support::{Project, assert_mentions};
+use warpsmith_build::Build;
+use warpsmith_build::internal::Kernel;
+
+fn in_rust(kernel: &Kernel) -> String {
+    let kinds: Vec<_> = kernel.parameters.iter().map(|each| each.kind.to_string()).collect();
+    kinds.join(", ")
+}
+
+fn for_two_targets() -> Project {
+    let mut project = Project::new();
+    project.set("WARPSMITH_ARCHS", "80-real;90-real");
+    project
+}
+
+#[test]
+fn a_signature_that_differs_between_targets_is_an_error() {
+    let real =
+        "#if __CUDA_ARCH__ >= 900\ntypedef double real;\n#else\ntypedef float real;\n#endif\n";
+    for linkage in ["extern \"C\"", ""] {
+        let source = format!("{real}{linkage} __global__ void k(real* x) {{}}");
+        let error = for_two_targets().compile(source, &mut Build::new()).error();
+        assert_mentions(
+            &error,
+            &["k.cu", "differs between targets", "sm_80: k(float* x)", "sm_90: k(double* x)"],
+        );
+    }
+}
+
+mod each_toolkit {
+    use super::*;
+
+    #[test]
+    fn every_kind_of_kernel_is_found() {
+        let mut build = Build::new();
+        build.instantiate("reduce<float, 256>").instantiate_as("reduce<size_t>", "reduce_usize");
+        build.instantiate("outer::pack<true, int, float*>");
+        let project = Project::new();
+        let outcome = project.compile(include_str!("fixtures/kinds.cu"), &mut build);
+        assert_eq!(outcome.warnings().iter().find(|text| text.contains("could not be read")), None);
+
+        let kernels = &outcome.metadata().modules[0].kernels;
+        let signatures = [
+            "cuda::own(int i)",
+            "hidden(long l)",
+            "local(short s)",
+            "made(const double* src, double* dst)",
+            "none()",
+            "outer::pack<true, int, float*>(int, float*)",
+            "outer::unmangled(unsigned int* u)",
+            "outer::v1::nested(bool b)",
+            "over(const float* p, unsigned int n)",
+            "over(int* p)",
+            "plain(char c)",
+            "plain(int n, float)",
+            "reduce<float, 256>(const float* in, float start)",
+            "reduce<int, -1>(const int* in, int start)",
+            "reduce<unsigned long, 4>(const unsigned long* in, unsigned long start)",
+            "rows(float (*all) [4], float (&first) [4])",
+        ];
+        assert_eq!(kernels.iter().map(Kernel::signature).collect::<Vec<_>>(), signatures);
+        let constants = "address cuda::own hidden local made none outer::counter \
+            outer::pack_true_int_float_ptr outer::unmangled outer::v1::nested \
+            over_const_float_ptr_unsigned_int over_int_ptr plain_char plain_int_float \
+            reduce_float_256 reduce_int_neg1 reduce_usize rows weights";
+        let constants: Vec<_> = constants.split(' ').map(|name| format!("k::{name}")).collect();
+        assert_eq!(outcome.constants(), constants);
+
+        let limits =
+            kernels.iter().find(|kernel| kernel.symbol == "plain").unwrap().variants[0].limits;
+        assert_eq!((limits.max_threads, limits.static_shared), (Some(128), 256));
+        assert!(limits.registers > 0);
+        let documented = [
+            "`__global__ void plain(int n, float)`",
+            "| sm_80 | 128 |",
+            "weights: __ws::Variable<f32>",
+        ];
+        assert_mentions(&outcome.text("bindings.rs"), &documented);
+    }
+
+    #[test]
+    fn every_kind_of_parameter_has_its_rust_type() {
+        // PTX for the newest targets spells pointers differently.
+        let newest = crate::support::toolkit().capabilities().last().unwrap().to_string();
+        let mut project = Project::new();
+        project.set("WARPSMITH_ARCHS", newest);
+        let outcome = project.compile(include_str!("fixtures/parameters.cu"), &mut Build::new());
+        let expected = [
+            "bool, i8, u8, i16, u16, i32, u32, i64, u64, i128",
+            "f32, f64, f16, bf16, F8E4M3, F8E5M2",
+            "*const f32, *mut f16, *const bf16, *mut i32, *mut i32, *const i64",
+            "*mut c_void, *const c_void, *mut c_void, *const c_void, *mut c_void, *mut c_void",
+            "Bytes<8>, Bytes<24>, Bytes<16>, Bytes<1>, Bytes<1>, Bytes<4>, Bytes<8>",
+            "*mut c_void, *const c_void, *mut c_void, *const c_void, Bytes<8>",
+            "*const f64, f64, *const i32",
+        ];
+        assert_eq!(
+            outcome.metadata().modules[0].kernels.iter().map(in_rust).collect::<Vec<_>>(),
+            expected
+        );
+        assert_eq!(outcome.warnings(), [""; 0]);
+    }
+
+    #[test]
+    fn kernels_are_recorded_per_target() {
+        let source = "#if __CUDA_ARCH__ >= 900\n__global__ void __cluster_dims__(2, 1, 1) newer() {}\n#endif\n\
+                      namespace { __global__ void shared() {} }";
+        let project = for_two_targets();
+        let outcome = project.compile(source, &mut Build::new());
+        let [newer, shared] = &outcome.metadata().modules[0].kernels[..] else {
+            panic!("{outcome:?}")
+        };
+        assert_eq!((newer.variants.len(), shared.variants.len()), (1, 2));
+        assert_eq!(newer.variants[0].limits.required_cluster, Some([2, 1, 1]));
+        assert_mentions(&outcome.text("bindings.rs"), &["| sm_80 | absent |"]);
+    }
+}
