@@ -70,7 +70,7 @@ fn masked_gpus_are_built_for_and_the_mask_is_kept() {
     project
         .set("NVCC", nvcc)
         .set("CUDA_VISIBLE_DEVICES", "0")
-        .add_driver("driver", &["GPUS=75,90"]);
+        .add_driver("driver", &["GPUS=75,90", "OBEYS_MASK"]);
     let (_, lines, stderr) = run_script(&project);
     assert_eq!(stderr, "mask: Some(\"0\")");
     assert_mentions(&lines.join("\n"), &["rustc-cfg=hopper", "rustc-check-cfg=cfg(all_ampere)"]);
