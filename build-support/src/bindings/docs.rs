@@ -18,7 +18,9 @@ pub(super) fn of_variable(variable: &Variable) -> String {
 
 pub(super) fn of_kernel(kernel: &Kernel, module: &Module) -> String {
     let mut doc = format!(
-        "`__global__ void {}`\n\n| Code | Largest block | Registers | Static shared bytes | Spilled bytes | Cluster |\n|-|-|-|-|-|-|\n",
+        "`__global__ void {}`\n\n\
+         | Code | Largest block | Registers | Static shared bytes | Spilled bytes | Cluster |\n\
+         |-|-|-|-|-|-|\n",
         kernel.signature()
     );
     for code in &module.codes {

@@ -70,7 +70,7 @@ fn cutlass(default: Option<&Path>, roots: &Roots, env: &Environment) -> Result<P
     let found = of_dependencies
         .flat_map(|(_, list)| std::env::split_paths(list))
         .find_map(|root| include_under(&root));
-    found.ok_or_else(|| {
-        Error::input("CUTLASS was not found: CUTLASS_DIR and CUTLASS_PATH are unset, and no DEP_*_INCLUDE has it").help(GET_CUTLASS)
-    })
+    let missing = "CUTLASS was not found: CUTLASS_DIR and CUTLASS_PATH are unset, and no \
+                   DEP_*_INCLUDE has it";
+    found.ok_or_else(|| Error::input(missing).help(GET_CUTLASS))
 }

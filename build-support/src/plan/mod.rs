@@ -180,9 +180,10 @@ pub(crate) fn codes_for(
         let lowest = Code::Ptx(wanted[0]);
         if wanted.len() > 1 && targets.origin != Origin::Portable {
             context.console.warn(format!(
-                    "a PTX text has one target, so of {} only {lowest} is built; `Output::Fatbin` holds them all",
-                    listed(&wanted)
-                ));
+                "a PTX text has one target, so of {} only {lowest} is built; `Output::Fatbin` \
+                 holds them all",
+                listed(&wanted)
+            ));
         }
         return Ok(vec![lowest]);
     }

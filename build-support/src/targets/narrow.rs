@@ -38,12 +38,7 @@ pub(crate) fn narrow(
             || toolkit.capabilities().iter().map(|capability| Target::from(*capability)).collect();
         let mut candidates =
             only.clone().unwrap_or_else(everything).into_iter().filter(high_enough);
-        let lowest = candidates.next().ok_or_else(|| {
-            let needs = options.min_arch.map(|number| format!("min_arch({number})")).into_iter();
-            let needs = needs.chain(options.only_archs.iter().map(|list| format!("only_archs({list:?})")));
-            Error::input(format!("{toolkit} has no target that suits {}", listed(needs)))
-                .help("use a newer toolkit, or leave the file out where `Build::toolkit()` shows an old one")
-        })?;
+        let lowest = candidates.next().ok_or_else(|| nothing_suits(options, toolkit))?;
         codes.push(Code::Machine(lowest));
     }
     if had_ptx && only.is_none() && !codes.iter().any(|code| code.is_ptx()) {
@@ -51,6 +46,15 @@ pub(crate) fn narrow(
     }
     drop_plain_twins(&mut codes);
     Ok(sorted(codes))
+}
+
+fn nothing_suits(options: &FileOptions, toolkit: &Toolkit) -> Error {
+    let minimum = options.min_arch.map(|number| format!("min_arch({number})"));
+    let only = options.only_archs.as_ref().map(|list| format!("only_archs({list:?})"));
+    let needs = listed(minimum.into_iter().chain(only));
+    Error::input(format!("{toolkit} has no target that suits {needs}")).help(
+        "use a newer toolkit, or leave the file out where `Build::toolkit()` shows an old one",
+    )
 }
 
 /// What a chosen code becomes under one allowed target.
