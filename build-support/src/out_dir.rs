@@ -14,6 +14,13 @@ pub fn folder(out_dir: &Path, name: &str) -> PathBuf {
     out_dir.join("warpsmith").join(name)
 }
 
+/// A file name that recalls `source` in a tool's messages, and that no shell or tool acts on.
+pub(crate) fn harmless_name(index: usize, source: &str) -> String {
+    let name = source.rsplit(std::path::is_separator).next().unwrap_or(source);
+    let harmless = |c: char| if c.is_ascii_alphanumeric() || c == '.' { c } else { '_' };
+    format!("{index}-{}", name.chars().map(harmless).take(100).collect::<String>())
+}
+
 /// Leaves a file alone if it has this content already, and never leaves it half written.
 pub(crate) fn write_if_changed(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let content = content.as_ref();

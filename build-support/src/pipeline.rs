@@ -12,7 +12,7 @@ use crate::out_dir::{self, BINDINGS_FILE, REPORT_FILE, write_if_changed};
 use crate::plan::{self, Planner, Sources, Unit};
 use crate::roots::Roots;
 use crate::snapshot::{self, Snapshot, UPDATE_VARIABLE};
-use crate::static_lib::Library;
+use crate::static_lib::{Library, Member};
 use crate::targets::{self, Origin, Targets};
 use crate::toolkit::{self, Toolkit};
 use crate::watch::{self, Watch};
@@ -72,6 +72,15 @@ pub fn choose_targets(build: &Build, context: &Context) -> Result<Targets> {
 }
 
 pub fn run(build: &Build, name: &str, context: &Context) -> Result<Metadata> {
+    run_stages(build, name, context).inspect_err(|error| {
+        // A missing toolkit has a watch of its own, which does not rerun the script in vain.
+        if error.kind() != ErrorKind::NoToolkit {
+            watch::after_a_failure(context);
+        }
+    })
+}
+
+fn run_stages(build: &Build, name: &str, context: &Context) -> Result<Metadata> {
     plan::check_settings(build, name)?;
     let roots = Roots::new(&context.env)?;
     let sources = plan::gather(build, &roots, &context.console)?;
@@ -86,7 +95,7 @@ pub fn run(build: &Build, name: &str, context: &Context) -> Result<Metadata> {
         Basis::Snapshot(snapshot, reason) => run.stand_in(&snapshot, reason, &mut watch)?,
     };
     write_if_changed(&run.folder.join(REPORT_FILE), metadata.encode())?;
-    // Only now: Cargo reruns a failed script anyway, and would print these lines above its error.
+    // Only now, since Cargo would print these many lines above an error.
     watch.emit(&run.folder.join("watch"), &run.roots, context);
     Ok(metadata)
 }
@@ -160,8 +169,10 @@ impl Run<'_> {
         if build.output == Output::StaticLib {
             let library =
                 Library { build, name, toolkit, platform: &Platform::of(&context.env), folder };
-            return library
-                .archive_and_link(&images.iter().map(Vec::as_slice).collect::<Vec<_>>(), context);
+            let sources = metadata.modules.iter().map(|module| module.source.as_str());
+            let named = sources.chain(["device-link"]).zip(images);
+            let members: Vec<_> = named.map(|(source, bytes)| Member { source, bytes }).collect();
+            return library.archive_and_link(&members, context);
         }
         // A linked file may be there only for the device functions that others call.
         let is_empty = |module: &&crate::metadata::Module| module.kernels.is_empty();

@@ -5,7 +5,7 @@ use crate::console::Line;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Platform;
-use crate::out_dir::write_if_changed;
+use crate::out_dir::{harmless_name, write_if_changed};
 use crate::roots::as_text;
 use crate::toolkit::Toolkit;
 use std::path::{Path, PathBuf};
@@ -44,13 +44,19 @@ pub(crate) struct Library<'a> {
     pub folder: &'a Path,
 }
 
+/// An object for the archive. Linkers show its name in their errors.
+pub(crate) struct Member<'a> {
+    pub source: &'a str,
+    pub bytes: &'a [u8],
+}
+
 impl Library<'_> {
-    pub fn archive_and_link(&self, objects: &[&[u8]], context: &Context) -> Result<()> {
+    pub fn archive_and_link(&self, members: &[Member], context: &Context) -> Result<()> {
         let links = self.link_lines(context)?;
         let mut archiver = cc::Build::new();
-        for (index, object) in objects.iter().enumerate() {
-            let path = self.folder.join(format!("{index}.o"));
-            write_if_changed(&path, object)?;
+        for (index, member) in members.iter().enumerate() {
+            let path = self.folder.join(format!("{}.o", harmless_name(index, member.source)));
+            write_if_changed(&path, member.bytes)?;
             archiver.object(path);
         }
         if let Some(host) = context.env.cargo("HOST") {
@@ -78,26 +84,12 @@ impl Library<'_> {
             Line::LinkSearch(as_text(self.folder)?.into()),
             Line::LinkLibrary(format!("static={}", self.name)),
         ];
-        let archive = |name: &str| {
-            (
-                if self.platform.is_msvc { format!("{name}.lib") } else { format!("lib{name}.a") },
-                format!("static={name}"),
-            )
-        };
         if self.build.device_link {
-            lines.extend(self.first_found(&[archive("cudadevrt")])?);
+            lines.extend(self.static_lines("cudadevrt")?);
         }
-        let versioned = format!("libcudart.so.{}", self.toolkit.version().major);
         lines.extend(match self.build.cuda_runtime.unwrap_or_default() {
-            CudaRuntime::Static => self.first_found(&[archive("cudart_static")])?,
-            CudaRuntime::Shared => self.first_found(&[
-                (
-                    if self.platform.is_msvc { "cudart.lib" } else { "libcudart.so" }.into(),
-                    "dylib=cudart".into(),
-                ),
-                // pip's wheel has no unversioned name.
-                (versioned.clone(), format!("dylib:+verbatim={versioned}")),
-            ])?,
+            CudaRuntime::Static => self.static_lines("cudart_static")?,
+            CudaRuntime::Shared => self.shared_runtime_lines()?,
         });
         if !self.platform.is_msvc {
             let cpp = context.env.text("CXXSTDLIB")?.unwrap_or("stdc++");
@@ -108,15 +100,41 @@ impl Library<'_> {
         Ok(lines)
     }
 
-    /// The lines for the first of these files, each with its link argument, that the toolkit has.
-    fn first_found(&self, choices: &[(String, String)]) -> Result<[Line; 2]> {
-        let found = choices.iter().find_map(|(file, link)| {
-            Some((library_folder(self.toolkit, self.platform, file)?, link))
-        });
-        let (folder, link) = found.ok_or_else(|| {
-            Error::new(ErrorKind::Toolkit, format!("{} has no {} for {}", self.toolkit, choices[0].0, self.platform.triple))
-                .help("install the toolkit's runtime libraries for that platform (conda: cuda-cudart-static)")
-        })?;
-        Ok([Line::LinkSearch(as_text(&folder)?.into()), Line::LinkLibrary(link.clone())])
+    fn static_lines(&self, name: &str) -> Result<[Line; 2]> {
+        let file =
+            if self.platform.is_msvc { format!("{name}.lib") } else { format!("lib{name}.a") };
+        let folder = self.folder_of(&file)?;
+        Ok([
+            Line::LinkSearch(as_text(&folder)?.into()),
+            Line::LinkLibrary(format!("static={name}")),
+        ])
+    }
+
+    fn shared_runtime_lines(&self) -> Result<[Line; 2]> {
+        let file = if self.platform.is_msvc {
+            "cudart.lib".to_owned()
+        } else {
+            format!("libcudart.so.{}", self.toolkit.version().major)
+        };
+        let folder = self.folder_of(&file)?;
+        // pip's wheel lacks the unversioned name, and rustc refuses a `+verbatim` library that two
+        // builds name. The versioned link lets `cargo run` and `cargo test` find the library.
+        #[cfg(unix)]
+        for name in ["libcudart.so", &file] {
+            let link = self.folder.join(name);
+            let _ = std::fs::remove_file(&link);
+            std::os::unix::fs::symlink(folder.join(&file), &link)
+                .map_err(Error::io("create", &link))?;
+        }
+        Ok([Line::LinkSearch(as_text(&folder)?.into()), Line::LinkLibrary("dylib=cudart".into())])
+    }
+
+    fn folder_of(&self, file: &str) -> Result<PathBuf> {
+        library_folder(self.toolkit, self.platform, file).ok_or_else(|| {
+            let message = format!("{} has no {file} for {}", self.toolkit, self.platform.triple);
+            Error::new(ErrorKind::Toolkit, message).help(
+                "install the toolkit's runtime libraries for that platform (conda: cuda-cudart-static)",
+            )
+        })
     }
 }

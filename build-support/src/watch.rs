@@ -49,25 +49,36 @@ impl Watch {
         let (printable, awkward): (Vec<_>, Vec<_>) = existing.partition(|path| {
             path.to_str().is_some_and(|text| !text.contains('\n') && text.trim() == text)
         });
-        for path in printable {
-            context.console.say(Line::WatchPath(path.to_string_lossy().into_owned()));
-        }
-        let linked: BTreeSet<&PathBuf> =
-            self.absent.iter().filter(|path| !is_covered(path)).chain(awkward).collect();
-        if linked.is_empty() {
-            return;
-        }
-        if link_to(&linked, links).is_ok() {
-            context.console.say(Line::WatchPath(links.to_string_lossy().into_owned()));
-        } else {
-            let parents = crate::targets::sorted(linked.iter().filter_map(|path| path.parent()));
-            for parent in
-                parents.into_iter().filter(|parent| parent.is_dir() && !holds_output(parent))
-            {
-                context.console.say(Line::WatchPath(parent.to_string_lossy().into_owned()));
+        printable.into_iter().for_each(|path| watch_path(path, context));
+
+        let absent = self.absent.iter().filter(|path| !is_covered(path)).collect();
+        // Apart, since links to absent paths are made anew on each run, and a new link to an
+        // existing path looks like a change.
+        for (name, targets) in [("absent", absent), ("awkward", BTreeSet::from_iter(awkward))] {
+            let folder = links.join(name);
+            if targets.is_empty() {
+                continue;
             }
+            if link_to(&targets, &folder).is_ok() {
+                watch_path(&folder, context);
+                continue;
+            }
+            let parents = crate::targets::sorted(targets.iter().filter_map(|path| path.parent()));
+            let usable = parents.into_iter().filter(|path| path.is_dir() && !holds_output(path));
+            usable.for_each(|parent| watch_path(parent, context));
         }
     }
+}
+
+/// A script may carry on after an error, whose cause can be in any file. Cargo always reruns a
+/// script that watches a missing path.
+pub(crate) fn after_a_failure(context: &Context) {
+    let Ok(roots) = Roots::new(&context.env) else { return };
+    watch_path(&roots.out_dir.join("warpsmith/retry-after-an-error"), context);
+}
+
+fn watch_path(path: &Path, context: &Context) {
+    context.console.say(Line::WatchPath(path.to_string_lossy().into_owned()));
 }
 
 /// Makes the script run again once a toolkit is installed or comes onto PATH.

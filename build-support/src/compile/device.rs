@@ -101,7 +101,8 @@ pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<
 
 /// Compiles for the first of `targets`, on behalf of them all.
 fn front_end(session: &Session, unit: &Unit, text: &Text, targets: &[Target]) -> Result<FrontEnd> {
-    let keys = Keys::new(session.key("front end", unit).with(targets[0].to_string()), unit, [text]);
+    let keys =
+        Keys::new(session.key("front end", &unit.flags).with(targets[0].to_string()), unit, [text]);
     let cached = keys.get(&session.cache).and_then(|parts| {
         let [ptx, module, warnings] = parts.try_into().ok()?;
         Some(FrontEnd {
@@ -133,8 +134,13 @@ fn front_end(session: &Session, unit: &Unit, text: &Text, targets: &[Target]) ->
             "--orig_src_path_name",
             &unit.tag,
         ];
-        let command =
-            session.nvcc(unit).args(["-ptx", &virtual_arch(targets[0]), TEXT_FILE, "-o", PTX_FILE]);
+        let command = session.nvcc(&unit.flags).args([
+            "-ptx",
+            &virtual_arch(targets[0]),
+            TEXT_FILE,
+            "-o",
+            PTX_FILE,
+        ]);
         session.launched(
             command.args(for_cicc.iter().flat_map(|arg| ["-Xcicc", arg])),
             "cicc",
@@ -190,7 +196,8 @@ fn finish(session: &Session, unit: &Unit, front: &FrontEnd, code: Code) -> Resul
 }
 
 fn assemble(session: &Session, unit: &Unit, ptx: &[u8], code: Code) -> Result<(Vec<u8>, String)> {
-    let key = session.key("assemble", unit).with(code.to_string()).with(Digest::of(ptx)).finish();
+    let key =
+        session.key("assemble", &unit.flags).with(code.to_string()).with(Digest::of(ptx)).finish();
     session.cached_run(key, CUBIN_FILE, |folder| {
         folder.write(PTX_FILE, ptx)?;
         let job = Job {
@@ -202,7 +209,7 @@ fn assemble(session: &Session, unit: &Unit, ptx: &[u8], code: Code) -> Result<(V
             folder,
         };
         session.run(job, |_| {
-            let command = session.nvcc(unit).args([
+            let command = session.nvcc(&unit.flags).args([
                 "-cubin",
                 &gencode(code),
                 "-Xptxas",

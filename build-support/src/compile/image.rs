@@ -9,7 +9,7 @@ use crate::builder::Output;
 use crate::digest::Digest;
 use crate::error::{Error, ErrorKind, Result};
 use crate::metadata::Stage;
-use crate::plan::Unit;
+use crate::plan::{Flags, Unit};
 use crate::process::Command;
 use warpsmith_arch::Code;
 
@@ -17,28 +17,32 @@ const FATBIN_FILE: &str = "unit.fatbin";
 
 pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<Compiled> {
     let is_ptx = session.build.output == Output::Ptx;
-    let keys = Keys::of_file(session.key(if is_ptx { "ptx" } else { "fatbin" }, unit), unit, texts);
+    let keys =
+        Keys::of_file(session.key(if is_ptx { "ptx" } else { "fatbin" }, &unit.flags), unit, texts);
     if let Some(compiled) = keys.get_compiled(&session.cache) {
         return Ok(compiled);
     }
     let DeviceCode { mut pieces, module, warnings } = device::compile(session, unit, texts)?;
-    let bytes =
-        if is_ptx { pieces.swap_remove(0).1 } else { pack(session, unit, &unit.name, &pieces)? };
+    let bytes = if is_ptx {
+        pieces.swap_remove(0).1
+    } else {
+        pack(session, &unit.flags, &unit.name, &pieces)?
+    };
     let compiled = Compiled { bytes, module, warnings };
     keys.put_compiled(&session.cache, &compiled);
     Ok(compiled)
 }
 
-/// Packs with the flags of `unit`. `name` is for messages.
+/// `name` is for messages.
 pub(super) fn pack(
     session: &Session,
-    unit: &Unit,
+    flags: &Flags,
     name: &str,
     pieces: &[(Code, Vec<u8>)],
 ) -> Result<Vec<u8>> {
     let contents = pieces.iter().map(|(code, bytes)| format!("{code} {}", Digest::of(bytes)));
     let packed = session.cached_run(
-        session.key("pack", unit).with_all(contents).finish(),
+        session.key("pack", flags).with_all(contents).finish(),
         FATBIN_FILE,
         |folder| {
             let mut command = Command::new(session.toolkit.tool("fatbinary").unwrap_or_default())
@@ -46,7 +50,7 @@ pub(super) fn pack(
                 .args(
                     session
                         .pack_options
-                        .get(unit.flags.nvcc.clone(), || pack_options(session, unit))?,
+                        .get(flags.nvcc.clone(), || pack_options(session, flags, pieces[0].0))?,
                 );
             for (code, bytes) in pieces {
                 let (kind, file) = if code.is_ptx() {
@@ -74,8 +78,10 @@ pub(super) fn pack(
 }
 
 /// What nvcc would tell fatbinary, such as the options that the driver needs to compile the PTX.
-fn pack_options(session: &Session, unit: &Unit) -> Result<Vec<String>> {
-    let command = session.nvcc(unit).args(["-fatbin", &gencode(unit.codes[0]), "unit.cu"]);
+fn pack_options(session: &Session, flags: &Flags, code: Code) -> Result<Vec<String>> {
+    let input: &[&str] =
+        if session.build.device_link { &["-dlink", "unit.o"] } else { &["unit.cu"] };
+    let command = session.nvcc(flags).args(["-fatbin", &gencode(code)]).args(input);
     let run = session.dry_run(command, &session.scratch)?;
     let unreadable = || {
         Error::new(
@@ -83,9 +89,8 @@ fn pack_options(session: &Session, unit: &Unit) -> Result<Vec<String>> {
             format!("{} does not show how it runs fatbinary", session.toolkit),
         )
     };
-    // A linked image is no longer relocatable.
     let is_ours = |option: &&String| {
-        ["--create", "--image", "--ident", "--device-c"].iter().any(|ours| option.starts_with(ours))
+        ["--create", "--image", "--ident"].iter().any(|ours| option.starts_with(ours))
     };
     Ok(run
         .args_of("fatbinary")

@@ -6,6 +6,7 @@ mod gate;
 mod image;
 mod launcher;
 mod linked;
+mod linker;
 mod object;
 mod preprocess;
 mod scratch;
@@ -62,7 +63,7 @@ pub(crate) fn compile_all(session: &Session, units: &[Unit]) -> Result<Results> 
 
     let linked = match (session.build.device_link, session.build.output) {
         (false, _) => None,
-        (true, Output::StaticLib) => Some(object::link(session, units, &mut files)?),
+        (true, Output::StaticLib) => Some(linked::link_objects(session, units, &mut files)?),
         (true, _) => Some(linked::link(session, units, &cubins, &mut files)?),
     };
     let mut inputs: Vec<_> =

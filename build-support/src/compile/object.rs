@@ -1,8 +1,7 @@
 //! Object files with host and device code, for a static library.
 
 use super::Compiled;
-use super::device::{empty_module, front_end_weight, gencode};
-use super::linked;
+use super::device::{empty_module, gencode};
 use super::preprocess::{self, Text};
 use super::scratch::Scratch;
 use super::session::{Job, Session};
@@ -19,7 +18,7 @@ const OBJECT_FILE: &str = "unit.o";
 
 pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<Compiled> {
     let keys = Keys::of_file(
-        session.key("object", unit).with_all(session.host.object_flags()),
+        session.key("object", &unit.flags).with_all(session.host.object_flags()),
         unit,
         texts,
     );
@@ -28,7 +27,8 @@ pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<
     }
     let folder = preprocess::prepare(session, unit, Vec::new())?;
     let target = listed(unit.targets().into_iter().map(Code::Machine));
-    let (weight, width) = (front_end_weight(unit) / 1000, unit.targets().len());
+    // Behind every preprocessor run, so that the longest file is known before one takes all cores.
+    let (weight, width) = (unit.size, unit.targets().len());
     let job = Job {
         stage: Stage::Object,
         source: &unit.name,
@@ -37,8 +37,10 @@ pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<
         width,
         folder: &folder,
     };
-    let output =
-        session.run(job, |threads| Ok(session.launched_whole(command(session, unit, threads))))?;
+    let output = match session.launch_each_tool(command(session, unit, 1), unit, &job)? {
+        Some(output) => output,
+        None => session.run(job, |threads| Ok(command(session, unit, threads)))?,
+    };
 
     let mut warnings = Warnings::default();
     warnings.add(&session.roots.shorten_within(&diagnostics(&output)), &target);
@@ -59,15 +61,11 @@ pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<
 
 fn command(session: &Session, unit: &Unit, threads: usize) -> Command {
     // With --keep, the names that end up in the object have no process id in them.
-    (session.nvcc(unit).args(["-c", "--keep", "-Xptxas", "-v"]))
+    (session.nvcc(&unit.flags).args(["-c", "--keep", "-Xptxas", "-v"]))
         .args(unit.codes.iter().copied().map(gencode))
         .args(session.host.object_flags())
-        .args([
-            "-Xcompiler",
-            &format!("@{RESPONSE_FILE}"),
-            "-Xcudafe",
-            &format!("--orig_src_path_name={}", unit.tag),
-        ])
+        .args(["-Xcompiler", &format!("@{RESPONSE_FILE}")])
+        .args(["-Xcudafe", "--orig_src_path_name", "-Xcudafe", &unit.tag])
         .args([&format!("--threads={threads}"), SOURCE, "-o", OBJECT_FILE])
 }
 
@@ -98,14 +96,4 @@ fn describe(unit: &Unit, folder: &Scratch, output: &str) -> Result<Module> {
     // No Rust call depends on these signatures, so they may differ between targets.
     Ok(metadata::merge(empty_module(unit), unit.codes.iter().map(part).collect())
         .unwrap_or_else(|_| empty_module(unit)))
-}
-
-/// The extra object that registers device-linked code with the CUDA runtime.
-pub(super) fn link(session: &Session, units: &[Unit], files: &mut [Compiled]) -> Result<Vec<u8>> {
-    let inputs: Vec<&[u8]> = files.iter().map(|file| &file.bytes[..]).collect();
-    let phase = [&session.host.object_flags()[..], &["-o", "linked.o"]].concat();
-    let (bytes, report) =
-        linked::run_linker(session, &units[0], &linked::all_codes(units), &inputs, "o", &phase)?;
-    linked::apply(&report, files);
-    Ok(bytes)
 }

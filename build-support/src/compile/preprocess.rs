@@ -5,12 +5,13 @@ use super::session::{Job, Session};
 use super::wrapper::{self, INSTANCE_MARK, RESPONSE_FILE, SOURCE};
 use crate::builder::Output;
 use crate::bytes;
-use crate::cache::{Fingerprint, Traced, Tracer};
+use crate::cache::{Fingerprint, Inputs, Traced, Tracer};
 use crate::digest::{Digest, Key};
 use crate::error::{Error, ErrorKind, Result};
-use crate::inspect::{preprocessed, refuse_wide_encoding};
+use crate::inspect::preprocessed::{self, Preprocessed};
+use crate::inspect::refuse_wide_encoding;
 use crate::metadata::Stage;
-use crate::plan::Unit;
+use crate::plan::{Preprocessing, Unit};
 use std::sync::Arc;
 use std::{fmt, fs, time::SystemTime};
 use warpsmith_arch::Target;
@@ -80,8 +81,8 @@ pub(super) fn fingerprint_all(session: &Session, unit: &Unit) -> Result<Vec<Text
 }
 
 /// Paths stay absolute where a debugger or profiler must find the source by them.
-fn spelling<'a>(session: &'a Session, unit: &Unit) -> impl Fn(&str) -> String + 'a {
-    let is_absolute = unit.flags.records_positions();
+pub(super) fn spelling<'a>(session: &'a Session, unit: &Unit) -> impl Fn(&str) -> String + 'a {
+    let is_absolute = session.records_positions(unit);
     move |path| if is_absolute { path.to_owned() } else { session.roots.shorten(path) }
 }
 
@@ -108,11 +109,12 @@ fn manifest_key(session: &Session, unit: &Unit, pass: Pass) -> Result<Digest> {
         .iter()
         .flat_map(|(name, folders)| folders.iter().map(move |folder| (name, folder)));
     let key = session
-        .key("manifest", unit)
+        .key("manifest", &unit.flags)
         .with(pass.to_string())
         .with(wrapper::source(unit, &spell)?)
         .with_all(wrapper::arguments(unit, session.host.platform.is_msvc, &spell))
         .with_all(pass_arguments(session, unit, pass))
+        .with_all(session.host.object_flags())
         .with_all(
             listed.map(|(name, folder)| format!("{name}={}", spell(&folder.to_string_lossy()))),
         )
@@ -166,7 +168,10 @@ fn run(session: &Session, unit: &Unit, pass: Pass) -> Result<Text> {
             "-o",
             TEXT_FILE,
         ];
-        Ok(session.nvcc(unit).args(phase))
+        // They define macros, such as __PIC__.
+        let is_object = session.build.output == Output::StaticLib;
+        let object_flags = session.host.object_flags().into_iter().filter(|_| is_object);
+        Ok(session.nvcc(&unit.flags).args(object_flags).args(phase))
     })?;
 
     let (search_list, warnings) = preprocessed::search_list(&output);
@@ -190,14 +195,20 @@ fn run(session: &Session, unit: &Unit, pass: Pass) -> Result<Text> {
     let tracer =
         Tracer { files: &session.files, roots: session.roots, started, own_folders, search_list };
     let Traced { own, system, is_unsettled, is_unpredictable } = tracer.trace(&parsed);
-    let exact = Digest::of(&parsed.text);
-    let positions_matter = unit.flags.records_positions() || parsed.reads_positions();
+    let exact = exact_digest(unit, &parsed, &own);
+    let positions_matter = session.records_positions(unit) || parsed.reads_positions();
     let fingerprint = Fingerprint {
         exact,
         code: if positions_matter {
             exact
         } else {
-            Key::new("code").with(Digest::of(&parsed.code)).finish()
+            // Headers in these folders get no warnings, which only the line markers show.
+            let spell = spelling(session, unit);
+            let quiet = unit.flags.preprocessing.iter().filter_map(|argument| match argument {
+                Preprocessing::SystemInclude(folder) => Some(spell(folder)),
+                _ => None,
+            });
+            Key::new("code").with(Digest::of(&parsed.code)).with_all(quiet).finish()
         },
         inputs: [own, system].map(Arc::new),
         warnings: session.roots.shorten_within(&warnings),
@@ -214,6 +225,15 @@ fn run(session: &Session, unit: &Unit, pass: Pass) -> Result<Text> {
         );
     }
     Ok(Text { pass, fingerprint, is_settled: !is_unsettled, folder: Some(Arc::new(folder)) })
+}
+
+/// The text, and whatever else of the sources the compiler will copy into its output.
+fn exact_digest(unit: &Unit, parsed: &Preprocessed, own: &Inputs) -> Digest {
+    let mut key = Key::new("text").with(Digest::of(&parsed.text));
+    if unit.flags.nvcc.iter().any(|flag| flag.ends_with("-in-ptx")) {
+        key = key.with_all(own.files.values());
+    }
+    key.finish()
 }
 
 /// Cuts out the requests for templates that this text does not declare, and says which are left.

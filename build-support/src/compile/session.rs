@@ -14,7 +14,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::host::Host;
 use crate::memo::{Memo, lock};
 use crate::metadata::{Stage, Step};
-use crate::plan::Unit;
+use crate::plan::{Flags, Unit};
 use crate::process::{Command, Group};
 use crate::roots::Roots;
 use crate::toolkit::{DryRun, QUERY_LIMIT, Toolkit};
@@ -24,7 +24,7 @@ use std::sync::{Mutex, OnceLock};
 use std::{thread, time::Instant};
 
 /// Variables that change what nvcc or the host compiler makes.
-const COMPILER_VARIABLES: [&str; 14] = [
+const COMPILER_VARIABLES: [&str; 17] = [
     "INCLUDES",
     "SYSTEM_INCLUDES",
     "PTXAS_FLAGS",
@@ -32,6 +32,9 @@ const COMPILER_VARIABLES: [&str; 14] = [
     "CUDAFE_FLAGS",
     "NVVM_FLAGS",
     "NVLINK_FLAGS",
+    "LIBRARIES",
+    "NV_NVVM_VERSION",
+    "CCC_OVERRIDE_OPTIONS",
     "SOURCE_DATE_EPOCH",
     "GCC_EXEC_PREFIX",
     "COMPILER_PATH",
@@ -60,6 +63,8 @@ pub(crate) struct Session<'a> {
     pub tools: Vec<PathBuf>,
     /// The tools and their environment, which every key starts with.
     identity: Digest,
+    /// Whether a wrapper script or a variable turns on line or debug information for every file.
+    always_records_positions: bool,
     gate: Gate,
     processes: Group,
     failure: OnceLock<Error>,
@@ -101,6 +106,8 @@ impl<'a> Session<'a> {
             .filter(|name| env.setting(name).is_some())
             .map(|name| (name, absolute(name)))
             .collect();
+        let always_records_positions =
+            Flags { nvcc: compiler.traits.clone(), ..Flags::default() }.records_positions();
         let identity = Key::new("session")
             .with(
                 Files::identify_tools(&tools, &cache)
@@ -131,6 +138,7 @@ impl<'a> Session<'a> {
             pack_options: Memo::new(),
             tools,
             identity: identity.finish(),
+            always_records_positions,
             gate: Gate::new(
                 build.max_jobs.unwrap_or(allowed).min(allowed).max(1),
                 matches!(context.console, Console::Cargo),
@@ -150,13 +158,18 @@ impl<'a> Session<'a> {
         std::mem::take(&mut lock(&self.steps))
     }
 
-    pub(super) fn key(&self, purpose: &str, unit: &Unit) -> Key {
-        Key::new(purpose).with(self.identity).with_all(&unit.flags.nvcc)
+    pub(super) fn key(&self, purpose: &str, flags: &Flags) -> Key {
+        Key::new(purpose).with(self.identity).with_all(&flags.nvcc)
+    }
+
+    /// Whether a file's output changes when one of its lines moves.
+    pub(super) fn records_positions(&self, unit: &Unit) -> bool {
+        self.always_records_positions || unit.flags.records_positions()
     }
 
     /// nvcc with a file's flags. Each phase gets them all, and nvcc passes on those that apply.
-    pub(super) fn nvcc(&self, unit: &Unit) -> Command {
-        self.host.nvcc(self.toolkit).args(&unit.flags.nvcc)
+    pub(super) fn nvcc(&self, flags: &Flags) -> Command {
+        self.host.nvcc(self.toolkit).args(&flags.nvcc)
     }
 
     pub(super) fn dry_run(&self, command: Command, folder: &Scratch) -> Result<DryRun> {
@@ -178,9 +191,13 @@ impl<'a> Session<'a> {
         let Job { stage, source, target, weight, width, folder } = job;
         let stopped = || Error::new(ErrorKind::Compile, "the build was stopped");
         let slot = self.gate.enter(weight, width).ok_or_else(stopped)?;
-        let mut command = command(slot.width)?.inside(folder.path()).set("TMPDIR", ".");
-        if cfg!(windows) {
-            command = command.set("TEMP", ".").set("TMP", ".");
+        let mut command = command(slot.width)?.inside(folder.path());
+        // sccache may start its server now, which outlives this folder.
+        if !self.launcher.as_ref().is_some_and(|launcher| launcher.runs(&command)) {
+            command = command.set("TMPDIR", ".");
+            if cfg!(windows) {
+                command = command.set("TEMP", ".").set("TMP", ".");
+            }
         }
         for (name, folders) in &self.header_lists {
             command = command.set(name, std::env::join_paths(folders).unwrap_or_default());

@@ -60,7 +60,8 @@ pub(crate) fn parse(output: &str, default_target: Target) -> Report {
             match what {
                 "registers" => usage.registers = number,
                 "barriers" => usage.barriers = number,
-                // For sm_90 alone, the linker counts the kilobyte that the system reserves.
+                // For 9.x, and not for 10.x or 12.x, the linker counts the kilobyte that the system
+                // reserves.
                 "bytes smem" if from_linker && kernel.0.capability.major == 9 => {
                     usage.static_shared = number.saturating_sub(1024)
                 }

@@ -1,0 +1,152 @@
+//! What several topics need: builds to start from, plain nvcc, and a Rust program to link.
+
+use crate::support::{Outcome, Project, toolkit};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use warpsmith_build::arch::CudaVersion;
+use warpsmith_build::internal::{Kernel, Line, Metadata, REPORT_FILE};
+use warpsmith_build::{Build, Output};
+
+pub fn fatbins() -> Build {
+    let mut build = Build::new();
+    build.dir("kernels");
+    build
+}
+
+pub fn static_library() -> Build {
+    let mut build = fatbins();
+    build.output(Output::StaticLib);
+    build
+}
+
+/// A kernel that stores the value of `expression`.
+pub fn storing(name: &str, expression: &str) -> String {
+    format!("extern \"C\" __global__ void {name}(int* out) {{ *out = {expression}; }}\n")
+}
+
+pub fn toolkit_is_at_least(major: u32, minor: u32) -> bool {
+    toolkit().version() >= CudaVersion::new(major as _, minor as _)
+}
+
+/// A variable of the test run itself.
+pub fn test_setting(name: &str) -> Option<OsString> {
+    std::env::vars_os().find(|(known, value)| known == name && !value.is_empty()).map(|pair| pair.1)
+}
+
+pub fn holds(bytes: &[u8], part: impl AsRef<[u8]>) -> bool {
+    bytes.windows(part.as_ref().len()).any(|window| window == part.as_ref())
+}
+
+/// Runs a command that must succeed, and returns all that it printed.
+#[track_caller]
+pub fn output_of(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success(), "{command:?} failed:\n{text}");
+    text
+}
+
+impl Project {
+    /// What nvcc itself makes of `args`, in the crate's folder.
+    #[track_caller]
+    pub fn plain_nvcc(&self, args: &[&str]) -> Vec<u8> {
+        let product = self.outside("plain-nvcc-output");
+        let mut nvcc = Command::new(toolkit().nvcc());
+        output_of(nvcc.current_dir(&self.root).args(args).arg("-o").arg(&product));
+        fs::read(product).unwrap()
+    }
+
+    /// The same build with the cache off, into another `OUT_DIR`.
+    pub fn build_uncached(&mut self, build: &Build) -> Outcome {
+        let (variables, out_dir) = (self.variables.clone(), self.outside("uncached-out"));
+        let _ = fs::remove_dir_all(&out_dir);
+        let outcome = self.set("WARPSMITH_CACHE", "off").set("OUT_DIR", out_dir).build(build);
+        self.variables = variables;
+        outcome
+    }
+
+    /// Links a program, as Cargo would after these builds, that prints an expression.
+    /// `functions` are C functions from `int` to `int`.
+    #[track_caller]
+    pub fn link(&self, builds: &[&Outcome], functions: &[&str], expression: &str) -> PathBuf {
+        let declarations: String =
+            functions.iter().map(|name| format!("fn {name}(x: i32) -> i32;")).collect();
+        let (source, program) = (self.outside("main.rs"), self.outside("program"));
+        self.write(
+            &source,
+            format!(
+                "extern \"C\" {{ {declarations} }}
+                 fn main() {{ print!(\"{{}}\", unsafe {{ {expression} }}) }}"
+            ),
+        );
+        output_of(rustc_linking(builds).arg(source).arg("-o").arg(&program));
+        program
+    }
+
+    /// What the program of [`link`](Self::link) prints.
+    #[track_caller]
+    pub fn call(&self, builds: &[&Outcome], functions: &[&str], expression: &str) -> String {
+        output_of(&mut Command::new(self.link(builds, functions, expression)))
+    }
+}
+
+/// rustc, with the arguments that Cargo makes of the link lines of these builds.
+#[track_caller]
+pub fn rustc_linking(builds: &[&Outcome]) -> Command {
+    let mut rustc = Command::new(test_setting("RUSTC").unwrap_or("rustc".into()));
+    for build in builds {
+        build.metadata();
+        for line in &build.lines {
+            match line {
+                Line::LinkSearch(folder) => rustc.arg(format!("-Lnative={folder}")),
+                Line::LinkLibrary(library) => rustc.args(["-l", library]),
+                _ => continue,
+            };
+        }
+    }
+    rustc
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn kernel(&self, name: &str) -> &Kernel {
+        let kernels: Vec<_> =
+            self.metadata().modules.iter().flat_map(|module| &module.kernels).collect();
+        let found = kernels.iter().find(|kernel| kernel.name == name);
+        found.unwrap_or_else(|| panic!("no {name} in {kernels:#?}"))
+    }
+
+    /// The images, objects, archives and bindings, by name.
+    #[track_caller]
+    pub fn products(&self) -> BTreeMap<String, Vec<u8>> {
+        self.metadata();
+        let entries = fs::read_dir(&self.folder).unwrap().map(Result::unwrap);
+        entries
+            .filter(|entry| {
+                entry.file_type().unwrap().is_file() && entry.file_name() != REPORT_FILE
+            })
+            .map(|entry| {
+                (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap())
+            })
+            .collect()
+    }
+
+    /// Both made the same files, facts and warnings.
+    #[track_caller]
+    pub fn assert_equals(&self, other: &Outcome, situation: &str) {
+        let (ours, theirs) = (self.products(), other.products());
+        assert!(!theirs.is_empty(), "{situation}: nothing was built");
+        for (name, bytes) in &theirs {
+            assert!(ours.get(name) == Some(bytes), "{situation}: {name} differs");
+        }
+        let facts = |outcome: &Self| Metadata { steps: Vec::new(), ..outcome.metadata().clone() };
+        assert_eq!(facts(self), facts(other), "{situation}");
+        let [mut ours, mut theirs] = [self.warnings(), other.warnings()];
+        ours.sort();
+        theirs.sort();
+        assert_eq!(ours, theirs, "{situation}");
+    }
+}
