@@ -1,9 +1,8 @@
 //! What input files hold right now, read once per build.
 
 use super::Cache;
-use crate::bytes;
+use super::untraced::Untraced;
 use crate::digest::{Digest, Key};
-use crate::inspect::preprocessed::Lookup;
 use crate::memo::Memo;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -51,41 +50,6 @@ impl Stamp {
     }
 }
 
-/// What a file may do that the preprocessor's output leaves no trace of.
-#[derive(Debug, Default)]
-pub(super) struct Untraced {
-    pub probes: Vec<Lookup>,
-    /// It reads the clock, or probes for a header whose name a macro gives.
-    pub is_unpredictable: bool,
-}
-
-impl Untraced {
-    pub fn scan(text: &[u8], path: &str) -> Self {
-        let mut found = Self::default();
-        // The upper-case form is how libraries spell their wrappers.
-        for start in bytes::occurrences(text, "has_include", b'h').chain(bytes::occurrences(
-            text,
-            "HAS_INCLUDE",
-            b'H',
-        )) {
-            let rest = &text[start + "has_include".len()..];
-            let name_end = rest
-                .iter()
-                .position(|byte| !bytes::is_word_char(char::from(*byte)))
-                .unwrap_or(rest.len());
-            if let Some(operand) = rest[name_end..].trim_ascii_start().strip_prefix(b"(") {
-                let probe = Lookup::parse(operand, path);
-                found.is_unpredictable |= probe.is_none();
-                found.probes.extend(probe);
-            }
-        }
-        found.is_unpredictable |= ["__TIME__", "__DATE__", "__TIMESTAMP__"]
-            .iter()
-            .any(|clock| bytes::contains(text, clock, b'T'));
-        found
-    }
-}
-
 pub(crate) struct Files {
     digests: Memo<(String, Stamp), Option<Digest>>,
     scans: Memo<(String, Stamp), Arc<Untraced>>,
@@ -96,11 +60,17 @@ impl Files {
         Self { digests: Memo::new(), scans: Memo::new() }
     }
 
+    /// `None` if the file cannot be read, or changes while it is read.
     pub(super) fn digest(&self, path: &Path) -> Option<(Stamp, Digest)> {
         let stamp = Stamp::of(path)?;
-        let digest = self.digests.get((path.to_string_lossy().into_owned(), stamp), || {
-            fs::read(path).ok().map(Digest::of)
-        });
+        let read =
+            || fs::read(path).ok().filter(|_| Stamp::of(path) == Some(stamp)).map(Digest::of);
+        // Within one tick of the clock, a file can change again and keep its stamp.
+        let digest = if stamp.is_before(SystemTime::now()) {
+            self.digests.get((path.to_string_lossy().into_owned(), stamp), read)
+        } else {
+            read()
+        };
         Some((stamp, digest?))
     }
 
@@ -112,6 +82,9 @@ impl Files {
 
     /// The content of a toolkit's programs. They are large, so the cache remembers each one's hash.
     pub fn identify_tools(tools: &[PathBuf], cache: &Cache) -> io::Result<Digest> {
+        if cache.folder().is_none() {
+            return Ok(Key::new("no key is looked up").finish());
+        }
         let identify = |tool: &PathBuf| {
             let stamp = Stamp::of(tool);
             let key = Key::new("tool")

@@ -3,13 +3,17 @@
 //! An entry is written under a temporary name and renamed, and carries a checksum, so a reader
 //! sees it whole or not at all. No failure here fails a build.
 
+mod entry;
 mod files;
 mod inputs;
 mod manifest;
+mod tracer;
+mod untraced;
 
 pub(crate) use files::Files;
-pub(crate) use inputs::{Inputs, Traced, Tracer};
+pub(crate) use inputs::Inputs;
 pub(crate) use manifest::{Fingerprint, Manifests};
+pub(crate) use tracer::{Traced, Tracer};
 
 use crate::digest::{Digest, Key};
 use crate::environment::Environment;
@@ -22,7 +26,7 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 /// Part of every checksum. Raise the number when the meaning of any entry changes.
-const RECIPE: &str = concat!(env!("CARGO_PKG_VERSION"), " 1");
+const RECIPE: &str = concat!(env!("CARGO_PKG_VERSION"), " 2");
 /// Below the user's folder, so that cleaning never touches files that are not ours.
 const ENTRIES: &str = "warpsmith-entries";
 const DEFAULT_CAPACITY: u64 = 5 << 30;
@@ -101,7 +105,7 @@ impl Cache {
 
     pub(crate) fn get(&self, key: Digest) -> Option<Vec<Vec<u8>>> {
         let path = self.path(key)?;
-        let parts = unframe(key, &fs::read(&path).ok()?)?;
+        let parts = entry::read(&path, key)?;
         // The modification time is the time of last use.
         let _ = fs::File::options()
             .write(true)
@@ -116,10 +120,7 @@ impl Cache {
         // Containers that share the folder can have equal process ids.
         let nanos = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_nanos();
         let partial = path.with_extension(format!("{}-{serial}-{nanos}", std::process::id()));
-        let written = create_private(&path.with_file_name(""), true)
-            .and_then(|()| fs::write(&partial, frame(key, parts)));
-        if let Err(cause) = written.and_then(|()| fs::rename(&partial, &path)) {
-            let _ = fs::remove_file(&partial);
+        if let Err(cause) = entry::write(&path, &partial, key, parts) {
             self.note(&cause);
         }
     }
@@ -138,22 +139,27 @@ impl Cache {
     /// Evicts what is over the size cap, and returns a warning if the cache gave trouble.
     pub(crate) fn close(&self) -> Option<&str> {
         if self.writes.load(Ordering::Relaxed) > 0 {
-            let mut kept = 0;
-            let mut files = self.files();
-            files.sort_by_key(|(_, _, last_use)| std::cmp::Reverse(*last_use));
-            for (path, bytes, last_use) in files {
-                let is_partial = path.extension().is_some();
-                kept += if is_partial { 0 } else { bytes };
-                if if is_partial {
-                    last_use.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)
-                } else {
-                    kept > self.capacity
-                } {
-                    let _ = fs::remove_file(path);
-                }
-            }
+            self.evict();
         }
         self.trouble.get().map(String::as_str)
+    }
+
+    fn evict(&self) {
+        let mut files = self.files();
+        files.sort_by_key(|(_, _, last_use)| std::cmp::Reverse(*last_use));
+        let mut total = 0;
+        for (path, bytes, last_use) in files {
+            let is_partial = path.extension().is_some();
+            let must_go = if is_partial {
+                last_use.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)
+            } else {
+                total += bytes;
+                total > self.capacity
+            };
+            if must_go {
+                let _ = fs::remove_file(path);
+            }
+        }
     }
 
     fn files(&self) -> Vec<(PathBuf, u64, SystemTime)> {
@@ -203,32 +209,6 @@ fn claim(folder: &Path) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-fn checksum(key: Digest, body: &[u8]) -> Digest {
-    Key::new(RECIPE).with(key).with(Digest::of(body)).finish()
-}
-
-fn frame(key: Digest, parts: &[&[u8]]) -> Vec<u8> {
-    let mut entry = Vec::new();
-    for part in parts {
-        entry.extend_from_slice(&(part.len() as u64).to_le_bytes());
-        entry.extend_from_slice(part);
-    }
-    entry.extend_from_slice(&checksum(key, &entry).0);
-    entry
-}
-
-fn unframe(key: Digest, entry: &[u8]) -> Option<Vec<Vec<u8>>> {
-    let (mut body, _) =
-        entry.split_last_chunk().filter(|(body, sum)| checksum(key, body) == Digest(**sum))?;
-    let mut parts = Vec::new();
-    while let Some((length, rest)) = body.split_first_chunk() {
-        let (part, rest) = rest.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;
-        parts.push(part.to_vec());
-        body = rest;
-    }
-    Some(parts)
 }
 
 fn parse_size(text: &str) -> Result<u64> {

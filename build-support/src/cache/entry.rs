@@ -1,0 +1,78 @@
+//! One file of the cache: its parts, each after its length, and then a checksum.
+
+use super::RECIPE;
+use crate::digest::{Digest, Key};
+use crate::out_dir::create_private;
+use std::{fs, io, path::Path};
+
+/// `None` if the entry is missing, damaged or another key's.
+pub(super) fn read(path: &Path, key: Digest) -> Option<Vec<Vec<u8>>> {
+    unframe(key, &fs::read(path).ok()?)
+}
+
+/// Writes `partial` and renames it, so that a reader sees the entry whole or not at all.
+pub(super) fn write(path: &Path, partial: &Path, key: Digest, parts: &[&[u8]]) -> io::Result<()> {
+    create_private(&path.with_file_name(""), true)
+        .and_then(|()| fs::write(partial, frame(key, parts)))
+        .and_then(|()| fs::rename(partial, path))
+        .inspect_err(|_| drop(fs::remove_file(partial)))
+}
+
+fn checksum(key: Digest, body: &[u8]) -> Digest {
+    Key::new(RECIPE).with(key).with(Digest::of(body)).finish()
+}
+
+fn frame(key: Digest, parts: &[&[u8]]) -> Vec<u8> {
+    let mut entry = Vec::new();
+    for part in parts {
+        entry.extend_from_slice(&(part.len() as u64).to_le_bytes());
+        entry.extend_from_slice(part);
+    }
+    entry.extend_from_slice(&checksum(key, &entry).0);
+    entry
+}
+
+fn unframe(key: Digest, entry: &[u8]) -> Option<Vec<Vec<u8>>> {
+    let (mut body, _) =
+        entry.split_last_chunk().filter(|(body, sum)| checksum(key, body) == Digest(**sum))?;
+    let mut parts = Vec::new();
+    while let Some((length, rest)) = body.split_first_chunk() {
+        let (part, rest) = rest.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;
+        parts.push(part.to_vec());
+        body = rest;
+    }
+    Some(parts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_changed_or_missing_byte_is_noticed() {
+        let key = Digest::of("key");
+        let entry = frame(key, &[b"one", b""]);
+        assert_eq!(unframe(key, &entry), Some(vec![b"one".to_vec(), Vec::new()]));
+        assert_eq!(unframe(Digest::of("another key"), &entry), None);
+        for index in 0..entry.len() {
+            let mut damaged = entry.clone();
+            damaged[index] ^= 1;
+            assert_eq!(unframe(key, &damaged), None);
+            assert_eq!(unframe(key, &entry[..index]), None);
+        }
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_full_disk_leaves_the_old_entry_and_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let [path, partial] = ["entry", "entry.1"].map(|name| folder.path().join(name));
+        let key = Digest::of("key");
+        write(&path, &partial, key, &[b"old"]).unwrap();
+        std::os::unix::fs::symlink("/dev/full", &partial).unwrap();
+        let error = write(&path, &partial, key, &[b"new"]).unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::StorageFull);
+        assert_eq!(read(&path, key), Some(vec![b"old".to_vec()]));
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}
