@@ -7,12 +7,18 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 use warpsmith_build::arch::CudaVersion;
-use warpsmith_build::internal::{Kernel, Line, Metadata, REPORT_FILE};
+use warpsmith_build::internal::{self, Kernel, Line, Metadata, REPORT_FILE};
 use warpsmith_build::{Build, Output};
 
 pub fn fatbins() -> Build {
     let mut build = Build::new();
     build.dir("kernels");
+    build
+}
+
+pub fn ptx() -> Build {
+    let mut build = fatbins();
+    build.output(Output::Ptx);
     build
 }
 
@@ -50,6 +56,29 @@ pub fn output_of(command: &mut Command) -> String {
 }
 
 impl Project {
+    /// One of several builds of a script.
+    pub fn build_named(&self, build: &Build, name: &str) -> Outcome {
+        let context = self.context();
+        let result = internal::run(build, name, &context);
+        let folder = internal::output_folder(&self.outside("out"), name);
+        Outcome { result, lines: context.take_lines(), folder }
+    }
+
+    /// Writes an nvcc that runs some shell code and then the real one, which is `$real`.
+    pub fn wrap_nvcc(&mut self, prelude: &str) -> &mut Self {
+        let (real, sandbox) = (toolkit().nvcc().display(), self.outside(""));
+        let variables = format!("real='{real}' sandbox='{}'", sandbox.display());
+        let nvcc =
+            self.script("wrapper/nvcc", &format!("{variables}\n{prelude}\nexec \"$real\" \"$@\""));
+        self.set("NVCC", nvcc)
+    }
+
+    /// The files of the cache.
+    pub fn cache_entries(&self) -> Vec<PathBuf> {
+        let list = |folder: PathBuf| fs::read_dir(folder).unwrap().map(|item| item.unwrap().path());
+        list(self.outside("cache")).flat_map(list).flat_map(list).collect()
+    }
+
     /// What nvcc itself makes of `args`, in the crate's folder.
     #[track_caller]
     pub fn plain_nvcc(&self, args: &[&str]) -> Vec<u8> {
@@ -111,6 +140,12 @@ pub fn rustc_linking(builds: &[&Outcome]) -> Command {
 }
 
 impl Outcome {
+    #[track_caller]
+    pub fn ptx(&self, index: usize) -> String {
+        self.metadata();
+        String::from_utf8(self.file(&format!("{index}.ptx"))).unwrap()
+    }
+
     #[track_caller]
     pub fn kernel(&self, name: &str) -> &Kernel {
         let kernels: Vec<_> =

@@ -1,7 +1,6 @@
 //! Calls across files and launches from kernels, in fat binaries and static libraries.
 
 use crate::common::{fatbins, holds, static_library, toolkit_is_at_least};
-use crate::static_libraries::build_named;
 use crate::support::{Outcome, Project, assert_mentions};
 use warpsmith_build::internal::Stage;
 use warpsmith_build::{Build, Output};
@@ -101,11 +100,8 @@ fn two_linked_libraries_fit_in_one_program() {
     let project = Project::new();
     project.write("one/a.cu", LAUNCHER).write("two/a.cu", format!("{CALLER}{HELPER}"));
     let [one, two] = ["one", "two"].map(|name| {
-        build_named(
-            &project,
-            Build::new().dir(name).output(Output::StaticLib).device_link(true),
-            name,
-        )
+        project
+            .build_named(Build::new().dir(name).output(Output::StaticLib).device_link(true), name)
     });
     assert_eq!(project.call(&[&one, &two], &["host", "nested"], "nested(host(2))"), "6");
 }

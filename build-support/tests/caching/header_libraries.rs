@@ -1,8 +1,7 @@
 //! CUB, Thrust and CUTLASS.
 
-use crate::common::{fatbins, static_library, storing, test_setting};
+use crate::common::{fatbins, ptx, static_library, storing, test_setting};
 use crate::support::{Project, assert_mentions};
-use warpsmith_build::{Build, Output};
 
 #[test]
 fn cutlass_comes_from_a_variable_then_a_folder_then_a_dependency() {
@@ -14,19 +13,14 @@ fn cutlass_comes_from_a_variable_then_a_folder_then_a_dependency() {
     for (place, origin) in places.into_iter().zip([1001, 1002, 1003]) {
         project.write(format!("{place}/cutlass/cutlass.h"), format!("#define ORIGIN {origin}\n"));
     }
-    let text = |project: &Project, build: &mut Build| {
-        let outcome = project.build(build.output(Output::Ptx));
-        outcome.metadata();
-        String::from_utf8(outcome.file("0.ptx")).unwrap()
-    };
     assert_mentions(&project.build(fatbins().cutlass()).error(), &["not found", "CUTLASS_DIR"]);
 
     let dependency = project.root.join("dependency");
     project.set("DEP_CUTLASS_INCLUDE", dependency);
-    assert_mentions(&text(&project, fatbins().cutlass()), &["1001"]);
-    assert_mentions(&text(&project, fatbins().cutlass_at("vendor")), &["1002"]);
+    assert_mentions(&project.build(ptx().cutlass()).ptx(0), &["1001"]);
+    assert_mentions(&project.build(ptx().cutlass_at("vendor")).ptx(0), &["1002"]);
     project.set("CUTLASS_DIR", "wheel");
-    assert_mentions(&text(&project, fatbins().cutlass_at("vendor")), &["1003"]);
+    assert_mentions(&project.build(ptx().cutlass_at("vendor")).ptx(0), &["1003"]);
     project.set("CUTLASS_DIR", "kernels");
     assert_mentions(&project.build(fatbins().cutlass()).error(), &["no cutlass/cutlass.h"]);
 }

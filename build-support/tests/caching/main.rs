@@ -6,9 +6,17 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cargo_reruns;
 mod common;
 mod device_link;
 mod header_libraries;
+mod jobs;
 mod launcher;
+mod least_work;
 mod ptx_output;
+mod random_edits;
+mod reproducibility;
+mod script_process;
+mod staleness;
 mod static_libraries;
+mod store;

@@ -1,27 +1,15 @@
 //! `Output::Ptx`, and the settings that show in the text.
 
-use crate::common::{fatbins, storing, toolkit_is_at_least};
-use crate::support::{Outcome, Project, SAXPY, assert_mentions};
+use crate::common::{ptx, storing, toolkit_is_at_least};
+use crate::support::{Project, SAXPY, assert_mentions};
 use warpsmith_build::internal::Stage;
-use warpsmith_build::{Build, Output};
-
-fn ptx() -> Build {
-    let mut build = fatbins();
-    build.output(Output::Ptx);
-    build
-}
-
-fn text(outcome: &Outcome, index: usize) -> String {
-    outcome.metadata();
-    String::from_utf8(outcome.file(&format!("{index}.ptx"))).unwrap()
-}
 
 #[test]
 fn of_several_targets_the_lowest_is_built_and_a_warning_says_so() {
     let mut project = Project::new();
     project.set("WARPSMITH_ARCHS", "90;80").write("kernels/a.cu", SAXPY);
     let outcome = project.build(&ptx());
-    assert_mentions(&text(&outcome, 0), &[".target sm_80"]);
+    assert_mentions(&outcome.ptx(0), &[".target sm_80"]);
     assert_mentions(&outcome.warnings().concat(), &["only compute_80"]);
 }
 
@@ -41,13 +29,13 @@ fn files_have_options_of_their_own() {
             .for_files("d_*", |file| file.fast_math(true).define("VALUE", "200"))
             .for_files("e_*", |file| file.only_archs("90a").flag("--ftz=true")),
     );
-    let plain = text(&outcome, 0);
+    let plain = outcome.ptx(0);
     assert_mentions(&plain, &["div.rn.f32", "+400]", ".target sm_80\n"]);
     assert!(!plain.contains(".loc"), "Cargo's debug profile must not reach nvcc");
-    assert_mentions(&text(&outcome, 1), &[".loc", "kernels/b_lines.cu", ".target sm_89\n"]);
-    assert_mentions(&text(&outcome, 2), &[".target sm_80, debug"]);
-    assert_mentions(&text(&outcome, 3), &["div.approx", "+800]"]);
-    assert_mentions(&text(&outcome, 4), &[".target sm_90a", "div.rn.ftz.f32"]);
+    assert_mentions(&outcome.ptx(1), &[".loc", "kernels/b_lines.cu", ".target sm_89\n"]);
+    assert_mentions(&outcome.ptx(2), &[".target sm_80, debug"]);
+    assert_mentions(&outcome.ptx(3), &["div.approx", "+800]"]);
+    assert_mentions(&outcome.ptx(4), &[".target sm_90a", "div.rn.ftz.f32"]);
 }
 
 #[test]
@@ -57,7 +45,7 @@ fn source_that_is_quoted_in_the_text_is_never_stale() {
     build.line_info(true).flag("-src-in-ptx");
     for comment in ["first remark", "other remark"] {
         project.write("kernels/a.cu", storing("k", "1").replace('\n', &format!(" // {comment}\n")));
-        assert_mentions(&text(&project.build(&build), 0), &[comment]);
+        assert_mentions(&project.build(&build).ptx(0), &[comment]);
     }
 }
 
@@ -70,8 +58,8 @@ mod each_toolkit {
         project.write("kernels/a.cu", SAXPY);
         let outcome = project.build(&ptx());
         let plain = project.plain_nvcc(&["-ptx", "-arch=compute_80", "kernels/a.cu"]);
-        assert_eq!(text(&outcome, 0), String::from_utf8(plain).unwrap());
-        assert!(!text(&outcome, 0).contains('\0'), "loaders make a C string of it");
+        assert_eq!(outcome.ptx(0), String::from_utf8(plain).unwrap());
+        assert!(!outcome.ptx(0).contains('\0'), "loaders make a C string of it");
         assert!(outcome.ran(Stage::Assemble).is_empty());
         assert_eq!(outcome.kernel("saxpy").parameters[2].name, "x");
         let bindings = String::from_utf8(outcome.file("bindings.rs")).unwrap();
@@ -82,14 +70,14 @@ mod each_toolkit {
     fn fast_compilation_changes_the_code_or_says_that_it_cannot() {
         let mut project = Project::new();
         project.write("kernels/a.cu", SAXPY);
-        let usual = text(&project.build(&ptx()), 0);
+        let usual = project.build(&ptx()).ptx(0);
         let fast = project.build(ptx().fast_compile(true));
         if toolkit_is_at_least(12, 9) {
-            assert_ne!(text(&fast, 0), usual);
+            assert_ne!(fast.ptx(0), usual);
         } else {
             assert_mentions(&fast.warnings().concat(), &["needs CUDA 12.9"]);
         }
         project.set("WARPSMITH_FAST_COMPILE", "0");
-        assert_eq!(text(&project.build(ptx().fast_compile(true)), 0), usual);
+        assert_eq!(project.build(ptx().fast_compile(true)).ptx(0), usual);
     }
 }

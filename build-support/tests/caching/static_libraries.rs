@@ -3,7 +3,7 @@
 use crate::common::{output_of, rustc_linking, static_library};
 use crate::support::{Outcome, Project, assert_mentions};
 use std::process::Command;
-use warpsmith_build::internal::{self, Stage};
+use warpsmith_build::internal::Stage;
 use warpsmith_build::{Build, CudaRuntime, Output};
 
 /// Needs the CUDA runtime and the C++ library, and has a global that only PIC can reach.
@@ -17,14 +17,6 @@ fn adding(function: &str, amount: u32) -> String {
              return *copy + {function}_amount;
          }}\n"
     )
-}
-
-/// One of several builds of a script.
-pub fn build_named(project: &Project, build: &Build, name: &str) -> Outcome {
-    let context = project.context();
-    let result = internal::run(build, name, &context);
-    let folder = internal::output_folder(&project.outside("out"), name);
-    Outcome { result, lines: context.take_lines(), folder }
 }
 
 #[test]
@@ -116,7 +108,7 @@ mod each_toolkit {
             let [one, two] = ["one", "two"].map(|name| {
                 let mut build = Build::new();
                 build.dir(name).output(Output::StaticLib).cuda_runtime(runtime);
-                build_named(&project, &build, name)
+                project.build_named(&build, name)
             });
             let program = project.link(&[&one, &two], &["one", "two"], "one(10) * two(10)");
             let needs = output_of(Command::new("readelf").arg("-d").arg(&program));

@@ -1,0 +1,110 @@
+//! How many compilers run at once, and that none outlives its build.
+
+use crate::common::{fatbins, output_of, ptx, static_library, storing};
+use crate::script_process::{act_as_script_if_asked, is_running, wait_until};
+use crate::support::{Project, SAXPY, assert_mentions};
+use std::{fs, process::Stdio};
+use warpsmith_build::internal::Stage;
+
+/// Each step logs how many processes all running steps may use. The first steps wait until `$MEET`
+/// have started, so a build that allows too few of them at once fails.
+const COUNTING: &str = r#"
+    case "$*" in *--dryrun*|--version|--list-*) exec "$real" "$@";; esac
+    threads=1
+    for argument; do case $argument in --threads=*) threads=${argument#*=};; esac; done
+    cd "$sandbox"; mkdir -p running; echo >>started
+    for thread in $(seq $threads); do touch running/$$-$thread; done
+    for try in $(seq 6000); do [ $(wc -l <started) -ge $MEET ] && break; sleep 0.02; done
+    ls running | wc -l >>counts; echo $threads >>threads
+    cd "$OLDPWD"; "$real" "$@"; status=$?
+    rm "$sandbox"/running/$$-*
+    exit $status
+"#;
+
+/// A step for `slow.cu` starts a process that never ends by itself.
+const HANGING: &str = r#"
+    if grep -qs slow.cu unit.cu; then sleep 600 & echo $! >"$sandbox/id"; mv "$sandbox/id" "$sandbox/hung"; wait; fi
+    if grep -qs bad.cu unit.cu; then until [ -f "$sandbox/hung" ]; do sleep 0.02; done; fi
+"#;
+
+fn counting_project(files: usize, meet: usize) -> Project {
+    let mut project = Project::new();
+    project.wrap_nvcc(COUNTING).set("MEET", meet.to_string()).set("WARPSMITH_CACHE", "off");
+    for index in 0..files {
+        project.write(format!("kernels/k{index}.cu"), SAXPY);
+    }
+    project
+}
+
+fn highest(project: &Project, log: &str) -> usize {
+    let numbers = fs::read_to_string(project.outside(log)).unwrap();
+    numbers.lines().map(|number| number.trim().parse().unwrap()).max().unwrap()
+}
+
+#[test]
+fn the_lower_of_max_jobs_and_cargos_count_holds() {
+    for (cargo, max_jobs) in [("8", 2), ("2", 8)] {
+        let mut project = counting_project(3, 2);
+        project.set("NUM_JOBS", cargo).build(ptx().max_jobs(max_jobs)).metadata();
+        assert_eq!(highest(&project, "counts"), 2);
+    }
+}
+
+#[test]
+fn nvccs_threads_count_as_jobs() {
+    let mut project = counting_project(1, 1);
+    project.set("NUM_JOBS", "8").set("WARPSMITH_ARCHS", "80;86;89");
+    let outcome = project.build(static_library().max_jobs(2).flag("--threads=16"));
+    assert_eq!(outcome.ran(Stage::Object).len(), 1);
+    assert_mentions(&outcome.warnings().concat(), &["`--threads 16`", "left out"]);
+    assert_eq!((highest(&project, "threads"), highest(&project, "counts")), (2, 2));
+}
+
+#[test]
+fn the_jobserver_is_obeyed_and_gets_its_tokens_back() {
+    act_as_script_if_asked(&static_library());
+    let mut project = counting_project(1, 2);
+    let mut script =
+        project.set("NUM_JOBS", "8").set("WARPSMITH_ARCHS", "80;86;89").script_process();
+    // The script's own place is the second job.
+    let jobserver = jobserver::Client::new(1).unwrap();
+    jobserver.configure(&mut script);
+    output_of(&mut script);
+    assert_eq!(highest(&project, "counts"), 2);
+    assert_eq!(jobserver.available().unwrap(), 1);
+}
+
+#[test]
+fn no_compiler_outlives_a_failed_build() {
+    let mut project = Project::new();
+    project.wrap_nvcc(HANGING).set("NUM_JOBS", "2");
+    project.write("kernels/slow.cu", SAXPY).write("kernels/bad.cu", "#error broken\n");
+    assert_mentions(&project.build(&fatbins()).error(), &["kernels/bad.cu", "broken"]);
+    let id = fs::read_to_string(project.outside("hung")).unwrap();
+    wait_until("the compiler is gone", || !is_running(&id));
+}
+
+#[test]
+fn no_compiler_outlives_a_killed_build() {
+    act_as_script_if_asked(&fatbins());
+    let mut project = Project::new();
+    project.wrap_nvcc(HANGING).write("kernels/slow.cu", SAXPY);
+    let mut script = project.script_process().stderr(Stdio::null()).spawn().unwrap();
+    wait_until("the compiler runs", || project.outside("hung").exists());
+    let id = fs::read_to_string(project.outside("hung")).unwrap();
+    assert!(is_running(&id));
+    script.kill().unwrap();
+    script.wait().unwrap();
+    wait_until("the compiler is gone", || !is_running(&id));
+}
+
+#[test]
+fn finished_steps_are_kept_when_another_fails() {
+    let mut project = Project::new();
+    project.set("WARPSMITH_ARCHS", "80-real").write("kernels/a.cu", storing("k", "1"));
+    project.wrap_nvcc(r#"case "$*" in *-cubin*unit.ptx*) [ -z "$BREAK" ] || kill -9 $$;; esac"#);
+    assert_mentions(&project.set("BREAK", "1").build(&fatbins()).error(), &["lack of memory"]);
+    let retried = project.unset("BREAK").build(&fatbins());
+    let stages: Vec<_> = retried.metadata().steps.iter().map(|step| step.stage).collect();
+    assert_eq!(stages, [Stage::Assemble, Stage::Pack]);
+}

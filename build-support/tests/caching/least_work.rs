@@ -1,0 +1,70 @@
+//! A build does only the work that its change calls for.
+
+use crate::common::{fatbins, storing};
+use crate::support::{Outcome, Project, assert_mentions};
+use warpsmith_build::internal::Stage;
+
+fn two_files() -> Project {
+    let mut project = Project::new();
+    project.set("WARPSMITH_ARCHS", "80-real").write("kernels/shared.h", "#define VALUE 1\n");
+    for name in ["a", "b"] {
+        let source = "#include \"shared.h\"\n".to_owned() + &storing(name, "VALUE");
+        project.write(format!("kernels/{name}.cu"), source);
+    }
+    project
+}
+
+fn stages(outcome: &Outcome) -> Vec<Stage> {
+    Stage::ALL.into_iter().filter(|stage| !outcome.ran(*stage).is_empty()).collect()
+}
+
+#[test]
+fn each_change_costs_only_its_own_steps() {
+    let mut project = two_files();
+    let first = project.build(&fatbins()).products();
+    assert_eq!(stages(&project.build(&fatbins())), []);
+
+    let release = project.outside("release");
+    let elsewhere = project.set("OUT_DIR", release).set("PROFILE", "release").build(&fatbins());
+    assert_eq!(stages(&elsewhere), []);
+    assert!(elsewhere.products() == first);
+
+    project.write("kernels/shared.h", "/* Two\n   lines. */\n\n#define VALUE 1 // And more.\n");
+    assert_eq!(stages(&project.build(&fatbins())), [Stage::Preprocess]);
+
+    let edited = project.write("kernels/b.cu", storing("b", "2")).build(&fatbins());
+    assert_eq!(edited.metadata().steps.len(), 4);
+    assert!(edited.metadata().steps.iter().all(|step| step.source == "kernels/b.cu"));
+
+    let wider = project.set("WARPSMITH_ARCHS", "80-real;90-real").build(&fatbins());
+    for stage in [Stage::Preprocess, Stage::FrontEnd, Stage::Assemble] {
+        assert_eq!(wider.ran(stage), ["kernels/a.cu sm_90", "kernels/b.cu sm_90"]);
+    }
+    let sibling = project.set("WARPSMITH_ARCHS", "80-real;86-real").build(&fatbins());
+    assert_eq!(stages(&sibling), [Stage::Preprocess, Stage::Assemble, Stage::Pack]);
+}
+
+#[test]
+fn a_second_checkout_runs_nothing_and_watches_its_own_files() {
+    let (first, mut second) = (two_files(), two_files());
+    let built = first.build(&fatbins());
+    let recalled = second.set("WARPSMITH_CACHE", first.outside("cache")).build(&fatbins());
+    assert_eq!(stages(&recalled), []);
+    recalled.assert_equals(&built, "the second checkout");
+    let lines = format!("{:?}", recalled.lines);
+    assert_mentions(&lines, &[second.root.join("kernels/shared.h").to_str().unwrap()]);
+    assert!(!lines.contains(first.root.to_str().unwrap()));
+}
+
+#[test]
+fn replayed_warnings_have_the_right_lines() {
+    let project = Project::new();
+    let source = "#warning early\n__global__ void k() { int unused; }\n";
+    for (comments, is_cached) in [(0, false), (0, true), (3, false), (0, true)] {
+        project.write("kernels/a.cu", "// A remark.\n".repeat(comments) + source);
+        let outcome = project.build(&fatbins());
+        let places = [format!("a.cu:{}:", comments + 1), format!("a.cu({})", comments + 2)];
+        assert_mentions(&outcome.warnings().concat(), &[&places[0], &places[1]]);
+        assert_eq!(stages(&outcome).is_empty(), is_cached);
+    }
+}
