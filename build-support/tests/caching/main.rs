@@ -1,0 +1,22 @@
+//! The cache, the scheduler, Cargo's reruns, and the outputs other than plain fat binaries.
+//!
+//! Modules named `each_toolkit` hold the tests whose outcome depends on the CUDA version.
+#![cfg(target_os = "linux")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod cargo_reruns;
+mod common;
+mod device_link;
+mod header_libraries;
+mod jobs;
+mod launcher;
+mod least_work;
+mod ptx_output;
+mod random_edits;
+mod reproducibility;
+mod script_process;
+mod staleness;
+mod static_libraries;
+mod store;
