@@ -177,7 +177,9 @@ mod tests {
 
     #[test]
     fn each_misfit_has_its_own_remedy() {
-        let misfit = |capability, driver_minor| machine(capability, driver_minor).misfit(&FILE).unwrap_or_default();
+        let misfit = |capability, driver_minor| {
+            machine(capability, driver_minor).misfit(&FILE).unwrap_or_default()
+        };
         assert!(misfit(75, 9).contains("rebuild with 75 in WARPSMITH_ARCHS"));
         assert!(misfit(80, 2).starts_with("it needs a driver for CUDA 12.4 (550 or later)"));
         assert!(misfit(90, 4).starts_with("this GPU would run compute_80, and that PTX needs a driver for CUDA 12.9 (575 or later)"));

@@ -66,11 +66,12 @@ impl Product {
                         && rest.all(|word| is_number(word) || is_among(word, &PACKAGING))
                 };
                 if same == name_length && same == length {
-                    Some(Fit::Whole { skipped })
+                    // Without its brand, `RTX 4000` may as well be the start of `RTX 4000 Ada`.
+                    Some(if skipped == 0 { Fit::Whole } else { Fit::Part })
                 } else if same == name_length && same > 0 && only_packaging() {
                     Some(Fit::Variant { extra: length - same, skipped })
                 } else if same == length {
-                    Some(Fit::Start)
+                    Some(Fit::Part)
                 } else {
                     let (model, series) = (name().nth(same)?, words(query).nth(same)?);
                     (same + 1 == length && same > 0 && in_series(model, series))
@@ -84,9 +85,9 @@ impl Product {
 /// How well a query matches a name, best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Fit {
-    Whole { skipped: usize },
+    Whole,
+    Part,
     Variant { extra: usize, skipped: usize },
-    Start,
     Series,
 }
 

@@ -38,6 +38,8 @@ fn names_are_found_as_people_type_them() {
 #[test]
 fn ambiguous_names_give_every_candidate_and_unknown_ones_none() {
     assert_eq!(capabilities("GT 730"), [21, 35]);
+    assert_eq!(capabilities("RTX 4000"), [75, 89]);
+    assert!(capabilities("Titan").len() > 3 && capabilities("RTX").len() > 3);
     assert_eq!(capabilities("RTX 20"), [75, 86]);
     for unknown in ["Radeon RX 7900", "RTX 4095", "", "NVIDIA"] {
         assert_eq!(capabilities(unknown), [0; 0], "{unknown}");

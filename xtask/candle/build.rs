@@ -4,7 +4,19 @@ use std::{env, fs, path::Path};
 use warpsmith_build::{Build, Error, Output};
 
 /// The files that candle loads as PTX text, and so names in `ptx.rs`.
-const MODULES: [&str; 11] = ["affine", "binary", "cast", "conv", "fill", "indexing", "quantized", "reduce", "sort", "ternary", "unary"];
+const MODULES: [&str; 11] = [
+    "affine",
+    "binary",
+    "cast",
+    "conv",
+    "fill",
+    "indexing",
+    "quantized",
+    "reduce",
+    "sort",
+    "ternary",
+    "unary",
+];
 
 fn main() -> Result<(), Error> {
     let mut common = Build::new();
@@ -14,9 +26,12 @@ fn main() -> Result<(), Error> {
     let mut modules = common.clone();
     modules.files(MODULES.map(|module| format!("src/{module}.cu")));
     modules.clone().archs("80").output(Output::Ptx).try_compile("as_ptx")?;
-    let constants = MODULES.map(|module| format!("pub const {}: &str = as_ptx::{module}::PTX;\n", module.to_uppercase()));
+    let constants = MODULES.map(|module| {
+        format!("pub const {}: &str = as_ptx::{module}::PTX;\n", module.to_uppercase())
+    });
     let shim = Path::new(&env::var("OUT_DIR").unwrap()).join("ptx.rs");
-    fs::write(shim, format!("warpsmith::include_kernels!(as_ptx);\n{}", constants.concat())).unwrap();
+    fs::write(shim, format!("warpsmith::include_kernels!(as_ptx);\n{}", constants.concat()))
+        .unwrap();
 
     // The same files again as fat binaries, for `launch!`.
     modules.try_compile("kernels")?;

@@ -26,7 +26,10 @@ fn compare(name: &str, gpu: Vec<f32>, cpu: impl IntoIterator<Item = f32>, tolera
     let cpu: Vec<f32> = cpu.into_iter().collect();
     assert_eq!(gpu.len(), cpu.len());
     for (gpu, cpu) in gpu.into_iter().zip(cpu) {
-        assert!((gpu - cpu).abs() <= tolerance * cpu.abs(), "{name}: {gpu} on the GPU, {cpu} on the CPU");
+        assert!(
+            (gpu - cpu).abs() <= tolerance * cpu.abs(),
+            "{name}: {gpu} on the GPU, {cpu} on the CPU"
+        );
     }
     println!("{name} matches the CPU");
 }
@@ -66,10 +69,25 @@ fn as_ptx_text(stream: &Arc<CudaStream>, input: &[f32]) -> Result<(), Error> {
     let mut pointers = arguments.each_mut().map(|argument| std::ptr::from_mut(argument).cast());
     // SAFETY: the text is PTX, and the five arguments are the kernel's.
     unsafe {
-        let function = result::module::get_function(result::module::load_data(text.as_ptr().cast())?, c"usqrt_f32".into())?;
-        result::launch_kernel(function, (16, 1, 1), (256, 1, 1), 0, stream.cu_stream(), &mut pointers)?;
+        let function = result::module::get_function(
+            result::module::load_data(text.as_ptr().cast())?,
+            c"usqrt_f32".into(),
+        )?;
+        result::launch_kernel(
+            function,
+            (16, 1, 1),
+            (256, 1, 1),
+            0,
+            stream.cu_stream(),
+            &mut pointers,
+        )?;
     }
-    compare("usqrt_f32, from candle's PTX constant", stream.clone_dtoh(&y)?, input.iter().map(|x| x.sqrt()), 1e-6);
+    compare(
+        "usqrt_f32, from candle's PTX constant",
+        stream.clone_dtoh(&y)?,
+        input.iter().map(|x| x.sqrt()),
+        1e-6,
+    );
     Ok(())
 }
 
@@ -78,19 +96,49 @@ fn through_the_static_library(stream: &Arc<CudaStream>, input: &[f32]) -> Result
     const SCALE: f32 = 0.5;
     const Q8_1_BLOCK_BYTES: usize = 36;
     let weights: Vec<u8> = (0..COUNT).map(|index| (index * 7 % 90) as u8).collect();
-    let packed: Vec<u8> = weights.chunks(32).flat_map(|block| [&f16::from_f32(SCALE).to_le_bytes(), block].concat()).collect();
+    let packed: Vec<u8> = weights
+        .chunks(32)
+        .flat_map(|block| [&f16::from_f32(SCALE).to_le_bytes(), block].concat())
+        .collect();
     let (matrix, vector) = (stream.clone_htod(&packed)?, stream.clone_htod(&input[..COLUMNS])?);
-    let (mut quantized, mut product) = (stream.alloc_zeros::<u8>(COLUMNS / 32 * Q8_1_BLOCK_BYTES)?, stream.alloc_zeros::<f32>(ROWS)?);
+    let (mut quantized, mut product) = (
+        stream.alloc_zeros::<u8>(COLUMNS / 32 * Q8_1_BLOCK_BYTES)?,
+        stream.alloc_zeros::<f32>(ROWS)?,
+    );
 
-    let addresses = [matrix.device_ptr(stream).0, vector.device_ptr(stream).0, quantized.device_ptr_mut(stream).0, product.device_ptr_mut(stream).0];
+    let addresses = [
+        matrix.device_ptr(stream).0,
+        vector.device_ptr(stream).0,
+        quantized.device_ptr_mut(stream).0,
+        product.device_ptr_mut(stream).0,
+    ];
     let [matrix, vector, quantized, out] = addresses.map(|address| address as *mut c_void);
     let (rows, columns, raw_stream) = (ROWS as i32, COLUMNS as i32, stream.cu_stream().cast());
     // SAFETY: the buffers have the sizes that these dimensions imply, and outlive the stream's work.
     unsafe {
-        candle_kernels::ffi::launch_mmvq_gguf_quantize_q8_1_f32(vector, quantized, columns, columns, 1, raw_stream);
-        candle_kernels::ffi::launch_mmvq_gguf_q8_0_f32_plain(matrix, quantized, out, columns, rows, columns / 32, rows, 1, raw_stream);
+        candle_kernels::ffi::launch_mmvq_gguf_quantize_q8_1_f32(
+            vector, quantized, columns, columns, 1, raw_stream,
+        );
+        candle_kernels::ffi::launch_mmvq_gguf_q8_0_f32_plain(
+            matrix,
+            quantized,
+            out,
+            columns,
+            rows,
+            columns / 32,
+            rows,
+            1,
+            raw_stream,
+        );
     }
-    let exact = weights.chunks(COLUMNS).map(|row| row.iter().zip(input).map(|(weight, x)| SCALE * f32::from(*weight) * x).sum());
-    compare("the Q8_0 matrix-vector product, from the static library", stream.clone_dtoh(&product)?, exact, 5e-3);
+    let exact = weights
+        .chunks(COLUMNS)
+        .map(|row| row.iter().zip(input).map(|(weight, x)| SCALE * f32::from(*weight) * x).sum());
+    compare(
+        "the Q8_0 matrix-vector product, from the static library",
+        stream.clone_dtoh(&product)?,
+        exact,
+        5e-3,
+    );
     Ok(())
 }

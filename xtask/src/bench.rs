@@ -50,32 +50,51 @@ pub fn run_all(workspace: &Workspace, Options { parts, rounds }: &Options) -> Re
     match gpu() {
         _ if !is_wanted(Part::Launch) => {}
         Some(_) => run(&mut Command::new(launches_program(workspace)?))?,
-        None => println!("Launches were not measured: there is no GPU. `cargo xtask gpu-bundle --bench` packs that benchmark."),
+        None => println!(
+            "Launches were not measured: there is no GPU. `cargo xtask gpu-bundle --bench` packs that benchmark."
+        ),
     }
     Ok(())
 }
 
 /// Unoptimised, as build scripts are.
 pub fn builds_program(workspace: &Workspace) -> Result<PathBuf> {
-    executable(workspace.cargo().args(["build", "--quiet", "--package", "bench-builds"]), "bench-builds")
+    executable(
+        workspace.cargo().args(["build", "--quiet", "--package", "bench-builds"]),
+        "bench-builds",
+    )
 }
 
 pub fn launches_program(workspace: &Workspace) -> Result<PathBuf> {
-    executable(workspace.cargo().args(["build", "--quiet", "--release", "--package", "bench-launches"]), "bench-launches")
+    executable(
+        workspace.cargo().args(["build", "--quiet", "--release", "--package", "bench-launches"]),
+        "bench-launches",
+    )
 }
 
 fn compile_the_build_crate(workspace: &Workspace, rounds: u32) -> Result<()> {
     let ours = format!("warpsmith-build.path = {:?}", workspace.root.join("build-support"));
     let mut samples = [Samples::default(), Samples::default()];
     for _ in 0..rounds {
-        for ((name, dependency), samples) in [("with-warpsmith", &*ours), ("with-cudaforge", "cudaforge = \"=0.1.6\"")].iter().zip(&mut samples) {
-            let folder = workspace.scratch_crate(name, &format!("[build-dependencies]\n{dependency}"))?;
+        for ((name, dependency), samples) in
+            [("with-warpsmith", &*ours), ("with-cudaforge", "cudaforge = \"=0.1.6\"")]
+                .iter()
+                .zip(&mut samples)
+        {
+            let folder =
+                workspace.scratch_crate(name, &format!("[build-dependencies]\n{dependency}"))?;
             fs::write(folder.join("build.rs"), "fn main() {}")?;
             run(workspace.cargo_in(&folder).args(["fetch", "--quiet"]))?;
             let target = folder.join("target");
             let _ = fs::remove_dir_all(&target);
             // As for a registry's crates, which Cargo never compiles incrementally.
-            samples.push(timed(workspace.cargo_in(&folder).args(["build", "--quiet", "--target-dir"]).arg(target).env("CARGO_INCREMENTAL", "0"))?);
+            samples.push(timed(
+                workspace
+                    .cargo_in(&folder)
+                    .args(["build", "--quiet", "--target-dir"])
+                    .arg(target)
+                    .env("CARGO_INCREMENTAL", "0"),
+            )?);
         }
     }
     compare("Compiling the build crate, cold", &samples[0], "cudaforge", &samples[1]);

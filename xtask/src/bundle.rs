@@ -27,11 +27,20 @@ pub fn pack(workspace: &Workspace, options: &Options) -> Result<()> {
     };
 
     let mut programs = vec![
-        ("gpu-tests".to_owned(), build(&["test", "--no-run", "--package", "launch-tests", "--test", "gpu"], "gpu")?),
-        ("cargo-warpsmith".to_owned(), build(&["build", "--package", "cargo-warpsmith"], "cargo-warpsmith")?),
+        (
+            "gpu-tests".to_owned(),
+            build(&["test", "--no-run", "--package", "launch-tests", "--test", "gpu"], "gpu")?,
+        ),
+        (
+            "cargo-warpsmith".to_owned(),
+            build(&["build", "--package", "cargo-warpsmith"], "cargo-warpsmith")?,
+        ),
     ];
     for example in suite::EXAMPLES {
-        programs.push((format!("examples/{example}"), build(&["build", "--package", example], example)?));
+        programs.push((
+            format!("examples/{example}"),
+            build(&["build", "--package", example], example)?,
+        ));
     }
     if options.candle {
         programs.push(("examples/candle".to_owned(), candle::build(workspace)?));

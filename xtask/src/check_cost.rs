@@ -14,19 +14,30 @@ pub fn measure(workspace: &Workspace, rounds: u32) -> Result<()> {
     let folder = workspace.scratch_crate("check-cost", &workspace.as_dependencies())?;
     copy_corpus(&workspace.candle_sources()?, &folder.join("kernels"))?;
     let flags: String = FLAGS.iter().map(|flag| format!(".flag({flag:?})")).collect();
-    let script = format!("fn main() {{ warpsmith_build::Build::new().dir(\"kernels\"){flags}.compile(\"kernels\"); }}");
+    let script = format!(
+        "fn main() {{ warpsmith_build::Build::new().dir(\"kernels\"){flags}.compile(\"kernels\"); }}"
+    );
     fs::write(folder.join("build.rs"), script)?;
     let check = || {
         let mut cargo = workspace.cargo_in(&folder);
-        cargo.args(["check", "--quiet"]).env("WARPSMITH_ARCHS", "portable").env("CARGO_INCREMENTAL", "0");
+        cargo
+            .args(["check", "--quiet"])
+            .env("WARPSMITH_ARCHS", "portable")
+            .env("CARGO_INCREMENTAL", "0");
         cargo
     };
 
     let library = folder.join("src/lib.rs");
     fs::write(&library, "")?;
     let messages = json_lines(check().arg("--message-format=json-render-diagnostics"))?;
-    let out_dir = messages.iter().rev().find_map(|message| message["out_dir"].as_str()).context("the build script did not run")?;
-    let report = fs::read_to_string(internal::output_folder(Path::new(out_dir), "kernels").join(internal::REPORT_FILE))?;
+    let out_dir = messages
+        .iter()
+        .rev()
+        .find_map(|message| message["out_dir"].as_str())
+        .context("the build script did not run")?;
+    let report = fs::read_to_string(
+        internal::output_folder(Path::new(out_dir), "kernels").join(internal::REPORT_FILE),
+    )?;
     let metadata = Metadata::decode(&report).map_err(|why| anyhow!(why))?;
 
     let mut samples = [Samples::default(), Samples::default()];
@@ -39,16 +50,33 @@ pub fn measure(workspace: &Workspace, rounds: u32) -> Result<()> {
     let kernels: usize = metadata.modules.iter().map(|module| module.kernels.len()).sum();
     let targets = metadata.codes.iter().filter(|code| !code.is_ptx()).count();
     let [empty, full] = samples.map(|samples| samples.median());
-    println!("cargo check, {kernels} kernels on {targets} targets and {LAUNCHES} launches: {full:.2} s, or {:.2} s more than an empty crate", full - empty);
+    println!(
+        "cargo check, {kernels} kernels on {targets} targets and {LAUNCHES} launches: {full:.2} s, or {:.2} s more than an empty crate",
+        full - empty
+    );
     Ok(())
 }
 
 /// Launches as candle writes them: a run-time size, a constant block, and buffers and variables.
 fn launches(metadata: &Metadata) -> String {
     let mut source = "#![allow(warnings)]\nuse warpsmith::{cudarc::driver::*, float::*, launch};\nwarpsmith::include_kernels!(kernels);\nconst BLOCK: u32 = 64;\n".to_owned();
-    let is_plain = |kind| !matches!(kind, Param::Bytes(_) | Param::Value(Scalar::F8E4M3) | Param::Const(Some(Scalar::F8E4M3)) | Param::Mut(Some(Scalar::F8E4M3)));
-    let kernels = metadata.modules.iter().flat_map(|module| module.kernels.iter().map(move |kernel| (module, kernel)));
-    let kernels = kernels.filter(|(_, kernel)| kernel.name == kernel.symbol && kernel.parameters.iter().all(|parameter| is_plain(parameter.kind)));
+    let is_plain = |kind| {
+        !matches!(
+            kind,
+            Param::Bytes(_)
+                | Param::Value(Scalar::F8E4M3)
+                | Param::Const(Some(Scalar::F8E4M3))
+                | Param::Mut(Some(Scalar::F8E4M3))
+        )
+    };
+    let kernels = metadata
+        .modules
+        .iter()
+        .flat_map(|module| module.kernels.iter().map(move |kernel| (module, kernel)));
+    let kernels = kernels.filter(|(_, kernel)| {
+        kernel.name == kernel.symbol
+            && kernel.parameters.iter().all(|parameter| is_plain(parameter.kind))
+    });
     for (index, (module, kernel)) in kernels.step_by(3).take(LAUNCHES).enumerate() {
         let (mut parameters, mut arguments) = (String::new(), String::new());
         for (position, parameter) in kernel.parameters.iter().enumerate() {

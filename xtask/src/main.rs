@@ -11,7 +11,10 @@ use clap::Parser;
 use workspace::{Workspace, run};
 
 #[derive(Parser)]
-#[command(bin_name = "cargo xtask", about = "Each command first installs a CUDA toolkit if it finds none")]
+#[command(
+    bin_name = "cargo xtask",
+    about = "Each command first installs a CUDA toolkit if it finds none"
+)]
 enum Task {
     /// Build three kernels, and run them if there is a GPU
     Demo,

@@ -10,7 +10,9 @@ const TOOLKITS: [&str; 4] = ["12.0", "12.9", "13.0", "latest"];
 pub fn everything(workspace: &Workspace) -> Result<()> {
     run(workspace.cargo().args(["test", "--workspace", "--no-fail-fast"]))?;
     let Some(gpu) = gpu() else {
-        eprintln!("There is no GPU, so the tests that need one were ignored. `cargo xtask gpu-bundle` packs them.");
+        eprintln!(
+            "There is no GPU, so the tests that need one were ignored. `cargo xtask gpu-bundle` packs them."
+        );
         return Ok(());
     };
     let mut cargo = workspace.cargo();
@@ -19,7 +21,9 @@ pub fn everything(workspace: &Workspace) -> Result<()> {
         cargo.args(["--skip", "hopper_", "--skip", "verdicts_"]);
     }
     run(&mut cargo)?;
-    EXAMPLES.iter().try_for_each(|example| run(workspace.cargo().args(["run", "--package", example])))
+    EXAMPLES
+        .iter()
+        .try_for_each(|example| run(workspace.cargo().args(["run", "--package", example])))
 }
 
 pub fn on_each_toolkit() -> Result<()> {
@@ -27,7 +31,10 @@ pub fn on_each_toolkit() -> Result<()> {
     for (version, nvcc) in TOOLKITS.iter().zip(&compilers) {
         eprintln!("Testing with CUDA {version}");
         let mut cargo = Workspace::with_nvcc(nvcc.clone()).cargo();
-        cargo.env("WARPSMITH_TEST_OTHER_NVCC", std::env::join_paths(compilers.iter().filter(|other| *other != nvcc))?);
+        cargo.env(
+            "WARPSMITH_TEST_OTHER_NVCC",
+            std::env::join_paths(compilers.iter().filter(|other| *other != nvcc))?,
+        );
         run(cargo.args(["test", "--package", "warpsmith-build", "--tests", "each_toolkit"]))?;
     }
     Ok(())

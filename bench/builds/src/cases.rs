@@ -35,23 +35,40 @@ impl Ours {
         compare("  In a second checkout", &self.second_checkout, "cold", &self.cold);
         compare("  After a comment in the shared headers", &self.comment, "cold", &self.cold);
         for stage in Stage::ALL {
-            let seconds: Vec<f64> = cold.steps.iter().filter(|step| step.stage == stage).map(|step| step.time.as_secs_f64()).collect();
+            let seconds: Vec<f64> = cold
+                .steps
+                .iter()
+                .filter(|step| step.stage == stage)
+                .map(|step| step.time.as_secs_f64())
+                .collect();
             if let Some(longest) = seconds.iter().copied().reduce(f64::max) {
-                println!("  Cold, {}: {} steps, {:.1} s in all, the longest {longest:.1} s", stage.name(), seconds.len(), seconds.iter().sum::<f64>());
+                println!(
+                    "  Cold, {}: {} steps, {:.1} s in all, the longest {longest:.1} s",
+                    stage.name(),
+                    seconds.len(),
+                    seconds.iter().sum::<f64>()
+                );
             }
         }
     }
 }
 
 fn print_machine(rounds: u32) -> Result<()> {
-    let toolkit = warpsmith_build::internal::find_toolkit(&warpsmith_build::internal::Context::of_build_script())?;
-    println!("CUDA {}, {} cores, medians of {rounds}", toolkit.version(), std::thread::available_parallelism()?);
+    let toolkit = warpsmith_build::internal::find_toolkit(
+        &warpsmith_build::internal::Context::of_build_script(),
+    )?;
+    println!(
+        "CUDA {}, {} cores, medians of {rounds}",
+        toolkit.version(),
+        std::thread::available_parallelism()?
+    );
     Ok(())
 }
 
 pub fn ptx(corpus: &Path, rounds: u32) -> Result<()> {
     print_machine(rounds)?;
-    let (mut ours, mut by_default, mut on_all_cores) = (Ours::default(), Samples::default(), Samples::default());
+    let (mut ours, mut by_default, mut on_all_cores) =
+        (Ours::default(), Samples::default(), Samples::default());
     for round in 1..=rounds {
         let checkout = Checkout::of(corpus, "80")?;
         by_default.push(checkout.time("cudaforge")?);
@@ -59,7 +76,12 @@ pub fn ptx(corpus: &Path, rounds: u32) -> Result<()> {
         let metadata = ours.measure(&checkout, "ptx")?;
         if round == rounds {
             compare("Cold, PTX for one target", &ours.cold, "cudaforge by default", &by_default);
-            compare("Cold, PTX for one target", &ours.cold, "cudaforge on all cores", &on_all_cores);
+            compare(
+                "Cold, PTX for one target",
+                &ours.cold,
+                "cudaforge on all cores",
+                &on_all_cores,
+            );
             ours.print(&metadata);
         }
     }
@@ -68,7 +90,8 @@ pub fn ptx(corpus: &Path, rounds: u32) -> Result<()> {
 
 pub fn portable(corpus: &Path, rounds: u32) -> Result<()> {
     print_machine(rounds)?;
-    let (mut ours, mut plain, mut threaded) = (Ours::default(), Samples::default(), Samples::default());
+    let (mut ours, mut plain, mut threaded) =
+        (Ours::default(), Samples::default(), Samples::default());
     for round in 1..=rounds {
         let mut checkout = Checkout::of(corpus, "portable")?;
         plain.push(checkout.time("nvcc")?);
@@ -82,7 +105,12 @@ pub fn portable(corpus: &Path, rounds: u32) -> Result<()> {
         compare("Cold, portable fat binaries", &ours.cold, "the same with --threads 0", &threaded);
         ours.print(&metadata);
         let bytes = metadata.modules.iter().map(|module| module.image_bytes).sum::<u64>() as f64;
-        println!("  Images: {:.1} MB; nvcc's default: {:.1} MB; ratio {:.3}", bytes / 1e6, plain_bytes / 1e6, bytes / plain_bytes);
+        println!(
+            "  Images: {:.1} MB; nvcc's default: {:.1} MB; ratio {:.3}",
+            bytes / 1e6,
+            plain_bytes / 1e6,
+            bytes / plain_bytes
+        );
 
         checkout.prepend("affine.cu", "extern \"C\" __global__ void added() {}\n")?;
         print_work("One file edited", &checkout)?;
@@ -109,7 +137,10 @@ pub fn scale(rounds: u32) -> Result<()> {
         for (files, [cold, cached, memory]) in [11, 110].into_iter().zip(&mut measured) {
             let checkout = Checkout::empty("80")?;
             for index in 0..files {
-                fs::write(checkout.kernel(&format!("k{index}.cu")), format!("extern \"C\" __global__ void k(int* out) {{ *out = {index}; }}\n"))?;
+                fs::write(
+                    checkout.kernel(&format!("k{index}.cu")),
+                    format!("extern \"C\" __global__ void k(int* out) {{ *out = {index}; }}\n"),
+                )?;
             }
             cold.push(checkout.time("fatbins")?);
             memory.push(checkout.peak_megabytes()?);
@@ -119,6 +150,10 @@ pub fn scale(rounds: u32) -> Result<()> {
     let [few, many] = &measured;
     compare("110 small files, cold", &many[0], "11 files", &few[0]);
     compare("110 small files, cached", &many[1], "11 files", &few[1]);
-    println!("110 small files, the script's peak memory: {:.0} MB; 11 files: {:.0} MB", many[2].median(), few[2].median());
+    println!(
+        "110 small files, the script's peak memory: {:.0} MB; 11 files: {:.0} MB",
+        many[2].median(),
+        few[2].median()
+    );
     Ok(())
 }

@@ -50,19 +50,31 @@ impl Checkout {
         let _ = fs::remove_dir_all(self.out_dir());
         fs::create_dir(self.out_dir())?;
         let mut command = Command::new(std::env::current_exe()?);
-        command.args(["script", script]).current_dir(&self.folder).env("CARGO_MANIFEST_DIR", self.folder.path());
-        timed(command.env("OUT_DIR", self.out_dir()).env("WARPSMITH_CACHE", &self.cache).env("WARPSMITH_ARCHS", &self.archs))
+        command
+            .args(["script", script])
+            .current_dir(&self.folder)
+            .env("CARGO_MANIFEST_DIR", self.folder.path());
+        timed(
+            command
+                .env("OUT_DIR", self.out_dir())
+                .env("WARPSMITH_CACHE", &self.cache)
+                .env("WARPSMITH_ARCHS", &self.archs),
+        )
     }
 
     /// Of warpsmith's last run.
     pub fn metadata(&self) -> Result<Metadata> {
-        let text = fs::read_to_string(internal::output_folder(&self.out_dir(), "kernels").join(internal::REPORT_FILE))?;
+        let text = fs::read_to_string(
+            internal::output_folder(&self.out_dir(), "kernels").join(internal::REPORT_FILE),
+        )?;
         Metadata::decode(&text).map_err(|why| anyhow!(why))
     }
 
     /// Of plain nvcc's last run.
     pub fn fatbin_bytes(&self) -> Result<u64> {
-        let files = fs::read_dir(self.out_dir())?.flatten().filter(|file| file.path().extension().is_some_and(|extension| extension == "fatbin"));
+        let files = fs::read_dir(self.out_dir())?
+            .flatten()
+            .filter(|file| file.path().extension().is_some_and(|extension| extension == "fatbin"));
         files.map(|file| Ok(file.metadata()?.len())).sum()
     }
 

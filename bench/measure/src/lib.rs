@@ -11,7 +11,10 @@ pub fn copy_corpus(sources: &Path, to: &Path) -> Result<()> {
     fs::create_dir_all(to)?;
     for entry in fs::read_dir(sources)? {
         let entry = entry?;
-        let is_cuda = entry.path().extension().is_some_and(|extension| extension == "cu" || extension == "cuh");
+        let is_cuda = entry
+            .path()
+            .extension()
+            .is_some_and(|extension| extension == "cu" || extension == "cuh");
         if is_cuda && entry.file_name() != "mmvq_gguf.cu" {
             fs::write(to.join(entry.file_name()), fs::read(entry.path())?)?;
         }
@@ -23,7 +26,11 @@ pub fn copy_corpus(sources: &Path, to: &Path) -> Result<()> {
 pub fn timed(command: &mut Command) -> Result<f64> {
     let started = Instant::now();
     let output = command.output()?;
-    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    ensure!(
+        output.status.success(),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     Ok(started.elapsed().as_secs_f64())
 }
 

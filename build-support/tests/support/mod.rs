@@ -14,7 +14,9 @@ pub const SAXPY: &str = "extern \"C\" __global__ void saxpy(int n, float a, cons
 /// The real toolkit, which `cargo xtask test` installs if there is none.
 pub fn toolkit() -> &'static Toolkit {
     static TOOLKIT: OnceLock<Toolkit> = OnceLock::new();
-    TOOLKIT.get_or_init(|| internal::find_toolkit(&Context::captured(Environment::of_process())).unwrap())
+    TOOLKIT.get_or_init(|| {
+        internal::find_toolkit(&Context::captured(Environment::of_process())).unwrap()
+    })
 }
 
 pub struct Project {
@@ -87,7 +89,10 @@ impl Project {
         // Written by a child: a descriptor held here could leak into another test's fork, and
         // running the script would then fail with "text file busy".
         let mut writer = process::Command::new("sh");
-        writer.args(["-c", "cat >\"$0\" && chmod +x \"$0\""]).arg(&path).stdin(process::Stdio::piped());
+        writer
+            .args(["-c", "cat >\"$0\" && chmod +x \"$0\""])
+            .arg(&path)
+            .stdin(process::Stdio::piped());
         let mut writer = writer.spawn().unwrap();
         writeln!(writer.stdin.take().unwrap(), "#!/bin/sh\n{body}").unwrap();
         assert!(writer.wait().unwrap().success());
@@ -104,7 +109,8 @@ impl Project {
     pub fn build(&self, build: &Build) -> Outcome {
         let context = self.context();
         let result = internal::run(build, "kernels", &context);
-        let folder = internal::output_folder(Path::new(&self.variables[OsStr::new("OUT_DIR")]), "kernels");
+        let folder =
+            internal::output_folder(Path::new(&self.variables[OsStr::new("OUT_DIR")]), "kernels");
         Outcome { result, lines: context.take_lines(), folder }
     }
 }
@@ -121,14 +127,21 @@ impl Outcome {
     }
 
     pub fn warnings(&self) -> Vec<&str> {
-        self.lines.iter().filter_map(|line| if let Line::Warning(text) = line { Some(text.as_str()) } else { None }).collect()
+        self.lines
+            .iter()
+            .filter_map(
+                |line| if let Line::Warning(text) = line { Some(text.as_str()) } else { None },
+            )
+            .collect()
     }
 
     /// `source target` for each run of a stage, sorted.
     #[track_caller]
     pub fn ran(&self, stage: Stage) -> Vec<String> {
         let steps = self.metadata().steps.iter().filter(|step| step.stage == stage);
-        let mut ran: Vec<_> = steps.map(|step| format!("{} {}", step.source, step.target).trim().to_owned()).collect();
+        let mut ran: Vec<_> = steps
+            .map(|step| format!("{} {}", step.source, step.target).trim().to_owned())
+            .collect();
         ran.sort();
         ran
     }

@@ -12,9 +12,11 @@ const COUNT: u32 = 100_000;
 fn main() -> Result<(), warpsmith::Error> {
     let stream = warpsmith::context(0)?.default_stream();
     let mut keys: Vec<u32> = (0..COUNT).map(|index| index.wrapping_mul(2_654_435_761)).collect();
-    let (unsorted, mut sorted) = (stream.clone_htod(&keys)?, stream.alloc_zeros::<u32>(keys.len())?);
+    let (unsorted, mut sorted) =
+        (stream.clone_htod(&keys)?, stream.alloc_zeros::<u32>(keys.len())?);
     {
-        let ((from, _reading), (to, _writing)) = (unsorted.device_ptr(&stream), sorted.device_ptr_mut(&stream));
+        let ((from, _reading), (to, _writing)) =
+            (unsorted.device_ptr(&stream), sorted.device_ptr_mut(&stream));
         // SAFETY: both buffers have COUNT elements, and belong to the stream's context.
         let status = unsafe { sort_keys(from, to, COUNT as i32, stream.cu_stream()) };
         assert_eq!(status, 0, "the CUDA runtime failed");

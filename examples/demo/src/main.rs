@@ -23,7 +23,9 @@ fn main() -> Result<(), Error> {
     };
     println!("On {} (capability {}):", context.name()?, warpsmith::capability(&context)?);
     let stream = context.default_stream();
-    for (name, (gpu, cpu)) in [("saxpy", saxpy(&stream)?), ("sum", sum(&stream)?), ("product", product(&stream)?)] {
+    for (name, (gpu, cpu)) in
+        [("saxpy", saxpy(&stream)?), ("sum", sum(&stream)?), ("product", product(&stream)?)]
+    {
         assert!(gpu == cpu, "{name} differs from the CPU");
         println!("  {name} equals the CPU's result");
     }
@@ -35,8 +37,15 @@ fn show_what_was_built() {
         println!("{}", kernel.signature());
         for (code, limits) in kernel.variants() {
             let largest = limits.largest_block(&Limits::or_guess(code.target().capability));
-            let registers = if code.is_ptx() { "PTX".into() } else { format!("{} registers", limits.registers) };
-            println!("  {:<12} {registers:<14} blocks of up to {largest} threads", code.to_string());
+            let registers = if code.is_ptx() {
+                "PTX".into()
+            } else {
+                format!("{} registers", limits.registers)
+            };
+            println!(
+                "  {:<12} {registers:<14} blocks of up to {largest} threads",
+                code.to_string()
+            );
         }
     }
     println!();
@@ -54,7 +63,9 @@ fn saxpy(stream: &Arc<CudaStream>) -> Result<Results, Error> {
     let (x, y) = (numbers(LENGTH, 7), numbers(LENGTH, 11));
     let (on_gpu, mut result) = (stream.clone_htod(&x)?, stream.clone_htod(&y)?);
     // SAFETY: both buffers have LENGTH elements.
-    unsafe { launch!(blas::saxpy<<<LENGTH.div_ceil(BLOCK), BLOCK, 0, stream>>>(LENGTH as i32, 2.0, &on_gpu, &mut result)) }?;
+    unsafe {
+        launch!(blas::saxpy<<<LENGTH.div_ceil(BLOCK), BLOCK, 0, stream>>>(LENGTH as i32, 2.0, &on_gpu, &mut result))
+    }?;
     Ok((stream.clone_dtoh(&result)?, x.iter().zip(y).map(|(x, y)| 2.0 * x + y).collect()))
 }
 
@@ -63,7 +74,13 @@ fn sum(stream: &Arc<CudaStream>) -> Result<Results, Error> {
     let (on_gpu, mut total) = (stream.clone_htod(&values)?, stream.alloc_zeros::<f32>(1)?);
     // SAFETY: the buffer has LENGTH elements, and each thread has its float of shared memory.
     unsafe {
-        launch!(reduce::sum(LENGTH, &on_gpu, &mut total), stream = stream, total_threads = LENGTH, block = BLOCK, shared = BLOCK * size_of::<f32>())
+        launch!(
+            reduce::sum(LENGTH, &on_gpu, &mut total),
+            stream = stream,
+            total_threads = LENGTH,
+            block = BLOCK,
+            shared = BLOCK * size_of::<f32>()
+        )
     }?;
     Ok((stream.clone_dtoh(&total)?, vec![values.iter().sum()]))
 }
@@ -74,8 +91,14 @@ fn product(stream: &Arc<CudaStream>) -> Result<Results, Error> {
     let mut c = stream.alloc_zeros::<f32>(SIDE * SIDE)?;
     // SAFETY: all three are SIDE by SIDE, and the block has the kernel's tile shape.
     unsafe {
-        launch!(matrix::product(SIDE as i32, &left, &right, &mut c), stream = stream, total_threads = (SIDE, SIDE), block = (16, 16))
+        launch!(
+            matrix::product(SIDE as i32, &left, &right, &mut c),
+            stream = stream,
+            total_threads = (SIDE, SIDE),
+            block = (16, 16)
+        )
     }?;
-    let element = |at: usize| (0..SIDE).map(|k| a[at / SIDE * SIDE + k] * b[k * SIDE + at % SIDE]).sum();
+    let element =
+        |at: usize| (0..SIDE).map(|k| a[at / SIDE * SIDE + k] * b[k * SIDE + at % SIDE]).sum();
     Ok((stream.clone_dtoh(&c)?, (0..SIDE * SIDE).map(element).collect()))
 }

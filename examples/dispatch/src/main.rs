@@ -23,7 +23,14 @@ impl Element for f16 {
 fn scaled<T: Element>(stream: &Arc<CudaStream>, values: &[T], factor: T) -> Result<Vec<T>, Error> {
     let (count, mut buffer) = (values.len(), stream.clone_htod(values)?);
     // SAFETY: the buffer has `count` elements.
-    unsafe { launch!(T::SCALE(count, factor, &mut buffer), stream = stream, total_threads = count, block = 256) }?;
+    unsafe {
+        launch!(
+            T::SCALE(count, factor, &mut buffer),
+            stream = stream,
+            total_threads = count,
+            block = 256
+        )
+    }?;
     Ok(stream.clone_dtoh(&buffer)?)
 }
 
@@ -37,7 +44,9 @@ fn doubled(stream: &Arc<CudaStream>, bytes: &[u8], element: &str) -> Result<Vec<
         _ => (bytes.len() / 4, DynArg::value(2.0_f32), storage.of_elements::<f32>()),
     };
     // SAFETY: the buffer has `count` elements, and the launch checks their type against the kernel.
-    unsafe { launch!(kernel(count, two, values), stream = stream, total_threads = count, block = 256) }?;
+    unsafe {
+        launch!(kernel(count, two, values), stream = stream, total_threads = count, block = 256)
+    }?;
     Ok(stream.clone_dtoh(&buffer)?)
 }
 

@@ -14,7 +14,12 @@ fn main() -> Result<(), warpsmith::Error> {
     // SAFETY: the kernel touches the first 1000 elements of each buffer.
     unsafe {
         launch!(kernels::blas::saxpy<<<4, BLOCK, 0, &stream>>>(1000, 2.0, &x, &mut y))?;
-        launch!(kernels::blas::saxpy(1000, 3.0, &x, &mut y), stream = &stream, total_threads = y.len(), block = BLOCK)?;
+        launch!(
+            kernels::blas::saxpy(1000, 3.0, &x, &mut y),
+            stream = &stream,
+            total_threads = y.len(),
+            block = BLOCK
+        )?;
     }
     assert_eq!(stream.clone_dtoh(&y)?, [5.0; 1000]);
     println!("y = 2x + 3x, on the GPU");

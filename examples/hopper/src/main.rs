@@ -30,10 +30,18 @@ fn main() -> Result<(), warpsmith::Error> {
                 shared = BINS_PER_BLOCK * 4,
             )?;
         } else {
-            launch!(anywhere::histogram(KEYS, &keys, &mut counts), stream = &stream, total_threads = KEYS, block = 256)?;
+            launch!(
+                anywhere::histogram(KEYS, &keys, &mut counts),
+                stream = &stream,
+                total_threads = KEYS,
+                block = 256
+            )?;
         }
     }
     assert!(stream.clone_dtoh(&counts)?.iter().all(|count| *count == 3));
-    println!("counted {KEYS} keys {}", if has_clusters { "in clusters" } else { "in global memory" });
+    println!(
+        "counted {KEYS} keys {}",
+        if has_clusters { "in clusters" } else { "in global memory" }
+    );
     Ok(())
 }

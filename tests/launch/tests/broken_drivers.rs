@@ -21,15 +21,30 @@ fn each_fault_of_the_driver_has_its_remedy() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("driver.c"), DRIVER).unwrap();
     let run_with = |command: &str| {
-        assert!(Command::new("sh").args(["-c", command]).current_dir(&folder).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", command])
+                .current_dir(&folder)
+                .status()
+                .unwrap()
+                .success()
+        );
         let mut child = Command::new(std::env::current_exe().unwrap());
-        let output = child.arg("--nocapture").env(CHILD, "1").env("LD_LIBRARY_PATH", folder.path()).output().unwrap();
+        let output = child
+            .arg("--nocapture")
+            .env(CHILD, "1")
+            .env("LD_LIBRARY_PATH", folder.path())
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{output:?}");
         String::from_utf8(output.stdout).unwrap()
     };
     for (init, expected) in [
         (100, "NoGpu: there is no GPU 0: the driver shows 0; check `nvidia-smi`"),
-        (803, "NoDriver: the NVIDIA driver does not start: stand-in (error 803); see whether `nvidia-smi` works"),
+        (
+            803,
+            "NoDriver: the NVIDIA driver does not start: stand-in (error 803); see whether `nvidia-smi` works",
+        ),
         (34, "take the toolkit's `stubs` folder out of LD_LIBRARY_PATH"),
         (0, "NoDriver: the NVIDIA driver supports CUDA 11.4, and 12.0 is needed; update it"),
     ] {

@@ -277,6 +277,8 @@ fn occupancy_and_suggested_blocks_equal_the_drivers() {
 #[ignore = "needs a GPU of capability 9.0 or later"]
 fn hopper_grids_that_the_driver_would_wrap_are_refused() {
     let (stream, _turn) = gpu();
-    let launched = unsafe { launch!(hopper::get("fixed_pairs").unwrap()<<<{ (1_u32 << 31) + 1 }, 64, 0, &stream>>>(Null)) };
+    let launched = unsafe {
+        launch!(hopper::get("fixed_pairs").unwrap()<<<{ (1_u32 << 31) + 1 }, 64, 0, &stream>>>(Null))
+    };
     crate::assert_fails(launched, ErrorKind::Refused, &["use at most 1073741823"]);
 }
