@@ -126,16 +126,7 @@ impl Run<'_> {
         watch.files.extend(session.tools.iter().cloned());
         let steps = session.finish();
         let Results { files, linked, inputs } = results?;
-        watch.files.extend(
-            targets::sorted(inputs.iter().flat_map(|inputs| inputs.files.keys()))
-                .iter()
-                .map(|path| roots.expand(path)),
-        );
-        watch.absent.extend(
-            targets::sorted(inputs.iter().flat_map(|inputs| &inputs.absent))
-                .iter()
-                .map(|path| roots.expand(path)),
-        );
+        watch.add_inputs(&inputs, roots);
 
         let (mut images, modules): (Vec<_>, Vec<_>) =
             files.into_iter().map(|file| (file.bytes, file.module)).unzip();

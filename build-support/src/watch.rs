@@ -1,10 +1,13 @@
 //! Telling Cargo when to run the script again: whenever it must, and never when nothing changed.
 
+use crate::cache::Inputs;
 use crate::console::Line;
 use crate::context::Context;
 use crate::roots::Roots;
+use crate::targets::sorted;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 #[derive(Default)]
 pub(crate) struct Watch {
@@ -16,6 +19,14 @@ pub(crate) struct Watch {
 }
 
 impl Watch {
+    pub fn add_inputs(&mut self, inputs: &[Arc<Inputs>], roots: &Roots) {
+        // Most paths occur many times, and texts compare much faster than paths.
+        let files = inputs.iter().flat_map(|of| of.files.keys().chain(of.system_files.keys()));
+        self.files.extend(sorted(files).iter().map(|path| roots.expand(path)));
+        let absent = inputs.iter().flat_map(|of| &of.absent);
+        self.absent.extend(sorted(absent).iter().map(|path| roots.expand(path)));
+    }
+
     /// `links` is a folder in `OUT_DIR` that this may fill.
     pub fn emit(mut self, links: &Path, roots: &Roots, context: &Context) {
         // The script itself writes OUT_DIR, and Cargo the folders around it.
@@ -63,7 +74,7 @@ impl Watch {
                 watch_path(&folder, context);
                 continue;
             }
-            let parents = crate::targets::sorted(targets.iter().filter_map(|path| path.parent()));
+            let parents = sorted(targets.iter().filter_map(|path| path.parent()));
             let usable = parents.into_iter().filter(|path| path.is_dir() && !holds_output(path));
             usable.for_each(|parent| watch_path(parent, context));
         }

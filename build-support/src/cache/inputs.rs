@@ -8,45 +8,55 @@ use crate::roots::Roots;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-/// Paths are shortened, so that another checkout can check them against its own files.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Inputs {
+    /// The user's paths are shortened, so that another checkout can check its own files.
     pub files: BTreeMap<String, Digest>,
     pub absent: BTreeSet<String>,
-    /// System folders, by their stamps: there are too many names that they lack to list those.
-    pub(super) folders: BTreeMap<String, String>,
+    /// By their stamps, since reading a thousand headers would be most of the cost of a cache hit.
+    pub system_files: BTreeMap<String, String>,
+    /// By their stamps, since there are too many names that they lack to list those.
+    pub(super) system_folders: BTreeMap<String, String>,
 }
 
 impl Inputs {
     pub fn still_hold(&self, files: &Files, roots: &Roots) -> bool {
-        self.files.iter().all(|(path, digest)| {
+        let has_content = |(path, digest): (&String, &Digest)| {
             files.digest(&roots.expand(path)).is_some_and(|(_, now)| now == *digest)
-        }) && self.absent.iter().all(|path| !roots.expand(path).exists())
-            && self
-                .folders
-                .iter()
-                .all(|(path, token)| Stamp::token(Stamp::of(Path::new(path))) == *token)
+        };
+        let has_stamp =
+            |(path, token): (&String, &String)| Stamp::token(Stamp::of(Path::new(path))) == *token;
+        self.files.iter().all(has_content)
+            && self.absent.iter().all(|path| !roots.expand(path).exists())
+            && self.system_files.iter().chain(&self.system_folders).all(has_stamp)
     }
 
     pub(super) fn encode(&self) -> String {
         let mut out = Writer::default();
-        self.files
-            .iter()
-            .for_each(|(path, digest)| _ = out.record("file").text(path).value(digest));
-        self.absent.iter().for_each(|path| _ = out.record("absent").text(path));
-        self.folders
-            .iter()
-            .for_each(|(path, token)| _ = out.record("folder").text(path).text(token));
+        for (path, digest) in &self.files {
+            out.record("file").text(path).value(digest);
+        }
+        for path in &self.absent {
+            out.record("absent").text(path);
+        }
+        for (kind, stamps) in [("system", &self.system_files), ("folder", &self.system_folders)] {
+            for (path, token) in stamps {
+                out.record(kind).text(path).text(token);
+            }
+        }
         out.finish()
     }
 
     pub(super) fn decode(text: &str) -> Option<Self> {
         let mut inputs = Self::default();
         for (_, kind, mut fields) in record::read(text) {
+            let path = fields.text()?;
             match kind {
-                "file" => _ = inputs.files.insert(fields.text()?, fields.value()?),
-                "absent" => _ = inputs.absent.insert(fields.text()?),
-                _ => _ = inputs.folders.insert(fields.text()?, fields.text()?),
+                "file" => _ = inputs.files.insert(path, fields.value()?),
+                "absent" => _ = inputs.absent.insert(path),
+                "system" => _ = inputs.system_files.insert(path, fields.text()?),
+                "folder" => _ = inputs.system_folders.insert(path, fields.text()?),
+                _ => return None,
             }
         }
         Some(inputs)

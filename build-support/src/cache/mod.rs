@@ -26,7 +26,7 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 /// Part of every checksum. Raise the number when the meaning of any entry changes.
-const RECIPE: &str = concat!(env!("CARGO_PKG_VERSION"), " 2");
+const RECIPE: &str = concat!(env!("CARGO_PKG_VERSION"), " 3");
 /// Below the user's folder, so that cleaning never touches files that are not ours.
 const ENTRIES: &str = "warpsmith-entries";
 const DEFAULT_CAPACITY: u64 = 5 << 30;

@@ -105,7 +105,12 @@ impl Tracer<'_> {
         // Relative names are the wrapper's, `<built-in>`, or made up by `#line`.
         for path in preprocessed.files.iter().filter(|path| Path::new(path).is_absolute()) {
             let in_system = ownership.is_system(path);
-            let Some(stamp) = self.add_file(Path::new(path), in_system, traced) else {
+            let added = if in_system {
+                self.add_system_file(path, traced)
+            } else {
+                self.add_own_file(Path::new(path), traced)
+            };
+            let Some(stamp) = added else {
                 traced.is_unpredictable = true;
                 continue;
             };
@@ -170,22 +175,28 @@ impl Tracer<'_> {
                 folder.contains("/..") && Path::new(&folder).parent().is_some_and(Path::exists);
             if stamp.is_some() || is_searched || climbs {
                 traced.is_unsettled |= stamp.is_some_and(|stamp| !stamp.is_before(self.started));
-                traced.system.folders.insert(folder, Stamp::token(stamp));
+                traced.system.system_folders.insert(folder, Stamp::token(stamp));
             }
         }
     }
 
-    fn add_file(&self, path: &Path, in_system: bool, traced: &mut Traced) -> Option<Stamp> {
+    fn add_system_file(&self, path: &str, traced: &mut Traced) -> Option<Stamp> {
+        let stamp = Stamp::of(Path::new(path))?;
+        traced.is_unsettled |= !stamp.is_before(self.started);
+        traced.system.system_files.insert(path.to_owned(), Stamp::token(Some(stamp)));
+        Some(stamp)
+    }
+
+    fn add_own_file(&self, path: &Path, traced: &mut Traced) -> Option<Stamp> {
         let (stamp, digest) = self.files.digest(path)?;
         traced.is_unsettled |= !stamp.is_before(self.started);
-        let part = if in_system { &mut traced.system } else { &mut traced.own };
-        part.files.insert(self.roots.shorten(&path.to_string_lossy()), digest);
+        traced.own.files.insert(self.roots.shorten(&path.to_string_lossy()), digest);
         Some(stamp)
     }
 
     /// Records the file, or else the first step on the way to it that does not exist.
     fn add_candidate(&self, candidate: &Path, traced: &mut Traced) {
-        if self.add_file(candidate, false, traced).is_some() {
+        if self.add_own_file(candidate, traced).is_some() {
             return;
         }
         match candidate.ancestors().take_while(|path| !path.exists()).last() {

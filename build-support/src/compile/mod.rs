@@ -8,6 +8,7 @@ mod launcher;
 mod linked;
 mod linker;
 mod object;
+mod parallel;
 mod preprocess;
 mod scratch;
 mod session;

@@ -19,7 +19,6 @@ use crate::process::{Command, Group};
 use crate::roots::Roots;
 use crate::toolkit::{DryRun, QUERY_LIMIT, Toolkit};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::{thread, time::Instant};
 
@@ -65,7 +64,7 @@ pub(crate) struct Session<'a> {
     identity: Digest,
     /// Whether a wrapper script or a variable turns on line or debug information for every file.
     always_records_positions: bool,
-    gate: Gate,
+    pub(super) gate: Gate,
     processes: Group,
     failure: OnceLock<Error>,
     steps: Mutex<Vec<Step>>,
@@ -253,56 +252,10 @@ impl<'a> Session<'a> {
     }
 
     /// Stops everything, and returns the first error, of which later ones are only the echo.
-    fn fail(&self, error: Error) -> Error {
+    pub(super) fn fail(&self, error: Error) -> Error {
         let first = self.failure.get_or_init(|| error).clone();
         self.gate.close();
         self.processes.kill();
         first
-    }
-
-    /// Works on all items at once. The threads only wait for the gate and for processes.
-    pub(super) fn for_each<T: Sync, R: Send>(
-        &self,
-        items: &[T],
-        work: impl Fn(&T) -> Result<R> + Sync,
-    ) -> Result<Vec<R>> {
-        let work = |item| work(item).map_err(|error| self.fail(error));
-        let Some((first, others)) = items.split_first() else { return Ok(Vec::new()) };
-        thread::scope(|scope| {
-            let start = |item| {
-                let refused = |cause| {
-                    Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}"))
-                        .help("build with a lower -j")
-                };
-                thread::Builder::new()
-                    .spawn_scoped(scope, move || work(item))
-                    .map_err(|cause| self.fail(refused(cause)))
-            };
-            let threads: Vec<_> = others.iter().map(start).collect();
-            let joined = threads.into_iter().map(|thread| {
-                thread?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            });
-            std::iter::once(work(first)).chain(joined).collect()
-        })
-    }
-
-    /// Works on the largest files first, and on only so many at once that threads, memory and
-    /// scratch space stay in proportion to the cores.
-    pub(super) fn for_units<R: Send>(
-        &self,
-        units: &[Unit],
-        work: impl Fn(&Unit) -> Result<R> + Sync,
-    ) -> Result<Vec<R>> {
-        let mut order: Vec<usize> = (0..units.len()).collect();
-        order.sort_by_key(|index| std::cmp::Reverse(units[*index].size));
-        let next = AtomicUsize::new(0);
-        let lanes = vec![(); units.len().min(2 * self.gate.limit + 2)];
-        let done = self.for_each(&lanes, |()| {
-            let mine = std::iter::from_fn(|| order.get(next.fetch_add(1, Ordering::Relaxed)));
-            mine.map(|index| Ok((*index, work(&units[*index])?))).collect::<Result<Vec<_>>>()
-        })?;
-        let mut done: Vec<_> = done.into_iter().flatten().collect();
-        done.sort_by_key(|(index, _)| *index);
-        Ok(done.into_iter().map(|(_, result)| result).collect())
     }
 }

@@ -19,6 +19,8 @@ pub(super) fn diagnostics(output: &str) -> String {
         resources::is_report_line(line)
             || line.trim().is_empty()
             || line.starts_with("Remark: The warnings can be")
+            // The count of errors, which names the wrapper and not the user's file.
+            || line.contains(" detected in the compilation of \"unit.")
             || is_echo
     };
     rest.lines().filter(|line| !is_noise(line)).flat_map(|line| [line, "\n"]).collect()

@@ -1,6 +1,6 @@
 //! A build does only the work that its change calls for.
 
-use crate::common::{fatbins, storing};
+use crate::common::{fatbins, static_library, storing};
 use crate::support::{Outcome, Project, assert_mentions};
 use warpsmith_build::internal::Stage;
 
@@ -46,14 +46,16 @@ fn each_change_costs_only_its_own_steps() {
 
 #[test]
 fn a_second_checkout_runs_nothing_and_watches_its_own_files() {
-    let (first, mut second) = (two_files(), two_files());
-    let built = first.build(&fatbins());
-    let recalled = second.set("WARPSMITH_CACHE", first.outside("cache")).build(&fatbins());
-    assert_eq!(stages(&recalled), []);
-    recalled.assert_equals(&built, "the second checkout");
-    let lines = format!("{:?}", recalled.lines);
-    assert_mentions(&lines, &[second.root.join("kernels/shared.h").to_str().unwrap()]);
-    assert!(!lines.contains(first.root.to_str().unwrap()));
+    for mut build in [fatbins(), static_library()] {
+        let (first, mut second) = (two_files(), two_files());
+        let built = first.build(build.exclude("b.cu"));
+        let recalled = second.set("WARPSMITH_CACHE", first.outside("cache")).build(&build);
+        assert_eq!(stages(&recalled), []);
+        recalled.assert_equals(&built, "the second checkout");
+        let lines = format!("{:?}", recalled.lines);
+        assert_mentions(&lines, &[second.root.join("kernels/shared.h").to_str().unwrap()]);
+        assert!(!lines.contains(first.root.to_str().unwrap()));
+    }
 }
 
 #[test]

@@ -104,6 +104,16 @@ fn a_header_in_a_system_folder() {
 }
 
 #[test]
+fn an_edit_to_a_system_header() {
+    let mut project = Project::new();
+    project.write(project.outside("headers/value.h"), OLD);
+    project.wrap_nvcc(r#"set -- "$@" -isystem "$sandbox/headers""#);
+    assert_seen(project, &ptx(), "#include <value.h>", |project| {
+        project.write(project.outside("headers/value.h"), NEW);
+    });
+}
+
+#[test]
 fn a_link_that_points_elsewhere() {
     let project = Project::new();
     project.write("old/value.h", OLD).write("new/value.h", NEW);

@@ -69,6 +69,15 @@ fn errors_and_warnings_name_the_source_line() {
     assert_mentions(&project.build(&static_library()).error(), &["kernels/a.cu(3)", "missing"]);
 }
 
+#[test]
+fn paths_that_a_shell_would_act_on_work_with_debugging_and_device_linking() {
+    let mut project = Project::named("a b,c'$x`y`#é");
+    let out_dir = project.root.join("target/out");
+    project.set("OUT_DIR", out_dir).write("kernels/a b,$.cu", adding("add", 2));
+    let outcome = project.build(static_library().device_link(true).device_debug(true).flag("-g"));
+    assert_eq!(project.call(&[&outcome], &["add"], "add(1)"), "3");
+}
+
 mod each_toolkit {
     use super::*;
 
