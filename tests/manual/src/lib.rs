@@ -1,0 +1,29 @@
+//! Makes each page of the manual a module's documentation, so that its snippets are doctests.
+
+macro_rules! pages {
+    ($($module:ident: $path:literal,)*) => {
+        $(
+            #[cfg(doctest)]
+            #[doc = include_str!(concat!("../../../", $path))]
+            mod $module {}
+        )*
+
+        /// Each page's path in the repository, and its text.
+        pub const PAGES: &[(&str, &str)] = &[$(($path, include_str!(concat!("../../../", $path)))),*];
+    };
+}
+
+pages! {
+    readme: "README.md",
+    architecture: "docs/architecture.md",
+    build_script: "docs/build-script.md",
+    caching: "docs/caching.md",
+    cli: "docs/cli.md",
+    environment: "docs/environment.md",
+    launching: "docs/launching.md",
+    migrating: "docs/migrating.md",
+    performance: "docs/performance.md",
+    static_libraries: "docs/static-libraries.md",
+    targets: "docs/targets.md",
+    troubleshooting: "docs/troubleshooting.md",
+}

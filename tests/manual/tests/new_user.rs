@@ -1,0 +1,213 @@
+//! A new crate outside the checkout, made from the README's blocks word for word.
+#![cfg(unix)]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+const RUNTIME_PATH: &str = "path = \"../warpsmith\"";
+const BUILD_PATH: &str = "path = \"../warpsmith/build-support\"";
+const PUBLIC_CRATES: [&str; 5] =
+    ["warpsmith-arch", "warpsmith-build", "warpsmith-macros", "warpsmith", "cargo-warpsmith"];
+
+/// The README's code block that has this text.
+fn block(marker: &str) -> &'static str {
+    let mut blocks = manual_tests::PAGES[0].1.split("```").skip(1).step_by(2);
+    blocks.find(|block| block.contains(marker)).unwrap().split_once('\n').unwrap().1
+}
+
+fn checkout() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
+}
+
+#[track_caller]
+fn run(command: &mut Command) -> Result<String, String> {
+    let output = command.output().unwrap();
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    if output.status.success() { Ok(said) } else { Err(said) }
+}
+
+#[track_caller]
+fn succeed(command: &mut Command) -> String {
+    run(command).unwrap_or_else(|said| panic!("{command:?} failed:\n{said}"))
+}
+
+struct NewUser {
+    home: tempfile::TempDir,
+    /// They share a target folder, and so the name of their program.
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl NewUser {
+    fn new() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        let user = Self {
+            home: tempfile::tempdir().unwrap(),
+            _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner),
+        };
+        for file in ["build.rs", "kernels/blas.cu", "src/main.rs"] {
+            user.write(file, block(&format!("// {file}")));
+        }
+        // The same versions as the workspace's, which are downloaded already.
+        user.write("Cargo.lock", &fs::read_to_string(checkout().join("Cargo.lock")).unwrap());
+        user.depend(block("# Cargo.toml"));
+        user
+    }
+
+    fn beside_a_checkout() -> Self {
+        let user = Self::new();
+        std::os::unix::fs::symlink(checkout(), user.path("../warpsmith")).unwrap();
+        user
+    }
+
+    fn path(&self, file: &str) -> PathBuf {
+        self.home.path().join("app").join(file)
+    }
+
+    fn write(&self, file: &str, text: &str) {
+        fs::create_dir_all(self.path(file).parent().unwrap()).unwrap();
+        fs::write(self.path(file), text).unwrap();
+    }
+
+    fn depend(&self, tables: &str) {
+        self.write(
+            "Cargo.toml",
+            &format!("[package]\nname = \"app\"\nedition = \"2024\"\n{tables}"),
+        );
+    }
+
+    fn cargo(&self, arguments: &[&str]) -> Command {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(arguments).current_dir(self.path("")).env("WARPSMITH_ARCHS", "75");
+        cargo.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("new-user"));
+        cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0");
+        cargo
+    }
+
+    /// The working tree's files, committed to a repository of their own.
+    fn repository(&self) -> PathBuf {
+        let folder = self.home.path().join("repository");
+        let script = "mkdir \"$1\" && tar -C \"$0\" -c --exclude=./target --exclude=./.git --exclude=./gpu-bundle . | tar -C \"$1\" -x \
+            && cd \"$1\" && git init -q && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm copy";
+        succeed(Command::new("sh").args(["-c", script]).args([&checkout(), &folder]));
+        folder
+    }
+
+    /// With a GPU it prints the result, and without one it says why not.
+    #[track_caller]
+    fn assert_runs(&self) {
+        match (warpsmith::context(0), run(&mut self.cargo(&["run", "--quiet"]))) {
+            (Ok(_), Ok(said)) => assert_eq!(said, "2\n"),
+            (Err(why), Err(said)) => assert_eq!(said, format!("Error: {why}\n")),
+            unexpected => panic!("{unexpected:?}"),
+        }
+    }
+}
+
+#[test]
+fn the_readme_works_beside_a_checkout_and_gives_the_error_that_it_shows() {
+    let user = NewUser::beside_a_checkout();
+    user.assert_runs();
+    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("new-user/debug/app");
+    assert!(
+        !succeed(Command::new("ldd").arg(program)).contains("libcud"),
+        "it should start without CUDA"
+    );
+
+    user.write("src/main.rs", &block("// src/main.rs").replace("= 256", "= 512"));
+    let said = run(&mut user.cargo(&["check"])).unwrap_err();
+    assert!(
+        said.contains(block("block of 512").trim()) && said.contains("due to 1 previous error"),
+        "{said}"
+    );
+}
+
+#[test]
+fn the_readme_works_from_a_git_url() {
+    let user = NewUser::new();
+    let git = format!("git = \"file://{}\"", user.repository().display());
+    user.depend(&block("# Cargo.toml").replace(RUNTIME_PATH, &git).replace(BUILD_PATH, &git));
+    user.assert_runs();
+}
+
+#[test]
+fn the_readme_works_from_the_packages_and_their_docs_build_without_cuda() {
+    let user = NewUser::new();
+    let (repository, packages) = (user.repository(), user.home.path().join("packages"));
+    let mut package = user.cargo(&["package", "--no-verify", "--target-dir"]);
+    succeed(
+        package
+            .arg(&packages)
+            .args(PUBLIC_CRATES.map(|name| format!("--package={name}")))
+            .current_dir(repository),
+    );
+
+    let mut tables = block("# Cargo.toml")
+        .replace(RUNTIME_PATH, "version = \"0.1\"")
+        .replace(BUILD_PATH, "version = \"0.1\"");
+    tables += "[patch.crates-io]\n";
+    for name in PUBLIC_CRATES {
+        let archive = format!("{name}-0.1.0.crate");
+        succeed(Command::new("tar").args(["xzf", &archive]).current_dir(packages.join("package")));
+        let unpacked = packages.join(format!("package/{name}-0.1.0"));
+        assert!(
+            ["README.md", "LICENSE-MIT", "LICENSE-APACHE"]
+                .iter()
+                .all(|file| unpacked.join(file).is_file()),
+            "{name}"
+        );
+        tables.extend((name != "cargo-warpsmith").then(|| format!("{name}.path = {unpacked:?}\n")));
+    }
+    user.depend(&tables);
+    user.assert_runs();
+
+    user.write(
+        "build.rs",
+        &block("// build.rs").replace(".compile", ".snapshot(\"kernels.snapshot\").compile"),
+    );
+    succeed(user.cargo(&["check"]).env("WARPSMITH_UPDATE_SNAPSHOT", "1"));
+    let on_docs_rs = |arguments| {
+        let mut cargo = user.cargo(arguments);
+        cargo.env("DOCS_RS", "1").env("NVCC", "/no/such/nvcc").env("RUSTDOCFLAGS", "-D warnings");
+        cargo
+    };
+    succeed(&mut on_docs_rs(&[
+        "doc",
+        "--no-deps",
+        "-p",
+        "app",
+        "-p",
+        "warpsmith",
+        "-p",
+        "warpsmith-build",
+        "-p",
+        "warpsmith-arch",
+    ]));
+    let page = Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .join("new-user/doc/app/kernels/blas/constant.saxpy.html");
+    let page = fs::read_to_string(page).unwrap();
+    assert!(
+        page.contains("saxpy(int n, float a, const float* x, float* y)")
+            && page.contains("<td>sm_75</td><td>256</td>"),
+        "{page}"
+    );
+
+    user.write("src/main.rs", &block("// src/main.rs").replace("= 256", "= 512"));
+    assert!(run(&mut on_docs_rs(&["check"])).unwrap_err().contains(block("block of 512").trim()));
+}
+
+/// candle turns on `dynamic-linking`, and picks a version. Linking would need a driver.
+#[test]
+fn another_crate_may_pick_cudarcs_version_and_link_mode() {
+    let user = NewUser::beside_a_checkout();
+    let cudarc = "[dependencies.cudarc]\nversion = \"0.19\"\ndefault-features = false\nfeatures = [\"cuda-13000\", \"dynamic-linking\"]\n";
+    user.depend(&(block("# Cargo.toml").replace(", features = [\"cuda-12\"]", "") + cudarc));
+    let pinned = "const _: () = assert!(cudarc::driver::sys::CUDA_VERSION == 13000);\n";
+    user.write("src/main.rs", &(block("// src/main.rs").to_owned() + pinned));
+    let toolkit = warpsmith_build::internal::find_toolkit(
+        &warpsmith_build::internal::Context::of_build_script(),
+    )
+    .unwrap();
+    succeed(user.cargo(&["check"]).env("CUDA_HOME", toolkit.include_dir().parent().unwrap()));
+}

@@ -1,0 +1,70 @@
+//! The manual stays in step with the code.
+
+use manual_tests::PAGES;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn text_below(path: &Path) -> String {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.map(|entry| text_below(&entry.unwrap().path())).collect(),
+        Err(_) => fs::read_to_string(path).unwrap(),
+    }
+}
+
+#[test]
+fn no_page_escapes_the_doctests() {
+    assert_eq!(fs::read_dir(root().join("docs")).unwrap().count() + 1, PAGES.len());
+}
+
+#[test]
+fn links_lead_to_files_and_headings() {
+    for (page, text) in PAGES {
+        for link in text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split(')').next())
+            .filter(|link| !link.starts_with("http"))
+        {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() {
+                root().join(page)
+            } else {
+                root().join(page).with_file_name(file)
+            };
+            assert!(target.exists(), "{page} links to {link}");
+            let is_anchor = |line: &str| {
+                line.starts_with('#')
+                    && line
+                        .trim_start_matches(['#', ' '])
+                        .to_lowercase()
+                        .replace(',', "")
+                        .replace(' ', "-")
+                        == anchor
+            };
+            assert!(
+                anchor.is_empty() || text_below(&target).lines().any(is_anchor),
+                "{page} links to {link}"
+            );
+        }
+    }
+}
+
+#[test]
+fn troubleshooting_quotes_real_messages() {
+    let sources: String = ["src", "arch/src", "build-support/src"]
+        .map(|folder| text_below(&root().join(folder)))
+        .concat();
+    // As a string literal that goes on in the next line reads.
+    let sources = sources.split("\\\n").map(str::trim_start).collect::<String>();
+    let page = fs::read_to_string(root().join("docs/troubleshooting.md")).unwrap();
+    let quoted: Vec<&str> =
+        page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
+    assert!(quoted.len() > 20);
+    for message in quoted {
+        assert!(sources.contains(message), "no code says `{message}`");
+    }
+}
