@@ -2,7 +2,7 @@
 
 use crate::support::{Outcome, Project, assert_mentions, toolkit};
 use std::fs;
-use warpsmith_build::internal::Metadata;
+use warpsmith_build::internal::{Line, Metadata};
 use warpsmith_build::{Build, ErrorKind, Origin};
 
 /// Never regenerate it: it stands for the files that users have committed.
@@ -90,8 +90,11 @@ fn the_real_build_takes_over_once_nvcc_appears() {
     let mut project = committed(Project::bare());
     let without = project.build(&build());
     assert_mentions(&without.text("bindings.rs"), &["Image::missing"]);
-    let watches = fs::read_dir(project.outside("out/warpsmith/toolkit-watch")).unwrap();
-    let mut awaited = watches.map(|link| fs::read_link(link.unwrap().path()).unwrap());
+    let watched = without.lines.iter().filter_map(|line| match line {
+        Line::WatchPath(folder) => fs::read_dir(folder).ok(),
+        _ => None,
+    });
+    let mut awaited = watched.flatten().filter_map(|link| fs::read_link(link.unwrap().path()).ok());
     assert!(awaited.any(|path| path == project.outside("bin/nvcc")));
 
     project.link("../bin/nvcc", toolkit().nvcc());
