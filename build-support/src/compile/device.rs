@@ -161,7 +161,10 @@ fn front_end(session: &Session, unit: &Unit, text: &Text, targets: &[Target]) ->
     let declarations = Declarations::parse(&stub, &device, session.host.platform.is_msvc);
     let (module, unread) =
         inspect::describe(&parsed, &declarations, &unit.instances, Code::Ptx(targets[0]));
-    let warnings = diagnostics(&output) + &unread.join("\n");
+    // nvcc has ptxas check the syntax of some PTX, and its warnings there are false or come again.
+    let said = diagnostics(&output);
+    let own = said.lines().filter(|line| !line.starts_with("ptxas"));
+    let warnings = own.chain(unread.iter().map(String::as_str)).collect::<Vec<_>>().join("\n");
     keys.put(
         &session.cache,
         !warnings.is_empty(),
