@@ -69,6 +69,7 @@ pub use warpsmith_arch as arch;
 /// What `cargo-warpsmith` and the tests share with the build. It changes without notice.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::bindings::image_file;
     pub use crate::cache::{Cache, Usage};
     pub use crate::console::Line;
     pub use crate::context::Context;
@@ -79,7 +80,7 @@ pub mod internal {
         Kernel, Metadata, Module, Parameter, Stage, Step, Variable, Variant,
     };
     pub use crate::out_dir::{BINDINGS_FILE, REPORT_FILE, folder as output_folder};
-    pub use crate::pipeline::{choose_targets, run};
+    pub use crate::pipeline::{announcement, choose_targets, run};
     pub use crate::toolkit::{
         Candidate, candidates, find as find_toolkit, managed_folder, nvcc_under,
     };

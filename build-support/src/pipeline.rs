@@ -4,6 +4,7 @@
 use crate::bindings;
 use crate::builder::{Build, Output};
 use crate::compile::{self, Results, Session};
+use crate::console::Line;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Host, Platform};
@@ -72,7 +73,15 @@ pub fn choose_targets(build: &Build, context: &Context) -> Result<Targets> {
 }
 
 pub fn run(build: &Build, name: &str, context: &Context) -> Result<Metadata> {
-    run_stages(build, name, context).inspect_err(|error| {
+    plan::check_settings(build, name)?;
+    let roots = Roots::new(&context.env)?;
+    let folder = out_dir::folder(&roots.out_dir, name);
+    context.console.say(Line::Progress(announcement(name)));
+    run_stages(build, name, context, roots, folder.clone()).inspect_err(|error| {
+        // A script may go on after an error, and must then not include the last build's kernels.
+        for earlier in [BINDINGS_FILE, REPORT_FILE] {
+            let _ = std::fs::remove_file(folder.join(earlier));
+        }
         // A missing toolkit has a watch of its own, which does not rerun the script in vain.
         if error.kind() != ErrorKind::NoToolkit {
             watch::after_a_failure(context);
@@ -80,11 +89,19 @@ pub fn run(build: &Build, name: &str, context: &Context) -> Result<Metadata> {
     })
 }
 
-fn run_stages(build: &Build, name: &str, context: &Context) -> Result<Metadata> {
-    plan::check_settings(build, name)?;
-    let roots = Roots::new(&context.env)?;
+/// A build's first line of progress. Cargo keeps it, and so shows which builds a script still makes.
+pub fn announcement(name: &str) -> String {
+    format!("building `{name}`")
+}
+
+fn run_stages(
+    build: &Build,
+    name: &str,
+    context: &Context,
+    roots: Roots,
+    folder: PathBuf,
+) -> Result<Metadata> {
     let sources = plan::gather(build, &roots, &context.console)?;
-    let folder = out_dir::folder(&roots.out_dir, name);
     let run = Run { build, name, context, roots, sources, folder };
 
     let mut watch =
@@ -116,10 +133,9 @@ impl Run<'_> {
         let units = Planner { build, name, toolkit, targets: &targets, roots, context }
             .units(&self.sources)?;
         let host = Host::choose(&context.env, host_compiler_of(&units)?)?;
-        context.console.say(crate::console::Line::Progress(format!(
-            "{name}: {toolkit}; {targets}, from {}",
-            targets.origin
-        )));
+        context
+            .console
+            .say(Line::Progress(format!("{name}: {toolkit}; {targets}, from {}", targets.origin)));
 
         let session = Session::new(build, context, toolkit, roots, host, &self.folder)?;
         let results = compile::compile_all(&session, &units);

@@ -16,7 +16,7 @@ use std::fmt::Write;
 use tree::Tree;
 
 /// The name of the file, beside the bindings, that holds the image of this module.
-pub(crate) fn image_file(metadata: &Metadata, index: usize) -> String {
+pub fn image_file(metadata: &Metadata, index: usize) -> String {
     let extension = if metadata.output == Output::Ptx { "ptx" } else { "fatbin" };
     if metadata.linked { format!("linked.{extension}") } else { format!("{index}.{extension}") }
 }

@@ -1,8 +1,12 @@
 //! Remedies for failures whose own message misleads.
 
 use crate::environment::Environment;
+use crate::error::Result;
 use crate::host::Platform;
+use crate::inspect::refuse_wide_encoding;
 use crate::process::Finished;
+use crate::roots::Roots;
+use crate::targets::sorted;
 
 pub(super) const REINSTALL: &str = "install all parts from one release, into an empty folder: \
     `cargo warpsmith toolkit install`, or pip's `cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.*`";
@@ -57,7 +61,6 @@ pub(crate) fn advice(finished: &Finished, env: &Environment) -> Option<String> {
         );
     }
     unsupported_compiler(output, env)
-        .or_else(|| wide_header(output))
         .or_else(|| Some(BY_MESSAGE.iter().find(|(sign, _)| output.contains(sign))?.1.to_owned()))
 }
 
@@ -77,11 +80,14 @@ fn ran_out_of_memory(finished: &Finished) -> bool {
         || from_tools.any(|line| SIGNS.iter().any(|sign| line.contains(sign)))
 }
 
-fn wide_header(output: &str) -> Option<String> {
-    let (place, _) =
-        output.lines().find_map(|line| line.split_once(": warning: null character"))?;
-    let file = place.trim_end_matches(|c: char| c == ':' || c.is_ascii_digit());
-    Some(format!("{file} seems to be encoded as UTF-16, which nvcc cannot read; save it as UTF-8"))
+/// One line in place of the pages of errors that a header in UTF-16 causes.
+pub(super) fn refuse_wide_headers(output: &str, roots: &Roots) -> Result<()> {
+    let places = output.lines().filter_map(|line| line.split_once(": warning: null character"));
+    let files =
+        places.map(|(place, _)| place.trim_end_matches(|c: char| c == ':' || c.is_ascii_digit()));
+    sorted(files).into_iter().try_for_each(|file| {
+        refuse_wide_encoding(&roots.shorten(file), &std::fs::read(file).unwrap_or_default())
+    })
 }
 
 fn unsupported_compiler(output: &str, env: &Environment) -> Option<String> {

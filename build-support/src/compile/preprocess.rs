@@ -9,11 +9,10 @@ use crate::cache::{Fingerprint, Inputs, Traced, Tracer};
 use crate::digest::{Digest, Key};
 use crate::error::{Error, ErrorKind, Result};
 use crate::inspect::preprocessed::{self, Preprocessed};
-use crate::inspect::refuse_wide_encoding;
 use crate::metadata::Stage;
 use crate::plan::{Preprocessing, Unit};
 use std::sync::Arc;
-use std::{fmt, fs, time::SystemTime};
+use std::{fmt, time::SystemTime};
 use warpsmith_arch::Target;
 
 /// nvcc takes this extension as CUDA that needs no preprocessing.
@@ -178,14 +177,6 @@ fn run(session: &Session, unit: &Unit, pass: Pass) -> Result<Text> {
     let (raw, instances) = keep_declared_instances(folder.read(TEXT_FILE)?, unit);
     let parsed = preprocessed::parse(&raw, &spelling(session, unit));
     folder.write(TEXT_FILE, &parsed.text)?;
-    if !warnings.is_empty() {
-        for header in &parsed.files {
-            refuse_wide_encoding(
-                &session.roots.shorten(header),
-                &fs::read(header).unwrap_or_default(),
-            )?;
-        }
-    }
 
     let own_folders = unit
         .flags

@@ -1,6 +1,6 @@
 //! What all steps of one build share, and how one step is run.
 
-use super::advice::advice;
+use super::advice::{advice, refuse_wide_headers};
 use super::gate::Gate;
 use super::launcher::Launcher;
 use super::scratch::Scratch;
@@ -210,6 +210,7 @@ impl<'a> Session<'a> {
             .processes
             .run(&command, &self.context.env)
             .map_err(Error::io("run", &command.program))?;
+        refuse_wide_headers(&finished.output, self.roots).map_err(|error| self.fail(error))?;
         if !finished.status.success() {
             let message = format!(
                 "cannot {} {subject}:\n{}\n\ntoolkit: {}\ncommand: {command}",

@@ -133,6 +133,11 @@ impl Planner<'_> {
         for note in &flags.notes {
             self.context.console.warn(note);
         }
+        for missing in flags.include_dirs().filter(|folder| !folder.is_dir()) {
+            self.context
+                .console
+                .warn(format!("the include folder {} does not exist", missing.display()));
+        }
         if self.build.device_link {
             flags.nvcc.push("-rdc=true".into());
         }

@@ -144,3 +144,24 @@ fn moved_lines_where_a_wrapper_turns_on_line_information() {
         assert_mentions(&project.build(&ptx()).ptx(0), &[place]);
     }
 }
+
+#[test]
+fn a_failed_build_leaves_no_bindings_of_the_last_one() {
+    let project = Project::new();
+    project.write("kernels/a.cu", storing("k", "1"));
+    let bindings = project.build(&ptx()).folder.join("bindings.rs");
+    assert!(bindings.exists());
+    project.write("kernels/a.cu", "#error planted\n");
+    assert_mentions(&project.build(&ptx()).error(), &["planted"]);
+    assert!(!bindings.exists());
+}
+
+#[test]
+fn a_missing_include_folder_gets_a_warning() {
+    let project = Project::new();
+    project.write("kernels/a.cu", storing("k", "1"));
+    assert_mentions(
+        &project.build(ptx().include("inclde")).warnings().concat(),
+        &["inclde does not exist"],
+    );
+}

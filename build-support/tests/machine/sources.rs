@@ -31,10 +31,7 @@ fn a_header_in_utf16_is_named() {
     for header in ["\u{feff}#pragma once\r\nint f();\r\n", "#if 1\n#include <stdint.h>\n#endif\n"] {
         project.write("wide.h", utf16(header, u16::to_le_bytes));
         let error = project.compile("#include \"wide.h\"\n", &mut Build::new()).error();
-        assert_mentions(
-            error.lines().last().unwrap(),
-            &["wide.h", "encoded as UTF-16", "save it as UTF-8"],
-        );
+        assert_eq!(error, "wide.h is encoded as UTF-16, which nvcc cannot read; save it as UTF-8");
     }
 }
 

@@ -31,7 +31,7 @@ pub fn compile(context: &Context, scratch: &Path) -> Result<Trial> {
     let source = scratch.join("trial.cu");
     fs::write(&source, include_str!("trial.cu")).map_err(Error::io("write", &source))?;
     let metadata = internal::run(Build::new().file(&source), NAME, context)?;
-    let image = output_folder(scratch, NAME).join("0.fatbin");
+    let image = output_folder(scratch, NAME).join(internal::image_file(&metadata, 0));
     Ok(Trial {
         fatbin: fs::read(&image).map_err(Error::io("read", &image))?,
         codes: metadata.codes,

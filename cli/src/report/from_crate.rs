@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use warpsmith_build::internal::{Metadata, REPORT_FILE, output_folder};
+use warpsmith_build::internal::{Metadata, REPORT_FILE, announcement, output_folder};
 
 pub struct Checked {
     pub builds: Vec<Compiled>,
@@ -112,8 +112,7 @@ impl Transcript {
     }
 
     fn mentions(&self, build: &str) -> bool {
-        self.0.contains(&format!("warpsmith: {build}: CUDA "))
-            || self.0.contains(&format!("`{build}` comes from its snapshot"))
+        self.0.contains(&announcement(build))
     }
 }
 
