@@ -49,7 +49,7 @@ pub fn context(ordinal: usize) -> Result<Arc<CudaContext>> {
     }
     version()?;
     CudaContext::new(ordinal)
-        .map_err(|cause| Error::of_driver(format_args!("open GPU {ordinal}"), cause))
+        .map_err(|cause| Error::of_driver(format_args!("cannot open GPU {ordinal}"), cause))
 }
 
 /// The compute capability of a context's GPU.

@@ -55,11 +55,10 @@ impl Error {
         self
     }
 
-    /// "cannot `action`", with the driver's reason.
+    /// What failed, with the driver's reason.
     #[cold]
-    pub(crate) fn of_driver(action: fmt::Arguments, cause: DriverError) -> Self {
-        Self::new(ErrorKind::Driver, format!("cannot {action}: {}", describe(cause)))
-            .caused_by(cause)
+    pub(crate) fn of_driver(failure: fmt::Arguments, cause: DriverError) -> Self {
+        Self::new(ErrorKind::Driver, format!("{failure}: {}", describe(cause))).caused_by(cause)
     }
 
     /// The broad cause.

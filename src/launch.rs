@@ -85,7 +85,8 @@ impl Launch {
         stream: &CudaStream,
         arguments: &mut [*mut c_void],
     ) -> Result<()> {
-        let failed = |cause| Error::of_driver(format_args!("launch {}", kernel.name()), cause);
+        let failed =
+            |cause| Error::of_driver(format_args!("cannot launch {}", kernel.name()), cause);
         let context = stream.context();
         // This also brings up errors that cudarc met while it ordered the arguments' streams.
         context.bind_to_thread().map_err(failed)?;

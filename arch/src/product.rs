@@ -66,8 +66,9 @@ impl Product {
                         && rest.all(|word| is_number(word) || is_among(word, &PACKAGING))
                 };
                 if same == name_length && same == length {
-                    // Without its brand, `RTX 4000` may as well be the start of `RTX 4000 Ada`.
-                    Some(if skipped == 0 { Fit::Whole } else { Fit::Part })
+                    // With half its brand, `RTX 4000` may as well be the start of `RTX 4000 Ada`.
+                    let is_whole = skipped == 0 || skipped == brands;
+                    Some(if is_whole { Fit::Whole } else { Fit::Part })
                 } else if same == name_length && same > 0 && only_packaging() {
                     Some(Fit::Variant { extra: length - same, skipped })
                 } else if same == length {

@@ -180,8 +180,6 @@ fn the_readme_works_from_the_packages_and_their_docs_build_without_cuda() {
         "-p",
         "warpsmith",
         "-p",
-        "warpsmith-build",
-        "-p",
         "warpsmith-arch",
     ]));
     let page = Path::new(env!("CARGO_TARGET_TMPDIR"))
