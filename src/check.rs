@@ -119,8 +119,27 @@ pub(crate) const fn not_a_capability(number: i128) -> Message {
 }
 
 #[track_caller]
-pub const fn check_min_arch(number: i128) -> bool {
-    !is_capability(number) && fail(&not_a_capability(number))
+pub const fn check_min_arch(kernel: Option<Kernel>, number: i128) -> bool {
+    if !is_capability(number) {
+        fail(&not_a_capability(number));
+    }
+    let Some(kernel) = kernel else { return false };
+    // A build for older GPUs alone is no mistake: it never reaches this launch.
+    let (mut has_newer_code, mut has_kernel) =
+        (false, kernel.runs_on(ComputeCapability::from_number(number as u32)));
+    let mut index = 0;
+    while index < kernel.entry.rows.len() {
+        let is_newer = kernel.entry.file.gpus[index].capability.number() as i128 >= number;
+        has_newer_code |= is_newer;
+        has_kernel |= is_newer && kernel.entry.limits_in(index).is_some();
+        index += 1;
+    }
+    if has_newer_code && !has_kernel {
+        let mut message = Message::EMPTY;
+        message.text("no target from sm_").number(number).text(" on has ").text(kernel.name());
+        fail(message.text(" (#if __CUDA_ARCH__); lower `min_arch`, or launch another kernel"));
+    }
+    false
 }
 
 #[track_caller]

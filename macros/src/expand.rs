@@ -157,7 +157,10 @@ fn checks(launch: &Launch) -> TokenStream {
         checks.push(match name.to_string().as_str() {
             "cluster" => check(value, quote!(check_cluster), cluster),
             _ if !has_constant_axis(value) => continue,
-            "min_arch" => call_at(value, quote!(check_min_arch), integer(value)),
+            "min_arch" => {
+                let number = integer(value);
+                call_at(value, quote!(check_min_arch), quote!(#kernel, #number))
+            }
             "shared" => check(value, quote!(check_shared), integer(value)),
             "block" => check(value, quote!(check_block), own),
             "grid" => check(value, quote!(check_grid), quote!(#own, #cluster)),

@@ -7,6 +7,11 @@ fn main() {
     unsafe { std::env::remove_var("WARPSMITH_ARCHS") };
 
     let mut build = Build::new();
+    // Older toolkits lack some of the attributes in hopper.cu.
+    warpsmith_build::cfg(
+        "cuda_13",
+        build.toolkit().is_ok_and(|toolkit| toolkit.version().major >= 13),
+    );
     for registers in [72, 96, 128, 168] {
         build.for_files(&format!("r{registers}.cu"), |file| {
             file.flag(format!("--maxrregcount={registers}"))

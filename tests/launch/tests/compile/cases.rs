@@ -57,12 +57,17 @@ pub const LIMITS: &[Case] = &[
     case("launch!(hopper::pairs<<<§, 1, 0, s>>>(Null))", ["4", "3"], "grid.x of 3 is not a multiple of the 2 that pairs needs (cluster shape) on sm_90; use 4"),
     case("launch!(hopper::pairs<<<6, 1, 0, s>>>(Null), cluster = §)", ["2", "4"],
         "cluster of (4, 1, 1) is not the (2, 1, 1) that pairs requires (__cluster_dims__) on sm_90; use (2, 1, 1)"),
+    #[cfg(cuda_13)]
     case("launch!(hopper::needs_cluster<<<2, 1, 0, s>>>(Null) §)", [", cluster = 2", ""],
         "cluster is missing, and needs_cluster needs one (__cluster_dims__) on sm_90; add `cluster = ..`").at("hopper::needs_cluster"),
+    #[cfg(cuda_13)]
     case("launch!(hopper::up_to_four<<<8, 1, 0, s>>>(Null), cluster = §)", ["4", "8"], "cluster of 8 blocks is over the 4 that up_to_four allows (__launch_bounds__)"),
+    #[cfg(cuda_13)]
     case("launch!(hopper::fixed_block<<<1, §, 0, s>>>(Null))", ["(64, 2)", "128"],
         "block of (128, 1, 1) is not the (64, 2, 1) that fixed_block requires (__block_size__) on sm_90; use (64, 2, 1)"),
     case("launch!(basics::nothing<<<1, 1, 0, s>>>(), min_arch = §)", ["90", "9"], "min_arch of 9 is not a capability; write 90 for 9.0"),
+    case("launch!(basics::before_ampere<<<1, 1, 0, s>>>(), min_arch = §)", ["75", "80"],
+        "no target from sm_80 on has before_ampere (#if __CUDA_ARCH__); lower `min_arch`, or launch another kernel"),
     case("launch!(it.kernel(), stream = s, grid = 1, block = §)", ["1024", "2048"],
         "block of 2048 threads is over the 1024 that this kernel allows (hardware limit) on any GPU"),
     case("let run = || launch!(limits::bounded_100<<<1, §, 0, s>>>(Null)); run().and(run())", ["100", "101"], "block of 101 threads is over the 100"),

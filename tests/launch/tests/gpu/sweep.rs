@@ -273,6 +273,7 @@ fn occupancy_and_suggested_blocks_equal_the_drivers() {
 
 /// The one launch known to pass the driver and not us: it multiplies clusters by their size in
 /// 32 bits, and then runs two blocks in place of 2^32 + 2.
+#[cfg(cuda_13)]
 #[test]
 #[ignore = "needs a GPU of capability 9.0 or later"]
 fn hopper_grids_that_the_driver_would_wrap_are_refused() {
