@@ -5,6 +5,7 @@ use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, SyncOnDrop};
 use std::ffi::c_void;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 
 /// In a [`Kernel`](crate::Kernel)'s type, a struct or enum parameter of `N` bytes.
 #[derive(Clone, Copy, Debug)]
@@ -20,21 +21,12 @@ pub struct Null;
 pub struct RawPtr(pub CUdeviceptr);
 
 /// A value that can be passed for the kernel parameter `Param`. The compiler infers `Via`.
-///
-/// | C++ parameter | `Param` | Argument |
-/// |---|---|---|
-/// | `int`, `float`, `bool`, ... | `i32`, `f32`, `bool`, ... | That type, or a literal |
-/// | `size_t`, `int64_t` | `u64`, `i64` | Also `usize`, `isize` |
-/// | `const T*` | `*const T` | `&` or `&mut` of a cudarc buffer or view of `T` |
-/// | `T*` | `*mut T` | `&mut` of one |
-/// | `void*`, a pointer to a struct | `*const c_void`, `*mut c_void` | A buffer of any element type |
-/// | Any pointer | | Also an `Option` of those, [`Null`] or a [`RawPtr`] |
-/// | A struct or enum | [`Bytes<N>`] | A `DeviceRepr` type of that size |
-/// | Anything | | A [`DynArg`](crate::DynArg), checked at run time |
+#[doc(hidden)]
 #[diagnostic::on_unimplemented(
     message = "a kernel parameter of type `{Param}` cannot take `{Self}`",
     label = "expected an argument for `{Param}`",
     note = "a number must have exactly the parameter's type; `*const T` takes `&buffer` and `*mut T` takes `&mut buffer`, of elements `T`",
+    note = "a buffer behind an `Arc` or a second reference is passed as `&*buffer`, and an optional one as `option.as_ref()`",
     note = "`Bytes<N>` takes a `DeviceRepr` type; half and fp8 types need warpsmith's features `f16` and `f8`"
 )]
 pub trait Argument<'a, Param, Via> {
@@ -120,6 +112,14 @@ impl<'a, Value> Bound<'a, Value> {
     }
 }
 
+impl<T: DeviceRepr> Bound<'_, ManuallyDrop<T>> {
+    #[inline]
+    pub(crate) fn copy_of(value: &T) -> Self {
+        // SAFETY: the copy is never dropped or used as a `T`; the driver only reads its bytes.
+        Self::plain(ManuallyDrop::new(unsafe { std::ptr::read(value) }))
+    }
+}
+
 impl<'a> Bound<'a, CUdeviceptr> {
     #[inline]
     pub(crate) fn buffer((value, guard): (CUdeviceptr, SyncOnDrop<'a>)) -> Self {
@@ -154,6 +154,10 @@ fits! {
     [] usize as u64, via::PointerSized => u64, |value, _| Bound::plain(value as u64);
     [] isize as i64, via::PointerSized => i64, |value, _| Bound::plain(value as i64);
     [T: DeviceRepr, const N: usize] T as Bytes<N>, via::Struct<N> => T, |value, _| Bound::plain(value);
+    [T: DeviceRepr, const N: usize] &T as Bytes<N>, via::Address => ManuallyDrop<T>, |value, _| {
+        const { assert!(fills(size_of::<T>(), N), "a struct passed by `&` differs in size from its parameter") };
+        Bound::copy_of(value)
+    };
 
     [E, Via, T: Element<E, Via>, B: DevicePtr<T>] &'a B as *const E, via::Buffer<T, Via> => CUdeviceptr,
         |buffer, stream| Bound::buffer(buffer.device_ptr(stream));

@@ -43,9 +43,7 @@ impl Question {
             return self.enforce_for_any_gpu("this kernel");
         };
         let floor = match min_arch {
-            Some(number) if is_capability(number) => {
-                Some(ComputeCapability::from_number(number as u32))
-            }
+            Some(number) if is_capability(number) => Some(first_gpu_from(number as u32)),
             // `check_min_arch` reports that.
             Some(_) => return false,
             None => None,
@@ -105,8 +103,20 @@ const fn fail(message: &Message) -> ! {
     panic!("{}", message.as_str())
 }
 
+/// The lowest known capability from this number on, or the number itself beyond them all.
+const fn first_gpu_from(number: u32) -> ComputeCapability {
+    let mut candidate = number;
+    while candidate < number + 20 {
+        if ComputeCapability::from_number(candidate).is_valid() {
+            return ComputeCapability::from_number(candidate);
+        }
+        candidate += 1;
+    }
+    ComputeCapability::from_number(number)
+}
+
 pub(crate) const fn is_capability(number: i128) -> bool {
-    20 <= number && number < 1000
+    20 <= number && number < 300
 }
 
 pub(crate) const fn not_a_capability(number: i128) -> Message {
@@ -126,7 +136,7 @@ pub const fn check_min_arch(kernel: Option<Kernel>, number: i128) -> bool {
     let Some(kernel) = kernel else { return false };
     // A build for older GPUs alone is no mistake: it never reaches this launch.
     let (mut has_newer_code, mut has_kernel) =
-        (false, kernel.runs_on(ComputeCapability::from_number(number as u32)));
+        (false, kernel.runs_on(first_gpu_from(number as u32)));
     let mut index = 0;
     while index < kernel.entry.rows.len() {
         let is_newer = kernel.entry.file.gpus[index].capability.number() as i128 >= number;

@@ -7,7 +7,7 @@ use crate::table::Entry;
 use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, SyncOnDrop};
 use std::any::TypeId;
-use std::{fmt, marker::PhantomData, mem::MaybeUninit};
+use std::{fmt, marker::PhantomData, mem::ManuallyDrop, mem::MaybeUninit};
 use warpsmith_arch::abi::{Param, Scalar};
 
 /// In a [`Kernel`](crate::Kernel)'s type: the parameters are known only at run time.
@@ -105,10 +105,27 @@ pub(crate) fn check_arguments(
                 "argument {} of {signature} is of type `{param}`, and cannot take {given}",
                 index + 1
             );
-            return Err(Error::new(ErrorKind::Arguments, message));
+            return Err(Error::new(ErrorKind::Arguments, message + missing_feature(*param)));
         }
     }
     Ok(())
+}
+
+/// Without warpsmith's own feature, cudarc's half and fp8 types look like any struct.
+fn missing_feature(param: Param) -> &'static str {
+    let (Param::Value(scalar) | Param::Const(Some(scalar)) | Param::Mut(Some(scalar))) = param
+    else {
+        return "";
+    };
+    match scalar {
+        Scalar::F16 | Scalar::Bf16 if !cfg!(feature = "f16") => {
+            "; turn on warpsmith's feature `f16`"
+        }
+        Scalar::F8E4M3 | Scalar::F8E5M2 if !cfg!(feature = "f8") => {
+            "; turn on warpsmith's feature `f8`"
+        }
+        _ => "",
+    }
 }
 
 /// Room for any number, vector or address.
@@ -147,6 +164,9 @@ pub struct DynArg<'a> {
     borrow: PhantomData<&'a mut ()>,
 }
 
+// SAFETY: it holds plain bytes, a `&B` with `B: Sync`, or a `&mut B` with `B: Send`.
+unsafe impl Send for DynArg<'_> {}
+
 enum Payload {
     Value(Inline),
     /// A borrowed buffer, and the function that knows its type.
@@ -164,7 +184,7 @@ impl<'a> DynArg<'a> {
     }
 
     /// A buffer that the kernel only reads.
-    pub fn buffer<T: 'static, B: DevicePtr<T>>(buffer: &'a B) -> Self {
+    pub fn buffer<T: 'static, B: DevicePtr<T> + Sync>(buffer: &'a B) -> Self {
         unsafe fn address<T, B: DevicePtr<T>>(
             buffer: *mut (),
             stream: &CudaStream,
@@ -179,7 +199,7 @@ impl<'a> DynArg<'a> {
     }
 
     /// A buffer that the kernel may write.
-    pub fn buffer_mut<T: 'static, B: DevicePtrMut<T>>(buffer: &'a mut B) -> Self {
+    pub fn buffer_mut<T: 'static, B: DevicePtrMut<T> + Send>(buffer: &'a mut B) -> Self {
         unsafe fn address<T, B: DevicePtrMut<T>>(
             buffer: *mut (),
             stream: &CudaStream,
@@ -231,6 +251,7 @@ fits! {
     [P] DynArg<'a> as P, via::RunTime => Inline, |argument, stream| argument.into_bound(stream);
 
     [T: DeviceRepr + 'static] T as Dynamic, via::Same => T, |value, _| Bound::plain(value).checked_as(Given::value::<T>());
+    [T: DeviceRepr + 'static] &T as Dynamic, via::Address => ManuallyDrop<T>, |value, _| Bound::copy_of(value).checked_as(Given::Value { scalar: None, size: size_of::<T>() as u32 });
     [T: 'static, B: DevicePtr<T>] &'a B as Dynamic, via::Buffer<T, via::RunTime> => CUdeviceptr,
         |buffer, stream| Bound::buffer(buffer.device_ptr(stream)).checked_as(Given::buffer::<T>(false));
     [T: 'static, B: DevicePtrMut<T>] &'a mut B as Dynamic, via::Buffer<T, via::RunTime> => CUdeviceptr,

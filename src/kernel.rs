@@ -88,6 +88,12 @@ impl<Params> PartialEq for Kernel<Params> {
 
 impl<Params> Eq for Kernel<Params> {}
 
+impl<Params> std::hash::Hash for Kernel<Params> {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self.entry, state);
+    }
+}
+
 impl<Params> fmt::Debug for Kernel<Params> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.entry.signature)

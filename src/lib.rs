@@ -17,6 +17,8 @@
 //! }
 //! ```
 //!
+//! cudarc's types are part of this interface, so its minor version, 0.19, is too.
+//!
 //! # Features
 //!
 //! | Feature | Effect |
@@ -45,7 +47,7 @@ mod signature;
 mod table;
 mod variable;
 
-pub use argument::{Argument, Bytes, Null, RawPtr};
+pub use argument::{Bytes, Null, RawPtr};
 pub use cudarc;
 pub use driver::{capability, context};
 pub use dynamic::{DynArg, Dynamic};
@@ -58,7 +60,7 @@ pub use warpsmith_arch as arch;
 /// What generated code and macros use. It changes without notice.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::argument::{Bytes, Null, passing};
+    pub use crate::argument::{Bound, Bytes, Null, passing};
     pub use crate::check::*;
     pub use crate::dynamic::Dynamic;
     pub use crate::float::*;
@@ -72,6 +74,7 @@ pub mod __private {
     pub use crate::table::{Entry, File, gpus, unpack_all};
     pub use crate::variable::{Variable, variable};
     pub use core::option::Option::{None, Some};
+    pub use core::primitive::i128;
     pub use cudarc::driver::CudaContext;
     pub use warpsmith_arch::abi::{Param, Scalar};
     pub use warpsmith_arch::{Code, CudaVersion, Shape, Suffix, Target};

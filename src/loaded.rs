@@ -72,7 +72,7 @@ impl LoadedKernel {
 
     /// The block size with the highest occupancy; `None` if no block fits with this much memory.
     pub fn suggested_block(&self, dynamic_shared: u32) -> Option<u32> {
-        self.limits.best_block(&self.gpu, dynamic_shared)
+        self.limits.suggested_block(&self.gpu, dynamic_shared)
     }
 
     /// One of the driver's attributes of the kernel.

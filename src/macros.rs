@@ -14,7 +14,7 @@ macro_rules! include_kernels {
     ($(#[$attribute:meta])* $visibility:vis $name:ident) => {
         $(#[$attribute])*
         #[doc = "CUDA kernels, compiled by the build script."]
-        #[allow(nonstandard_style, unused, unreachable_pub, clippy::all, clippy::pedantic, clippy::nursery)]
+        #[allow(nonstandard_style, unused, unused_qualifications, unreachable_pub, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
         $visibility mod $name {
             use $crate::__private as __ws;
             ::core::include!(::core::concat!(
@@ -57,7 +57,18 @@ macro_rules! include_kernels {
 /// Literals, `UPPER_CASE` constants and arithmetic on these are checked at compile time, for every
 /// target that has the kernel; `{ N }` opts out. The kernel's own limits count if it is written as
 /// a path with `::` or an `UPPER_CASE` name. All is checked again at run time, before the driver
-/// is called. [`Argument`](crate::Argument) lists what each parameter takes.
+/// is called.
+///
+/// | C++ parameter | In `Kernel<(..)>` | Argument |
+/// |---|---|---|
+/// | `int`, `float`, `bool`, ... | `i32`, `f32`, `bool`, ... | That type, or a literal |
+/// | `size_t`, `int64_t` | `u64`, `i64` | Also `usize`, `isize` |
+/// | `const T*` | `*const T` | `&` or `&mut` of a cudarc buffer or view of `T` |
+/// | `T*` | `*mut T` | `&mut` of one |
+/// | `void*`, a pointer to a struct | `*const c_void`, `*mut c_void` | A buffer of any element type |
+/// | Any pointer | | Also an `Option` of those, [`Null`](crate::Null) or a [`RawPtr`](crate::RawPtr) |
+/// | A struct or enum | [`Bytes<N>`](crate::Bytes) | A `DeviceRepr` type of that size, or `&` of one |
+/// | Anything | | A [`DynArg`](crate::DynArg), checked at run time |
 ///
 /// # Safety
 ///

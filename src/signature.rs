@@ -20,7 +20,7 @@ pub trait Signature<const COUNT: usize> {
 }
 
 #[doc(hidden)]
-pub struct Typed<P>(PhantomData<P>);
+pub struct Typed<P>(PhantomData<fn() -> P>);
 
 /// `None` is an argument too many, which the launch then reports.
 #[doc(hidden)]
@@ -52,6 +52,15 @@ pub fn bind<'a, S: SlotFor, Via, A: Argument<'a, S::Param, Via>>(
 }
 
 impl<P> Typed<P> {
+    /// Not for pointers, or `&value as _` would pass a host address.
+    #[inline]
+    pub fn cast(self, value: P) -> Bound<'static, P>
+    where
+        P: cudarc::driver::DeviceRepr,
+    {
+        Bound::plain(value)
+    }
+
     #[inline]
     pub fn integer(self, literal: P) -> Bound<'static, P> {
         Bound::plain(literal)

@@ -56,7 +56,7 @@ impl<E> Variable<E> {
         let (address, bytes) = self.locate_elements(stream.context())?;
         let mut values = Vec::<E>::with_capacity(bytes / size_of::<E>());
         // SAFETY: the vector has room for `bytes`, which the copy has filled once the stream is
-        // idle. `DeviceRepr` vouches that device bytes make an `E`, as in cudarc's own copies.
+        // idle. `E` is the variable's own type, by the bindings or by `cast`'s contract.
         unsafe {
             sys::cuMemcpyDtoHAsync_v2(
                 values.as_mut_ptr().cast(),
@@ -121,7 +121,11 @@ impl<E> Variable<E> {
 
 impl Variable<c_void> {
     /// Takes it as one or more of `T`, whose size is checked when it is read or written.
-    pub const fn cast<T: DeviceRepr>(self) -> Variable<T> {
+    ///
+    /// # Safety
+    ///
+    /// `T` must have the C++ type's layout, so that whatever the variable holds is a valid `T`.
+    pub const unsafe fn cast<T: DeviceRepr>(self) -> Variable<T> {
         variable(self.file, self.symbol, self.name, self.bytes)
     }
 }

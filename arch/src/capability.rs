@@ -11,7 +11,7 @@ use core::{fmt, str::FromStr};
 pub struct ComputeCapability {
     /// The 8 of 8.9.
     pub major: u32,
-    /// The 9 of 8.9.
+    /// The 9 of 8.9. It is a single digit.
     pub minor: u32,
 }
 

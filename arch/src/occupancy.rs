@@ -83,7 +83,7 @@ impl KernelLimits {
 
     /// The largest block size among those that keep the most threads resident, as the driver
     /// suggests it; `None` if no block fits.
-    pub const fn best_block(&self, gpu: &Limits, dynamic_shared: u32) -> Option<u32> {
+    pub const fn suggested_block(&self, gpu: &Limits, dynamic_shared: u32) -> Option<u32> {
         let mut best = None;
         let mut most_resident = 0;
         let mut threads = self.largest_block(gpu);

@@ -4,10 +4,10 @@ use crate::{KernelLimits, Limits, Part, Rule, Violation};
 
 /// The three axes of a grid, block or cluster, before they are checked.
 ///
-/// An axis holds any integer, so that none wraps on the way. It is `None` while unknown, and a
+/// An axis holds any integer, so that none wraps on the way. It may also be unknown, and a
 /// rule then refuses only what no value of that axis could mend.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape(pub [Option<i128>; 3]);
+pub struct Shape(#[doc(hidden)] pub [Option<i128>; 3]);
 
 impl Shape {
     /// A shape of which nothing is known.
@@ -59,7 +59,7 @@ impl Shape {
         while axis < 3 {
             let size = self.axis(axis);
             if size < 1 {
-                return Err(Violation::new(part, Rule::NotPositive, size, 1).on_axis(axis));
+                return Err(Violation::new(part, Rule::TooSmall, size, 1).on_axis(axis));
             }
             if size > most[axis] as i128 {
                 return Err(Violation::new(part, Rule::AxisLimit, size, most[axis]).on_axis(axis));
@@ -113,7 +113,7 @@ impl KernelLimits {
     pub const fn check_shared(&self, gpu: &Limits, dynamic_bytes: i128) -> Result<(), Violation> {
         let most = self.largest_dynamic_shared(gpu);
         if dynamic_bytes < 0 {
-            Err(Violation::new(Part::Shared, Rule::NotPositive, dynamic_bytes, 0))
+            Err(Violation::new(Part::Shared, Rule::TooSmall, dynamic_bytes, 0))
         } else if dynamic_bytes > most as i128 {
             Err(Violation::new(Part::Shared, Rule::SharedMemory, dynamic_bytes, most))
         } else {
@@ -226,7 +226,7 @@ impl KernelLimits {
         while axis < 3 {
             match (total_threads.0[axis], block.0[axis], cluster.0[axis]) {
                 (Some(threads), ..) if threads < 0 => {
-                    return Err(Violation::new(Part::TotalThreads, Rule::NotPositive, threads, 0)
+                    return Err(Violation::new(Part::TotalThreads, Rule::TooSmall, threads, 0)
                         .on_axis(axis));
                 }
                 (Some(threads), Some(per_block @ 1..), Some(per_cluster @ 1..)) => {

@@ -24,7 +24,7 @@ pub enum Part {
 #[non_exhaustive]
 pub enum Rule {
     /// A size is at least 1, and a count of bytes or total threads at least 0.
-    NotPositive,
+    TooSmall,
     /// Each axis has a hardware limit.
     AxisLimit,
     /// So has the product of a block's axes.
@@ -86,7 +86,18 @@ impl Violation {
         Self { shape: [narrow(x), narrow(y), narrow(z)], ..Self::new(part, rule, 0, 0) }
     }
 
-    /// The value, the limit, its origin, the target (`None`: every GPU) and what would fit.
+    /// A sentence with the value, the limit, its origin, the target (`None`: every GPU) and what
+    /// would fit, for the kernel of this name and these limits.
+    pub fn describe(
+        &self,
+        name: &str,
+        kernel: &KernelLimits,
+        on: Option<Target>,
+    ) -> impl core::fmt::Display + use<> {
+        self.explain(name, kernel, on)
+    }
+
+    /// The same, in `const` code.
     #[doc(hidden)]
     pub const fn explain(&self, name: &str, kernel: &KernelLimits, on: Option<Target>) -> Message {
         let mut message = Message::EMPTY;
@@ -124,7 +135,7 @@ impl Violation {
     const fn complaint(&self, out: &mut Message, name: &str, kernel: &KernelLimits) {
         let limit = self.limit as i128;
         match self.rule {
-            Rule::NotPositive => {
+            Rule::TooSmall => {
                 out.text(" is under the ").number(limit).text(" that ").text(name).text(" needs")
             }
             Rule::RequiredShape => {
@@ -143,9 +154,7 @@ impl Violation {
         };
         out.text(" (");
         match self.rule {
-            Rule::NotPositive | Rule::AxisLimit | Rule::ThreadsPerBlock => {
-                out.text("hardware limit")
-            }
+            Rule::TooSmall | Rule::AxisLimit | Rule::ThreadsPerBlock => out.text("hardware limit"),
             Rule::LaunchBounds => out.text("__launch_bounds__"),
             Rule::Registers => out.number(kernel.registers as i128).text(" registers per thread"),
             Rule::RequiredShape if kernel.required_block.is_some() => out.text("__block_size__"),
@@ -166,10 +175,10 @@ impl Violation {
     const fn remedy(&self, out: &mut Message, kernel: &KernelLimits) {
         let limit = self.limit as i128;
         match self.rule {
-            Rule::NotPositive if matches!(self.part, Part::Grid) => {
+            Rule::TooSmall if matches!(self.part, Part::Grid) => {
                 out.text("use at least 1, or `total_threads`, which launches nothing for 0")
             }
-            Rule::NotPositive => out.text("use at least ").number(limit),
+            Rule::TooSmall => out.text("use at least ").number(limit),
             Rule::RequiredShape => write_shape(out.text("use "), self.required(kernel)),
             Rule::NoClusters => {
                 out.text("launch it only on newer GPUs, and say so with `min_arch = 90`")

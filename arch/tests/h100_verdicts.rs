@@ -33,7 +33,7 @@ fn blocks() {
     assert_eq!(block(&PLAIN, [1025, 1, 1]), Some(Rule::ThreadsPerBlock));
     assert_eq!(block(&PLAIN, [32, 32, 2]), Some(Rule::ThreadsPerBlock));
     assert_eq!(block(&PLAIN, [1, 1, 65]), Some(Rule::AxisLimit));
-    assert_eq!(block(&PLAIN, [0, 1, 1]), Some(Rule::NotPositive));
+    assert_eq!(block(&PLAIN, [0, 1, 1]), Some(Rule::TooSmall));
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn grids() {
     for refused in [[1 << 31, 1, 1], [1, 65536, 1], [1, 1, 65536]] {
         assert_eq!(grid(&PLAIN, refused), Some(Rule::AxisLimit));
     }
-    assert_eq!(grid(&PLAIN, [0, 1, 1]), Some(Rule::NotPositive));
+    assert_eq!(grid(&PLAIN, [0, 1, 1]), Some(Rule::TooSmall));
 }
 
 #[test]
@@ -72,6 +72,16 @@ fn registers() {
         assert_eq!(block(&hungry, [largest, 1, 1]), None);
         assert_eq!(block(&hungry, [largest + 1, 1, 1]), Some(Rule::Registers));
     }
+}
+
+#[test]
+fn a_violation_says_what_would_fit() {
+    let hungry = kernel(|kernel| kernel.registers = 96);
+    let violation = hungry.check_block(H100, &Shape::new(682, 1, 1)).unwrap_err();
+    let sentence = violation.describe("attend", &hungry, Some(HOPPER.into())).to_string();
+    assert!(sentence.starts_with(
+        "block of 682 threads is over the 640 that attend allows (96 registers per thread) on sm_90"
+    ));
 }
 
 #[test]

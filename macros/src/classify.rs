@@ -98,3 +98,8 @@ pub fn is_place(expr: &Expr) -> bool {
 pub fn is_none(expr: &Expr) -> bool {
     matches!(ungrouped(expr), Expr::Path(path) if path.path.is_ident("None"))
 }
+
+/// `value as _`, which needs to be told its type.
+pub fn is_open_cast(expr: &Expr) -> bool {
+    matches!(ungrouped(expr), Expr::Cast(cast) if matches!(*cast.ty, syn::Type::Infer(_)))
+}

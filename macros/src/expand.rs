@@ -53,12 +53,12 @@ pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
     // `match` keeps the options' temporaries alive, and the statement keeps the arguments' guards.
     quote_spanned! {Span::mixed_site()=> {
         use #private as __warpsmith;
-        use __warpsmith::passing::*;
+        use __warpsmith::passing::{PassOther as _, PassValue as _, Reborrow as _};
         #checks
         match (#(#values,)*) {
             (#(#names,)*) => {
                 let #slots = #make_slots;
-                let #result = __warpsmith::Launch::new() #(#setters)* .run(#kernel.erase(), #stream, [#(#arguments.raw()),*]);
+                let #result = __warpsmith::Launch::new() #(#setters)* .run(#kernel.erase(), #stream, [#(__warpsmith::Bound::raw(&mut #arguments)),*]);
                 #result
             }
         }
@@ -95,7 +95,7 @@ fn call_at(at: &Expr, function: TokenStream, arguments: TokenStream) -> TokenStr
 fn integer(value: &Expr) -> TokenStream {
     // As an `i32`, a large literal would be an overflow, not a size that is over a limit.
     let function = if untyped_number(value) == Some(Number::Integer) {
-        quote!(integer::<i128>)
+        quote!(integer::<__warpsmith::i128>)
     } else {
         quote!(integer)
     };
@@ -198,6 +198,7 @@ fn argument(
     let passed = match untyped_number(value) {
         Some(Number::Integer) => return quote_spanned!(span=> #slot.integer(#value)),
         Some(Number::Float) => return quote_spanned!(span=> #slot.float(#value)),
+        None if classify::is_open_cast(value) => return quote_spanned!(span=> #slot.cast(#value)),
         None if classify::is_none(value) => quote_spanned!(span=> __warpsmith::Null),
         None if classify::is_place(value) => {
             let mut parentheses = Group::new(Delimiter::Parenthesis, TokenStream::new());

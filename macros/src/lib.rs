@@ -2,6 +2,7 @@
 
 mod classify;
 mod expand;
+mod fragments;
 mod parse;
 
 /// Takes the path of the `warpsmith` crate as one token, and then the user's launch.
@@ -11,7 +12,7 @@ pub fn launch(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let mut tokens = proc_macro2::TokenStream::from(input).into_iter();
     let runtime = tokens.next();
     let private = quote::quote!(#runtime::__private);
-    match parse::launch(tokens.collect()) {
+    match parse::launch(fragments::parenthesize(tokens).into_iter().collect()) {
         Ok(launch) => expand::launch(&launch, &private),
         Err(errors) => {
             let errors = errors.into_compile_error();

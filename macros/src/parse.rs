@@ -36,7 +36,8 @@ impl Launch {
 }
 
 pub fn launch(tokens: Vec<TokenTree>) -> Result<Launch> {
-    let head = tokens.split(|token| is_punct(token, '=')).next().unwrap_or_default();
+    let is_option = |three: &[TokenTree]| is_punct(&three[0], ',') && is_punct(&three[2], '=');
+    let head = &tokens[..tokens.windows(3).position(is_option).unwrap_or(tokens.len())];
     let opening =
         head.windows(3).skip(1).position(|three| three.iter().all(|token| is_punct(token, '<')));
     let launch = match opening {

@@ -9,6 +9,8 @@ mod names;
 mod tables;
 mod tree;
 
+pub(crate) use names::is_keyword;
+
 use crate::builder::Output;
 use crate::error::{Result, listed};
 use crate::metadata::Metadata;

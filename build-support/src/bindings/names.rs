@@ -8,8 +8,13 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
     extern false final fn for gen if impl in let loop macro match mod move mut override priv pub \
     ref return static struct trait true try type typeof unsafe unsized use virtual where while yield";
 
-/// Keywords that have no raw form, and the items that every file's module has.
-const TAKEN: [&str; 9] = ["_", "crate", "self", "Self", "super", "get", "IMAGE", "KERNELS", "PTX"];
+const WITHOUT_RAW_FORM: [&str; 5] = ["_", "crate", "self", "Self", "super"];
+/// The items that every file's module has.
+const TAKEN: [&str; 4] = ["get", "IMAGE", "KERNELS", "PTX"];
+
+pub(crate) fn is_keyword(name: &str) -> bool {
+    WITHOUT_RAW_FORM.contains(&name) || KEYWORDS.split(' ').any(|keyword| keyword == name)
+}
 
 pub(super) fn identifier(text: &str) -> String {
     let mut name = String::new();
@@ -23,9 +28,12 @@ pub(super) fn identifier(text: &str) -> String {
     if !name.starts_with(|c: char| !c.is_ascii_digit()) {
         name.insert(0, '_');
     }
-    if TAKEN.contains(&name.as_str()) || name.starts_with("__ws") {
+    if WITHOUT_RAW_FORM.contains(&name.as_str())
+        || TAKEN.contains(&name.as_str())
+        || name.starts_with("__ws")
+    {
         name + "_"
-    } else if name.len() <= 8 && KEYWORDS.split(' ').any(|keyword| keyword == name) {
+    } else if name.len() <= 8 && is_keyword(&name) {
         format!("r#{name}")
     } else {
         name

@@ -1,8 +1,9 @@
 //! Device code for each target of a file: the front end makes PTX, and ptxas machine code.
 
+use super::keys::Keys;
 use super::preprocess::{Pass, TEXT_FILE, Text};
 use super::session::{Job, Session};
-use super::warnings::{Keys, Warnings, diagnostics};
+use super::warnings::{Warnings, diagnostics};
 use crate::digest::Digest;
 use crate::error::{Error, ErrorKind, Result, listed};
 use crate::inspect::{self, Declarations, ptx, resources};
@@ -101,15 +102,13 @@ pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<
 
 /// Compiles for the first of `targets`, on behalf of them all.
 fn front_end(session: &Session, unit: &Unit, text: &Text, targets: &[Target]) -> Result<FrontEnd> {
-    let keys =
-        Keys::new(session.key("front end", &unit.flags).with(targets[0].to_string()), unit, [text]);
-    let cached = keys.get(&session.cache).and_then(|parts| {
-        let [ptx, module, warnings] = parts.try_into().ok()?;
-        Some(FrontEnd {
-            ptx,
-            module: decode_module(&module)?,
-            warnings: String::from_utf8(warnings).ok()?,
-        })
+    let keys = Keys::new(
+        session.key("front end", &unit.flags).with(targets[0].to_string()),
+        unit,
+        std::slice::from_ref(text),
+    );
+    let cached = keys.get(&session.cache).and_then(|([ptx, module], warnings)| {
+        Some(FrontEnd { ptx, module: decode_module(&module)?, warnings })
     });
     if let Some(front) = cached {
         return Ok(front);
@@ -165,11 +164,7 @@ fn front_end(session: &Session, unit: &Unit, text: &Text, targets: &[Target]) ->
     let said = diagnostics(&output);
     let own = said.lines().filter(|line| !line.starts_with("ptxas"));
     let warnings = own.chain(unread.iter().map(String::as_str)).collect::<Vec<_>>().join("\n");
-    keys.put(
-        &session.cache,
-        !warnings.is_empty(),
-        &[&bytes, &encode_module(&module), warnings.as_bytes()],
-    );
+    keys.put(&session.cache, [&bytes, &encode_module(&module)], &warnings);
     Ok(FrontEnd { ptx: bytes, module, warnings })
 }
 

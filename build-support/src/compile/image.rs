@@ -2,9 +2,9 @@
 
 use super::Compiled;
 use super::device::{self, DeviceCode, gencode};
+use super::keys::Keys;
 use super::preprocess::Text;
 use super::session::{Job, Session};
-use super::warnings::Keys;
 use crate::builder::Output;
 use crate::digest::Digest;
 use crate::error::{Error, ErrorKind, Result};

@@ -4,6 +4,7 @@ mod advice;
 mod device;
 mod gate;
 mod image;
+mod keys;
 mod launcher;
 mod linked;
 mod linker;

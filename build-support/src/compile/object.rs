@@ -2,10 +2,11 @@
 
 use super::Compiled;
 use super::device::{empty_module, gencode};
+use super::keys::Keys;
 use super::preprocess::{self, Text};
 use super::scratch::Scratch;
 use super::session::{Job, Session};
-use super::warnings::{Keys, Warnings, diagnostics};
+use super::warnings::{Warnings, diagnostics};
 use super::wrapper::{RESPONSE_FILE, SOURCE};
 use crate::error::{Result, listed};
 use crate::inspect::{describe_by_symbol, ptx, resources};

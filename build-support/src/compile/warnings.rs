@@ -1,13 +1,7 @@
-//! The compiler's warnings: gathered across targets, and kept true in the cache.
+//! The compiler's warnings, gathered across targets.
 
-use super::Compiled;
-use super::preprocess::Text;
-use crate::cache::Cache;
 use crate::console::Console;
-use crate::digest::{Digest, Key};
 use crate::inspect::{preprocessed, resources};
-use crate::metadata::{decode_module, encode_module};
-use crate::plan::Unit;
 use crate::record::{self, Writer};
 
 /// A tool's output without the reports that were asked for.
@@ -59,7 +53,7 @@ impl Warnings {
         }
     }
 
-    fn encode(&self) -> String {
+    pub fn encode(&self) -> String {
         let mut out = Writer::default();
         for (text, targets) in &self.0 {
             targets.iter().fold(out.record("warning").text(text), |out, target| out.text(target));
@@ -67,75 +61,10 @@ impl Warnings {
         out.finish()
     }
 
-    fn decode(text: &str) -> Option<Self> {
+    pub fn decode(text: &str) -> Option<Self> {
         record::read(text)
             .map(|(_, _, mut fields)| Some((fields.text()?, fields.collect())))
             .collect::<Option<_>>()
             .map(Self)
-    }
-}
-
-/// The two keys of something made from preprocessed texts. A result survives moved lines, unless
-/// it has warnings, whose line numbers would then be wrong.
-pub(super) struct Keys {
-    by_code: Digest,
-    exact: Digest,
-}
-
-impl Keys {
-    pub fn new<'a>(
-        base: Key,
-        unit: &Unit,
-        texts: impl IntoIterator<Item = &'a Text> + Clone,
-    ) -> Self {
-        let base = base
-            .with_all(
-                unit.instances
-                    .iter()
-                    .map(|instance| instance.rust_name.as_deref().unwrap_or_default()),
-            )
-            .with(&unit.tag);
-        Self {
-            by_code: base
-                .clone()
-                .with_all(texts.clone().into_iter().map(|text| text.fingerprint.code))
-                .finish(),
-            exact: base.with_all(texts.into_iter().map(|text| text.fingerprint.exact)).finish(),
-        }
-    }
-
-    pub fn get(&self, cache: &Cache) -> Option<Vec<Vec<u8>>> {
-        cache.get(self.by_code).or_else(|| cache.get(self.exact))
-    }
-
-    pub fn put(&self, cache: &Cache, has_warnings: bool, parts: &[&[u8]]) {
-        cache.put(if has_warnings { self.exact } else { self.by_code }, parts);
-    }
-
-    /// The keys of a whole file's result.
-    pub fn of_file(base: Key, unit: &Unit, texts: &[Text]) -> Self {
-        Self::new(
-            base.with_all(unit.codes.iter().map(ToString::to_string)).with_all(&unit.module),
-            unit,
-            texts,
-        )
-    }
-
-    pub fn get_compiled(&self, cache: &Cache) -> Option<Compiled> {
-        let [bytes, module, warnings] = self.get(cache)?.try_into().ok()?;
-        Some(Compiled {
-            bytes,
-            module: decode_module(&module)?,
-            warnings: Warnings::decode(&String::from_utf8(warnings).ok()?)?,
-        })
-    }
-
-    pub fn put_compiled(&self, cache: &Cache, compiled: &Compiled) {
-        let Compiled { bytes, module, warnings } = compiled;
-        self.put(
-            cache,
-            !warnings.0.is_empty(),
-            &[bytes, &encode_module(module), warnings.encode().as_bytes()],
-        );
     }
 }

@@ -18,7 +18,9 @@ pub(crate) fn check_settings(build: &Build, name: &str) -> Result<()> {
         .find(|name| !is_identifier(name));
     let as_identifier = if is_static { name.replace('-', "_") } else { name.to_owned() };
 
-    let complaint = if !is_identifier(&as_identifier) {
+    let complaint = if !is_identifier(&as_identifier)
+        || !is_static && crate::bindings::is_keyword(name)
+    {
         format!("the build's name {name:?} must be an identifier, such as \"kernels\"")
     } else if build.max_jobs == Some(0) {
         "max_jobs(0) would compile nothing; give 1 or more".into()

@@ -70,3 +70,25 @@ fn replayed_warnings_have_the_right_lines() {
         assert_eq!(stages(&outcome).is_empty(), is_cached);
     }
 }
+
+#[test]
+fn warnings_tie_a_result_only_to_the_files_that_they_name() {
+    let project = Project::new();
+    let (quiet, noisy) = ("#define ONE 1\n", "__device__ void f() { int unused; }\n");
+    project.write(
+        "kernels/a.cu",
+        "#include \"quiet.h\"\n#include \"noisy.h\"\n__global__ void k() { f(); }\n",
+    );
+    project
+        .write("kernels/quiet.h", quiet)
+        .write("kernels/noisy.h", noisy)
+        .build(&fatbins())
+        .metadata();
+
+    let remarked = |text: &str| format!("// A remark.\n{text}");
+    let outcome = project.write("kernels/quiet.h", remarked(quiet)).build(&fatbins());
+    assert_eq!(outcome.ran(Stage::FrontEnd), [""; 0]);
+    assert_mentions(&outcome.warnings().concat(), &["noisy.h(1)"]);
+    let outcome = project.write("kernels/noisy.h", remarked(noisy)).build(&fatbins());
+    assert_mentions(&outcome.warnings().concat(), &["noisy.h(2)"]);
+}

@@ -18,7 +18,7 @@ fn contradictions_are_refused_before_a_toolkit_is_needed() {
     ] {
         assert_mentions(&project.compile(EMPTY_KERNEL, build).error(), &[expected]);
     }
-    for name in ["", "../up", "my-kernels", "a\ncargo::rustc-cfg=x"] {
+    for name in ["", "../up", "my-kernels", "type", "a\ncargo::rustc-cfg=x"] {
         let error = internal::run(&Build::new(), name, &project.context()).unwrap_err();
         assert_mentions(&error.to_string(), &["must be an identifier"]);
     }

@@ -62,7 +62,7 @@ impl Figures {
         let Variant { code, limits, spilled, stack } = *variant;
         let gpu = Limits::or_guess(code.target().capability);
         let measured = |figure| (!code.is_ptx()).then_some(figure);
-        let best_block = limits.best_block(&gpu, launch.dynamic_shared).and_then(measured);
+        let best_block = limits.suggested_block(&gpu, launch.dynamic_shared).and_then(measured);
         let largest_block = limits.largest_block(&gpu);
         // Where no block fits, the smallest shows why.
         let smallest_block = largest_block.clamp(1, Limits::WARP_SIZE);

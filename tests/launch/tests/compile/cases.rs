@@ -68,6 +68,9 @@ pub const LIMITS: &[Case] = &[
     case("launch!(basics::nothing<<<1, 1, 0, s>>>(), min_arch = §)", ["90", "9"], "min_arch of 9 is not a capability; write 90 for 9.0"),
     case("launch!(basics::before_ampere<<<1, 1, 0, s>>>(), min_arch = §)", ["75", "80"],
         "no target from sm_80 on has before_ampere (#if __CUDA_ARCH__); lower `min_arch`, or launch another kernel"),
+    case("launch!(limits::plain<<<1, 1, §, s>>>(Null), min_arch = 91)", ["232_448", "900_000"], "is over the 232448 that plain allows (hardware limit) on sm_100"),
+    case("launch!(basics::nothing<<<1, 1, 0, s>>>(), min_arch = §)", ["80", "800"], "min_arch of 800 is not a capability"),
+    case("macro_rules! go { ($half:expr) => { launch!(basics::nothing<<<1, $half * 2, 0, s>>>()) } } go!(§)", ["500 + 12", "500 + 13"], "block of 1026 threads").at("$half * 2"),
     case("launch!(it.kernel(), stream = s, grid = 1, block = §)", ["1024", "2048"],
         "block of 2048 threads is over the 1024 that this kernel allows (hardware limit) on any GPU"),
     case("let run = || launch!(limits::bounded_100<<<1, §, 0, s>>>(Null)); run().and(run())", ["100", "101"], "block of 101 threads is over the 100"),
@@ -117,6 +120,10 @@ pub const ONLY_GOOD: &[Case] = &[
     good("let y = &mut it.y; for _ in 0..2 { launch!(basics::saxpy(1, 2.0, &it.x, y), stream = s, total_threads = y.len(), block = 32,)?; } Ok(())"),
     // Numbers whose type is still open take the parameter's.
     good("let (n, a) = (1, 2.0); launch!(basics::saxpy<<<1, 1, 0, s>>>(n, a, &it.x, &mut it.y))"),
+    // A cast may leave its type to the parameter, and a struct may come by reference.
+    good("launch!(basics::saxpy<<<1, 1, 0, s>>>(u8::from(it.count > 0) as _, 2.0, &it.x, &mut it.y))"),
+    good("let affine = &Affine { scale: 1.0, offset: 2 }; launch!(arguments::structs<<<1, 1, 0, s>>>(&Tag, affine, 0_u8, Null))"),
+    good("launch!(if it.count == 1 { basics::nothing } else { it.kernel }<<<1, 1, 0, s>>>())"),
     // Names that the expansion might have used itself.
     good("let (kernel, stream, result) = (it.kernel, s, 1); launch!(kernel<<<result, 1, size_of::<Vec<Vec<u8>>>(), stream>>>())"),
 ];

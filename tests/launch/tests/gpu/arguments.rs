@@ -41,9 +41,10 @@ fn structs_enums_and_empty_structs() {
     let mut out = stream.clone_htod(&[2.0_f32]).unwrap();
     let affine = Affine { scale: 3.0, offset: 4 };
     unsafe { launch!(k::structs<<<1, 1, 0, &stream>>>(Tag, affine, 1_u8, &mut out)) }.unwrap();
-    unsafe { launch!(k::structs.erase()<<<1, 1, 0, &stream>>>(Tag, affine, 0_u8, &mut out)) }
+    unsafe { launch!(k::structs.erase()<<<1, 1, 0, &stream>>>(&Tag, &affine, 0_u8, &mut out)) }
         .unwrap();
-    assert_eq!(stream.clone_dtoh(&out).unwrap(), [-26.0]);
+    unsafe { launch!(k::structs<<<1, 1, 0, &stream>>>(&Tag, &affine, 1_u8, &mut out)) }.unwrap();
+    assert_eq!(stream.clone_dtoh(&out).unwrap(), [74.0]);
 }
 
 #[test]
@@ -186,16 +187,14 @@ fn wrong_arguments_are_refused_at_run_time() {
 fn variables_are_written_and_read() {
     let (stream, _turn) = gpu();
     k::weights.write(&stream, &[1.0, 2.0, 3.0]).unwrap();
-    k::transform.cast().write(&stream, &[Affine { scale: 10.0, offset: 5 }]).unwrap();
+    let transform = unsafe { k::transform.cast::<Affine>() };
+    transform.write(&stream, &[Affine { scale: 10.0, offset: 5 }]).unwrap();
     k::mailbox.write(&stream, &[100]).unwrap();
     let mut out = stream.alloc_zeros::<f32>(1).unwrap();
     unsafe { launch!(k::use_variables<<<1, 1, 0, &stream>>>(&mut out)) }.unwrap();
     assert_eq!(stream.clone_dtoh(&out).unwrap(), [165.0]);
     assert_eq!(k::calls.read(&stream).unwrap(), [41]);
-    assert_eq!(
-        k::transform.cast::<Affine>().read(&stream).unwrap(),
-        [Affine { scale: 10.0, offset: 5 }]
-    );
+    assert_eq!(transform.read(&stream).unwrap(), [Affine { scale: 10.0, offset: 5 }]);
     assert_fails(
         k::weights.write(&stream, &[0.0; 4]),
         ErrorKind::Arguments,

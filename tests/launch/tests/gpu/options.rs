@@ -48,6 +48,26 @@ fn expressions_are_evaluated_once_and_options_first() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn fragments_of_a_macro_keep_their_precedence() {
+    let (stream, _turn) = gpu();
+    let mut total = stream.alloc_zeros::<u64>(1).unwrap();
+    macro_rules! cover {
+        ($count:expr) => {
+            launch!(
+                basics::count_threads(&mut total),
+                stream = &stream,
+                grid = $count.div_ceil(256),
+                block = 256
+            )
+        };
+    }
+    let (rows, columns) = (1024_u32, 3_u32);
+    unsafe { cover!(rows * columns) }.unwrap();
+    assert_eq!(stream.clone_dtoh(&total).unwrap(), [3072]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn run_time_values_never_wrap() {
     let (stream, _turn) = gpu();
     let refused = |result, expected| {
@@ -85,9 +105,9 @@ fn run_time_values_never_wrap() {
             "grid.x of",
         );
         assert_fails(
-            launch!(basics::nothing<<<1, 1, 0, &stream>>>(), min_arch = 990),
+            launch!(basics::nothing<<<1, 1, 0, &stream>>>(), min_arch = 290),
             ErrorKind::Refused,
-            &["min_arch = 990"],
+            &["min_arch = 290"],
         );
     }
 }

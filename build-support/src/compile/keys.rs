@@ -1,0 +1,106 @@
+//! Caching what was made from preprocessed texts.
+//!
+//! A result is keyed on the code alone, so that it survives comments and moved lines. Its warnings
+//! have line numbers, so it is good only while the files that they name stay as they were.
+
+use super::Compiled;
+use super::preprocess::Text;
+use super::warnings::Warnings;
+use crate::cache::Cache;
+use crate::digest::{Digest, Key};
+use crate::metadata::{decode_module, encode_module};
+use crate::plan::Unit;
+use std::collections::BTreeSet;
+
+pub(super) struct Keys<'a> {
+    by_code: Digest,
+    /// Keeps a result with warnings when another version of the file takes over `by_code`.
+    exact: Digest,
+    source: &'a str,
+    texts: &'a [Text],
+}
+
+impl<'a> Keys<'a> {
+    pub fn new(base: Key, unit: &'a Unit, texts: &'a [Text]) -> Self {
+        let names =
+            unit.instances.iter().map(|instance| instance.rust_name.as_deref().unwrap_or_default());
+        let base = base.with_all(names).with(&unit.tag);
+        Self {
+            by_code: base.clone().with_all(texts.iter().map(|text| text.fingerprint.code)).finish(),
+            exact: base
+                .with("exact")
+                .with_all(texts.iter().map(|text| text.fingerprint.exact))
+                .finish(),
+            source: &unit.name,
+            texts,
+        }
+    }
+
+    /// The keys of a whole file's result.
+    pub fn of_file(base: Key, unit: &'a Unit, texts: &'a [Text]) -> Self {
+        let codes = unit.codes.iter().map(ToString::to_string);
+        Self::new(base.with_all(codes).with_all(&unit.module), unit, texts)
+    }
+
+    /// Two parts, and their warnings.
+    pub fn get(&self, cache: &Cache) -> Option<([Vec<u8>; 2], String)> {
+        let read = |key| {
+            let [first, second, warnings, named] = cache.get(key)?.try_into().ok()?;
+            let warnings = String::from_utf8(warnings).ok()?;
+            (key == self.exact || named == self.files_named_in(&warnings).0)
+                .then_some(([first, second], warnings))
+        };
+        read(self.by_code).or_else(|| read(self.exact))
+    }
+
+    pub fn put(&self, cache: &Cache, [first, second]: [&[u8]; 2], warnings: &str) {
+        let parts = [first, second, warnings.as_bytes(), &self.files_named_in(warnings).0];
+        // If a file changed while it was read, its digest may not belong to these line numbers.
+        if warnings.trim().is_empty() || self.texts.iter().all(|text| text.is_settled) {
+            cache.put(self.by_code, &parts);
+        }
+        if !warnings.trim().is_empty() {
+            cache.put(self.exact, &parts);
+        }
+    }
+
+    /// The state of each file that the warnings name, and of the source, which "line 5" means.
+    fn files_named_in(&self, warnings: &str) -> Digest {
+        let mut key = Key::new("named");
+        if warnings.trim().is_empty() {
+            return key.finish();
+        }
+        // By file name, since tools spell folders differently. One too many does no harm.
+        let is_separator = |c: char| c.is_whitespace() || "/\\():,\"'".contains(c);
+        let words: BTreeSet<&str> = warnings.split(is_separator).collect();
+        let is_named = |path: &str| {
+            path == self.source
+                || path
+                    .rsplit(is_separator)
+                    .next()
+                    .is_some_and(|name| name.is_empty() || words.contains(name))
+        };
+        for inputs in self.texts.iter().flat_map(|text| &text.fingerprint.inputs) {
+            for (path, digest) in inputs.files.iter().filter(|(path, _)| is_named(path)) {
+                key = key.with(path).with(digest);
+            }
+            for (path, stamp) in inputs.system_files.iter().filter(|(path, _)| is_named(path)) {
+                key = key.with(path).with(stamp);
+            }
+        }
+        key.finish()
+    }
+
+    pub fn get_compiled(&self, cache: &Cache) -> Option<Compiled> {
+        let ([bytes, module], warnings) = self.get(cache)?;
+        Some(Compiled {
+            bytes,
+            module: decode_module(&module)?,
+            warnings: Warnings::decode(&warnings)?,
+        })
+    }
+
+    pub fn put_compiled(&self, cache: &Cache, Compiled { bytes, module, warnings }: &Compiled) {
+        self.put(cache, [bytes, &encode_module(module)], &warnings.encode());
+    }
+}
