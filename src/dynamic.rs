@@ -1,6 +1,6 @@
 //! Arguments that are checked at run time.
 
-use crate::argument::{Argument, Bound, Null, RawPtr, fills, fits, via};
+use crate::argument::{Argument, Bound, Null, Raw, RawPtr, fills, fits, via};
 use crate::error::{Error, ErrorKind, Result};
 use crate::float::{F8E4M3, F8E5M2, bf16, f16};
 use crate::table::Entry;
@@ -27,7 +27,9 @@ pub(crate) enum Given {
     },
     Address,
     /// A literal that its parameter cannot hold.
-    Unfit(&'static str),
+    Unfit {
+        is_float: bool,
+    },
 }
 
 #[inline]
@@ -81,17 +83,15 @@ impl fmt::Display for Given {
                 write!(f, "a `{borrow}` buffer of {}", element.map_or("structs", Scalar::rust_name))
             }
             Self::Address => f.write_str("a pointer"),
-            Self::Unfit(literal) => f.write_str(literal),
+            Self::Unfit { is_float } => {
+                write!(f, "this {} literal", if is_float { "floating-point" } else { "integer" })
+            }
         }
     }
 }
 
-#[inline]
-pub(crate) fn check_arguments(
-    entry: &Entry,
-    given: impl ExactSizeIterator<Item = Option<Given>>,
-) -> Result<()> {
-    let (signature, count) = (entry.signature, given.len());
+pub(crate) fn check_arguments(entry: &Entry, arguments: &[Raw]) -> Result<()> {
+    let (signature, count) = (entry.signature, arguments.len());
     if count != entry.params.len() {
         let message = format!(
             "{signature} takes {} arguments, but the launch passes {count}",
@@ -99,8 +99,8 @@ pub(crate) fn check_arguments(
         );
         return Err(Error::new(ErrorKind::Arguments, message));
     }
-    for (index, (given, param)) in given.zip(entry.params).enumerate() {
-        if let Some(given) = given.filter(|given| !given.fits(*param)) {
+    for (index, (argument, param)) in arguments.iter().zip(entry.params).enumerate() {
+        if let Some(given) = argument.given.filter(|given| !given.fits(*param)) {
             let message = format!(
                 "argument {} of {signature} is of type `{param}`, and cannot take {given}",
                 index + 1
@@ -267,29 +267,27 @@ pub(crate) fn integer_for(param: Option<&Param>, value: i128) -> Bound<'static, 
     macro_rules! convert {
         ($($scalar:ident $type:ty),*) => {
             match param {
-                $(Some(Param::Value(Scalar::$scalar)) => <$type>::try_from(value).map(Inline::new).map_err(|_| "a literal out of its range"),)*
-                _ => Err("an integer literal"),
+                $(Some(Param::Value(Scalar::$scalar)) => <$type>::try_from(value).ok().map(Inline::new),)*
+                _ => None,
             }
         };
     }
-    literal(
-        convert!(I8 i8, I16 i16, I32 i32, I64 i64, I128 i128, U8 u8, U16 u16, U32 u32, U64 u64, U128 u128),
-    )
+    let converted = convert!(I8 i8, I16 i16, I32 i32, I64 i64, I128 i128, U8 u8, U16 u16, U32 u32, U64 u64, U128 u128);
+    literal(converted, false)
 }
 
 pub(crate) fn float_for(param: Option<&Param>, value: f64) -> Bound<'static, Inline> {
-    literal(match param {
-        Some(Param::Value(Scalar::F32)) if (value as f32).is_finite() => {
-            Ok(Inline::new(value as f32))
+    let converted = match param {
+        Some(Param::Value(Scalar::F32)) => {
+            Some(value as f32).filter(|narrow| narrow.is_finite()).map(Inline::new)
         }
-        Some(Param::Value(Scalar::F64)) => Ok(Inline::new(value)),
-        _ => Err("this floating-point literal"),
-    })
+        Some(Param::Value(Scalar::F64)) => Some(Inline::new(value)),
+        _ => None,
+    };
+    literal(converted, true)
 }
 
-fn literal(converted: std::result::Result<Inline, &'static str>) -> Bound<'static, Inline> {
-    converted.map_or_else(
-        |what| Bound::plain(Inline::new(0)).checked_as(Given::Unfit(what)),
-        Bound::plain,
-    )
+fn literal(converted: Option<Inline>, is_float: bool) -> Bound<'static, Inline> {
+    let unfit = || Bound::plain(Inline::new(0)).checked_as(Given::Unfit { is_float });
+    converted.map_or_else(unfit, Bound::plain)
 }

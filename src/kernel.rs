@@ -67,7 +67,6 @@ impl<Params> Kernel<Params> {
 
     /// Loads it for a context's GPU, as its first launch there would.
     pub fn load(self, context: &CudaContext) -> Result<&'static LoadedKernel, Error> {
-        context.bind_to_thread()?;
         LoadedKernel::get(self.entry, context)
     }
 }

@@ -35,11 +35,22 @@ pub struct LoadedKernel {
     limits: KernelLimits,
     gpu: Limits,
     multiprocessors: u32,
+    /// The largest block and dynamic shared memory, unless the kernel asks for a shape.
+    pub(crate) plain_bounds: Option<(u32, u32)>,
     has_opted_in: AtomicBool,
+    home: OnceLock<Home>,
     next: Slot,
 }
 
-// SAFETY: the one raw pointer is an opaque handle, which the driver takes from any thread.
+/// The first context to launch a kernel, which is nearly always the only one.
+struct Home {
+    context: sys::CUcontext,
+    /// Unlike the address, this is never given to another context.
+    id: u64,
+    function: sys::CUfunction,
+}
+
+// SAFETY: the raw pointers are opaque handles, which the driver takes from any thread.
 unsafe impl Send for LoadedKernel {}
 // SAFETY: as for `Send`; all else is constant or atomic.
 unsafe impl Sync for LoadedKernel {}
@@ -86,7 +97,32 @@ impl LoadedKernel {
         self.handle
     }
 
-    /// The context must be current.
+    /// Makes the context current, and returns the handle to launch in it. The driver needs about
+    /// 100 ns to find a `CUkernel`'s function, which the home context is spared.
+    #[inline]
+    pub(crate) fn enter(
+        &self,
+        context: &CudaContext,
+    ) -> std::result::Result<sys::CUfunction, DriverError> {
+        let is_current =
+            |home: &&Home| home.context == context.cu_ctx() && current_context_id() == Ok(home.id);
+        if let Some(home) = self.home.get().filter(is_current) {
+            return Ok(home.function);
+        }
+        context.bind_to_thread()?;
+        if self.home.get().is_none() {
+            let mut function = std::ptr::null_mut();
+            // SAFETY: the kernel is loaded, a context is current, and the pointer is to a live value.
+            unsafe { sys::cuKernelGetFunction(&raw mut function, self.handle) }.result()?;
+            let _ = self.home.set(Home {
+                context: context.cu_ctx(),
+                id: current_context_id()?,
+                function,
+            });
+        }
+        Ok(self.handle.cast())
+    }
+
     #[inline]
     pub(crate) fn get(entry: &'static Entry, context: &CudaContext) -> Result<&'static Self> {
         let mut slot = &(entry.file.state)().1[entry.index];
@@ -102,6 +138,7 @@ impl LoadedKernel {
 
     #[cold]
     fn load(entry: &'static Entry, context: &CudaContext) -> Result<Self> {
+        context.bind_to_thread()?;
         let (file, device) = (entry.file, context.cu_device());
         let machine = Machine::of(context)?;
         let chosen = Code::best_for(file.codes, machine.capability);
@@ -159,7 +196,12 @@ impl LoadedKernel {
         gpu.threads_per_sm = of_device(Device::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
         gpu.blocks_per_sm = of_device(Device::CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)?;
         let multiprocessors = of_device(Device::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+        let is_plain = limits.required_block.is_none()
+            && limits.required_cluster.is_none()
+            && !limits.needs_cluster;
         Ok(Self {
+            plain_bounds: is_plain
+                .then(|| (limits.largest_block(&gpu), limits.largest_dynamic_shared(&gpu))),
             entry,
             handle,
             device,
@@ -168,6 +210,7 @@ impl LoadedKernel {
             gpu,
             multiprocessors,
             has_opted_in: AtomicBool::new(false),
+            home: OnceLock::new(),
             next: Slot::new(),
         })
     }
@@ -194,6 +237,14 @@ impl fmt::Debug for LoadedKernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} as {} on GPU {}", self.entry.signature, self.code, self.device)
     }
+}
+
+#[inline]
+fn current_context_id() -> std::result::Result<u64, DriverError> {
+    let mut id = 0;
+    // SAFETY: null asks about the current context, and the pointer is to a live integer.
+    unsafe { sys::cuCtxGetId(std::ptr::null_mut(), &raw mut id) }.result()?;
+    Ok(id)
 }
 
 fn kernel_attribute(

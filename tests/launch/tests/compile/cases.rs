@@ -121,7 +121,7 @@ pub const ONLY_GOOD: &[Case] = &[
     // Numbers whose type is still open take the parameter's.
     good("let (n, a) = (1, 2.0); launch!(basics::saxpy<<<1, 1, 0, s>>>(n, a, &it.x, &mut it.y))"),
     // A cast may leave its type to the parameter, and a struct may come by reference.
-    good("launch!(basics::saxpy<<<1, 1, 0, s>>>(u8::from(it.count > 0) as _, 2.0, &it.x, &mut it.y))"),
+    good("launch!(arguments::numbers<<<1, 1, 0, s>>>(true, 0, 0, 0, 0, 0, 0, 0, it.count as _, 0.0, 0.0, 0, Null))"),
     good("let affine = &Affine { scale: 1.0, offset: 2 }; launch!(arguments::structs<<<1, 1, 0, s>>>(&Tag, affine, 0_u8, Null))"),
     good("launch!(if it.count == 1 { basics::nothing } else { it.kernel }<<<1, 1, 0, s>>>())"),
     // Names that the expansion might have used itself.

@@ -165,7 +165,7 @@ fn wrong_arguments_are_refused_at_run_time() {
         );
         refused(
             launch!(saxpy<<<1, 1, 0, &stream>>>(1 << 31, 2.0, &x, &mut y)),
-            "a literal out of its range",
+            "`i32`, and cannot take this integer literal",
         );
         refused(
             launch!(saxpy<<<1, 1, 0, &stream>>>(1, 2.0, &doubles, &mut y)),

@@ -99,6 +99,25 @@ fn the_bindings_figures_are_the_drivers() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn a_kernel_outlives_the_contexts_that_launched_it() {
+    let (_primary, _turn) = gpu();
+    for _ in 0..3 {
+        let [stream, other] =
+            [(); 2].map(|()| CudaContext::new_non_primary(0, 0).unwrap().default_stream());
+        let mut value = stream.alloc_zeros::<i32>(1).unwrap();
+        for round in 0..4 {
+            if round == 2 {
+                other.context().bind_to_thread().unwrap();
+            }
+            unsafe { launch!(as_text::basics::add_slowly<<<1, 1, 0, &stream>>>(&mut value, 0)) }
+                .unwrap();
+        }
+        assert_eq!(stream.clone_dtoh(&value).unwrap(), [4]);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn one_handle_serves_a_second_context_and_raw_launches() {
     let (first, _turn) = gpu();
     let handle = basics::count_threads.load(first.context()).unwrap().raw();

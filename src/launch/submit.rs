@@ -1,0 +1,143 @@
+//! Handing a checked launch to the driver.
+
+use super::refusal;
+use crate::LoadedKernel;
+use crate::error::{Error, Result};
+use cudarc::driver::sys::{
+    self, CUfunction, CUlaunchAttribute, CUlaunchAttributeID as Id, CUlaunchConfig,
+};
+use cudarc::driver::{CudaStream, DriverError};
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use warpsmith_arch::{Feature, Shape};
+
+/// A launch that has passed every rule but the one on residency.
+pub(super) struct Checked {
+    pub loaded: &'static LoadedKernel,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared: u32,
+    pub cluster: Option<[u32; 3]>,
+    pub cooperative: bool,
+    pub pdl: bool,
+}
+
+impl Checked {
+    /// # Safety
+    ///
+    /// `arguments` point to the kernel's parameters, and running it with them is sound.
+    pub unsafe fn submit(&self, stream: &CudaStream, arguments: &mut [*mut c_void]) -> Result<()> {
+        let failed = |cause| self.failure(cause);
+        // cudarc parks errors that it met while it ordered the arguments' streams.
+        stream.context().check_err().map_err(failed)?;
+        let function = self.loaded.enter(stream.context()).map_err(failed)?;
+        self.loaded.allow_shared(self.shared).map_err(failed)?;
+        if self.cluster.is_some() || self.cooperative || self.pdl {
+            // SAFETY: the context is current, and the caller vouches for the arguments.
+            return unsafe { self.submit_with_attributes(function, stream, arguments) };
+        }
+        let Self { grid: [grid_x, grid_y, grid_z], block: [x, y, z], shared, .. } = *self;
+        // SAFETY: the handles are live, and the caller vouches for the arguments.
+        let status = unsafe {
+            sys::cuLaunchKernel(
+                function,
+                grid_x,
+                grid_y,
+                grid_z,
+                x,
+                y,
+                z,
+                shared,
+                stream.cu_stream(),
+                arguments.as_mut_ptr(),
+                null_mut(),
+            )
+        };
+        status.result().map_err(failed)
+    }
+
+    #[inline(never)]
+    unsafe fn submit_with_attributes(
+        &self,
+        function: CUfunction,
+        stream: &CudaStream,
+        arguments: &mut [*mut c_void],
+    ) -> Result<()> {
+        let (mut attributes, count) = self.attributes();
+        let [x, y, z] = self.loaded.limits().required_block.unwrap_or(self.block);
+        let config = CUlaunchConfig {
+            gridDimX: self.grid[0],
+            gridDimY: self.grid[1],
+            gridDimZ: self.grid[2],
+            blockDimX: x,
+            blockDimY: y,
+            blockDimZ: z,
+            sharedMemBytes: self.shared,
+            hStream: stream.cu_stream(),
+            attrs: attributes.as_mut_ptr(),
+            numAttrs: count,
+        };
+        if self.cooperative {
+            let resident = self.resident_blocks(&config).map_err(|cause| self.failure(cause))?;
+            let verdict = self.loaded.limits().check_cooperative(&Shape::of(self.grid), resident);
+            verdict.map_err(|violation| refusal(self.loaded, violation))?;
+        }
+        // SAFETY: the handles and `attributes` are live, and the caller vouches for the arguments.
+        let status = unsafe {
+            sys::cuLaunchKernelEx(&raw const config, function, arguments.as_mut_ptr(), null_mut())
+        };
+        status.result().map_err(|cause| self.failure(cause))
+    }
+
+    fn attributes(&self) -> ([CUlaunchAttribute; 3], u32) {
+        // SAFETY: all zeroes is a valid attribute, the one that the driver ignores.
+        let mut attributes: [CUlaunchAttribute; 3] = unsafe { std::mem::zeroed() };
+        let mut count = 0;
+        let mut add = |id, fill: &dyn Fn(&mut sys::CUlaunchAttributeValue)| {
+            attributes[count].id = id;
+            fill(&mut attributes[count].value);
+            count += 1;
+        };
+        if let Some([x, y, z]) = self.effective_cluster() {
+            add(Id::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &|value| {
+                (value.clusterDim.x, value.clusterDim.y, value.clusterDim.z) = (x, y, z)
+            });
+        }
+        if self.cooperative {
+            add(Id::CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &|value| value.cooperative = 1);
+        }
+        // It only permits an overlap, so an older GPU does right by running in order.
+        if self.pdl && self.loaded.gpu().capability.supports(Feature::DependentLaunch) {
+            add(Id::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, &|value| {
+                value.programmaticStreamSerializationAllowed = 1
+            });
+        }
+        (attributes, count as u32)
+    }
+
+    fn effective_cluster(&self) -> Option<[u32; 3]> {
+        self.cluster.or(self.loaded.limits().required_cluster)
+    }
+
+    fn resident_blocks(&self, config: &CUlaunchConfig) -> std::result::Result<u32, DriverError> {
+        let Some(cluster) = self.effective_cluster() else {
+            let threads = config.blockDimX * config.blockDimY * config.blockDimZ;
+            return Ok(
+                self.loaded.occupancy(threads, self.shared).blocks * self.loaded.multiprocessors()
+            );
+        };
+        // How many clusters fit depends on how this very chip groups its multiprocessors.
+        let (mut function, mut clusters) = (null_mut(), 0);
+        // SAFETY: the kernel is loaded, a context is current, and the pointers are to live values.
+        unsafe {
+            sys::cuKernelGetFunction(&raw mut function, self.loaded.raw()).result()?;
+            sys::cuOccupancyMaxActiveClusters(&raw mut clusters, function, config).result()?;
+        }
+        Ok(clusters.unsigned_abs() * cluster.iter().product::<u32>())
+    }
+
+    #[cold]
+    fn failure(&self, cause: DriverError) -> Error {
+        Error::of_driver(format_args!("cannot launch {}", self.loaded.entry.name), cause)
+    }
+}
