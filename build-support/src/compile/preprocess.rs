@@ -8,6 +8,7 @@ use crate::bytes;
 use crate::cache::{Fingerprint, Inputs, Traced, Tracer};
 use crate::digest::{Digest, Key};
 use crate::error::{Error, ErrorKind, Result};
+use crate::inspect::positions::Positions;
 use crate::inspect::preprocessed::{self, Preprocessed};
 use crate::metadata::Stage;
 use crate::plan::{Preprocessing, Unit};
@@ -186,20 +187,27 @@ fn run(session: &Session, unit: &Unit, pass: Pass) -> Result<Text> {
     let tracer =
         Tracer { files: &session.files, roots: session.roots, started, own_folders, search_list };
     let Traced { own, system, is_unsettled, is_unpredictable } = tracer.trace(&parsed);
-    let exact = exact_digest(unit, &parsed, &own);
-    let positions_matter = session.records_positions(unit) || parsed.reads_positions();
+    let positions =
+        if session.records_positions(unit) { Positions::Any } else { Positions::of(&parsed) };
+    // An object is compiled from its real path, which no option keeps out of `__builtin_FILE`.
+    let shows_checkout = session.build.output == Output::StaticLib && positions.show_own_paths();
+    let checkout =
+        session.roots.replacements.iter().filter(|_| shows_checkout).map(|(prefix, _)| prefix);
+    let base = Key::new("text").with_all(checkout);
+    let exact = exact_digest(base.clone(), unit, &parsed, &own);
     let fingerprint = Fingerprint {
         exact,
-        code: if positions_matter {
-            exact
-        } else {
-            // Headers in these folders get no warnings, which only the line markers show.
-            let spell = spelling(session, unit);
-            let quiet = unit.flags.preprocessing.iter().filter_map(|argument| match argument {
-                Preprocessing::SystemInclude(folder) => Some(spell(folder)),
-                _ => None,
-            });
-            Key::new("code").with(Digest::of(&parsed.code)).with_all(quiet).finish()
+        code: match positions {
+            Positions::Any => exact,
+            Positions::OfAsserts(places) => {
+                // Headers in these folders get no warnings, which only the line markers show.
+                let spell = spelling(session, unit);
+                let quiet = unit.flags.preprocessing.iter().filter_map(|argument| match argument {
+                    Preprocessing::SystemInclude(folder) => Some(spell(folder)),
+                    _ => None,
+                });
+                base.with_all(places).with_all(quiet).with(Digest::of(&parsed.code)).finish()
+            }
         },
         inputs: [own, system].map(Arc::new),
         warnings: session.roots.shorten_within(&warnings),
@@ -208,7 +216,7 @@ fn run(session: &Session, unit: &Unit, pass: Pass) -> Result<Text> {
     let arguments = wrapper::arguments(unit, false, &str::to_owned).concat();
     let macros_hide_inputs =
         ["__TIME", "__DATE__", "has_include"].iter().any(|word| arguments.contains(word));
-    if !(is_unsettled || is_unpredictable || macros_hide_inputs) {
+    if !(is_unsettled || is_unpredictable || macros_hide_inputs || shows_checkout) {
         session.manifests.remember(
             manifest_key(session, unit, pass)?,
             &fingerprint,
@@ -219,8 +227,8 @@ fn run(session: &Session, unit: &Unit, pass: Pass) -> Result<Text> {
 }
 
 /// The text, and whatever else of the sources the compiler will copy into its output.
-fn exact_digest(unit: &Unit, parsed: &Preprocessed, own: &Inputs) -> Digest {
-    let mut key = Key::new("text").with(Digest::of(&parsed.text));
+fn exact_digest(base: Key, unit: &Unit, parsed: &Preprocessed, own: &Inputs) -> Digest {
+    let mut key = base.with(Digest::of(&parsed.text));
     if unit.flags.nvcc.iter().any(|flag| flag.ends_with("-in-ptx")) {
         key = key.with_all(own.files.values());
     }

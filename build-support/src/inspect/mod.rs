@@ -4,6 +4,7 @@ mod cpp_type;
 mod describe;
 mod front_end;
 mod names;
+pub(crate) mod positions;
 pub(crate) mod preprocessed;
 pub(crate) mod ptx;
 pub(crate) mod resources;

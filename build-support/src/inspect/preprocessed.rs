@@ -40,15 +40,6 @@ pub(crate) struct Preprocessed {
     pub lookups: BTreeSet<Lookup>,
 }
 
-impl Preprocessed {
-    /// Whether the code asks the compiler for its own position.
-    pub fn reads_positions(&self) -> bool {
-        let builtins = ["__builtin_LINE", "__builtin_FILE", "__builtin_COLUMN"];
-        builtins.iter().any(|builtin| bytes::contains(&self.code, builtin, b'L'))
-            || self.files.iter().any(|file| file.ends_with("source_location"))
-    }
-}
-
 pub(crate) fn parse(raw: &[u8], shorten: &dyn Fn(&str) -> String) -> Preprocessed {
     let mut result = Preprocessed::default();
     let mut raw_strings = raw_strings(raw).into_iter();

@@ -92,3 +92,21 @@ fn warnings_tie_a_result_only_to_the_files_that_they_name() {
     let outcome = project.write("kernels/noisy.h", remarked(noisy)).build(&fatbins());
     assert_mentions(&outcome.warnings().concat(), &["noisy.h(2)"]);
 }
+
+/// The macro is glibc 2.39's `assert`, which CUDA's own headers use.
+#[test]
+fn an_assert_ties_a_result_only_to_its_own_line() {
+    let project = Project::new();
+    let header = "#include <assert.h>\n#define CHECK(x) ((x) ? void(0) : __assert_fail(#x, __builtin_FILE (), \
+        __builtin_LINE (), __extension__ __PRETTY_FUNCTION__))\n";
+    let source = "#include \"check.h\"\n__global__ void k(int n) { CHECK(n); }\n";
+    project.write("kernels/check.h", header).write("kernels/a.cu", source);
+    let first = project.build(&fatbins()).file("0.fatbin");
+    let outcome =
+        project.write("kernels/check.h", format!("// A remark.\n{header}")).build(&fatbins());
+    assert_eq!(outcome.ran(Stage::FrontEnd), [""; 0]);
+    assert!(
+        project.write("kernels/a.cu", format!("\n{source}")).build(&fatbins()).file("0.fatbin")
+            != first
+    );
+}
