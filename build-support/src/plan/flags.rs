@@ -135,8 +135,7 @@ impl Flags {
             "-src-in-ptx",
             "--source-in-ptx",
         ];
-        let mut pieces = self.nvcc.iter().flat_map(|flag| flag.split([',', '=', ' ']));
-        pieces.any(|piece| {
+        self.pieces().any(|piece| {
             markers.contains(&piece)
                 || piece.starts_with("-g")
                 || piece.starts_with("-fsanitize")
@@ -145,7 +144,12 @@ impl Flags {
     }
 
     pub fn chooses_compression(&self) -> bool {
-        self.nvcc.iter().any(|flag| flag.contains("compress-mode") || flag.contains("no-compress"))
+        self.pieces().any(|piece| piece.contains("-compress"))
+    }
+
+    /// Every option and value, including those that are passed on to other tools.
+    fn pieces(&self) -> impl Iterator<Item = &str> {
+        self.nvcc.iter().flat_map(|flag| flag.split([',', '=', ' ']))
     }
 
     pub fn include_dirs(&self) -> impl Iterator<Item = PathBuf> {

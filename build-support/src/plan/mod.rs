@@ -145,12 +145,13 @@ impl Planner<'_> {
         if (CudaVersion::new(12, 8)..CudaVersion::new(13, 0)).contains(&self.toolkit.version()) {
             flags.nvcc.push("-Wno-deprecated-gpu-targets".into());
         }
-        // Eight times smaller, but it needs driver 550, which only CUDA 13 can take for granted.
+        // Eight times smaller, in a format that only CUDA 13 can expect a driver to know.
+        // `--compress-mode=size` saves a fifth more, and takes forty times as long.
         if self.toolkit.version().major >= 13
             && self.build.output != Output::Ptx
             && !flags.chooses_compression()
         {
-            flags.nvcc.push("--compress-mode=size".into());
+            flags.nvcc.push("-Xfatbin=-compress-all".into());
         }
         Ok(flags)
     }

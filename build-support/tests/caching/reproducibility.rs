@@ -68,6 +68,24 @@ mod each_toolkit {
     }
 
     #[test]
+    fn machine_code_is_compressed_from_cuda_13_unless_a_flag_decides() {
+        let mut project = Project::new();
+        project.set("WARPSMITH_ARCHS", "80-real").write("kernels/a.cu", MATHEMATICS);
+        let size_with = |flags: &[&str]| {
+            let mut build = fatbins();
+            for flag in flags {
+                build.flag(flag);
+            }
+            let outcome = project.build(&build);
+            assert_eq!(outcome.warnings(), [""; 0], "{flags:?}");
+            outcome.file("0.fatbin").len()
+        };
+        let plain = size_with(&["--no-compress"]);
+        assert_eq!(size_with(&[]) < plain, toolkit().version().major >= 13);
+        assert!(size_with(&["-Xfatbin", "-compress-all"]) < plain);
+    }
+
+    #[test]
     fn targets_that_see_different_code_do_not_share() {
         let mut project = Project::new();
         let source = "__global__ void k(int* x) {\n#if __CUDA_ARCH__ >= 890\n*x = 1;\n#endif\n}\n";
