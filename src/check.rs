@@ -5,6 +5,7 @@
 
 use crate::Kernel;
 use crate::argument::Route;
+use crate::table::Entry;
 use std::marker::PhantomData;
 use warpsmith_arch::message::Message;
 use warpsmith_arch::{Code, ComputeCapability, KernelLimits, Limits, Shape, Target, Violation};
@@ -35,13 +36,33 @@ impl Question {
         }
     }
 
+    /// Spares rustc's slow interpreter the other targets, for nearly every launch.
+    const fn passes_strictest(&self, entry: &Entry) -> bool {
+        let (
+            Self::Block(_)
+            | Self::Cluster(None)
+            | Self::Grid(_, None)
+            | Self::TotalThreads { cluster: None, .. },
+            Some(code),
+        ) = (self, entry.strictest)
+        else {
+            return false;
+        };
+        let Some(limits) = entry.limits_in(code) else { return false };
+        self.ask(limits, &entry.file.gpus[code]).is_ok()
+    }
+
     /// Asks every target that has the kernel, and reports the strictest, so that the value which
     /// the error offers suits them all.
     #[track_caller]
     const fn enforce(&self, kernel: Option<Kernel>, min_arch: Option<i128>) -> bool {
-        let Some(Kernel { entry, .. }) = kernel else {
+        let Some(kernel) = kernel else {
             return self.enforce_for_any_gpu("this kernel");
         };
+        let entry = kernel.entry();
+        if min_arch.is_none() && self.passes_strictest(entry) {
+            return false;
+        }
         let floor = match min_arch {
             Some(number) if is_capability(number) => Some(first_gpu_from(number as u32)),
             // `check_min_arch` reports that.
@@ -138,10 +159,10 @@ pub const fn check_min_arch(kernel: Option<Kernel>, number: i128) -> bool {
     let (mut has_newer_code, mut has_kernel) =
         (false, kernel.runs_on(first_gpu_from(number as u32)));
     let mut index = 0;
-    while index < kernel.entry.rows.len() {
-        let is_newer = kernel.entry.file.gpus[index].capability.number() as i128 >= number;
+    while index < kernel.entry().file.codes.len() {
+        let is_newer = kernel.entry().file.gpus[index].capability.number() as i128 >= number;
         has_newer_code |= is_newer;
-        has_kernel |= is_newer && kernel.entry.limits_in(index).is_some();
+        has_kernel |= is_newer && kernel.entry().limits_in(index).is_some();
         index += 1;
     }
     if has_newer_code && !has_kernel {

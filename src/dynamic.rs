@@ -92,20 +92,22 @@ impl fmt::Display for Given {
 
 pub(crate) fn check_arguments(entry: &Entry, arguments: &[Raw]) -> Result<()> {
     let (signature, count) = (entry.signature, arguments.len());
-    if count != entry.params.len() {
+    if count != entry.param_count() {
         let message = format!(
             "{signature} takes {} arguments, but the launch passes {count}",
-            entry.params.len()
+            entry.param_count()
         );
         return Err(Error::new(ErrorKind::Arguments, message));
     }
-    for (index, (argument, param)) in arguments.iter().zip(entry.params).enumerate() {
-        if let Some(given) = argument.given.filter(|given| !given.fits(*param)) {
+    for (index, argument) in arguments.iter().enumerate() {
+        if let (Some(given), Some(param)) = (argument.given, entry.param(index))
+            && !given.fits(param)
+        {
             let message = format!(
                 "argument {} of {signature} is of type `{param}`, and cannot take {given}",
                 index + 1
             );
-            return Err(Error::new(ErrorKind::Arguments, message + missing_feature(*param)));
+            return Err(Error::new(ErrorKind::Arguments, message + missing_feature(param)));
         }
     }
     Ok(())
@@ -263,7 +265,7 @@ fits! {
 }
 
 /// An integer literal, as the integer type that `param` is.
-pub(crate) fn integer_for(param: Option<&Param>, value: i128) -> Bound<'static, Inline> {
+pub(crate) fn integer_for(param: Option<Param>, value: i128) -> Bound<'static, Inline> {
     macro_rules! convert {
         ($($scalar:ident $type:ty),*) => {
             match param {
@@ -276,7 +278,7 @@ pub(crate) fn integer_for(param: Option<&Param>, value: i128) -> Bound<'static, 
     literal(converted, false)
 }
 
-pub(crate) fn float_for(param: Option<&Param>, value: f64) -> Bound<'static, Inline> {
+pub(crate) fn float_for(param: Option<Param>, value: f64) -> Bound<'static, Inline> {
     let converted = match param {
         Some(Param::Value(Scalar::F32)) => {
             Some(value as f32).filter(|narrow| narrow.is_finite()).map(Inline::new)

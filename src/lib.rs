@@ -76,7 +76,6 @@ pub mod __private {
     pub use core::option::Option::{None, Some};
     pub use core::primitive::i128;
     pub use cudarc::driver::CudaContext;
-    pub use warpsmith_arch::abi::{Param, Scalar};
     pub use warpsmith_arch::{Code, CudaVersion, Shape, Suffix, Target};
     pub use warpsmith_macros::launch;
 

@@ -196,11 +196,8 @@ impl LoadedKernel {
         gpu.threads_per_sm = of_device(Device::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
         gpu.blocks_per_sm = of_device(Device::CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)?;
         let multiprocessors = of_device(Device::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
-        let is_plain = limits.required_block.is_none()
-            && limits.required_cluster.is_none()
-            && !limits.needs_cluster;
         Ok(Self {
-            plain_bounds: is_plain
+            plain_bounds: (!limits.asks_for_a_shape())
                 .then(|| (limits.largest_block(&gpu), limits.largest_dynamic_shared(&gpu))),
             entry,
             handle,

@@ -3,6 +3,7 @@
 use crate::argument::{Argument, Bound};
 use crate::check::SizeCheck;
 use crate::dynamic::{self, Inline};
+use crate::table::Entry;
 use crate::{Dynamic, Kernel};
 use cudarc::driver::CudaStream;
 use std::marker::PhantomData;
@@ -16,7 +17,7 @@ use warpsmith_arch::abi::Param;
 pub trait Signature<const COUNT: usize> {
     type Slots;
 
-    fn slots(params: &'static [Param]) -> Self::Slots;
+    fn slots(entry: &Entry) -> Self::Slots;
 }
 
 #[doc(hidden)]
@@ -25,7 +26,7 @@ pub struct Typed<P>(PhantomData<fn() -> P>);
 /// `None` is an argument too many, which the launch then reports.
 #[doc(hidden)]
 #[derive(Clone, Copy)]
-pub struct Untyped(Option<&'static Param>);
+pub struct Untyped(Option<Param>);
 
 #[doc(hidden)]
 pub trait SlotFor {
@@ -87,13 +88,13 @@ impl Untyped {
 pub fn slots<const COUNT: usize, Params: Signature<COUNT>>(
     kernel: Kernel<Params>,
 ) -> Params::Slots {
-    Params::slots(kernel.entry.params)
+    Params::slots(kernel.entry())
 }
 
 /// For more arguments than any tuple here has.
 #[doc(hidden)]
 pub fn many_slots<const COUNT: usize>(kernel: Kernel) -> [Untyped; COUNT] {
-    std::array::from_fn(|index| Untyped(kernel.entry.params.get(index)))
+    std::array::from_fn(|index| Untyped(kernel.entry().param(index)))
 }
 
 /// Implements [`Signature`] for the tuple in brackets, and then for it with each further name.
@@ -106,7 +107,7 @@ macro_rules! signatures {
 
             #[inline]
             #[allow(clippy::unused_unit)]
-            fn slots(_: &'static [Param]) -> Self::Slots {
+            fn slots(_: &Entry) -> Self::Slots {
                 ($(Typed::<$name>(PhantomData),)*)
             }
         }
@@ -116,9 +117,9 @@ macro_rules! signatures {
             type Slots = ($(signatures!(@untyped $name),)*);
 
             #[inline]
-            #[allow(clippy::unused_unit, clippy::get_first)]
-            fn slots(_params: &'static [Param]) -> Self::Slots {
-                ($(Untyped(_params.get($index)),)*)
+            #[allow(clippy::unused_unit)]
+            fn slots(_entry: &Entry) -> Self::Slots {
+                ($(Untyped(_entry.param($index)),)*)
             }
         }
 

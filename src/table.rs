@@ -5,6 +5,15 @@ use crate::loaded::Slot;
 use warpsmith_arch::abi::{self, PACKED_WORDS, Param};
 use warpsmith_arch::{Code, CudaVersion, KernelLimits, Limits};
 
+/// Little-endian `u32`s. A byte string is one expression for rustc to check, however long it is.
+type Words = [u8];
+
+#[inline]
+const fn word(words: &Words, index: usize) -> Option<u32> {
+    let (words, _) = words.as_chunks();
+    if index < words.len() { Some(u32::from_le_bytes(words[index])) } else { None }
+}
+
 /// One `.cu` file.
 #[doc(hidden)]
 pub struct File {
@@ -31,18 +40,31 @@ pub struct Entry {
     pub rust_name: &'static str,
     pub symbol: &'static str,
     pub signature: &'static str,
-    pub params: &'static [Param],
+    /// Each is a packed [`Param`].
+    pub params: &'static Words,
     /// For each code: 0 if it lacks the kernel, or else one more than the index of its limits.
-    pub rows: &'static [usize],
+    pub rows: &'static Words,
+    /// A code whose verdict on a block or a grid without clusters holds for all, if there is one.
+    pub strictest: Option<usize>,
 }
 
 impl Entry {
     /// Its limits in the file's code with this index, if that code has it.
     pub(crate) const fn limits_in(&self, code: usize) -> Option<&'static KernelLimits> {
-        match self.rows[code] {
-            0 => None,
-            row => Some(&self.file.limits[row - 1]),
+        match word(self.rows, code) {
+            None | Some(0) => None,
+            Some(row) => Some(&self.file.limits[row as usize - 1]),
         }
+    }
+
+    #[inline]
+    pub(crate) fn param_count(&self) -> usize {
+        self.params.len() / size_of::<u32>()
+    }
+
+    #[inline]
+    pub(crate) fn param(&self, index: usize) -> Option<Param> {
+        word(self.params, index).map(Param::unpack)
     }
 }
 

@@ -45,6 +45,30 @@ pub enum Param {
 }
 
 impl Param {
+    /// One word: the variant in the low two bits, and its field above them.
+    pub fn pack(self) -> u32 {
+        let element = |scalar: Option<Scalar>| scalar.map_or(u32::MAX, |scalar| scalar as u32);
+        let (variant, field) = match self {
+            Self::Value(scalar) => (0, scalar as u32),
+            Self::Bytes(size) => (1, size),
+            Self::Const(scalar) => (2, element(scalar)),
+            Self::Mut(scalar) => (3, element(scalar)),
+        };
+        field << 2 | variant
+    }
+
+    /// The inverse of [`pack`](Self::pack).
+    #[inline]
+    pub fn unpack(word: u32) -> Self {
+        let field = word >> 2;
+        match (word & 3, Scalar::ALL.get(field as usize).copied()) {
+            (0, Some(scalar)) => Self::Value(scalar),
+            (2, element) => Self::Const(element),
+            (3, element) => Self::Mut(element),
+            _ => Self::Bytes(field),
+        }
+    }
+
     pub const fn size(self) -> u32 {
         match self {
             Self::Value(scalar) => scalar.size(),

@@ -57,6 +57,12 @@ impl KernelLimits {
         gpu.shared_per_block_opt_in.saturating_sub(self.static_shared)
     }
 
+    /// Whether it fixes its block's shape, or needs a cluster.
+    #[doc(hidden)]
+    pub const fn asks_for_a_shape(&self) -> bool {
+        self.required_block.is_some() || self.required_cluster.is_some() || self.needs_cluster
+    }
+
     pub(crate) const fn required_threads(&self) -> Option<u32> {
         match self.required_block {
             Some([x, y, z]) => Some(x.saturating_mul(y).saturating_mul(z)),

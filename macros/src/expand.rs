@@ -40,6 +40,7 @@ pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
     } else {
         quote_spanned!(call_span=> __warpsmith::slots::<#count, _>(#counted))
     };
+    let mut size_checks = Vec::new();
     let arguments = launch.arguments.iter().enumerate().map(|(index, value)| {
         let position = Literal::usize_unsuffixed(index);
         let slot = if count > MOST_TYPED_ARGUMENTS {
@@ -47,8 +48,10 @@ pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
         } else {
             quote!(#slots.#position)
         };
-        argument(launch, index, value, &slot, &stream)
+        argument(index, value, &slot, &stream, &mut size_checks)
     });
+    let arguments: Vec<_> = arguments.collect();
+    let size_checks = evaluate_size_checks(launch, &size_checks);
 
     // `match` keeps the options' temporaries alive, and the statement keeps the arguments' guards.
     quote_spanned! {Span::mixed_site()=> {
@@ -58,6 +61,7 @@ pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
         match (#(#values,)*) {
             (#(#names,)*) => {
                 let #slots = #make_slots;
+                #size_checks
                 let #result = __warpsmith::Launch::new() #(#setters)* .run(#kernel.erase(), #stream, [#(__warpsmith::Bound::raw(&mut #arguments)),*]);
                 #result
             }
@@ -187,12 +191,23 @@ fn checks(launch: &Launch) -> TokenStream {
     }
 }
 
+/// One constant for all arguments, since each constant is a body that rustc checks on its own.
+fn evaluate_size_checks(launch: &Launch, checks: &[TokenStream]) -> TokenStream {
+    if checks.is_empty() {
+        return TokenStream::new();
+    }
+    let (kernel, sizes, entry) =
+        (local("kernel"), local("sizes"), optional(constant_kernel(launch)));
+    quote_spanned!(Span::mixed_site()=> let #sizes = const { let #kernel = #entry; (#(#checks,)*) };)
+}
+
+/// Adds to `size_checks` if the argument may be a struct.
 fn argument(
-    launch: &Launch,
     index: usize,
     value: &Expr,
     slot: &TokenStream,
     stream: &Ident,
+    size_checks: &mut Vec<TokenStream>,
 ) -> TokenStream {
     let span = ends(value).0;
     let passed = match untyped_number(value) {
@@ -210,9 +225,10 @@ fn argument(
     let size_check = if matches!(ungrouped(value), Expr::Reference(_)) {
         quote!(__warpsmith::SizeCheck::NOT_NEEDED)
     } else {
-        let kernel = optional(constant_kernel(launch));
-        let check = call_at(value, quote!(check_size), quote!(#kernel, #index));
-        quote_spanned!(span=> const { #check })
+        let (kernel, sizes) = (local("kernel"), local("sizes"));
+        let position = Literal::usize_unsuffixed(size_checks.len());
+        size_checks.push(call_at(value, quote!(check_size), quote!(#kernel, #index)));
+        quote!(#sizes.#position)
     };
     call_at(value, quote!(bind), quote!(#slot, #passed, #stream, #size_check))
 }

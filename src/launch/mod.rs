@@ -74,15 +74,15 @@ impl Launch {
         stream: &CudaStream,
         arguments: [Raw<'_>; N],
     ) -> Result<()> {
-        if N != kernel.entry.params.len()
+        if N != kernel.entry().param_count()
             || arguments.iter().any(|argument| argument.given.is_some())
         {
-            check_arguments(kernel.entry, &arguments)?;
+            check_arguments(kernel.entry(), &arguments)?;
         }
         if let Some(number) = self.min_arch {
             check_min_arch(number, kernel, stream.context())?;
         }
-        let loaded = LoadedKernel::get(kernel.entry, stream.context())?;
+        let loaded = LoadedKernel::get(kernel.entry(), stream.context())?;
         let plain = self.plainly_within(loaded);
         debug_assert!(plain.is_none() || self.apply_rules(loaded).is_ok_and(|grid| grid == plain));
         let grid = match plain {
@@ -169,7 +169,7 @@ fn refusal(loaded: &LoadedKernel, violation: Violation) -> Error {
 
 fn check_min_arch(number: i128, kernel: Kernel, context: &CudaContext) -> Result<()> {
     // A GPU below `min_arch` often has no code either, and this is then the better error.
-    let loaded = LoadedKernel::get(kernel.entry, context);
+    let loaded = LoadedKernel::get(kernel.entry(), context);
     let gpu =
         loaded.map(|loaded| loaded.gpu().capability).or_else(|_| crate::capability(context))?;
     let message = if !is_capability(number) {

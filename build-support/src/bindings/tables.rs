@@ -3,11 +3,11 @@
 use super::image_file;
 use crate::builder::Output;
 use crate::error::listed;
-use crate::metadata::{Metadata, Module};
+use crate::metadata::{Kernel, Metadata, Module, Variant};
 use std::collections::HashMap;
 use std::fmt::Write;
-use warpsmith_arch::abi::{self, Param, Scalar};
-use warpsmith_arch::{Code, CudaVersion};
+use warpsmith_arch::abi;
+use warpsmith_arch::{Code, CudaVersion, Limits};
 
 pub(super) fn image(metadata: &Metadata, index: usize, has_images: bool) -> String {
     if metadata.linked && index > 0 {
@@ -35,7 +35,7 @@ pub(super) fn image(metadata: &Metadata, index: usize, has_images: bool) -> Stri
     format!("{contents}\npub static IMAGE: __ws::Image = __ws::Image::{kind}(BYTES);\n")
 }
 
-/// Gives each distinct value an index, since most limits and signatures occur many times.
+/// Gives each distinct value an index, since most limits occur many times.
 #[derive(Default)]
 struct Interned {
     indices: HashMap<String, usize>,
@@ -52,37 +52,31 @@ impl Interned {
 }
 
 pub(super) fn kernels(metadata: &Metadata, module: &Module, rust_names: &[String]) -> String {
-    let (mut limits, mut signatures) = (Interned::default(), Interned::default());
+    let mut limits = Interned::default();
     let mut entries = String::new();
     for (index, (kernel, rust_name)) in module.kernels.iter().zip(rust_names).enumerate() {
         // For each code: 0 if it lacks the kernel, or else one more than the index of its limits.
-        let rows = listed(module.codes.iter().map(|code| {
+        let rows = words(module.codes.iter().map(|code| {
             let variant = kernel.variants.iter().find(|variant| variant.code == *code);
-            variant
-                .map_or(0, |variant| 1 + limits.index(format!("{:?}", abi::pack(&variant.limits))))
+            variant.map_or(0, |variant| {
+                1 + limits.index(format!("{:?}", abi::pack(&variant.limits))) as u32
+            })
         }));
-        let parameters = signatures
-            .index(listed(kernel.parameters.iter().map(|parameter| param_value(parameter.kind))));
+        let parameters = words(kernel.parameters.iter().map(|parameter| parameter.kind.pack()));
+        let strictest = strictest_code(kernel, &module.codes);
         let (name, symbol, signature) = (&kernel.name, &kernel.symbol, kernel.signature());
         let _ = writeln!(
             entries,
             "__ws::Entry {{ file: &FILE, index: {index}, name: {name:?}, \
              rust_name: {rust_name:?}, symbol: {symbol:?}, signature: {signature:?}, \
-             params: PARAMS{parameters}, rows: &[{rows}] }},"
+             params: {parameters}, rows: {rows}, strictest: __ws::{strictest:?} }},"
         );
     }
-    let signatures: String = signatures
-        .texts
-        .iter()
-        .enumerate()
-        .map(|(index, list)| format!("const PARAMS{index}: &[__ws::Param] = &[{list}];\n"))
-        .collect();
     let version = |version: CudaVersion| {
         format!("__ws::CudaVersion::new({}, {})", version.major, version.minor)
     };
     format!(
-        "{signatures}\
-         static SLOTS: [__ws::Slot; {count}] = [const {{ __ws::Slot::new() }}; {count}];\n\
+        "static SLOTS: [__ws::Slot; {count}] = [const {{ __ws::Slot::new() }}; {count}];\n\
          pub static FILE: __ws::File = __ws::File {{ source: {source:?}, codes: &[{codes}], \
          gpus: &__ws::gpus([{codes}]), limits: &__ws::unpack_all([{limits}]), \
          toolkit: {toolkit}, driver: {driver}, state: || (&IMAGE, &SLOTS) }};\n\
@@ -97,17 +91,25 @@ pub(super) fn kernels(metadata: &Metadata, module: &Module, rust_names: &[String
     )
 }
 
-fn param_value(kind: Param) -> String {
-    let element = |element: Option<Scalar>| {
-        element
-            .map_or("__ws::None".into(), |scalar| format!("__ws::Some(__ws::Scalar::{scalar:?})"))
-    };
-    match kind {
-        Param::Value(scalar) => format!("__ws::Param::Value(__ws::Scalar::{scalar:?})"),
-        Param::Bytes(size) => format!("__ws::Param::Bytes({size})"),
-        Param::Const(scalar) => format!("__ws::Param::Const({})", element(scalar)),
-        Param::Mut(scalar) => format!("__ws::Param::Mut({})", element(scalar)),
-    }
+/// The index of the code that allows the smallest block, unless a block or a grid can also fail for
+/// another reason on some other code.
+fn strictest_code(kernel: &Kernel, codes: &[Code]) -> Option<usize> {
+    let gpu = |variant: &Variant| Limits::or_guess(variant.code.target().capability);
+    let strictest =
+        kernel.variants.iter().min_by_key(|variant| variant.limits.largest_block(&gpu(variant)))?;
+    let axes = |variant: &Variant| (gpu(variant).block, gpu(variant).grid);
+    let is_alike =
+        |variant: &Variant| axes(variant) == axes(strictest) && !variant.limits.asks_for_a_shape();
+    codes
+        .iter()
+        .position(|code| *code == strictest.code)
+        .filter(|_| kernel.variants.iter().all(is_alike))
+}
+
+/// A byte string of little-endian words.
+fn words(words: impl Iterator<Item = u32>) -> String {
+    let bytes: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
+    format!("b\"{}\"", bytes.escape_ascii())
 }
 
 fn code_value(code: Code) -> String {
