@@ -60,7 +60,7 @@ pub use warpsmith_arch as arch;
 /// What generated code and macros use. It changes without notice.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::argument::{Bound, Bytes, Null, passing};
+    pub use crate::argument::{Bytes, Null, passing};
     pub use crate::check::*;
     pub use crate::dynamic::Dynamic;
     pub use crate::float::*;

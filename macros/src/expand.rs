@@ -62,7 +62,7 @@ pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
             (#(#names,)*) => {
                 let #slots = #make_slots;
                 #size_checks
-                let #result = __warpsmith::Launch::new() #(#setters)* .run(#kernel.erase(), #stream, [#(__warpsmith::Bound::raw(&mut #arguments)),*]);
+                let #result = __warpsmith::Launch::new() #(#setters)* .run(#kernel.erase(), #stream, [#(#arguments.raw()),*]);
                 #result
             }
         }

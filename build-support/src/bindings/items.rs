@@ -40,10 +40,8 @@ pub(super) fn add(
             [position.checked_sub(1), Some(position + 1)].map(|at| module.kernels.get(at?));
         let is_overloaded = neighbours.iter().flatten().any(|other| other.name == kernel.name);
         let path = names::of_kernel(kernel, is_overloaded);
-        let item = format!(
-            ": __ws::Kernel<{}> = __ws::kernel(&{tables}::ENTRIES[{position}]);",
-            kernel_type(kernel)
-        );
+        let item =
+            format!(": __ws::Kernel<{}> = {tables}::kernel({position});", kernel_type(kernel));
         file.add_constant(
             &path,
             &kernel.signature(),

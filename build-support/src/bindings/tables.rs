@@ -80,7 +80,9 @@ pub(super) fn kernels(metadata: &Metadata, module: &Module, rust_names: &[String
          pub static FILE: __ws::File = __ws::File {{ source: {source:?}, codes: &[{codes}], \
          gpus: &__ws::gpus([{codes}]), limits: &__ws::unpack_all([{limits}]), \
          toolkit: {toolkit}, driver: {driver}, state: || (&IMAGE, &SLOTS) }};\n\
-         pub static ENTRIES: [__ws::Entry; {count}] = [\n{entries}];\n\
+         static ENTRIES: [__ws::Entry; {count}] = [\n{entries}];\n\
+         pub const fn kernel<P>(index: usize) -> __ws::Kernel<P> \
+         {{ __ws::kernel(&ENTRIES[index]) }}\n\
          pub static KERNELS: &[__ws::Kernel] = &__ws::erase_all(&ENTRIES);\n",
         count = module.kernels.len(),
         source = module.source,

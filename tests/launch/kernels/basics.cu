@@ -29,3 +29,6 @@ extern "C" __global__ void before_ampere() {}
 #else
 extern "C" __global__ void from_ampere() {}
 #endif
+
+// The strictest target is neither the first nor the last.
+extern "C" __global__ void __launch_bounds__(__CUDA_ARCH__ == 800 ? 128 : 256) tight_on_ampere() {}

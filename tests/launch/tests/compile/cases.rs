@@ -32,6 +32,8 @@ pub const LIMITS: &[Case] = &[
         "block of 512 threads is over the 256 that bounded_256 allows (__launch_bounds__)"),
     case("launch!(limits::bounded_256<<<1, §, 0, s>>>(Null))", ["(it.count, 256)", "(it.count, 257)"], "block of 257 threads is over the 256"),
     case("{ const TILE: (u8, i64) = §; launch!(limits::bounded_256<<<1, TILE, 0, s>>>(Null)) }", ["(16, 16)", "(16, 17)"], "block of 272 threads").at("TILE"),
+    case("launch!(basics::tight_on_ampere<<<1, §, 0, s>>>())", ["128", "129"], "is over the 128 that tight_on_ampere allows (__launch_bounds__) on sm_80"),
+    case("launch!(basics::tight_on_ampere<<<1, §, 0, s>>>(), min_arch = 90)", ["256", "257"], "is over the 256 that tight_on_ampere allows (__launch_bounds__) on sm_90"),
     case("launch!(basics::nothing<<<1, §, 0, s>>>())", ["1024", "1025"],
         "block of 1025 threads is over the 1024 that nothing allows (hardware limit) on sm_75; use at most 1024"),
     case("launch!(basics::nothing<<<1, §, 0, s>>>())", ["(32, 32)", "(65536, 65536)"], "block of 4294967296 threads is over the 1024"),
