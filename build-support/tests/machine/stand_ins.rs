@@ -144,7 +144,9 @@ impl Outcome {
         for line in bindings.lines() {
             if let Some(name) = line.strip_prefix("pub mod ") {
                 modules.push(name.trim_end_matches(" {"));
-            } else if let Some(item) = line.strip_prefix("pub const ") {
+            } else if let Some(item) = line.strip_prefix("pub const ")
+                && !item.starts_with("fn ")
+            {
                 found.push(format!("{}::{}", modules.join("::"), item.split(':').next().unwrap()));
             } else if line == "}" {
                 modules.pop();
