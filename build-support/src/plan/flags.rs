@@ -144,7 +144,10 @@ impl Flags {
     }
 
     pub fn chooses_compression(&self) -> bool {
-        self.pieces().any(|piece| piece.contains("-compress"))
+        let mut options = self.pieces().filter(|piece| piece.starts_with('-'));
+        options.any(|option| {
+            option.trim_start_matches('-').trim_start_matches("no-").starts_with("compress")
+        })
     }
 
     /// Every option and value, including those that are passed on to other tools.

@@ -83,6 +83,10 @@ mod each_toolkit {
         let plain = size_with(&["--no-compress"]);
         assert_eq!(size_with(&[]) < plain, toolkit().version().major >= 13);
         assert!(size_with(&["-Xfatbin", "-compress-all"]) < plain);
+        assert_eq!(
+            size_with(&["-L/opt/image-compression"]) < plain,
+            toolkit().version().major >= 13
+        );
     }
 
     #[test]
