@@ -7,6 +7,7 @@ use crate::Kernel;
 use crate::argument::Route;
 use crate::table::Entry;
 use std::marker::PhantomData;
+use warpsmith_arch::abi::Column;
 use warpsmith_arch::message::Message;
 use warpsmith_arch::{Code, ComputeCapability, KernelLimits, Limits, Shape, Target, Violation};
 
@@ -36,20 +37,23 @@ impl Question {
         }
     }
 
-    /// Spares rustc's slow interpreter the other targets, for nearly every launch.
-    const fn passes_strictest(&self, entry: &Entry) -> bool {
-        let (
-            Self::Block(_)
-            | Self::Cluster(None)
-            | Self::Grid(_, None)
-            | Self::TotalThreads { cluster: None, .. },
-            Some(code),
-        ) = (self, entry.strictest)
-        else {
-            return false;
-        };
-        let Some(limits) = entry.limits_in(code) else { return false };
-        self.ask(limits, &entry.file.gpus[code]).is_ok()
+    /// Whether it lies within the bounds that the rules gave when the bindings were written. That
+    /// is nearly every launch, and spares rustc's slow interpreter the rules for each target.
+    const fn is_plainly_within(&self, entry: Entry) -> bool {
+        let most_threads = entry.get(Column::PlainThreads) as i128;
+        match self {
+            _ if most_threads == 0 => false,
+            Self::Block(block) => {
+                matches!(volume_within(block, Limits::WIDEST.block), Some(threads) if threads <= most_threads)
+            }
+            Self::Shared(bytes) => 0 <= *bytes && *bytes <= entry.get(Column::PlainShared) as i128,
+            Self::Cluster(None) => true,
+            // A grid has no more blocks than threads.
+            Self::Grid(extent, None) | Self::TotalThreads { total: extent, cluster: None, .. } => {
+                volume_within(extent, Limits::WIDEST.grid).is_some()
+            }
+            _ => false,
+        }
     }
 
     /// Asks every target that has the kernel, and reports the strictest, so that the value which
@@ -59,8 +63,8 @@ impl Question {
         let Some(kernel) = kernel else {
             return self.enforce_for_any_gpu("this kernel");
         };
-        let entry = kernel.entry();
-        if min_arch.is_none() && self.passes_strictest(entry) {
+        let entry = kernel.entry;
+        if min_arch.is_none() && self.is_plainly_within(entry) {
             return false;
         }
         let floor = match min_arch {
@@ -69,13 +73,13 @@ impl Question {
             Some(_) => return false,
             None => None,
         };
-        let codes = entry.file.codes;
+        let codes = entry.file().codes;
         let mut strictest: Option<(Violation, &KernelLimits, Target)> = None;
         let mut was_asked = false;
         let mut index = 0;
         while index < codes.len() {
             let at_floor;
-            let mut gpu = &entry.file.gpus[index];
+            let mut gpu = &entry.file().gpus[index];
             let mut applies = true;
             if let Some(floor) = floor
                 && gpu.capability.number() < floor.number()
@@ -101,9 +105,9 @@ impl Question {
         }
         match strictest {
             Some((violation, limits, target)) => {
-                fail(&violation.explain(entry.name, limits, Some(target)))
+                fail(&violation.explain(entry.name(), limits, Some(target)))
             }
-            None => !was_asked && self.enforce_for_any_gpu(entry.name),
+            None => !was_asked && self.enforce_for_any_gpu(entry.name()),
         }
     }
 
@@ -117,6 +121,21 @@ impl Question {
             Ok(()) => false,
         }
     }
+}
+
+/// The product of the known axes, if each is from 1 to its `most`.
+const fn volume_within(shape: &Shape, most: [u32; 3]) -> Option<i128> {
+    let mut volume = 1;
+    let mut axis = 0;
+    while axis < 3 {
+        match shape.0[axis] {
+            None | Some(1) => {}
+            Some(size) if 1 < size && size <= most[axis] as i128 => volume *= size,
+            Some(_) => return None,
+        }
+        axis += 1;
+    }
+    Some(volume)
 }
 
 #[track_caller]
@@ -159,10 +178,10 @@ pub const fn check_min_arch(kernel: Option<Kernel>, number: i128) -> bool {
     let (mut has_newer_code, mut has_kernel) =
         (false, kernel.runs_on(first_gpu_from(number as u32)));
     let mut index = 0;
-    while index < kernel.entry().file.codes.len() {
-        let is_newer = kernel.entry().file.gpus[index].capability.number() as i128 >= number;
+    while index < kernel.entry.file().codes.len() {
+        let is_newer = kernel.entry.file().gpus[index].capability.number() as i128 >= number;
         has_newer_code |= is_newer;
-        has_kernel |= is_newer && kernel.entry().limits_in(index).is_some();
+        has_kernel |= is_newer && kernel.entry.limits_in(index).is_some();
         index += 1;
     }
     if has_newer_code && !has_kernel {

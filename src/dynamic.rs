@@ -90,8 +90,8 @@ impl fmt::Display for Given {
     }
 }
 
-pub(crate) fn check_arguments(entry: &Entry, arguments: &[Raw]) -> Result<()> {
-    let (signature, count) = (entry.signature, arguments.len());
+pub(crate) fn check_arguments(entry: Entry, arguments: &[Raw]) -> Result<()> {
+    let (signature, count) = (entry.signature(), arguments.len());
     if count != entry.param_count() {
         let message = format!(
             "{signature} takes {} arguments, but the launch passes {count}",

@@ -65,18 +65,18 @@ pub mod __private {
     pub use crate::dynamic::Dynamic;
     pub use crate::float::*;
     pub use crate::image::{Aligned, Image};
-    pub use crate::kernel::{Kernel, erase_all, kernel, kernel_of};
+    pub use crate::kernel::{Kernel, all_kernels, kernel, kernel_of};
     pub use crate::launch::{Launch, malformed, stream, switch};
     pub use crate::loaded::{Slot, load_all};
     pub use crate::lookup::find;
     pub use crate::shape::{integer, shape};
     pub use crate::signature::{bind, many_slots, slots};
-    pub use crate::table::{Entry, File, gpus, unpack_all};
+    pub use crate::table::{File, gpus, unpack_all};
     pub use crate::variable::{Variable, variable};
     pub use core::option::Option::{None, Some};
     pub use core::primitive::i128;
     pub use cudarc::driver::CudaContext;
-    pub use warpsmith_arch::{Code, CudaVersion, Shape, Suffix, Target};
+    pub use warpsmith_arch::{Code, CudaVersion, Limits, Shape, Suffix, Target};
     pub use warpsmith_macros::launch;
 
     pub type Result<T> = core::result::Result<T, crate::Error>;

@@ -28,7 +28,7 @@ impl Slot {
 
 /// A kernel as one GPU runs it, from [`Kernel::load`]. It serves every context on that GPU.
 pub struct LoadedKernel {
-    pub(crate) entry: &'static Entry,
+    pub(crate) entry: Entry,
     handle: CUkernel,
     device: CUdevice,
     code: Code,
@@ -124,8 +124,8 @@ impl LoadedKernel {
     }
 
     #[inline]
-    pub(crate) fn get(entry: &'static Entry, context: &CudaContext) -> Result<&'static Self> {
-        let mut slot = &(entry.file.state)().1[entry.index];
+    pub(crate) fn get(entry: Entry, context: &CudaContext) -> Result<&'static Self> {
+        let mut slot = &(entry.file().state)().1[entry.index];
         loop {
             match slot.0.get() {
                 Some(loaded) if loaded.device == context.cu_device() => return Ok(loaded),
@@ -137,9 +137,9 @@ impl LoadedKernel {
     }
 
     #[cold]
-    fn load(entry: &'static Entry, context: &CudaContext) -> Result<Self> {
+    fn load(entry: Entry, context: &CudaContext) -> Result<Self> {
         context.bind_to_thread()?;
-        let (file, device) = (entry.file, context.cu_device());
+        let (file, device) = (entry.file(), context.cu_device());
         let machine = Machine::of(context)?;
         let chosen = Code::best_for(file.codes, machine.capability);
         let having = || {
@@ -152,12 +152,12 @@ impl LoadedKernel {
                 file.codes[index],
                 listed(having().map(|(code, _)| code))
             );
-            return Err(machine.cannot_load(file, entry.name, ErrorKind::NoImage, &why));
+            return Err(machine.cannot_load(file, entry.name(), ErrorKind::NoImage, &why));
         }
 
-        let symbol = CString::new(entry.symbol).unwrap_or_default();
+        let symbol = CString::new(entry.symbol()).unwrap_or_default();
         let (handle, registers, static_shared) =
-            machine.take_from(file, entry.name, |library| {
+            machine.take_from(file, entry.name(), |library| {
                 let mut handle = std::ptr::null_mut();
                 // SAFETY: the library is loaded, and the name ends in NUL.
                 unsafe { sys::cuLibraryGetKernel(&raw mut handle, library, symbol.as_ptr()) }
@@ -232,7 +232,7 @@ impl LoadedKernel {
 
 impl fmt::Debug for LoadedKernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} as {} on GPU {}", self.entry.signature, self.code, self.device)
+        write!(f, "{} as {} on GPU {}", self.entry.signature(), self.code, self.device)
     }
 }
 

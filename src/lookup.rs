@@ -20,7 +20,7 @@ pub fn find(file: &File, kernels: &[Kernel], name: &str) -> Result<Kernel> {
         name.contains('<') && unspaced(kernel.name()) == unspaced(name)
     };
     let by_other_name =
-        kernels.iter().find(|kernel| kernel.entry().rust_name == name || kernel.symbol() == name);
+        kernels.iter().find(|kernel| kernel.entry.rust_name() == name || kernel.symbol() == name);
     if let Some(kernel) = by_other_name
         .or_else(|| kernels.iter().find(is_spelled_alike).filter(|_| namesakes.is_empty()))
     {
@@ -29,7 +29,7 @@ pub fn find(file: &File, kernels: &[Kernel], name: &str) -> Result<Kernel> {
 
     let source = file.source;
     let message = if !namesakes.is_empty() {
-        let rust_names = listed(namesakes.iter().map(|kernel| kernel.entry().rust_name));
+        let rust_names = listed(namesakes.iter().map(|kernel| kernel.entry.rust_name()));
         format!("`{name}` is overloaded in {source}; ask for one of {rust_names}")
     } else if kernels.is_empty() {
         format!("{source} has no kernel `{name}`, nor any other")

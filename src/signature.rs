@@ -17,7 +17,7 @@ use warpsmith_arch::abi::Param;
 pub trait Signature<const COUNT: usize> {
     type Slots;
 
-    fn slots(entry: &Entry) -> Self::Slots;
+    fn slots(entry: Entry) -> Self::Slots;
 }
 
 #[doc(hidden)]
@@ -88,13 +88,13 @@ impl Untyped {
 pub fn slots<const COUNT: usize, Params: Signature<COUNT>>(
     kernel: Kernel<Params>,
 ) -> Params::Slots {
-    Params::slots(kernel.entry())
+    Params::slots(kernel.entry)
 }
 
 /// For more arguments than any tuple here has.
 #[doc(hidden)]
 pub fn many_slots<const COUNT: usize>(kernel: Kernel) -> [Untyped; COUNT] {
-    std::array::from_fn(|index| Untyped(kernel.entry().param(index)))
+    std::array::from_fn(|index| Untyped(kernel.entry.param(index)))
 }
 
 /// Implements [`Signature`] for the tuple in brackets, and then for it with each further name.
@@ -107,7 +107,7 @@ macro_rules! signatures {
 
             #[inline]
             #[allow(clippy::unused_unit)]
-            fn slots(_: &Entry) -> Self::Slots {
+            fn slots(_: Entry) -> Self::Slots {
                 ($(Typed::<$name>(PhantomData),)*)
             }
         }
@@ -118,7 +118,7 @@ macro_rules! signatures {
 
             #[inline]
             #[allow(clippy::unused_unit)]
-            fn slots(_entry: &Entry) -> Self::Slots {
+            fn slots(_entry: Entry) -> Self::Slots {
                 ($(Untyped(_entry.param($index)),)*)
             }
         }

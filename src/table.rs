@@ -1,17 +1,22 @@
 //! The constant tables that bindings are made of.
+//!
+//! A file's kernels are described by one text and two byte strings, since a literal is one
+//! expression for rustc to check, however long it is.
 
 use crate::image::Image;
 use crate::loaded::Slot;
-use warpsmith_arch::abi::{self, PACKED_WORDS, Param};
+use std::hash::{Hash, Hasher};
+use std::mem::MaybeUninit;
+use warpsmith_arch::abi::{self, Column, PACKED_WORDS, Param};
 use warpsmith_arch::{Code, CudaVersion, KernelLimits, Limits};
 
-/// Little-endian `u32`s. A byte string is one expression for rustc to check, however long it is.
+/// Little-endian `u32`s.
 type Words = [u8];
 
 #[inline]
-const fn word(words: &Words, index: usize) -> Option<u32> {
-    let (words, _) = words.as_chunks();
-    if index < words.len() { Some(u32::from_le_bytes(words[index])) } else { None }
+const fn word(words: &Words, index: usize) -> u32 {
+    let at = index * 4;
+    u32::from_le_bytes([words[at], words[at + 1], words[at + 2], words[at + 3]])
 }
 
 /// One `.cu` file.
@@ -23,6 +28,15 @@ pub struct File {
     pub gpus: &'static [Limits],
     /// The distinct limits of the file's kernels.
     pub limits: &'static [KernelLimits],
+    /// The kernels' names and signatures, end to end.
+    pub text: &'static str,
+    /// The kernels' parameters, each a packed [`Param`].
+    pub params: &'static Words,
+    /// For each kernel, a word for each [`Column`] and then one for each code: 0 if that code lacks
+    /// the kernel, or else one more than the index of its limits.
+    pub rows: &'static Words,
+    /// The words in a row.
+    pub width: usize,
     pub toolkit: CudaVersion,
     /// The oldest driver that loads the machine code.
     pub driver: CudaVersion,
@@ -30,41 +44,90 @@ pub struct File {
     pub state: fn() -> (&'static Image, &'static [Slot]),
 }
 
-/// One kernel.
+/// One kernel of a file.
 #[doc(hidden)]
+#[derive(Clone, Copy)]
 pub struct Entry {
-    pub file: &'static File,
-    /// Its place among the file's slots.
-    pub index: usize,
-    pub name: &'static str,
-    pub rust_name: &'static str,
-    pub symbol: &'static str,
-    pub signature: &'static str,
-    /// Each is a packed [`Param`].
-    pub params: &'static Words,
-    /// For each code: 0 if it lacks the kernel, or else one more than the index of its limits.
-    pub rows: &'static Words,
-    /// A code whose verdict on a block or a grid without clusters holds for all, if there is one.
-    pub strictest: Option<usize>,
+    /// Always set. A plain reference would have rustc validate the file's whole tables again for
+    /// each kernel's constant.
+    file: MaybeUninit<&'static File>,
+    /// Its place among the file's rows and slots.
+    pub(crate) index: usize,
 }
 
 impl Entry {
+    pub(crate) const fn new(file: &'static File, index: usize) -> Self {
+        Self { file: MaybeUninit::new(file), index }
+    }
+
+    #[inline]
+    pub(crate) const fn file(self) -> &'static File {
+        // SAFETY: `new`, which alone makes an `Entry`, sets it.
+        unsafe { self.file.assume_init() }
+    }
+
+    #[inline]
+    const fn cell(self, column: usize) -> u32 {
+        let file = self.file();
+        word(file.rows, self.index * file.width + column)
+    }
+
+    #[inline]
+    pub(crate) const fn get(self, column: Column) -> u32 {
+        self.cell(column as usize)
+    }
+
+    /// A text ends where the next column's starts.
+    const fn text(self, column: Column) -> &'static str {
+        let (start, end) = (self.get(column), self.cell(column as usize + 1));
+        self.file().text.split_at(end as usize).0.split_at(start as usize).1
+    }
+
+    pub(crate) const fn name(self) -> &'static str {
+        self.text(Column::Name)
+    }
+
+    pub(crate) const fn rust_name(self) -> &'static str {
+        self.text(Column::RustName)
+    }
+
+    pub(crate) const fn symbol(self) -> &'static str {
+        self.text(Column::Symbol)
+    }
+
+    pub(crate) const fn signature(self) -> &'static str {
+        self.text(Column::Signature)
+    }
+
     /// Its limits in the file's code with this index, if that code has it.
-    pub(crate) const fn limits_in(&self, code: usize) -> Option<&'static KernelLimits> {
-        match word(self.rows, code) {
-            None | Some(0) => None,
-            Some(row) => Some(&self.file.limits[row as usize - 1]),
+    pub(crate) const fn limits_in(self, code: usize) -> Option<&'static KernelLimits> {
+        match self.cell(Column::COUNT + code) {
+            0 => None,
+            number => Some(&self.file().limits[number as usize - 1]),
         }
     }
 
     #[inline]
-    pub(crate) fn param_count(&self) -> usize {
-        self.params.len() / size_of::<u32>()
+    pub(crate) fn param_count(self) -> usize {
+        self.get(Column::ParamCount) as usize
     }
 
     #[inline]
-    pub(crate) fn param(&self, index: usize) -> Option<Param> {
-        word(self.params, index).map(Param::unpack)
+    pub(crate) fn param(self, index: usize) -> Option<Param> {
+        let first = self.get(Column::FirstParam) as usize;
+        (index < self.param_count()).then(|| Param::unpack(word(self.file().params, first + index)))
+    }
+}
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.file(), other.file()) && self.index == other.index
+    }
+}
+
+impl Hash for Entry {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (std::ptr::from_ref(self.file()), self.index).hash(state);
     }
 }
 

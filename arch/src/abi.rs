@@ -91,6 +91,30 @@ impl fmt::Display for Param {
     }
 }
 
+/// The words that start a kernel's row in its file's table.
+#[derive(Clone, Copy)]
+pub enum Column {
+    // Offsets into the file's text.
+    Name,
+    RustName,
+    Symbol,
+    Signature,
+    TextEnd,
+    FirstParam,
+    ParamCount,
+    /// The largest block that suits every code, if each allows the axes of [`Limits::WIDEST`] and
+    /// none asks for a shape; or else 0.
+    ///
+    /// [`Limits::WIDEST`]: crate::Limits::WIDEST
+    PlainThreads,
+    /// The most dynamic shared memory that suits every code.
+    PlainShared,
+}
+
+impl Column {
+    pub const COUNT: usize = Self::PlainShared as usize + 1;
+}
+
 /// The words of one packed [`KernelLimits`].
 pub const PACKED_WORDS: usize = 12;
 

@@ -74,15 +74,15 @@ impl Launch {
         stream: &CudaStream,
         arguments: [Raw<'_>; N],
     ) -> Result<()> {
-        if N != kernel.entry().param_count()
+        if N != kernel.entry.param_count()
             || arguments.iter().any(|argument| argument.given.is_some())
         {
-            check_arguments(kernel.entry(), &arguments)?;
+            check_arguments(kernel.entry, &arguments)?;
         }
         if let Some(number) = self.min_arch {
             check_min_arch(number, kernel, stream.context())?;
         }
-        let loaded = LoadedKernel::get(kernel.entry(), stream.context())?;
+        let loaded = LoadedKernel::get(kernel.entry, stream.context())?;
         let plain = self.plainly_within(loaded);
         debug_assert!(plain.is_none() || self.apply_rules(loaded).is_ok_and(|grid| grid == plain));
         let grid = match plain {
@@ -163,13 +163,13 @@ fn refusal(loaded: &LoadedKernel, violation: Violation) -> Error {
     let target = Target::from(loaded.gpu().capability);
     Error::refused(
         violation,
-        violation.explain(loaded.entry.name, loaded.limits(), Some(target)).as_str(),
+        violation.explain(loaded.entry.name(), loaded.limits(), Some(target)).as_str(),
     )
 }
 
 fn check_min_arch(number: i128, kernel: Kernel, context: &CudaContext) -> Result<()> {
     // A GPU below `min_arch` often has no code either, and this is then the better error.
-    let loaded = LoadedKernel::get(kernel.entry(), context);
+    let loaded = LoadedKernel::get(kernel.entry, context);
     let gpu =
         loaded.map(|loaded| loaded.gpu().capability).or_else(|_| crate::capability(context))?;
     let message = if !is_capability(number) {

@@ -138,6 +138,6 @@ impl Checked {
 
     #[cold]
     fn failure(&self, cause: DriverError) -> Error {
-        Error::of_driver(format_args!("cannot launch {}", self.loaded.entry.name), cause)
+        Error::of_driver(format_args!("cannot launch {}", self.loaded.entry.name()), cause)
     }
 }

@@ -27,15 +27,17 @@ pub fn image_file(metadata: &Metadata, index: usize) -> String {
 pub(crate) fn generate(metadata: &Metadata, has_images: bool) -> Result<String> {
     let mut tree = Tree::default();
     let mut tables = String::new();
+    let mut code_lists = tables::CodeLists::default();
     for (index, module) in metadata.modules.iter().enumerate() {
         let rust_names = items::add(&mut tree, module, index, metadata.output)?;
         let _ = write!(
             tables,
             "pub mod file{index} {{\nuse super::__ws;\n{}{}}}\n",
             tables::image(metadata, index, has_images),
-            tables::kernels(metadata, module, &rust_names)
+            tables::kernels(metadata, module, &rust_names, &mut code_lists)
         );
     }
+    tables += &code_lists.render();
     let all = listed(
         (0..metadata.modules.len()).map(|index| format!("__ws_tables::file{index}::KERNELS")),
     );

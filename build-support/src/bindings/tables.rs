@@ -5,9 +5,8 @@ use crate::builder::Output;
 use crate::error::listed;
 use crate::metadata::{Kernel, Metadata, Module, Variant};
 use std::collections::HashMap;
-use std::fmt::Write;
-use warpsmith_arch::abi;
-use warpsmith_arch::{Code, CudaVersion, Limits};
+use warpsmith_arch::abi::{self, Column};
+use warpsmith_arch::{Code, CudaVersion, KernelLimits, Limits};
 
 pub(super) fn image(metadata: &Metadata, index: usize, has_images: bool) -> String {
     if metadata.linked && index > 0 {
@@ -51,66 +50,108 @@ impl Interned {
     }
 }
 
-pub(super) fn kernels(metadata: &Metadata, module: &Module, rust_names: &[String]) -> String {
-    let mut limits = Interned::default();
-    let mut entries = String::new();
-    for (index, (kernel, rust_name)) in module.kernels.iter().zip(rust_names).enumerate() {
-        // For each code: 0 if it lacks the kernel, or else one more than the index of its limits.
-        let rows = words(module.codes.iter().map(|code| {
+/// The parts of a `File` that describe its kernels.
+#[derive(Default)]
+struct Table {
+    limits: Interned,
+    text: String,
+    params: Vec<u32>,
+    rows: Vec<u32>,
+}
+
+impl Table {
+    fn add(&mut self, kernel: &Kernel, rust_name: &str, codes: &[Code]) {
+        let mut row = [0; Column::COUNT];
+        for (column, text) in [
+            (Column::Name, kernel.name.as_str()),
+            (Column::RustName, rust_name),
+            (Column::Symbol, &kernel.symbol),
+            (Column::Signature, &kernel.signature()),
+            (Column::TextEnd, ""),
+        ] {
+            row[column as usize] = self.text.len() as u32;
+            self.text += text;
+        }
+        row[Column::FirstParam as usize] = self.params.len() as u32;
+        row[Column::ParamCount as usize] = kernel.parameters.len() as u32;
+        self.params.extend(kernel.parameters.iter().map(|parameter| parameter.kind.pack()));
+        row[Column::PlainThreads as usize] = least(kernel, plain_threads);
+        row[Column::PlainShared as usize] = least(kernel, KernelLimits::largest_dynamic_shared);
+        self.rows.extend(row);
+        self.rows.extend(codes.iter().map(|code| {
             let variant = kernel.variants.iter().find(|variant| variant.code == *code);
             variant.map_or(0, |variant| {
-                1 + limits.index(format!("{:?}", abi::pack(&variant.limits))) as u32
+                1 + self.limits.index(format!("{:?}", abi::pack(&variant.limits))) as u32
             })
         }));
-        let parameters = words(kernel.parameters.iter().map(|parameter| parameter.kind.pack()));
-        let strictest = strictest_code(kernel, &module.codes);
-        let (name, symbol, signature) = (&kernel.name, &kernel.symbol, kernel.signature());
-        let _ = writeln!(
-            entries,
-            "__ws::Entry {{ file: &FILE, index: {index}, name: {name:?}, \
-             rust_name: {rust_name:?}, symbol: {symbol:?}, signature: {signature:?}, \
-             params: {parameters}, rows: {rows}, strictest: __ws::{strictest:?} }},"
-        );
+    }
+}
+
+/// A bound that holds for every code that has the kernel.
+fn least(kernel: &Kernel, bound: fn(&KernelLimits, &Limits) -> u32) -> u32 {
+    let gpu = |variant: &Variant| Limits::or_guess(variant.code.target().capability);
+    kernel.variants.iter().map(|variant| bound(&variant.limits, &gpu(variant))).min().unwrap_or(0)
+}
+
+fn plain_threads(limits: &KernelLimits, gpu: &Limits) -> u32 {
+    let has_usual_axes = (gpu.block, gpu.grid) == (Limits::WIDEST.block, Limits::WIDEST.grid);
+    if has_usual_axes && !limits.asks_for_a_shape() { limits.largest_block(gpu) } else { 0 }
+}
+
+/// The distinct lists of codes. Most files share one, and rustc is slow to look up its GPUs.
+#[derive(Default)]
+pub(super) struct CodeLists(Interned);
+
+impl CodeLists {
+    pub fn render(&self) -> String {
+        let statics = |(index, codes)| {
+            format!(
+                "static CODES{index}: &[__ws::Code] = &[{codes}];\n\
+                 static GPUS{index}: &[__ws::Limits] = &__ws::gpus([{codes}]);\n"
+            )
+        };
+        self.0.texts.iter().enumerate().map(statics).collect()
+    }
+}
+
+pub(super) fn kernels(
+    metadata: &Metadata,
+    module: &Module,
+    rust_names: &[String],
+    lists: &mut CodeLists,
+) -> String {
+    let mut table = Table::default();
+    for (kernel, rust_name) in module.kernels.iter().zip(rust_names) {
+        table.add(kernel, rust_name, &module.codes);
     }
     let version = |version: CudaVersion| {
         format!("__ws::CudaVersion::new({}, {})", version.major, version.minor)
     };
     format!(
         "static SLOTS: [__ws::Slot; {count}] = [const {{ __ws::Slot::new() }}; {count}];\n\
-         pub static FILE: __ws::File = __ws::File {{ source: {source:?}, codes: &[{codes}], \
-         gpus: &__ws::gpus([{codes}]), limits: &__ws::unpack_all([{limits}]), \
+         pub static FILE: __ws::File = __ws::File {{ source: {source:?}, \
+         codes: super::CODES{list}, gpus: super::GPUS{list}, \
+         limits: &__ws::unpack_all([{limits}]), text: {text:?}, params: {params}, \
+         rows: {rows}, width: {width}, \
          toolkit: {toolkit}, driver: {driver}, state: || (&IMAGE, &SLOTS) }};\n\
-         static ENTRIES: [__ws::Entry; {count}] = [\n{entries}];\n\
-         pub const fn kernel<P>(index: usize) -> __ws::Kernel<P> \
-         {{ __ws::kernel(&ENTRIES[index]) }}\n\
-         pub static KERNELS: &[__ws::Kernel] = &__ws::erase_all(&ENTRIES);\n",
+         pub const fn kernel<P>(index: usize) -> __ws::Kernel<P> {{ __ws::kernel(&FILE, index) }}\n\
+         pub static KERNELS: &[__ws::Kernel] = &__ws::all_kernels::<{count}>(&FILE);\n",
         count = module.kernels.len(),
         source = module.source,
-        codes = listed(module.codes.iter().copied().map(code_value)),
-        limits = limits.texts.join(", "),
+        list = lists.0.index(listed(module.codes.iter().copied().map(code_value))),
+        limits = table.limits.texts.join(", "),
+        text = table.text,
+        params = words(&table.params),
+        rows = words(&table.rows),
+        width = Column::COUNT + module.codes.len(),
         toolkit = version(metadata.toolkit),
         driver = version(metadata.driver),
     )
 }
 
-/// The index of the code that allows the smallest block, unless a block or a grid can also fail for
-/// another reason on some other code.
-fn strictest_code(kernel: &Kernel, codes: &[Code]) -> Option<usize> {
-    let gpu = |variant: &Variant| Limits::or_guess(variant.code.target().capability);
-    let strictest =
-        kernel.variants.iter().min_by_key(|variant| variant.limits.largest_block(&gpu(variant)))?;
-    let axes = |variant: &Variant| (gpu(variant).block, gpu(variant).grid);
-    let is_alike =
-        |variant: &Variant| axes(variant) == axes(strictest) && !variant.limits.asks_for_a_shape();
-    codes
-        .iter()
-        .position(|code| *code == strictest.code)
-        .filter(|_| kernel.variants.iter().all(is_alike))
-}
-
 /// A byte string of little-endian words.
-fn words(words: impl Iterator<Item = u32>) -> String {
-    let bytes: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
+fn words(words: &[u32]) -> String {
+    let bytes: Vec<u8> = words.iter().copied().flat_map(u32::to_le_bytes).collect();
     format!("b\"{}\"", bytes.escape_ascii())
 }
 
