@@ -1,11 +1,10 @@
 //! Which Rust values fit which kernel parameters.
 
-use crate::dynamic::Given;
+use crate::prepared::Prepared;
 use cudarc::driver::sys::CUdeviceptr;
-use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, SyncOnDrop};
+use cudarc::driver::{DevicePtr, DevicePtrMut, DeviceRepr};
 use std::ffi::c_void;
 use std::marker::PhantomData;
-use std::mem::ManuallyDrop;
 
 /// In a [`Kernel`](crate::Kernel)'s type, a struct or enum parameter of `N` bytes.
 #[derive(Clone, Copy, Debug)]
@@ -29,12 +28,9 @@ pub struct RawPtr(pub CUdeviceptr);
     note = "a buffer behind an `Arc` or a second reference is passed as `&*buffer`, and an optional one as `option.as_ref()`",
     note = "`Bytes<N>` takes a `DeviceRepr` type; half and fp8 types need warpsmith's features `f16` and `f8`"
 )]
-pub trait Argument<'a, Param, Via> {
+pub trait Argument<Param, Via> {
     #[doc(hidden)]
-    type Value;
-
-    #[doc(hidden)]
-    fn bind(self, stream: &'a CudaStream) -> Bound<'a, Self::Value>;
+    fn prepare(&mut self) -> Prepared<'_>;
 }
 
 /// A type whose buffers a kernel may see as `E`: `E` itself, `usize` for `u64`, `isize` for `i64`,
@@ -49,26 +45,19 @@ pub(crate) mod via {
     pub struct Same;
     pub struct PointerSized;
     pub struct Untyped;
-    pub struct Struct<const N: usize>;
+    /// The only one with a size, which is that of the parameter.
+    pub struct Struct<const N: usize>(#[allow(dead_code, reason = "kept for its size")] [u8; N]);
+    pub struct Reference;
     pub struct Buffer<T, Via>(PhantomData<(T, Via)>);
     pub struct Optional<Via>(PhantomData<Via>);
     pub struct Address;
     pub struct RunTime;
-}
 
-#[doc(hidden)]
-pub trait Route {
-    const STRUCT_BYTES: Option<usize> = None;
-}
-
-impl Route for via::Same {}
-impl Route for via::PointerSized {}
-impl<T, Via> Route for via::Buffer<T, Via> {}
-impl<Via> Route for via::Optional<Via> {}
-impl Route for via::Address {}
-impl Route for via::RunTime {}
-impl<const N: usize> Route for via::Struct<N> {
-    const STRUCT_BYTES: Option<usize> = Some(N);
+    /// The ways that pass a pointer, which `None` can stand in for.
+    pub trait Nullable {}
+    impl<T, Via> Nullable for Buffer<T, Via> {}
+    impl<Via> Nullable for Optional<Via> {}
+    impl Nullable for Address {}
 }
 
 /// Whether a value of `size` bytes suits a struct parameter. An empty C++ struct has one byte.
@@ -76,68 +65,15 @@ pub(crate) const fn fills(size: usize, parameter: usize) -> bool {
     size == parameter || size == 0 && parameter == 1
 }
 
-/// An argument that is ready for the driver.
-#[doc(hidden)]
-pub struct Bound<'a, Value> {
-    pub(crate) value: Value,
-    /// Dropped after the launch, it records the buffer's use for other streams.
-    #[allow(dead_code, reason = "kept for its `Drop`")]
-    pub(crate) guard: Option<SyncOnDrop<'a>>,
-    /// What it is, unless the compiler has checked that already.
-    pub(crate) given: Option<Given>,
-}
-
-#[doc(hidden)]
-pub struct Raw<'a> {
-    pub(crate) pointer: *mut c_void,
-    pub(crate) given: Option<Given>,
-    bound: PhantomData<&'a mut ()>,
-}
-
-impl<'a, Value> Bound<'a, Value> {
-    #[inline]
-    pub(crate) fn plain(value: Value) -> Self {
-        Self { value, guard: None, given: None }
-    }
-
-    #[inline]
-    pub fn raw(&mut self) -> Raw<'_> {
-        // The driver reads one byte for an empty struct.
-        let pointer = if size_of::<Value>() == 0 {
-            std::ptr::from_ref(&0_u8).cast_mut().cast()
-        } else {
-            (&raw mut self.value).cast()
-        };
-        Raw { pointer, given: self.given, bound: PhantomData }
-    }
-}
-
-impl<T: DeviceRepr> Bound<'_, ManuallyDrop<T>> {
-    #[inline]
-    pub(crate) fn copy_of(value: &T) -> Self {
-        // SAFETY: the copy is never dropped or used as a `T`; the driver only reads its bytes.
-        Self::plain(ManuallyDrop::new(unsafe { std::ptr::read(value) }))
-    }
-}
-
-impl<'a> Bound<'a, CUdeviceptr> {
-    #[inline]
-    pub(crate) fn buffer((value, guard): (CUdeviceptr, SyncOnDrop<'a>)) -> Self {
-        Self { value, guard: Some(guard), given: None }
-    }
-}
-
-/// One impl of [`Argument`]: `[generics] Type as Param, Via => Value, |argument, stream| bound`.
+/// One impl of [`Argument`]: `[generics] Type as Param, Via => |argument| prepared`.
 macro_rules! fits {
-    ($([$($generics:tt)*] $type:ty as $param:ty, $via:ty => $value:ty, |$argument:pat_param, $stream:pat_param| $bound:expr;)*) => {$(
+    ($([$($generics:tt)*] $type:ty as $param:ty, $via:ty => |$argument:pat_param| $prepared:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<'a, $($generics)*> Argument<'a, $param, $via> for $type {
-            type Value = $value;
-
+        impl<$($generics)*> Argument<$param, $via> for $type {
             #[inline]
-            fn bind(self, $stream: &'a CudaStream) -> Bound<'a, $value> {
+            fn prepare(&mut self) -> Prepared<'_> {
                 let $argument = self;
-                $bound
+                $prepared
             }
         }
     )*};
@@ -150,26 +86,26 @@ impl<T> Pointer for *const T {}
 impl<T> Pointer for *mut T {}
 
 fits! {
-    [T: DeviceRepr] T as T, via::Same => T, |value, _| Bound::plain(value);
-    [] usize as u64, via::PointerSized => u64, |value, _| Bound::plain(value as u64);
-    [] isize as i64, via::PointerSized => i64, |value, _| Bound::plain(value as i64);
-    [T: DeviceRepr, const N: usize] T as Bytes<N>, via::Struct<N> => T, |value, _| Bound::plain(value);
-    [T: DeviceRepr, const N: usize] &T as Bytes<N>, via::Address => ManuallyDrop<T>, |value, _| {
+    [T: DeviceRepr] T as T, via::Same => |value| Prepared::borrowed(value);
+    [] usize as u64, via::PointerSized => |value| Prepared::inline(*value as u64);
+    [] isize as i64, via::PointerSized => |value| Prepared::inline(*value as i64);
+    [T: DeviceRepr, const N: usize] T as Bytes<N>, via::Struct<N> => |value| Prepared::borrowed(value);
+    [T: DeviceRepr, const N: usize] &T as Bytes<N>, via::Reference => |value| {
         const { assert!(fills(size_of::<T>(), N), "a struct passed by `&` differs in size from its parameter") };
-        Bound::copy_of(value)
+        Prepared::borrowed(*value)
     };
 
-    [E, Via, T: Element<E, Via>, B: DevicePtr<T>] &'a B as *const E, via::Buffer<T, Via> => CUdeviceptr,
-        |buffer, stream| Bound::buffer(buffer.device_ptr(stream));
-    [E, Via, T: Element<E, Via>, B: DevicePtr<T>] &'a mut B as *const E, via::Buffer<T, Via> => CUdeviceptr,
-        |buffer, stream| Bound::buffer(B::device_ptr(buffer, stream));
-    [E, Via, T: Element<E, Via>, B: DevicePtrMut<T>] &'a mut B as *mut E, via::Buffer<T, Via> => CUdeviceptr,
-        |buffer, stream| Bound::buffer(buffer.device_ptr_mut(stream));
+    [E, Via, T: Element<E, Via>, B: DevicePtr<T>] &B as *const E, via::Buffer<T, Via> =>
+        |buffer| Prepared::buffer::<T, B>(buffer);
+    [E, Via, T: Element<E, Via>, B: DevicePtr<T>] &mut B as *const E, via::Buffer<T, Via> =>
+        |buffer| Prepared::buffer::<T, B>(buffer);
+    [E, Via, T: Element<E, Via>, B: DevicePtrMut<T>] &mut B as *mut E, via::Buffer<T, Via> =>
+        |buffer| Prepared::buffer_mut::<T, B>(buffer);
 
-    [P: Pointer] Null as P, via::Address => CUdeviceptr, |_, _| Bound::plain(0);
-    [P: Pointer] RawPtr as P, via::Address => CUdeviceptr, |pointer, _| Bound::plain(pointer.0);
-    [P: Pointer, Via, A: Argument<'a, P, Via, Value = CUdeviceptr>] Option<A> as P, via::Optional<Via> => CUdeviceptr,
-        |option, stream| option.map_or(Bound::plain(0), |some| some.bind(stream));
+    [P: Pointer] Null as P, via::Address => |_| Prepared::address(0);
+    [P: Pointer] RawPtr as P, via::Address => |pointer| Prepared::address(pointer.0);
+    [P: Pointer, Via: via::Nullable, A: Argument<P, Via>] Option<A> as P, via::Optional<Via> =>
+        |option| option.as_mut().map_or(Prepared::address(0), A::prepare);
 }
 
 impl<T> Element<T, via::Same> for T {}

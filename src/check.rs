@@ -4,7 +4,6 @@
 #![allow(missing_docs, reason = "hidden; only the macro calls these")]
 
 use crate::Kernel;
-use crate::argument::Route;
 use crate::table::Entry;
 use std::marker::PhantomData;
 use warpsmith_arch::abi::Column;
@@ -246,10 +245,9 @@ impl<A, Via> SizeCheck<A, Via> {
 }
 
 #[track_caller]
-pub const fn check_size<A, Via: Route>(kernel: Option<Kernel>, index: usize) -> SizeCheck<A, Via> {
-    if let Some(expected) = Via::STRUCT_BYTES
-        && !crate::argument::fills(size_of::<A>(), expected)
-    {
+pub const fn check_size<A, Via>(kernel: Option<Kernel>, index: usize) -> SizeCheck<A, Via> {
+    let expected = size_of::<Via>();
+    if expected > 0 && !crate::argument::fills(size_of::<A>(), expected) {
         let mut message = Message::EMPTY;
         message
             .text("argument ")

@@ -1,13 +1,13 @@
 //! Arguments that are checked at run time.
 
-use crate::argument::{Argument, Bound, Null, Raw, RawPtr, fills, fits, via};
+use crate::argument::{Argument, Null, RawPtr, fills, fits, via};
 use crate::error::{Error, ErrorKind, Result};
 use crate::float::{F8E4M3, F8E5M2, bf16, f16};
+use crate::prepared::Prepared;
 use crate::table::Entry;
-use cudarc::driver::sys::CUdeviceptr;
-use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, SyncOnDrop};
+use cudarc::driver::{DevicePtr, DevicePtrMut, DeviceRepr};
 use std::any::TypeId;
-use std::{fmt, marker::PhantomData, mem::ManuallyDrop, mem::MaybeUninit};
+use std::fmt;
 use warpsmith_arch::abi::{Param, Scalar};
 
 /// In a [`Kernel`](crate::Kernel)'s type: the parameters are known only at run time.
@@ -90,7 +90,7 @@ impl fmt::Display for Given {
     }
 }
 
-pub(crate) fn check_arguments(entry: Entry, arguments: &[Raw]) -> Result<()> {
+pub(crate) fn check_arguments(entry: Entry, arguments: &[Prepared]) -> Result<()> {
     let (signature, count) = (entry.signature(), arguments.len());
     if count != entry.param_count() {
         let message = format!(
@@ -130,27 +130,6 @@ fn missing_feature(param: Param) -> &'static str {
     }
 }
 
-/// Room for any number, vector or address.
-#[doc(hidden)]
-#[derive(Clone, Copy)]
-#[repr(C, align(16))]
-pub struct Inline(MaybeUninit<[u8; 16]>);
-
-impl Inline {
-    fn new<T: Copy>(value: T) -> Self {
-        const {
-            assert!(
-                size_of::<T>() <= 16,
-                "a DynArg holds at most 16 bytes; pass a larger struct as it is"
-            )
-        };
-        let mut inline = Self(MaybeUninit::zeroed());
-        // SAFETY: the value fits, as asserted, and the write does not need alignment.
-        unsafe { inline.0.as_mut_ptr().cast::<T>().write_unaligned(value) };
-        inline
-    }
-}
-
 /// A number or a buffer whose type is known only at run time. It can be passed to any kernel, and
 /// is checked at the launch.
 ///
@@ -161,56 +140,27 @@ impl Inline {
 /// let factor = if wants_double { DynArg::value(2.0_f64) } else { DynArg::value(2.0_f32) };
 /// ```
 pub struct DynArg<'a> {
-    payload: Payload,
+    prepared: Prepared<'a>,
     given: Given,
-    borrow: PhantomData<&'a mut ()>,
 }
 
 // SAFETY: it holds plain bytes, a `&B` with `B: Sync`, or a `&mut B` with `B: Send`.
 unsafe impl Send for DynArg<'_> {}
 
-enum Payload {
-    Value(Inline),
-    /// A borrowed buffer, and the function that knows its type.
-    Buffer(*mut (), for<'s> unsafe fn(*mut (), &'s CudaStream) -> (CUdeviceptr, SyncOnDrop<'s>)),
-}
-
 impl<'a> DynArg<'a> {
     /// A number, or any other value of up to 16 bytes.
     pub fn value<T: DeviceRepr + Copy + 'static>(value: T) -> Self {
-        Self {
-            payload: Payload::Value(Inline::new(value)),
-            given: Given::value::<T>(),
-            borrow: PhantomData,
-        }
+        Self { prepared: Prepared::inline(value), given: Given::value::<T>() }
     }
 
     /// A buffer that the kernel only reads.
     pub fn buffer<T: 'static, B: DevicePtr<T> + Sync>(buffer: &'a B) -> Self {
-        unsafe fn address<T, B: DevicePtr<T>>(
-            buffer: *mut (),
-            stream: &CudaStream,
-        ) -> (CUdeviceptr, SyncOnDrop<'_>) {
-            // SAFETY: the caller passes the `&B` that was stored, with a lifetime within its own.
-            // The guard borrows from the buffer, so it is valid for that long too.
-            unsafe { std::mem::transmute((*buffer.cast::<B>()).device_ptr(stream)) }
-        }
-        let payload =
-            Payload::Buffer(std::ptr::from_ref(buffer).cast_mut().cast(), address::<T, B>);
-        Self { payload, given: Given::buffer::<T>(false), borrow: PhantomData }
+        Self { prepared: Prepared::buffer(buffer), given: Given::buffer::<T>(false) }
     }
 
     /// A buffer that the kernel may write.
     pub fn buffer_mut<T: 'static, B: DevicePtrMut<T> + Send>(buffer: &'a mut B) -> Self {
-        unsafe fn address<T, B: DevicePtrMut<T>>(
-            buffer: *mut (),
-            stream: &CudaStream,
-        ) -> (CUdeviceptr, SyncOnDrop<'_>) {
-            // SAFETY: as for `buffer`, and the stored reference was exclusive.
-            unsafe { std::mem::transmute((*buffer.cast::<B>()).device_ptr_mut(stream)) }
-        }
-        let payload = Payload::Buffer(std::ptr::from_mut(buffer).cast(), address::<T, B>);
-        Self { payload, given: Given::buffer::<T>(true), borrow: PhantomData }
+        Self { prepared: Prepared::buffer_mut(buffer), given: Given::buffer::<T>(true) }
     }
 
     /// Says that a buffer really holds `T`, for storage that is kept as bytes. A value stays as it is.
@@ -221,18 +171,6 @@ impl<'a> DynArg<'a> {
         }
         self
     }
-
-    fn into_bound(self, stream: &'a CudaStream) -> Bound<'a, Inline> {
-        let (value, guard) = match self.payload {
-            Payload::Value(value) => (value, None),
-            Payload::Buffer(buffer, address) => {
-                // SAFETY: the pointer is this function's own, and is borrowed for `'a`.
-                let (address, guard) = unsafe { address(buffer, stream) };
-                (Inline::new(address), Some(guard))
-            }
-        };
-        Bound { value, guard, given: Some(self.given) }
-    }
 }
 
 impl fmt::Debug for DynArg<'_> {
@@ -241,35 +179,29 @@ impl fmt::Debug for DynArg<'_> {
     }
 }
 
-impl<Value> Bound<'_, Value> {
-    #[inline]
-    fn checked_as(mut self, given: Given) -> Self {
-        self.given = Some(given);
-        self
-    }
-}
-
 fits! {
-    [P] DynArg<'a> as P, via::RunTime => Inline, |argument, stream| argument.into_bound(stream);
+    [P] DynArg<'_> as P, via::RunTime => |argument| argument.prepared.reborrow().checked_as(argument.given);
 
-    [T: DeviceRepr + 'static] T as Dynamic, via::Same => T, |value, _| Bound::plain(value).checked_as(Given::value::<T>());
-    [T: DeviceRepr + 'static] &T as Dynamic, via::Address => ManuallyDrop<T>, |value, _| Bound::copy_of(value).checked_as(Given::Value { scalar: None, size: size_of::<T>() as u32 });
-    [T: 'static, B: DevicePtr<T>] &'a B as Dynamic, via::Buffer<T, via::RunTime> => CUdeviceptr,
-        |buffer, stream| Bound::buffer(buffer.device_ptr(stream)).checked_as(Given::buffer::<T>(false));
-    [T: 'static, B: DevicePtrMut<T>] &'a mut B as Dynamic, via::Buffer<T, via::RunTime> => CUdeviceptr,
-        |buffer, stream| Bound::buffer(buffer.device_ptr_mut(stream)).checked_as(Given::buffer::<T>(true));
-    [] Null as Dynamic, via::Address => CUdeviceptr, |_, _| Bound::plain(0).checked_as(Given::Address);
-    [] RawPtr as Dynamic, via::Address => CUdeviceptr, |pointer, _| Bound::plain(pointer.0).checked_as(Given::Address);
-    [Via, A: Argument<'a, Dynamic, Via, Value = CUdeviceptr>] Option<A> as Dynamic, via::Optional<Via> => CUdeviceptr,
-        |option, stream| option.map_or(Bound::plain(0).checked_as(Given::Address), |some| some.bind(stream));
+    [T: DeviceRepr + 'static] T as Dynamic, via::Same =>
+        |value| Prepared::borrowed(value).checked_as(Given::value::<T>());
+    [T: DeviceRepr + 'static] &T as Dynamic, via::Reference =>
+        |value| Prepared::borrowed(*value).checked_as(Given::Value { scalar: None, size: size_of::<T>() as u32 });
+    [T: 'static, B: DevicePtr<T>] &B as Dynamic, via::Buffer<T, via::RunTime> =>
+        |buffer| Prepared::buffer::<T, B>(buffer).checked_as(Given::buffer::<T>(false));
+    [T: 'static, B: DevicePtrMut<T>] &mut B as Dynamic, via::Buffer<T, via::RunTime> =>
+        |buffer| Prepared::buffer_mut::<T, B>(buffer).checked_as(Given::buffer::<T>(true));
+    [] Null as Dynamic, via::Address => |_| Prepared::address(0).checked_as(Given::Address);
+    [] RawPtr as Dynamic, via::Address => |pointer| Prepared::address(pointer.0).checked_as(Given::Address);
+    [Via: via::Nullable, A: Argument<Dynamic, Via>] Option<A> as Dynamic, via::Optional<Via> =>
+        |option| option.as_mut().map_or(Prepared::address(0).checked_as(Given::Address), A::prepare);
 }
 
 /// An integer literal, as the integer type that `param` is.
-pub(crate) fn integer_for(param: Option<Param>, value: i128) -> Bound<'static, Inline> {
+pub(crate) fn integer_for(param: Option<Param>, value: i128) -> Prepared<'static> {
     macro_rules! convert {
         ($($scalar:ident $type:ty),*) => {
             match param {
-                $(Some(Param::Value(Scalar::$scalar)) => <$type>::try_from(value).ok().map(Inline::new),)*
+                $(Some(Param::Value(Scalar::$scalar)) => <$type>::try_from(value).ok().map(Prepared::inline),)*
                 _ => None,
             }
         };
@@ -278,18 +210,17 @@ pub(crate) fn integer_for(param: Option<Param>, value: i128) -> Bound<'static, I
     literal(converted, false)
 }
 
-pub(crate) fn float_for(param: Option<Param>, value: f64) -> Bound<'static, Inline> {
+pub(crate) fn float_for(param: Option<Param>, value: f64) -> Prepared<'static> {
     let converted = match param {
         Some(Param::Value(Scalar::F32)) => {
-            Some(value as f32).filter(|narrow| narrow.is_finite()).map(Inline::new)
+            Some(value as f32).filter(|narrow| narrow.is_finite()).map(Prepared::inline)
         }
-        Some(Param::Value(Scalar::F64)) => Some(Inline::new(value)),
+        Some(Param::Value(Scalar::F64)) => Some(Prepared::inline(value)),
         _ => None,
     };
     literal(converted, true)
 }
 
-fn literal(converted: Option<Inline>, is_float: bool) -> Bound<'static, Inline> {
-    let unfit = || Bound::plain(Inline::new(0)).checked_as(Given::Unfit { is_float });
-    converted.map_or_else(unfit, Bound::plain)
+fn literal(converted: Option<Prepared<'static>>, is_float: bool) -> Prepared<'static> {
+    converted.unwrap_or_else(|| Prepared::inline(0).checked_as(Given::Unfit { is_float }))
 }

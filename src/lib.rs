@@ -42,6 +42,7 @@ mod launch;
 mod loaded;
 mod lookup;
 mod macros;
+mod prepared;
 mod shape;
 mod signature;
 mod table;
@@ -70,7 +71,7 @@ pub mod __private {
     pub use crate::loaded::{Slot, load_all};
     pub use crate::lookup::find;
     pub use crate::shape::{integer, shape};
-    pub use crate::signature::{bind, many_slots, slots};
+    pub use crate::signature::{many_slots, prepare, slots};
     pub use crate::table::{File, gpus, unpack_all};
     pub use crate::variable::{Variable, variable};
     pub use core::option::Option::{None, Some};

@@ -1,11 +1,12 @@
 //! Taking a kernel's type apart into one slot per argument.
 
-use crate::argument::{Argument, Bound};
+use crate::argument::Argument;
 use crate::check::SizeCheck;
-use crate::dynamic::{self, Inline};
+use crate::dynamic;
+use crate::prepared::Prepared;
 use crate::table::Entry;
 use crate::{Dynamic, Kernel};
-use cudarc::driver::CudaStream;
+use cudarc::driver::DeviceRepr;
 use std::marker::PhantomData;
 use warpsmith_arch::abi::Param;
 
@@ -20,65 +21,65 @@ pub trait Signature<const COUNT: usize> {
     fn slots(entry: Entry) -> Self::Slots;
 }
 
+/// The place of one argument. `P` is its parameter's type, or [`Dynamic`].
 #[doc(hidden)]
-pub struct Typed<P>(PhantomData<fn() -> P>);
+pub struct Position<P, RunTime>(RunTime, PhantomData<fn() -> P>);
 
+type Typed<P> = Position<P, ()>;
 /// `None` is an argument too many, which the launch then reports.
-#[doc(hidden)]
-#[derive(Clone, Copy)]
-pub struct Untyped(Option<Param>);
+type Untyped = Position<Dynamic, Option<Param>>;
 
-#[doc(hidden)]
-pub trait SlotFor {
-    type Param;
+impl<P, RunTime: Copy> Clone for Position<P, RunTime> {
+    fn clone(&self) -> Self {
+        *self
+    }
 }
 
-impl<P> SlotFor for Typed<P> {
-    type Param = P;
-}
+impl<P, RunTime: Copy> Copy for Position<P, RunTime> {}
 
-impl SlotFor for Untyped {
-    type Param = Dynamic;
-}
-
+/// The tuple makes the argument a temporary of the launch, whatever expression it is.
 #[doc(hidden)]
 #[inline]
-pub fn bind<'a, S: SlotFor, Via, A: Argument<'a, S::Param, Via>>(
-    _: S,
-    argument: A,
-    stream: &'a CudaStream,
+pub fn prepare<P, RunTime, Via, A: Argument<P, Via>>(
+    _: Position<P, RunTime>,
+    (argument,): &mut (A,),
     _: SizeCheck<A, Via>,
-) -> Bound<'a, A::Value> {
-    argument.bind(stream)
+) -> Prepared<'_> {
+    argument.prepare()
 }
 
 impl<P> Typed<P> {
     /// Not for pointers, or `&value as _` would pass a host address.
     #[inline]
-    pub fn cast(self, value: P) -> Bound<'static, P>
+    pub fn cast(self, value: P) -> Prepared<'static>
     where
-        P: cudarc::driver::DeviceRepr,
+        P: DeviceRepr,
     {
-        Bound::plain(value)
+        Prepared::inline(value)
     }
 
     #[inline]
-    pub fn integer(self, literal: P) -> Bound<'static, P> {
-        Bound::plain(literal)
+    pub fn integer(self, literal: P) -> Prepared<'static> {
+        Prepared::inline(literal)
     }
 
     #[inline]
-    pub fn float(self, literal: P) -> Bound<'static, P> {
-        Bound::plain(literal)
+    pub fn float(self, literal: P) -> Prepared<'static> {
+        Prepared::inline(literal)
     }
 }
 
 impl Untyped {
-    pub fn integer(self, literal: i128) -> Bound<'static, Inline> {
+    #[inline]
+    fn of(entry: Entry, index: usize) -> Self {
+        Self(entry.param(index), PhantomData)
+    }
+
+    pub fn integer(self, literal: i128) -> Prepared<'static> {
         dynamic::integer_for(self.0, literal)
     }
 
-    pub fn float(self, literal: f64) -> Bound<'static, Inline> {
+    pub fn float(self, literal: f64) -> Prepared<'static> {
         dynamic::float_for(self.0, literal)
     }
 }
@@ -94,7 +95,7 @@ pub fn slots<const COUNT: usize, Params: Signature<COUNT>>(
 /// For more arguments than any tuple here has.
 #[doc(hidden)]
 pub fn many_slots<const COUNT: usize>(kernel: Kernel) -> [Untyped; COUNT] {
-    std::array::from_fn(|index| Untyped(kernel.entry.param(index)))
+    std::array::from_fn(|index| Untyped::of(kernel.entry, index))
 }
 
 /// Implements [`Signature`] for the tuple in brackets, and then for it with each further name.
@@ -108,7 +109,7 @@ macro_rules! signatures {
             #[inline]
             #[allow(clippy::unused_unit)]
             fn slots(_: Entry) -> Self::Slots {
-                ($(Typed::<$name>(PhantomData),)*)
+                ($(Position::<$name, ()>((), PhantomData),)*)
             }
         }
 
@@ -119,7 +120,7 @@ macro_rules! signatures {
             #[inline]
             #[allow(clippy::unused_unit)]
             fn slots(_entry: Entry) -> Self::Slots {
-                ($(Untyped(_entry.param($index)),)*)
+                ($(Untyped::of(_entry, $index),)*)
             }
         }
 

@@ -48,12 +48,12 @@ pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
         } else {
             quote!(#slots.#position)
         };
-        argument(index, value, &slot, &stream, &mut size_checks)
+        argument(index, value, &slot, &mut size_checks)
     });
     let arguments: Vec<_> = arguments.collect();
     let size_checks = evaluate_size_checks(launch, &size_checks);
 
-    // `match` keeps the options' temporaries alive, and the statement keeps the arguments' guards.
+    // `match` keeps the options' temporaries alive, and the statement keeps the arguments'.
     quote_spanned! {Span::mixed_site()=> {
         use #private as __warpsmith;
         use __warpsmith::passing::{PassOther as _, PassValue as _, Reborrow as _};
@@ -62,7 +62,7 @@ pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
             (#(#names,)*) => {
                 let #slots = #make_slots;
                 #size_checks
-                let #result = __warpsmith::Launch::new() #(#setters)* .run(#kernel.erase(), #stream, [#(#arguments.raw()),*]);
+                let #result = __warpsmith::Launch::new() #(#setters)* .run(#kernel.erase(), #stream, [#(#arguments),*]);
                 #result
             }
         }
@@ -84,11 +84,16 @@ fn ends(expr: &Expr) -> (Span, Span) {
     (first, spans.last().unwrap_or(first))
 }
 
+fn parenthesized(contents: TokenStream, span: Span) -> Group {
+    let mut group = Group::new(Delimiter::Parenthesis, contents);
+    group.set_span(span);
+    group
+}
+
 /// `__warpsmith::function(arguments)`, covering exactly the tokens of `at`.
 fn call_at(at: &Expr, function: TokenStream, arguments: TokenStream) -> TokenStream {
     let (first, last) = ends(at);
-    let mut parentheses = Group::new(Delimiter::Parenthesis, arguments);
-    parentheses.set_span(last);
+    let parentheses = parenthesized(arguments, last);
     let function = function.into_iter().map(|mut token| {
         token.set_span(last);
         token
@@ -206,7 +211,6 @@ fn argument(
     index: usize,
     value: &Expr,
     slot: &TokenStream,
-    stream: &Ident,
     size_checks: &mut Vec<TokenStream>,
 ) -> TokenStream {
     let span = ends(value).0;
@@ -216,8 +220,7 @@ fn argument(
         None if classify::is_open_cast(value) => return quote_spanned!(span=> #slot.cast(#value)),
         None if classify::is_none(value) => quote_spanned!(span=> __warpsmith::Null),
         None if classify::is_place(value) => {
-            let mut parentheses = Group::new(Delimiter::Parenthesis, TokenStream::new());
-            parentheses.set_span(ends(value).1);
+            let parentheses = parenthesized(TokenStream::new(), ends(value).1);
             quote_spanned!(span=> (#value).__warpsmith_pass #parentheses)
         }
         None => value.to_token_stream(),
@@ -230,5 +233,6 @@ fn argument(
         size_checks.push(call_at(value, quote!(check_size), quote!(#kernel, #index)));
         quote!(#sizes.#position)
     };
-    call_at(value, quote!(bind), quote!(#slot, #passed, #stream, #size_check))
+    let temporary = parenthesized(quote!(#passed,), ends(value).1);
+    call_at(value, quote!(prepare), quote_spanned!(span=> #slot, &mut #temporary, #size_check))
 }

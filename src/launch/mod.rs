@@ -2,10 +2,10 @@
 
 mod submit;
 
-use crate::argument::Raw;
 use crate::check::{is_capability, not_a_capability};
 use crate::dynamic::check_arguments;
 use crate::error::{Error, ErrorKind, Result};
+use crate::prepared::Prepared;
 use crate::{Kernel, LoadedKernel};
 use cudarc::driver::{CudaContext, CudaStream};
 use submit::Checked;
@@ -68,11 +68,11 @@ impl Launch {
     ///
     /// See [`launch!`](crate::launch!).
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub unsafe fn run<const N: usize>(
+    pub unsafe fn run<'a, const N: usize>(
         &self,
         kernel: Kernel,
-        stream: &CudaStream,
-        arguments: [Raw<'_>; N],
+        stream: &'a CudaStream,
+        mut arguments: [Prepared<'a>; N],
     ) -> Result<()> {
         if N != kernel.entry.param_count()
             || arguments.iter().any(|argument| argument.given.is_some())
@@ -101,9 +101,10 @@ impl Launch {
             cooperative: self.cooperative,
             pdl: self.pdl,
         };
+        let bound = arguments.each_mut().map(|argument| argument.bind(stream));
         // SAFETY: each pointer is to a live value that fits its parameter, by its type or by the
         // check above. The caller answers for what the kernel does.
-        unsafe { checked.submit(stream, &mut arguments.map(|argument| argument.pointer)) }
+        unsafe { checked.submit(stream, &mut bound.each_ref().map(|(pointer, _)| *pointer)) }
     }
 
     /// The grid of a launch without clusters that lies within the bounds which the rules gave when
