@@ -111,6 +111,11 @@ pub const fn kernel_of<Params>(kernel: Kernel<Params>) -> Kernel<Params> {
 }
 
 #[doc(hidden)]
+pub const fn known<Params>(kernel: Kernel<Params>) -> Option<Kernel> {
+    Some(kernel.erase())
+}
+
+#[doc(hidden)]
 pub const fn all_kernels<const N: usize>(file: &'static File) -> [Kernel; N] {
     let mut kernels = [kernel(file, 0); N];
     let mut index = 1;

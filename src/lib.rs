@@ -66,7 +66,7 @@ pub mod __private {
     pub use crate::dynamic::Dynamic;
     pub use crate::float::*;
     pub use crate::image::{Aligned, Image};
-    pub use crate::kernel::{Kernel, all_kernels, kernel, kernel_of};
+    pub use crate::kernel::{Kernel, all_kernels, kernel, kernel_of, known};
     pub use crate::launch::{Launch, malformed, stream, switch};
     pub use crate::loaded::{Slot, load_all};
     pub use crate::lookup::find;

@@ -1,6 +1,6 @@
 //! What can be told about an expression from its spelling, which is all that a macro sees.
 
-use syn::{Expr, Lit, Member, UnOp};
+use syn::{Expr, ExprLit, Lit, Member, UnOp};
 
 /// Integer methods that are `const fn`.
 const CONST_METHODS: [&str; 4] = ["div_ceil", "next_multiple_of", "next_power_of_two", "pow"];
@@ -93,6 +93,10 @@ pub fn is_place(expr: &Expr) -> bool {
         Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)),
         other => matches!(other, Expr::Field(_) | Expr::Index(_)),
     }
+}
+
+pub fn is_zero(expr: &Expr) -> bool {
+    matches!(ungrouped(expr), Expr::Lit(ExprLit { lit: Lit::Int(int), .. }) if int.base10_digits() == "0")
 }
 
 pub fn is_none(expr: &Expr) -> bool {

@@ -138,10 +138,10 @@ fn has_constant_axis(value: &Expr) -> bool {
     }
 }
 
-/// The kernel's table entry, if a `const` block can name it.
+/// `Some(kernel)`, if a `const` block can name it.
 fn constant_kernel(launch: &Launch) -> Option<TokenStream> {
     let kernel = call_at(&launch.kernel, quote!(kernel_of), launch.kernel.to_token_stream());
-    classify::is_constant_kernel(&launch.kernel).then(|| quote!(#kernel.erase()))
+    classify::is_constant_kernel(&launch.kernel).then(|| quote!(__warpsmith::known(#kernel)))
 }
 
 fn optional(value: Option<TokenStream>) -> TokenStream {
@@ -154,7 +154,8 @@ fn checks(launch: &Launch) -> TokenStream {
     let kernel = constant_kernel(launch).filter(|_| min_arch.is_none_or(is_constant));
     let is_known = kernel.is_some();
     let min_arch = min_arch.filter(|value| is_constant(value));
-    let (kernel, floor) = (optional(kernel), optional(min_arch.map(integer)));
+    let kernel = kernel.unwrap_or_else(|| optional(None));
+    let floor = optional(min_arch.map(integer));
     let known_shape = |name| optional(launch.option(name).map(|value| shape(value, is_constant)));
     let check = |at: &Expr, function, value: TokenStream| {
         call_at(at, function, quote!(#kernel, #floor, #value))
@@ -170,6 +171,7 @@ fn checks(launch: &Launch) -> TokenStream {
                 let number = integer(value);
                 call_at(value, quote!(check_min_arch), quote!(#kernel, #number))
             }
+            "shared" if classify::is_zero(value) => continue,
             "shared" => check(value, quote!(check_shared), integer(value)),
             "block" => check(value, quote!(check_block), own),
             "grid" => check(value, quote!(check_grid), quote!(#own, #cluster)),
@@ -201,9 +203,9 @@ fn evaluate_size_checks(launch: &Launch, checks: &[TokenStream]) -> TokenStream 
     if checks.is_empty() {
         return TokenStream::new();
     }
-    let (kernel, sizes, entry) =
-        (local("kernel"), local("sizes"), optional(constant_kernel(launch)));
-    quote_spanned!(Span::mixed_site()=> let #sizes = const { let #kernel = #entry; (#(#checks,)*) };)
+    let (kernel, sizes) = (local("kernel"), local("sizes"));
+    let known = constant_kernel(launch).unwrap_or_else(|| optional(None));
+    quote_spanned!(Span::mixed_site()=> let #sizes = const { let #kernel = #known; (#(#checks,)*) };)
 }
 
 /// Adds to `size_checks` if the argument may be a struct.

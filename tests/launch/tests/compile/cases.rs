@@ -91,6 +91,8 @@ pub const TYPES: &[Case] = &[
     case("launch!(basics::saxpy<<<1, 1, 0, s>>>(1, 2.0, §, &mut it.y))", ["&it.x", "&it.doubles"], "of type `*const f32` cannot take `&CudaSlice<f64>`"),
     case("launch!(basics::saxpy<<<1, 1, 0, s>>>(1, 2.0, &it.x, §))", ["&mut it.y", "&it.y"], "of type `*mut f32` cannot take `&CudaSlice<f32>`"),
     case("launch!(basics::saxpy<<<1, 1, 0, s>>>(1, 2.0, §, &mut it.y))", ["None", "it.x"], "of type `*const f32` cannot take `CudaSlice<f32>`"),
+    case("launch!(it.kernel.erase()<<<1, 1, 0, s>>>(§))", ["Some(&it.x)", "Some(1_u64)"], "a kernel parameter of type `Dynamic` cannot take"),
+    case("launch!(basics::saxpy<<<1, 1, 0, s>>>(1, 2.0, §, &mut it.y))", ["Some(&it.x)", "Some(&it.doubles)"], "of type `*const f32` cannot take `Option<&CudaSlice<f64>>`"),
     case("launch!(arguments::math::fill_half<<<1, 1, 0, s>>>(§, &mut it.halves))", ["f16::ONE", "bf16::ONE"], "::f16` cannot take `warpsmith::float::bf16`"),
     case("launch!(arguments::math::fill_half<<<1, 1, 0, s>>>(f16::ONE, §))", ["&mut it.halves", "&mut it.brain_floats"], "cannot take `&mut CudaSlice<warpsmith::float::bf16>`"),
     case("launch!(arguments::small_floats<<<1, 1, 0, s>>>(f16::ONE, bf16::ONE, §, F8E5M2::ZERO, Null, Null))", ["F8E4M3::ONE", "F8E5M2::ONE"], "`F8E4M3` cannot take `F8E5M2`"),
@@ -101,6 +103,13 @@ pub const TYPES: &[Case] = &[
     case("launch!(basics::nothing<<<1, 1, 0, s>>>(), § = 90)", ["min_arch", "block"], "`block` is given twice"),
     case("launch!(basics::nothing<<<1, 1>>>() §)", [", stream = s", ""], "this launch needs `stream = &stream` after its arguments").at("()"),
     case("launch!(basics::nothing<<<1, 1, 0, s>>>(), § = 70)", ["min_arch", "total_threads"], "give `grid` or `total_threads`, not both").at("70"),
+];
+
+#[rustfmt::skip]
+pub const BORROWS: &[Case] = &[
+    case("launch!(basics::saxpy<<<1, 1, 0, s>>>(1, 2.0, §, &mut it.y))", ["&it.x", "&it.y"], "cannot borrow `it.y` as mutable because it is also borrowed").at("&mut it.y"),
+    case("let x = it.x.clone(); launch!(basics::saxpy<<<1, 1, 0, s>>>(1, 2.0, &x, { drop(§); &mut it.y }))", ["x.clone()", "x"], "cannot move out of `x` because it is borrowed"),
+    case("launch!(basics::saxpy<<<1, 1, 0, s>>>(1, 2.0, { let x = it.x.clone(); it.count = x.len(); renamed::DynArg::buffer(§) }, &mut it.y))", ["&it.x", "&x"], "does not live long enough"),
 ];
 
 #[rustfmt::skip]

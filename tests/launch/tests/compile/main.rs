@@ -76,6 +76,11 @@ fn cargo_check_refuses_wrong_arguments_and_malformed_launches() {
 }
 
 #[test]
+fn buffers_stay_borrowed_until_the_launch() {
+    assert_cargo_refuses("check", "borrows", cases::BORROWS);
+}
+
+#[test]
 fn cargo_build_refuses_generic_constants_and_struct_sizes() {
     // One by one, since the compiler finds them in different phases and stops after the first.
     cases::AT_BUILD.chunks(1).for_each(|case| assert_cargo_refuses("build", "generic", case));
@@ -88,7 +93,8 @@ fn cargo_build_reports_each_limit_once_too() {
 
 #[test]
 fn every_twin_builds_and_passes_pedantic_clippy() {
-    let all = [cases::LIMITS, cases::TYPES, cases::AT_BUILD, cases::ONLY_GOOD].concat();
+    let all =
+        [cases::LIMITS, cases::TYPES, cases::BORROWS, cases::AT_BUILD, cases::ONLY_GOOD].concat();
     for command in ["build", "clippy"] {
         let diagnostics =
             UserCrate::lock().diagnostics(command, "twins", &source(&all, |case| case.good));

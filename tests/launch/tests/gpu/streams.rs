@@ -5,7 +5,7 @@ use launch_tests::as_text;
 use launch_tests::kernels::basics;
 use std::sync::Barrier;
 use warpsmith::cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
-use warpsmith::launch;
+use warpsmith::{DynArg, launch};
 
 #[test]
 #[ignore = "needs a GPU"]
@@ -15,6 +15,23 @@ fn streams_wait_for_each_others_writes() {
     let mut value = first.alloc_zeros::<i32>(1).unwrap();
     for stream in [&first, &second].repeat(10) {
         unsafe { launch!(basics::add_slowly<<<1, 1, 0, stream>>>(&mut value, 2_000_000)) }.unwrap();
+    }
+    assert_eq!(first.clone_dtoh(&value).unwrap(), [20]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn optional_and_run_time_buffers_order_streams_too() {
+    let (first, _turn) = gpu();
+    let second = first.context().new_stream().unwrap();
+    let mut value = first.alloc_zeros::<i32>(1).unwrap();
+    let by_name = basics::get("add_slowly").unwrap();
+    for _ in 0..10 {
+        unsafe {
+            launch!(basics::add_slowly<<<1, 1, 0, &first>>>(Some(&mut value), 2_000_000)).unwrap();
+            launch!(by_name<<<1, 1, 0, &second>>>(DynArg::buffer_mut(&mut value), 2_000_000))
+                .unwrap();
+        }
     }
     assert_eq!(first.clone_dtoh(&value).unwrap(), [20]);
 }

@@ -1,0 +1,91 @@
+//! The compiler's checks pass most launches by bounds in the bindings. Their verdicts must still be
+//! those of the rules on every target. The checks are `const fn`s, so a test can call them too.
+
+use launch_tests::kernels::{basics, hopper, limits, registers};
+use launch_tests::{as_text, linked};
+use std::panic::{UnwindSafe, catch_unwind};
+use warpsmith::__private as checks;
+use warpsmith::Kernel;
+use warpsmith::arch::{KernelLimits, Limits, Shape, Violation};
+
+const FILES: [&[Kernel]; 7] = [
+    basics::KERNELS,
+    hopper::KERNELS,
+    limits::KERNELS,
+    registers::r96::KERNELS,
+    registers::r168::KERNELS,
+    as_text::basics::KERNELS,
+    linked::caller::KERNELS,
+];
+
+fn targets(kernel: Kernel) -> impl Iterator<Item = (KernelLimits, Limits)> {
+    kernel.variants().map(|(code, limits)| (limits, Limits::or_guess(code.target().capability)))
+}
+
+/// Returns the verdict that the two agree on.
+fn assert_agree(
+    kernel: Kernel,
+    value: &dyn std::fmt::Debug,
+    check: impl FnOnce(Option<Kernel>) -> bool + UnwindSafe,
+    rule: impl Fn(&KernelLimits, &Limits) -> Result<(), Violation>,
+) -> bool {
+    let is_allowed = targets(kernel).all(|(limits, gpu)| rule(&limits, &gpu).is_ok());
+    let compiles = catch_unwind(|| check(Some(kernel))).is_ok();
+    assert_eq!(compiles, is_allowed, "{kernel:?} with {value:?}");
+    is_allowed
+}
+
+fn around(bounds: impl Iterator<Item = u32>) -> Vec<i128> {
+    let near = |bound| [-1, 0, 1].map(|step| i128::from(bound) + step);
+    let mut values: Vec<_> = bounds.chain([0]).flat_map(near).chain([i128::MAX]).collect();
+    values.sort_unstable();
+    values.dedup();
+    values
+}
+
+/// Each size on each axis, beside axes that are 1, larger, or unknown.
+fn shapes(sizes: Vec<i128>) -> impl Iterator<Item = Shape> {
+    sizes.into_iter().flat_map(|size| {
+        [Some(1), Some(2), None].into_iter().flat_map(move |other| {
+            [0, 1, 2].map(|axis| {
+                let mut axes = [other; 3];
+                axes[axis] = Some(size);
+                Shape(axes)
+            })
+        })
+    })
+}
+
+#[test]
+fn the_compilers_verdicts_are_those_of_the_rules() {
+    let mut verdicts = Vec::new();
+    for kernel in FILES.concat() {
+        let threads = targets(kernel).map(|(limits, gpu)| limits.largest_block(&gpu));
+        let threads = threads.flat_map(|most| [most, most / 4]).chain(Limits::WIDEST.block);
+        for block in shapes(around(threads)) {
+            let check = |kernel| checks::check_block(kernel, None, block);
+            verdicts.push(assert_agree(kernel, &block, check, |k, gpu| k.check_block(gpu, &block)));
+        }
+        for bytes in around(targets(kernel).map(|(k, gpu)| k.largest_dynamic_shared(&gpu))) {
+            let check = |kernel| checks::check_shared(kernel, None, bytes);
+            verdicts.push(assert_agree(kernel, &bytes, check, |k, gpu| k.check_shared(gpu, bytes)));
+        }
+        for extent in shapes(around(Limits::WIDEST.grid.into_iter())) {
+            let check = |kernel| checks::check_grid(kernel, None, extent, None);
+            let rule = |k: &KernelLimits, gpu: &Limits| k.check_grid(gpu, &extent, None);
+            verdicts.push(assert_agree(kernel, &extent, check, rule));
+
+            let block = Shape::new(1, 1, 1);
+            let check = |kernel| checks::check_total_threads(kernel, None, extent, block, None);
+            verdicts.push(assert_agree(kernel, &extent, check, |k, gpu| {
+                let grid = k.covering_grid(&extent, &block, None)?;
+                if grid.is_empty() { Ok(()) } else { k.check_grid(gpu, &grid, None) }
+            }));
+        }
+        let check = |kernel| checks::check_cluster(kernel, None, None);
+        verdicts
+            .push(assert_agree(kernel, &"no cluster", check, |k, gpu| k.check_cluster(gpu, None)));
+    }
+    let allowed = verdicts.iter().filter(|is_allowed| **is_allowed).count();
+    assert!(allowed > 1000 && verdicts.len() - allowed > 1000, "{allowed} of {}", verdicts.len());
+}
