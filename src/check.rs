@@ -63,7 +63,7 @@ impl Question {
             return self.enforce_for_any_gpu("this kernel");
         };
         let entry = kernel.entry;
-        if min_arch.is_none() && self.is_plainly_within(entry) {
+        if has_own_code(entry, min_arch) && self.is_plainly_within(entry) {
             return false;
         }
         let floor = match min_arch {
@@ -122,6 +122,20 @@ impl Question {
     }
 }
 
+/// Whether a GPU at `min_arch`, if one is given, has machine code of its own capability. If not, it
+/// runs older code, whose plain bounds are those of another GPU.
+const fn has_own_code(entry: Entry, min_arch: Option<i128>) -> bool {
+    let Some(number) = min_arch else { return true };
+    let mut codes = entry.file().codes;
+    while let [code, later @ ..] = codes {
+        if matches!(code, Code::Machine(target) if target.capability.number() as i128 == number) {
+            return true;
+        }
+        codes = later;
+    }
+    false
+}
+
 /// The product of the known axes, if each is from 1 to its `most`.
 const fn volume_within(shape: &Shape, most: [u32; 3]) -> Option<i128> {
     let mut volume = 1;
@@ -173,17 +187,20 @@ pub const fn check_min_arch(kernel: Option<Kernel>, number: i128) -> bool {
         fail(&not_a_capability(number));
     }
     let Some(kernel) = kernel else { return false };
-    // A build for older GPUs alone is no mistake: it never reaches this launch.
-    let (mut has_newer_code, mut has_kernel) =
-        (false, kernel.runs_on(first_gpu_from(number as u32)));
+    let gpus = kernel.entry.file().gpus;
+    let mut has_newer_code = false;
     let mut index = 0;
-    while index < kernel.entry.file().codes.len() {
-        let is_newer = kernel.entry.file().gpus[index].capability.number() as i128 >= number;
-        has_newer_code |= is_newer;
-        has_kernel |= is_newer && kernel.entry.limits_in(index).is_some();
+    while index < gpus.len() {
+        if gpus[index].capability.number() as i128 >= number {
+            if kernel.entry.limits_in(index).is_some() {
+                return false;
+            }
+            has_newer_code = true;
+        }
         index += 1;
     }
-    if has_newer_code && !has_kernel {
+    // A build for older GPUs alone is no mistake: it never reaches this launch.
+    if has_newer_code && !kernel.runs_on(first_gpu_from(number as u32)) {
         let mut message = Message::EMPTY;
         message.text("no target from sm_").number(number).text(" on has ").text(kernel.name());
         fail(message.text(" (#if __CUDA_ARCH__); lower `min_arch`, or launch another kernel"));

@@ -51,6 +51,7 @@ pub const LIMITS: &[Case] = &[
         "dynamic shared memory of 204800 bytes is over the 49152 that static_16k allows (hardware limit, less 16384 static bytes) on sm_75; use at most 49152"),
     case("launch!(limits::plain<<<1, 1, §, s>>>(Null), min_arch = 90)", ["232_448", "58113 * size_of::<f32>()"], "of 232452 bytes is over the 232448 that plain allows (hardware limit) on sm_90"),
     case("launch!(limits::plain<<<1, 1, §, s>>>(Null), min_arch = 86)", ["101_376", "101_377"], "is over the 101376 that plain allows (hardware limit) on sm_86"),
+    case("launch!(basics::from_ampere<<<1, 1, §, s>>>(), min_arch = 86)", ["101_376", "102_400"], "is over the 101376 that from_ampere allows (hardware limit) on sm_86"),
     case("launch!(basics::from_ampere<<<1, 1, §, s>>>())", ["166_912", "166_913"], "is over the 166912 that from_ampere allows (hardware limit) on sm_80"),
     case("launch!(limits::plain<<<2, 1, 0, s>>>(Null), cluster = it.count §)", [", min_arch = 90", ""],
         "(clusters need sm_90 or later) on sm_75; launch it only on newer GPUs, and say so with `min_arch = 90`").at("it.count"),
