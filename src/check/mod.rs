@@ -1,0 +1,125 @@
+//! The checks that `launch!` runs in the compiler. Each fails by a panic, which becomes the error.
+//!
+//! They return `false`, so that the macro has something to branch on.
+#![allow(missing_docs, reason = "hidden; only the macro calls these")]
+
+mod plain;
+mod question;
+mod size;
+
+pub use size::{SizeCheck, check_size};
+
+use crate::Kernel;
+use question::Question;
+use warpsmith_arch::message::Message;
+use warpsmith_arch::{ComputeCapability, Shape};
+
+#[track_caller]
+const fn fail(message: &Message) -> ! {
+    panic!("{}", message.as_str())
+}
+
+/// The lowest known capability from this number on, or the number itself beyond them all.
+const fn first_gpu_from(number: u32) -> ComputeCapability {
+    let mut candidate = number;
+    while candidate < number + 20 {
+        if ComputeCapability::from_number(candidate).is_valid() {
+            return ComputeCapability::from_number(candidate);
+        }
+        candidate += 1;
+    }
+    ComputeCapability::from_number(number)
+}
+
+pub(crate) const fn is_capability(number: i128) -> bool {
+    20 <= number && number < 300
+}
+
+pub(crate) const fn not_a_capability(number: i128) -> Message {
+    let mut message = Message::EMPTY;
+    message
+        .text("min_arch of ")
+        .number(number)
+        .text(" is not a capability; write 90 for 9.0, 120 for 12.0");
+    message
+}
+
+#[track_caller]
+pub const fn check_min_arch(kernel: Option<Kernel>, number: i128) -> bool {
+    if !is_capability(number) {
+        fail(&not_a_capability(number));
+    }
+    let Some(kernel) = kernel else { return false };
+    let gpus = kernel.entry.file().gpus;
+    let mut has_newer_code = false;
+    let mut index = 0;
+    while index < gpus.len() {
+        if gpus[index].capability.number() as i128 >= number {
+            if kernel.entry.limits_in(index).is_some() {
+                return false;
+            }
+            has_newer_code = true;
+        }
+        index += 1;
+    }
+    // A build for older GPUs alone is no mistake: it never reaches this launch.
+    if has_newer_code && !kernel.runs_on(first_gpu_from(number as u32)) {
+        let mut message = Message::EMPTY;
+        message.text("no target from sm_").number(number).text(" on has ").text(kernel.name());
+        fail(message.text(" (#if __CUDA_ARCH__); lower `min_arch`, or launch another kernel"));
+    }
+    false
+}
+
+#[track_caller]
+pub const fn check_block(kernel: Option<Kernel>, min_arch: Option<i128>, block: Shape) -> bool {
+    Question::Block(block).enforce(kernel, min_arch)
+}
+
+#[track_caller]
+pub const fn check_shared(kernel: Option<Kernel>, min_arch: Option<i128>, bytes: i128) -> bool {
+    Question::Shared(bytes).enforce(kernel, min_arch)
+}
+
+#[track_caller]
+pub const fn check_cluster(
+    kernel: Option<Kernel>,
+    min_arch: Option<i128>,
+    cluster: Option<Shape>,
+) -> bool {
+    Question::Cluster(cluster).enforce(kernel, min_arch)
+}
+
+#[track_caller]
+pub const fn check_grid(
+    kernel: Option<Kernel>,
+    min_arch: Option<i128>,
+    grid: Shape,
+    cluster: Option<Shape>,
+) -> bool {
+    Question::Grid(grid, cluster).enforce(kernel, min_arch)
+}
+
+#[track_caller]
+pub const fn check_total_threads(
+    kernel: Option<Kernel>,
+    min_arch: Option<i128>,
+    total: Shape,
+    block: Shape,
+    cluster: Option<Shape>,
+) -> bool {
+    // A block of 1 may stand for the required shape of a kernel that is not known here.
+    let block = if kernel.is_none() && matches!(block.0, [Some(1), Some(1), Some(1)]) {
+        Shape::UNKNOWN
+    } else {
+        block
+    };
+    Question::TotalThreads { total, block, cluster }.enforce(kernel, min_arch)
+}
+
+/// Never runs. It makes the compiler instantiate the body of `checks`.
+pub fn mention<Checks: Future>(checks: Checks) {
+    std::mem::forget((checks, Checks::poll as fn(_, _) -> _));
+}
+
+pub fn nothing() {}
