@@ -2,7 +2,7 @@
 
 use crate::prepared::Prepared;
 use cudarc::driver::sys::CUdeviceptr;
-use cudarc::driver::{DevicePtr, DevicePtrMut, DeviceRepr};
+use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr};
 use std::ffi::c_void;
 use std::marker::PhantomData;
 
@@ -30,7 +30,7 @@ pub struct RawPtr(pub CUdeviceptr);
 )]
 pub trait Argument<Param, Via> {
     #[doc(hidden)]
-    fn prepare(&mut self) -> Prepared<'_>;
+    fn prepare<'a>(&'a mut self, stream: &'a CudaStream) -> Prepared<'a>;
 }
 
 /// A type whose buffers a kernel may see as `E`: `E` itself, `usize` for `u64`, `isize` for `i64`,
@@ -65,13 +65,13 @@ pub(crate) const fn fills(size: usize, parameter: usize) -> bool {
     size == parameter || size == 0 && parameter == 1
 }
 
-/// One impl of [`Argument`]: `[generics] Type as Param, Via => |argument| prepared`.
+/// One impl of [`Argument`]: `[generics] Type as Param, Via => |argument, stream| prepared`.
 macro_rules! fits {
-    ($([$($generics:tt)*] $type:ty as $param:ty, $via:ty => |$argument:pat_param| $prepared:expr;)*) => {$(
+    ($([$($generics:tt)*] $type:ty as $param:ty, $via:ty => |$argument:pat_param, $stream:pat_param| $prepared:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> Argument<$param, $via> for $type {
             #[inline]
-            fn prepare(&mut self) -> Prepared<'_> {
+            fn prepare<'a>(&'a mut self, $stream: &'a CudaStream) -> Prepared<'a> {
                 let $argument = self;
                 $prepared
             }
@@ -86,26 +86,26 @@ impl<T> Pointer for *const T {}
 impl<T> Pointer for *mut T {}
 
 fits! {
-    [T: DeviceRepr] T as T, via::Same => |value| Prepared::borrowed(value);
-    [] usize as u64, via::PointerSized => |value| Prepared::inline(*value as u64);
-    [] isize as i64, via::PointerSized => |value| Prepared::inline(*value as i64);
-    [T: DeviceRepr, const N: usize] T as Bytes<N>, via::Struct<N> => |value| Prepared::borrowed(value);
-    [T: DeviceRepr, const N: usize] &T as Bytes<N>, via::Reference => |value| {
+    [T: DeviceRepr] T as T, via::Same => |value, _| Prepared::borrowed(value);
+    [] usize as u64, via::PointerSized => |value, _| Prepared::inline(*value as u64);
+    [] isize as i64, via::PointerSized => |value, _| Prepared::inline(*value as i64);
+    [T: DeviceRepr, const N: usize] T as Bytes<N>, via::Struct<N> => |value, _| Prepared::borrowed(value);
+    [T: DeviceRepr, const N: usize] &T as Bytes<N>, via::Reference => |value, _| {
         const { assert!(fills(size_of::<T>(), N), "a struct passed by `&` differs in size from its parameter") };
         Prepared::borrowed(*value)
     };
 
     [E, Via, T: Element<E, Via>, B: DevicePtr<T>] &B as *const E, via::Buffer<T, Via> =>
-        |buffer| Prepared::buffer::<T, B>(buffer);
+        |buffer, stream| Prepared::buffer(B::device_ptr(buffer, stream));
     [E, Via, T: Element<E, Via>, B: DevicePtr<T>] &mut B as *const E, via::Buffer<T, Via> =>
-        |buffer| Prepared::buffer::<T, B>(buffer);
+        |buffer, stream| Prepared::buffer(B::device_ptr(buffer, stream));
     [E, Via, T: Element<E, Via>, B: DevicePtrMut<T>] &mut B as *mut E, via::Buffer<T, Via> =>
-        |buffer| Prepared::buffer_mut::<T, B>(buffer);
+        |buffer, stream| Prepared::buffer(B::device_ptr_mut(buffer, stream));
 
-    [P: Pointer] Null as P, via::Address => |_| Prepared::address(0);
-    [P: Pointer] RawPtr as P, via::Address => |pointer| Prepared::address(pointer.0);
+    [P: Pointer] Null as P, via::Address => |_, _| Prepared::address(0);
+    [P: Pointer] RawPtr as P, via::Address => |pointer, _| Prepared::address(pointer.0);
     [P: Pointer, Via: via::Nullable, A: Argument<P, Via>] Option<A> as P, via::Optional<Via> =>
-        |option| option.as_mut().map_or(Prepared::address(0), A::prepare);
+        |option, stream| option.as_mut().map_or(Prepared::address(0), |some| some.prepare(stream));
 }
 
 impl<T> Element<T, via::Same> for T {}

@@ -3,11 +3,12 @@
 use crate::argument::{Argument, Null, RawPtr, fills, fits, via};
 use crate::error::{Error, ErrorKind, Result};
 use crate::float::{F8E4M3, F8E5M2, bf16, f16};
-use crate::prepared::Prepared;
+use crate::prepared::{Inline, Prepared};
 use crate::table::Entry;
-use cudarc::driver::{DevicePtr, DevicePtrMut, DeviceRepr};
+use cudarc::driver::sys::CUdeviceptr;
+use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, SyncOnDrop};
 use std::any::TypeId;
-use std::fmt;
+use std::{fmt, marker::PhantomData};
 use warpsmith_arch::abi::{Param, Scalar};
 
 /// In a [`Kernel`](crate::Kernel)'s type: the parameters are known only at run time.
@@ -140,27 +141,56 @@ fn missing_feature(param: Param) -> &'static str {
 /// let factor = if wants_double { DynArg::value(2.0_f64) } else { DynArg::value(2.0_f32) };
 /// ```
 pub struct DynArg<'a> {
-    prepared: Prepared<'a>,
+    payload: Payload,
     given: Given,
+    borrow: PhantomData<&'a mut ()>,
 }
 
 // SAFETY: it holds plain bytes, a `&B` with `B: Sync`, or a `&mut B` with `B: Send`.
 unsafe impl Send for DynArg<'_> {}
 
+enum Payload {
+    Value(Inline),
+    /// A borrowed buffer, and the function that knows its type.
+    Buffer(*mut (), for<'s> unsafe fn(*mut (), &'s CudaStream) -> (CUdeviceptr, SyncOnDrop<'s>)),
+}
+
 impl<'a> DynArg<'a> {
     /// A number, or any other value of up to 16 bytes.
     pub fn value<T: DeviceRepr + Copy + 'static>(value: T) -> Self {
-        Self { prepared: Prepared::inline(value), given: Given::value::<T>() }
+        Self {
+            payload: Payload::Value(Inline::new(value)),
+            given: Given::value::<T>(),
+            borrow: PhantomData,
+        }
     }
 
     /// A buffer that the kernel only reads.
     pub fn buffer<T: 'static, B: DevicePtr<T> + Sync>(buffer: &'a B) -> Self {
-        Self { prepared: Prepared::buffer(buffer), given: Given::buffer::<T>(false) }
+        unsafe fn address<T, B: DevicePtr<T>>(
+            buffer: *mut (),
+            stream: &CudaStream,
+        ) -> (CUdeviceptr, SyncOnDrop<'_>) {
+            // SAFETY: the caller passes the `&B` that was stored, with a lifetime within its own.
+            // The guard borrows from the buffer, so it is valid for that long too.
+            unsafe { std::mem::transmute((*buffer.cast::<B>()).device_ptr(stream)) }
+        }
+        let payload =
+            Payload::Buffer(std::ptr::from_ref(buffer).cast_mut().cast(), address::<T, B>);
+        Self { payload, given: Given::buffer::<T>(false), borrow: PhantomData }
     }
 
     /// A buffer that the kernel may write.
     pub fn buffer_mut<T: 'static, B: DevicePtrMut<T> + Send>(buffer: &'a mut B) -> Self {
-        Self { prepared: Prepared::buffer_mut(buffer), given: Given::buffer::<T>(true) }
+        unsafe fn address<T, B: DevicePtrMut<T>>(
+            buffer: *mut (),
+            stream: &CudaStream,
+        ) -> (CUdeviceptr, SyncOnDrop<'_>) {
+            // SAFETY: as for `buffer`, and the stored reference was exclusive.
+            unsafe { std::mem::transmute((*buffer.cast::<B>()).device_ptr_mut(stream)) }
+        }
+        let payload = Payload::Buffer(std::ptr::from_mut(buffer).cast(), address::<T, B>);
+        Self { payload, given: Given::buffer::<T>(true), borrow: PhantomData }
     }
 
     /// Says that a buffer really holds `T`, for storage that is kept as bytes. A value stays as it is.
@@ -171,6 +201,17 @@ impl<'a> DynArg<'a> {
         }
         self
     }
+
+    fn prepared<'s>(&'s mut self, stream: &'s CudaStream) -> Prepared<'s> {
+        let prepared = match self.payload {
+            Payload::Value(value) => Prepared::inline(value),
+            // SAFETY: the pointer is this function's own, and `self` keeps it borrowed for `'s`.
+            Payload::Buffer(buffer, address) => {
+                Prepared::buffer(unsafe { address(buffer, stream) })
+            }
+        };
+        prepared.checked_as(self.given)
+    }
 }
 
 impl fmt::Debug for DynArg<'_> {
@@ -180,20 +221,20 @@ impl fmt::Debug for DynArg<'_> {
 }
 
 fits! {
-    [P] DynArg<'_> as P, via::RunTime => |argument| argument.prepared.reborrow().checked_as(argument.given);
+    [P] DynArg<'_> as P, via::RunTime => |argument, stream| argument.prepared(stream);
 
     [T: DeviceRepr + 'static] T as Dynamic, via::Same =>
-        |value| Prepared::borrowed(value).checked_as(Given::value::<T>());
+        |value, _| Prepared::borrowed(value).checked_as(Given::value::<T>());
     [T: DeviceRepr + 'static] &T as Dynamic, via::Reference =>
-        |value| Prepared::borrowed(*value).checked_as(Given::Value { scalar: None, size: size_of::<T>() as u32 });
+        |value, _| Prepared::borrowed(*value).checked_as(Given::Value { scalar: None, size: size_of::<T>() as u32 });
     [T: 'static, B: DevicePtr<T>] &B as Dynamic, via::Buffer<T, via::RunTime> =>
-        |buffer| Prepared::buffer::<T, B>(buffer).checked_as(Given::buffer::<T>(false));
+        |buffer, stream| Prepared::buffer(B::device_ptr(buffer, stream)).checked_as(Given::buffer::<T>(false));
     [T: 'static, B: DevicePtrMut<T>] &mut B as Dynamic, via::Buffer<T, via::RunTime> =>
-        |buffer| Prepared::buffer_mut::<T, B>(buffer).checked_as(Given::buffer::<T>(true));
-    [] Null as Dynamic, via::Address => |_| Prepared::address(0).checked_as(Given::Address);
-    [] RawPtr as Dynamic, via::Address => |pointer| Prepared::address(pointer.0).checked_as(Given::Address);
+        |buffer, stream| Prepared::buffer(B::device_ptr_mut(buffer, stream)).checked_as(Given::buffer::<T>(true));
+    [] Null as Dynamic, via::Address => |_, _| Prepared::address(0).checked_as(Given::Address);
+    [] RawPtr as Dynamic, via::Address => |pointer, _| Prepared::address(pointer.0).checked_as(Given::Address);
     [Via: via::Nullable, A: Argument<Dynamic, Via>] Option<A> as Dynamic, via::Optional<Via> =>
-        |option| option.as_mut().map_or(Prepared::address(0).checked_as(Given::Address), A::prepare);
+        |option, stream| option.as_mut().map_or(Prepared::address(0).checked_as(Given::Address), |some| some.prepare(stream));
 }
 
 /// An integer literal, as the integer type that `param` is.

@@ -6,7 +6,7 @@ use crate::dynamic;
 use crate::prepared::Prepared;
 use crate::table::Entry;
 use crate::{Dynamic, Kernel};
-use cudarc::driver::DeviceRepr;
+use cudarc::driver::{CudaStream, DeviceRepr};
 use std::marker::PhantomData;
 use warpsmith_arch::abi::Param;
 
@@ -40,12 +40,13 @@ impl<P, RunTime: Copy> Copy for Position<P, RunTime> {}
 /// The tuple makes the argument a temporary of the launch, whatever expression it is.
 #[doc(hidden)]
 #[inline]
-pub fn prepare<P, RunTime, Via, A: Argument<P, Via>>(
+pub fn prepare<'a, P, RunTime, Via, A: Argument<P, Via>>(
     _: Position<P, RunTime>,
-    (argument,): &mut (A,),
+    (argument,): &'a mut (A,),
+    stream: &'a CudaStream,
     _: SizeCheck<A, Via>,
-) -> Prepared<'_> {
-    argument.prepare()
+) -> Prepared<'a> {
+    argument.prepare(stream)
 }
 
 impl<P> Typed<P> {

@@ -235,6 +235,11 @@ fn argument(
         size_checks.push(call_at(value, quote!(check_size), quote!(#kernel, #index)));
         quote!(#sizes.#position)
     };
+    let stream = local("stream");
     let temporary = parenthesized(quote!(#passed,), ends(value).1);
-    call_at(value, quote!(prepare), quote_spanned!(span=> #slot, &mut #temporary, #size_check))
+    call_at(
+        value,
+        quote!(prepare),
+        quote_spanned!(span=> #slot, &mut #temporary, #stream, #size_check),
+    )
 }

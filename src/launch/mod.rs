@@ -68,11 +68,11 @@ impl Launch {
     ///
     /// See [`launch!`](crate::launch!).
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub unsafe fn run<'a, const N: usize>(
+    pub unsafe fn run<const N: usize>(
         &self,
         kernel: Kernel,
-        stream: &'a CudaStream,
-        mut arguments: [Prepared<'a>; N],
+        stream: &CudaStream,
+        mut arguments: [Prepared<'_>; N],
     ) -> Result<()> {
         if N != kernel.entry.param_count()
             || arguments.iter().any(|argument| argument.given.is_some())
@@ -101,10 +101,17 @@ impl Launch {
             cooperative: self.cooperative,
             pdl: self.pdl,
         };
-        let bound = arguments.each_mut().map(|argument| argument.bind(stream));
+        let mut pointers = [std::ptr::null_mut(); N];
+        for (pointer, argument) in pointers.iter_mut().zip(&arguments) {
+            *pointer = argument.pointer();
+        }
         // SAFETY: each pointer is to a live value that fits its parameter, by its type or by the
         // check above. The caller answers for what the kernel does.
-        unsafe { checked.submit(stream, &mut bound.each_ref().map(|(pointer, _)| *pointer)) }
+        let outcome = unsafe { checked.submit(stream, &mut pointers) };
+        for argument in &mut arguments {
+            argument.record_use();
+        }
+        outcome
     }
 
     /// The grid of a launch without clusters that lies within the bounds which the rules gave when

@@ -26,6 +26,7 @@ impl Checked {
     /// # Safety
     ///
     /// `arguments` point to the kernel's parameters, and running it with them is sound.
+    #[inline]
     pub unsafe fn submit(&self, stream: &CudaStream, arguments: &mut [*mut c_void]) -> Result<()> {
         let failed = |cause| self.failure(cause);
         // cudarc parks errors that it met while it ordered the arguments' streams.
