@@ -205,8 +205,8 @@ impl<'a> DynArg<'a> {
     fn prepared<'s>(&'s mut self, stream: &'s CudaStream) -> Prepared<'s> {
         let prepared = match self.payload {
             Payload::Value(value) => Prepared::inline(value),
-            // SAFETY: the pointer is this function's own, and `self` keeps it borrowed for `'s`.
             Payload::Buffer(buffer, address) => {
+                // SAFETY: the pointer is this function's own, and `self` keeps it borrowed for `'s`.
                 Prepared::buffer(unsafe { address(buffer, stream) })
             }
         };
