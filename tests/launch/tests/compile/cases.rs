@@ -96,7 +96,7 @@ pub const TYPES: &[Case] = &[
     case("launch!(basics::saxpy<<<1, 1, 0, s>>>(1, 2.0, §, &mut it.y))", ["Some(&it.x)", "Some(&it.doubles)"], "of type `*const f32` cannot take `Option<&CudaSlice<f64>>`"),
     case("launch!(arguments::math::fill_half<<<1, 1, 0, s>>>(§, &mut it.halves))", ["f16::ONE", "bf16::ONE"], "::f16` cannot take `warpsmith::float::bf16`"),
     case("launch!(arguments::math::fill_half<<<1, 1, 0, s>>>(f16::ONE, §))", ["&mut it.halves", "&mut it.brain_floats"], "cannot take `&mut CudaSlice<warpsmith::float::bf16>`"),
-    case("launch!(arguments::small_floats<<<1, 1, 0, s>>>(f16::ONE, bf16::ONE, §, F8E5M2::ZERO, Null, Null))", ["F8E4M3::ONE", "F8E5M2::ONE"], "F8E4M3` cannot take `"),
+    case("launch!(arguments::small_floats<<<1, 1, 0, s>>>(f16::ONE, bf16::ONE, §, F8E5M2::ZERO, Null, Null))", ["F8E4M3::ONE", "F8E5M2::ONE"], "`F8E4M3` cannot take `F8E5M2`"),
     case("launch!(basics::§<<<1, 1, 0, s>>>())", ["nothing", "nothign"], "cannot find value `nothign` in module `basics`"),
     case("launch!(basics::nothing<<<1, §, 0, s>>>())", ["2", "2.5_f32"], "a shape is an integer or a tuple of two or three, not `f32`"),
     case("launch!(basics::nothing<<<1, §, 0, s>>>())", ["(1, 1, 1)", "(1, 1, 1, 1)"], "a shape is an integer, or a tuple of two or three"),

@@ -81,6 +81,8 @@ impl Diagnostic {
             message["message"].as_str()?,
             span["label"].as_str().unwrap_or_default()
         );
+        // Rust 1.88 prints the fp8 types with their path, and later versions without.
+        let text = text.replace("warpsmith::float::F8", "F8");
         Some(Self { line: number("line_start"), tokens: tokens.to_owned(), text })
     }
 }
