@@ -92,10 +92,11 @@ impl fmt::Display for Given {
 }
 
 pub(crate) fn check_arguments(entry: Entry, arguments: &[Prepared]) -> Result<()> {
-    let (signature, count) = (entry.signature(), arguments.len());
+    let count = arguments.len();
     if count != entry.param_count() {
         let message = format!(
-            "{signature} takes {} arguments, but the launch passes {count}",
+            "{} takes {} arguments, but the launch passes {count}",
+            entry.signature(),
             entry.param_count()
         );
         return Err(Error::new(ErrorKind::Arguments, message));
@@ -105,8 +106,9 @@ pub(crate) fn check_arguments(entry: Entry, arguments: &[Prepared]) -> Result<()
             && !given.fits(param)
         {
             let message = format!(
-                "argument {} of {signature} is of type `{param}`, and cannot take {given}",
-                index + 1
+                "argument {} of {} is of type `{param}`, and cannot take {given}",
+                index + 1,
+                entry.signature()
             );
             return Err(Error::new(ErrorKind::Arguments, message + missing_feature(param)));
         }

@@ -168,7 +168,6 @@ mod tests {
         text: "",
         params: &[],
         rows: &[],
-        width: 0,
         toolkit: CudaVersion::new(12, 9),
         driver: CudaVersion::new(12, 4),
         state: || (&NO_CODE, &[] as &[Slot]),

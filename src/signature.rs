@@ -23,19 +23,12 @@ pub trait Signature<const COUNT: usize> {
 
 /// The place of one argument. `P` is its parameter's type, or [`Dynamic`].
 #[doc(hidden)]
+#[derive(Clone, Copy)]
 pub struct Position<P, RunTime>(RunTime, PhantomData<fn() -> P>);
 
 type Typed<P> = Position<P, ()>;
 /// `None` is an argument too many, which the launch then reports.
 type Untyped = Position<Dynamic, Option<Param>>;
-
-impl<P, RunTime: Copy> Clone for Position<P, RunTime> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<P, RunTime: Copy> Copy for Position<P, RunTime> {}
 
 /// The tuple makes the argument a temporary of the launch, whatever expression it is.
 #[doc(hidden)]

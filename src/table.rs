@@ -35,8 +35,6 @@ pub struct File {
     /// For each kernel, a word for each [`Column`] and then one for each code: 0 if that code lacks
     /// the kernel, or else one more than the index of its limits.
     pub rows: &'static Words,
-    /// The words in a row.
-    pub width: usize,
     pub toolkit: CudaVersion,
     /// The oldest driver that loads the machine code.
     pub driver: CudaVersion,
@@ -69,7 +67,7 @@ impl Entry {
     #[inline]
     const fn cell(self, column: usize) -> u32 {
         let file = self.file();
-        word(file.rows, self.index * file.width + column)
+        word(file.rows, self.index * (Column::COUNT + file.codes.len()) + column)
     }
 
     #[inline]

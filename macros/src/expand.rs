@@ -171,6 +171,7 @@ fn checks(launch: &Launch) -> TokenStream {
                 let number = integer(value);
                 call_at(value, quote!(check_min_arch), quote!(#kernel, #number))
             }
+            // `<<< >>>` makes most launches write a 0, which no kernel refuses.
             "shared" if classify::is_zero(value) => continue,
             "shared" => check(value, quote!(check_shared), integer(value)),
             "block" => check(value, quote!(check_block), own),

@@ -132,8 +132,7 @@ pub(super) fn kernels(
          pub static FILE: __ws::File = __ws::File {{ source: {source:?}, \
          codes: super::CODES{list}, gpus: super::GPUS{list}, \
          limits: &__ws::unpack_all([{limits}]), text: {text:?}, params: {params}, \
-         rows: {rows}, width: {width}, \
-         toolkit: {toolkit}, driver: {driver}, state: || (&IMAGE, &SLOTS) }};\n\
+         rows: {rows}, toolkit: {toolkit}, driver: {driver}, state: || (&IMAGE, &SLOTS) }};\n\
          pub const fn kernel<P>(index: usize) -> __ws::Kernel<P> {{ __ws::kernel(&FILE, index) }}\n\
          pub static KERNELS: &[__ws::Kernel] = &__ws::all_kernels::<{count}>(&FILE);\n",
         count = module.kernels.len(),
@@ -143,7 +142,6 @@ pub(super) fn kernels(
         text = table.text,
         params = words(&table.params),
         rows = words(&table.rows),
-        width = Column::COUNT + module.codes.len(),
         toolkit = version(metadata.toolkit),
         driver = version(metadata.driver),
     )
