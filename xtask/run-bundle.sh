@@ -22,6 +22,11 @@ else
 fi
 
 step ./gpu-tests --ignored --test-threads=1 --nocapture "${skipped[@]}"
+if [[ $capability == 9.0 ]]; then
+    step ./released-tests --ignored
+else
+    echo "== skipped: the released programs, which need a GPU of capability 9.0"
+fi
 for example in examples/*; do
     step "$example"
 done

@@ -32,6 +32,10 @@ pub fn pack(workspace: &Workspace, options: &Options) -> Result<()> {
             build(&["test", "--no-run", "--package", "launch-tests", "--test", "gpu"], "gpu")?,
         ),
         (
+            "released-tests".to_owned(),
+            build(&["test", "--no-run", "--package", "released-tests", "--test", "gpu"], "gpu")?,
+        ),
+        (
             "cargo-warpsmith".to_owned(),
             build(&["build", "--package", "cargo-warpsmith"], "cargo-warpsmith")?,
         ),

@@ -4,6 +4,7 @@ mod bench;
 mod bundle;
 mod candle;
 mod check_cost;
+mod extras;
 mod suite;
 mod workspace;
 
@@ -22,6 +23,8 @@ enum Task {
     Test,
     /// Run the tests that depend on the toolkit with CUDA 12.0, 12.9, 13.0 and the newest
     TestToolkits,
+    /// Install sccache and CUTLASS below target/, and run the tests that need them
+    TestExtras,
     /// Measure builds and launches beside their peers
     Bench(bench::Options),
     /// Pack the GPU tests and examples into gpu-bundle/, for a machine without Rust
@@ -37,6 +40,7 @@ fn main() -> anyhow::Result<()> {
         Task::Demo => run(Workspace::with_toolkit()?.cargo().args(["run", "--package", "demo"])),
         Task::Test => suite::everything(&Workspace::with_toolkit()?),
         Task::TestToolkits => suite::on_each_toolkit(),
+        Task::TestExtras => extras::test(&Workspace::with_toolkit()?),
         Task::Bench(options) => bench::run_all(&Workspace::with_toolkit()?, &options),
         Task::GpuBundle(options) => bundle::pack(&Workspace::with_toolkit()?, &options),
         Task::Candle => candle::build_and_check(&Workspace::with_toolkit()?),

@@ -20,6 +20,9 @@ pub fn everything(workspace: &Workspace) -> Result<()> {
     if gpu.capability.major < 9 {
         cargo.args(["--skip", "hopper_", "--skip", "verdicts_"]);
     }
+    if gpu.capability.number() != 90 {
+        cargo.args(["--skip", "released_"]);
+    }
     run(&mut cargo)?;
     EXAMPLES
         .iter()

@@ -26,7 +26,7 @@ fn cutlass_comes_from_a_variable_then_a_folder_then_a_dependency() {
 }
 
 #[test]
-#[ignore = "needs CUTLASS_DIR to name the real CUTLASS"]
+#[ignore = "needs CUTLASS; `cargo xtask test-extras` runs it"]
 fn a_real_cutlass_gemm_links_and_is_cached() {
     let mut project = Project::new();
     project.set("CUTLASS_DIR", test_setting("CUTLASS_DIR").expect("set CUTLASS_DIR"));

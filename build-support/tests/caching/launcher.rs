@@ -39,7 +39,7 @@ fn rustcs_wrapper_is_not_inherited() {
 }
 
 #[test]
-#[ignore = "needs WARPSMITH_TEST_SCCACHE to name an sccache whose server is running and otherwise idle"]
+#[ignore = "needs sccache; `cargo xtask test-extras` runs it"]
 fn sccache_serves_a_second_clean_checkout() {
     let sccache = test_setting("WARPSMITH_TEST_SCCACHE").expect("set WARPSMITH_TEST_SCCACHE");
     let count = |what: &str| -> u32 {

@@ -71,7 +71,7 @@ fn probes_that_hang_are_given_up() {
     let hung_tool = Project::on(CUDA_13_0);
     hung_tool.script("bin/nvidia-smi", "PATH=/usr/bin:/bin; sleep 600");
     let mut hung_driver = Project::on(CUDA_13_0);
-    hung_driver.add_driver("driver", &["GPUS=89", "INIT=sleep(600)"]);
+    hung_driver.add_driver("driver", &[89]).hold("cuInit");
     std::thread::scope(|scope| {
         for (project, expected) in [(&hung_tool, "no answer"), (&hung_driver, "did not answer")] {
             scope.spawn(move || project.choose().assert_warns_once(&[expected, PORTABLE]));
@@ -93,7 +93,7 @@ fn a_gpu_that_cannot_be_read_is_named() {
 #[test]
 fn the_driver_library_answers_where_nvidia_smi_cannot() {
     let mut project = Project::on(CUDA_12_9);
-    project.add_driver("driver", &["GPUS=87"]);
+    project.add_driver("driver", &[87]);
     assert_eq!(project.choose().codes(), "sm_87, compute_87");
     for (output, status) in [("0, Orin (nvgpu), [N/A], [N/A]\n", 0), ("not a valid field", 2)] {
         let choice = project.smi_prints(output, status).choose();
@@ -106,17 +106,17 @@ fn the_driver_library_answers_where_nvidia_smi_cannot() {
 #[test]
 fn a_toolkits_stub_library_does_not_hide_the_driver() {
     let mut project = Project::on(CUDA_12_9);
-    project.add_driver("stubs", &["GPUS=0", "INIT=34", "VERSION_STATUS=34"]);
-    project.add_driver("driver", &["GPUS=89,61"]);
+    project.add_driver("stubs", &[]).fail("cuInit", 34).fail("cuDriverGetVersion", 34);
+    project.add_driver("driver", &[89, 61]);
     assert_eq!(project.choose().codes(), "sm_61, sm_89, compute_89");
 }
 
 #[test]
 fn a_failing_driver_library_is_explained() {
-    for (init, expected) in
-        [("INIT=100", "sees no GPU"), ("INIT=803", "reboot"), ("INIT=3", "error 3")]
-    {
-        let choice = Project::on(CUDA_13_0).add_driver("driver", &["GPUS=89", init]).choose();
+    for (code, expected) in [(100, "sees no GPU"), (803, "reboot"), (3, "error 3")] {
+        let mut project = Project::on(CUDA_13_0);
+        project.add_driver("driver", &[89]).fail("cuInit", code);
+        let choice = project.choose();
         choice.assert_warns_once(&[expected, PORTABLE]);
     }
 }
@@ -128,7 +128,8 @@ fn wsl_is_found_off_path() {
     assert_eq!(with_tool.choose().codes(), "sm_86, compute_86");
 
     let mut with_library = Project::on(CUDA_13_0);
-    with_library.add_driver("system/usr/lib/wsl/lib", &["GPUS=86"]).unset("LD_LIBRARY_PATH");
+    with_library.add_driver("system/usr/lib/wsl/lib", &[86]);
+    with_library.unset("LD_LIBRARY_PATH");
     assert_eq!(with_library.choose().codes(), "sm_86, compute_86");
 }
 
@@ -146,7 +147,7 @@ fn an_unknown_driver_version_stays_unknown() {
         let choice = project.smi_prints(&format!("H100, 9.0, {driver}\n"), 0).choose();
         assert_eq!((choice.codes().as_str(), choice.warnings.len()), ("sm_90, compute_90", 0));
     }
-    project.add_driver("driver", &["GPUS=90", "VERSION=0"]);
+    project.add_driver("driver", &[90]).version(0);
     assert_eq!(project.context().gpus().driver_cuda, None);
 }
 
@@ -155,7 +156,8 @@ fn an_old_driver_is_reported_unless_its_library_is_newer() {
     let mut project = Project::on(CUDA_13_0);
     let choice = project.smi_prints("H100, 9.0, 535.54\n", 0).choose();
     choice.assert_warns_once(&["supports CUDA 12.2", "cannot load anything", "CUDA 13.0"]);
-    assert_eq!(project.add_driver("compat", &["GPUS=90"]).choose().warnings, [""; 0]);
+    project.add_driver("compat", &[90]);
+    assert_eq!(project.choose().warnings, [""; 0]);
 }
 
 #[test]

@@ -67,10 +67,7 @@ fn masked_gpus_are_built_for_and_the_mask_is_kept() {
     let mut project = Project::bare();
     let nvcc = project.install("toolkit", CUDA_13_0);
     project.smi_prints("", 1);
-    project
-        .set("NVCC", nvcc)
-        .set("CUDA_VISIBLE_DEVICES", "0")
-        .add_driver("driver", &["GPUS=75,90", "OBEYS_MASK"]);
+    project.set("NVCC", nvcc).set("CUDA_VISIBLE_DEVICES", "0").add_driver("driver", &[75, 90]);
     let (_, lines, stderr) = run_script(&project);
     assert_eq!(stderr, "mask: Some(\"0\")");
     assert_mentions(&lines.join("\n"), &["rustc-cfg=hopper", "rustc-check-cfg=cfg(all_ampere)"]);

@@ -1,6 +1,7 @@
 //! Scripted toolkits, GPUs and drivers, and shorthands for building on them.
 
 use crate::support::{Outcome, Project, assert_mentions, toolkit};
+use stand_in_driver::{Gpu, StandIn};
 use std::path::{Path, PathBuf};
 use std::{fs, process::Command};
 use warpsmith_build::internal::{self, Line};
@@ -81,17 +82,13 @@ impl Project {
         self
     }
 
-    /// Compiles `fixtures/driver.c` with these macros, and puts it last on `LD_LIBRARY_PATH`.
-    pub fn add_driver(&mut self, folder: &str, macros: &[&str]) -> &mut Self {
+    /// Puts a driver with GPUs of these capabilities last on `LD_LIBRARY_PATH`.
+    pub fn add_driver(&mut self, folder: &str, capabilities: &[u32]) -> StandIn {
         let folder = self.outside(folder);
-        self.write(folder.join("driver.c"), include_str!("fixtures/driver.c"));
-        let mut compiler = Command::new("cc");
-        compiler.args(["-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1"]).current_dir(&folder);
-        assert!(compiler.args(macros.iter().map(|m| format!("-D{m}"))).status().unwrap().success());
         let list = self.variables.entry("LD_LIBRARY_PATH".into()).or_default();
         list.push(":");
-        list.push(folder);
-        self
+        list.push(&folder);
+        StandIn::install(&folder, &capabilities.iter().copied().map(Gpu::of).collect::<Vec<_>>())
     }
 
     pub fn link(&self, link: impl AsRef<Path>, target: impl AsRef<Path>) -> &Self {

@@ -1,5 +1,6 @@
-use crate::support::{Exits, Home, NVCC, each, fixture};
+use crate::support::{Exits, Home, NVCC, each};
 use serde_json::json;
+use stand_in_driver::{Gpu, StandIn};
 use std::process::Command;
 
 /// On a machine whose nvidia-smi gives this answer, and whose real GPUs, if any, are hidden.
@@ -100,20 +101,20 @@ fn a_toolkit_that_cudarc_does_not_know_is_a_warning() {
     assert!(each(&warnings("13.4", Some("12070")), "message")[0].contains("12070"));
 }
 
-/// Puts a stand-in for the driver library in `home`, compiled with these macros.
-fn with_driver(home: &Home, smi_answer: &str, macros: &[&str]) -> Command {
-    let mut compiler = Command::new("cc");
-    compiler.args(["-shared", "-fPIC"]).args(macros).arg(fixture("stand-ins/driver.c"));
-    compiler.arg("-o").arg(home.path("libcuda.so")).exits(0);
-    std::os::unix::fs::symlink("libcuda.so", home.path("libcuda.so.1")).unwrap();
+/// With a stand-in for the driver that has this many GPUs, of which these run the kernel.
+fn with_driver(home: &Home, smi_answer: &str, gpus: usize, working: &[usize]) -> Command {
+    let driver = StandIn::install(&home.path("driver"), &vec![Gpu::of(89); gpus]);
+    for device in working {
+        driver.counts(*device, "count");
+    }
     let mut command = doctor(home, smi_answer);
-    command.env("LD_LIBRARY_PATH", home.path("")).env_remove("CUDA_VISIBLE_DEVICES");
+    driver.serve(&mut command);
     command
 }
 
 #[test]
 fn the_kernel_is_launched_on_every_gpu() {
-    with_driver(&Home::new(), RTX_4090, &[])
+    with_driver(&Home::new(), RTX_4090, 2, &[0, 1])
         .exits(0)
         .prints("launch ran on device 0 (Stand-in)\n launch ran on device 1 (Stand-in)\n")
         .prints("builds kernels and runs them");
@@ -121,7 +122,7 @@ fn the_kernel_is_launched_on_every_gpu() {
 
 #[test]
 fn a_launch_that_computes_nothing_is_a_problem() {
-    with_driver(&Home::new(), RTX_4090, &["-DIDLE_DEVICE=0"])
+    with_driver(&Home::new(), RTX_4090, 2, &[1])
         .exits(1)
         .prints("launch failed on device 0 (Stand-in)\n launch ran on device 1")
         .prints("it should count from 1 to 32");
@@ -129,7 +130,7 @@ fn a_launch_that_computes_nothing_is_a_problem() {
 
 #[test]
 fn a_launch_that_works_outweighs_the_drivers_version() {
-    with_driver(&Home::new(), "NVIDIA L4, 8.9, 470.57.02", &[])
+    with_driver(&Home::new(), "NVIDIA L4, 8.9, 470.57.02", 1, &[0])
         .env("WARPSMITH_ARCHS", "89")
         .exits(0)
         .prints("launch ran on device 0");
@@ -138,7 +139,7 @@ fn a_launch_that_works_outweighs_the_drivers_version() {
 #[test]
 fn a_driver_that_shows_no_gpu_is_a_problem() {
     let mismatch = "Failed to initialize NVML: Driver/library version mismatch";
-    with_driver(&Home::new(), mismatch, &["-DDEVICES=0"])
+    with_driver(&Home::new(), mismatch, 0, &[])
         .env("WARPSMITH_ARCHS", "89")
         .exits(1)
         .prints("problem: a driver is installed, but shows no GPU")

@@ -1,11 +1,12 @@
 //! The command, run as a user runs it. The stand-ins for pip and nvidia-smi are shell scripts.
-#![cfg(unix)]
+#![cfg(target_os = "linux")]
 
 mod arch;
 mod baseline;
 mod cache;
 mod doctor;
 mod output;
+mod released;
 mod report_crate;
 mod report_files;
 mod support;

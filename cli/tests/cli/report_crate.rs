@@ -6,12 +6,30 @@ use std::process::Command;
 fn report(home: &Home, arguments: &[&str]) -> Command {
     let mut command = Command::new(PROGRAM);
     command.args(["report", "--archs", "80"]).args(arguments).args(["--", "--offline"]);
+    for_cargo(&mut command, home);
+    command
+}
+
+pub fn for_cargo(command: &mut Command, home: &Home) {
     command
         .current_dir(home.path(""))
         .env("NVCC", &*NVCC)
         .env("WARPSMITH_CACHE", home.path("cache"));
     command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("report-crate"));
-    command
+}
+
+/// A crate named `solver`, whose feature `gpu` makes a build named `first`.
+pub fn write_crate(home: &Home) {
+    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let manifest = format!(
+        "[package]\nname = \"solver\"\nedition = \"2024\"\n[workspace]\n[features]\ngpu = []\n\
+         [build-dependencies]\nwarpsmith-build = {{ path = {:?} }}\n",
+        workspace.join("build-support")
+    );
+    home.write("Cargo.toml", manifest);
+    std::fs::copy(workspace.join("Cargo.lock"), home.path("Cargo.lock")).unwrap();
+    home.write("src/lib.rs", "");
+    write_script(home, "first", "Fatbin");
 }
 
 fn write_script(home: &Home, name: &str, output: &str) {
@@ -31,16 +49,7 @@ fn a_crate_is_reported_as_its_script_last_built_it() {
     let home = Home::new();
     report(&home, &[]).exits(2).tells("to report on .cu files outside a crate");
 
-    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
-    let manifest = format!(
-        "[package]\nname = \"solver\"\nedition = \"2024\"\n[workspace]\n[features]\ngpu = []\n\
-         [build-dependencies]\nwarpsmith-build = {{ path = {:?} }}\n",
-        workspace.join("build-support")
-    );
-    home.write("Cargo.toml", manifest);
-    std::fs::copy(workspace.join("Cargo.lock"), home.path("Cargo.lock")).unwrap();
-    home.write("src/lib.rs", "");
-    write_script(&home, "first", "Fatbin");
+    write_crate(&home);
     report(&home, &[]).exits(2).tells("no build script here compiles kernels");
 
     let first = report(&home, &["-F", "gpu", "--json", "--sort", "name"]).exits(0).json();

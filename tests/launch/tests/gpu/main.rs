@@ -4,6 +4,9 @@
     reason = "each launch stays within the buffers made just above it"
 )]
 
+#[path = "../support/mod.rs"]
+mod support;
+
 mod allocation;
 mod arguments;
 mod loading;
@@ -12,6 +15,7 @@ mod streams;
 mod sweep;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use support::assert_fails;
 use warpsmith::cudarc::driver::CudaStream;
 
 /// A new stream, and the GPU to oneself: another test's work would break a graph capture.
@@ -19,18 +23,4 @@ fn gpu() -> (Arc<CudaStream>, MutexGuard<'static, ()>) {
     static TURN: Mutex<()> = Mutex::new(());
     let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     (warpsmith::context(0).unwrap().new_stream().unwrap(), turn)
-}
-
-#[track_caller]
-fn assert_fails<T: std::fmt::Debug>(
-    result: Result<T, warpsmith::Error>,
-    kind: warpsmith::ErrorKind,
-    expected: &[&str],
-) {
-    let error = result.unwrap_err();
-    assert_eq!(error.kind(), kind, "{error}");
-    assert!(
-        expected.iter().all(|part| error.to_string().contains(part)),
-        "{expected:?} in: {error}"
-    );
 }

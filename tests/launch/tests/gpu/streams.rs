@@ -3,9 +3,11 @@
 use crate::gpu;
 use launch_tests::as_text;
 use launch_tests::kernels::basics;
-use std::sync::Barrier;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Barrier};
+use warpsmith::cudarc::driver::CudaContext;
 use warpsmith::cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
-use warpsmith::{DynArg, launch};
+use warpsmith::{DynArg, Kernel, launch};
 
 #[test]
 #[ignore = "needs a GPU"]
@@ -36,28 +38,47 @@ fn optional_and_run_time_buffers_order_streams_too() {
     assert_eq!(first.clone_dtoh(&value).unwrap(), [20]);
 }
 
+/// Each inclusion has statics of its own, so that no other test can have loaded these kernels.
+mod unloaded {
+    warpsmith::include_kernels!(pub kernels);
+    warpsmith::include_kernels!(pub as_text);
+}
+
+/// Has threads launch a kernel at once, and returns how many had begun when the first was through.
+fn race(kernel: Kernel<(u32, *mut i32)>, context: &Arc<CudaContext>) -> usize {
+    const THREADS: u32 = 16;
+    let (start, begun) = (Barrier::new(THREADS as usize), AtomicUsize::new(0));
+    let run = |thread: u32| {
+        let stream = context.new_stream().unwrap();
+        let mut touched = stream.alloc_zeros::<i32>(1).unwrap();
+        let mut rivals = None;
+        start.wait();
+        begun.fetch_add(1, Ordering::SeqCst);
+        for round in 0..200 {
+            let bytes = 65536 - (thread * 200 + round) * 7;
+            unsafe { launch!(kernel<<<1, 1, bytes, &stream>>>(bytes, &mut touched)) }.unwrap();
+            rivals.get_or_insert(begun.load(Ordering::SeqCst));
+        }
+        assert_eq!(stream.clone_dtoh(&touched).unwrap(), [200]);
+        (rivals.unwrap(), kernel.load(context).unwrap())
+    };
+    let outcomes: Vec<_> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..THREADS).map(|thread| scope.spawn(move || run(thread))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    });
+    assert!(outcomes.iter().all(|(_, loaded)| std::ptr::eq(*loaded, outcomes[0].1)));
+    outcomes.iter().map(|(rivals, _)| *rivals).min().unwrap()
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn threads_race_to_load_and_to_raise_the_shared_limit() {
     let (stream, _turn) = gpu();
-    let start = Barrier::new(16);
-    std::thread::scope(|scope| {
-        for thread in 0..16_u32 {
-            let (stream, start) = (stream.context().new_stream().unwrap(), &start);
-            scope.spawn(move || {
-                let mut touched = stream.alloc_zeros::<i32>(1).unwrap();
-                start.wait();
-                for round in 0..200 {
-                    let bytes = 65536 - (thread * 200 + round) * 7;
-                    unsafe {
-                        launch!(basics::touch_shared<<<1, 1, bytes, &stream>>>(bytes, &mut touched))
-                    }
-                    .unwrap();
-                }
-                assert_eq!(stream.clone_dtoh(&touched).unwrap(), [200]);
-            });
-        }
-    });
+    let kernels =
+        [unloaded::kernels::basics::touch_shared, unloaded::as_text::basics::touch_shared];
+    let rivals = kernels.map(|kernel| race(kernel, stream.context()));
+    println!("threads inside a first launch at once: {rivals:?}");
+    assert!(rivals.iter().any(|count| *count > 1), "no two threads raced");
 }
 
 #[test]

@@ -1,0 +1,57 @@
+//! Scripts and saved reports of released versions; see `tests/released`.
+
+use crate::report_crate::{for_cargo, write_crate};
+use crate::support::{Exits, Home, PROGRAM};
+use serde_json::Value;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+/// Each value of `stored` is in `saved` too. Another toolkit may change those that are numbers, or
+/// follow from them.
+fn assert_keeps(saved: &Value, stored: &Value, place: &str) {
+    match stored {
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                let kept = saved.get(key).unwrap_or_else(|| panic!("{place}/{key} is gone"));
+                assert_keeps(kept, field, &format!("{place}/{key}"));
+            }
+        }
+        Value::Array(items) => {
+            assert_eq!(saved.as_array().map(Vec::len), Some(items.len()), "{place}");
+            for (index, item) in items.iter().enumerate() {
+                assert_keeps(&saved[index], item, &format!("{place}/{index}"));
+            }
+        }
+        Value::Number(_) => assert!(saved.is_number(), "{place}"),
+        _ if place.ends_with("/toolkit") => assert!(saved.is_string(), "{place}"),
+        _ => assert_eq!(saved, stored, "{place}"),
+    }
+}
+
+#[test]
+fn every_command_flag_and_saved_report_of_bee01c8_still_works() {
+    let home = Home::new();
+    let frozen =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/released/bee01c8/command-line");
+    Command::new("cp").arg("-R").arg(frozen).arg(home.path("script")).exits(0);
+    write_crate(&home);
+    home.stand_in("pip", "installer");
+    std::os::unix::fs::symlink(PROGRAM, home.path("bin/cargo-warpsmith")).unwrap();
+
+    let mut script = Command::new("bash");
+    for_cargo(script.arg("run.sh").arg(home.path("Cargo.toml")), &home);
+    let inherited = env::var_os("PATH").unwrap();
+    let folders = [home.path("bin")].into_iter().chain(env::split_paths(&inherited));
+    script.env("PATH", env::join_paths(folders).unwrap()).env_remove("NO_COLOR");
+    // The stand-in for pip writes to the home folder, and Cargo must still find its own.
+    for (variable, folder) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
+        let usual = env::home_dir().unwrap_or_default().join(folder);
+        script.env(variable, env::var_os(variable).unwrap_or(usual.into()));
+    }
+    script.env("HOME", home.path("")).current_dir(home.path("script")).exits(0);
+
+    let [saved, stored] = ["script/saved.json", "script/report.json"]
+        .map(|file| serde_json::from_slice(&fs::read(home.path(file)).unwrap()).unwrap());
+    assert_keeps(&saved, &stored, "");
+}

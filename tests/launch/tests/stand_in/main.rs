@@ -1,0 +1,32 @@
+//! The run time against a stand-in driver with two unlike GPUs: what it hands the driver, and what
+//! it makes of each failure. What a real driver then does is for the tests in `gpu`.
+#![cfg(target_os = "linux")]
+#![allow(clippy::undocumented_unsafe_blocks, reason = "the stand-in runs no kernel")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod arguments;
+mod failures;
+mod loading;
+mod options;
+mod variables;
+
+use stand_in_driver::{Gpu, StandIn, in_own_process};
+use std::sync::Arc;
+use warpsmith::cudarc::driver::CudaStream;
+
+type Stream = Arc<CudaStream>;
+
+/// Gives the test the driver, and a stream on each of its GPUs: 7.5, then 9.0.
+fn on_two_gpus(test: impl FnOnce(&StandIn, [Stream; 2])) {
+    in_own_process(&[Gpu::TURING, Gpu::HOPPER], |driver| {
+        let streams = [0, 1].map(|gpu| warpsmith::context(gpu).unwrap().new_stream().unwrap());
+        test(driver.forget_calls(), streams);
+    });
+}
+
+/// One field of each call of a function.
+fn each(driver: &StandIn, function: &str, field: &str) -> Vec<String> {
+    driver.calls_of(function).iter().map(|call| call.field(field).to_owned()).collect()
+}

@@ -1,0 +1,3 @@
+__device__ int twice(int value);
+
+extern "C" __global__ void call(int* x) { *x = twice(*x); }
