@@ -1,5 +1,6 @@
 //! Which Rust values fit which kernel parameters.
 
+use crate::given::fills;
 use crate::prepared::Prepared;
 use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr};
@@ -60,11 +61,6 @@ pub(crate) mod via {
     impl Nullable for Address {}
 }
 
-/// Whether a value of `size` bytes suits a struct parameter. An empty C++ struct has one byte.
-pub(crate) const fn fills(size: usize, parameter: usize) -> bool {
-    size == parameter || size == 0 && parameter == 1
-}
-
 /// One impl of [`Argument`]: `[generics] Type as Param, Via => |argument, stream| prepared`.
 macro_rules! fits {
     ($([$($generics:tt)*] $type:ty as $param:ty, $via:ty => |$argument:pat_param, $stream:pat_param| $prepared:expr;)*) => {$(
@@ -112,43 +108,3 @@ impl<T> Element<T, via::Same> for T {}
 impl<T> Element<c_void, via::Untyped> for T {}
 impl Element<u64, via::PointerSized> for usize {}
 impl Element<i64, via::PointerSized> for isize {}
-
-/// A generic function moves a `&mut` that it is given, while a method call reborrows it. So
-/// `launch!` passes variables through one of these methods, and a launch works in a loop.
-#[doc(hidden)]
-pub mod passing {
-    use cudarc::driver::{CudaSlice, CudaView, CudaViewMut, DeviceRepr};
-
-    pub trait Reborrow {
-        #[inline]
-        fn __warpsmith_pass(&mut self) -> &mut Self {
-            self
-        }
-    }
-    impl<T: ?Sized> Reborrow for T {}
-
-    pub trait PassValue: Sized {
-        #[inline]
-        fn __warpsmith_pass(self) -> Self {
-            self
-        }
-    }
-    impl<T: DeviceRepr> PassValue for T {}
-
-    pub trait PassOther: Sized {
-        #[inline]
-        fn __warpsmith_pass(self) -> Self {
-            self
-        }
-    }
-    impl<T: ?Sized> PassOther for &T {}
-    impl<T> PassOther for Option<T> {}
-    impl PassOther for super::Null {}
-    impl PassOther for super::RawPtr {}
-    impl PassOther for crate::DynArg<'_> {}
-    // These fit no parameter. They are here so that a forgotten `&` is an error that says so.
-    impl<T> PassOther for CudaSlice<T> {}
-    impl<T> PassOther for CudaView<'_, T> {}
-    impl<T> PassOther for CudaViewMut<'_, T> {}
-    impl<T> PassOther for Vec<T> {}
-}

@@ -20,6 +20,11 @@ const LIBRARY_NAMES: &[&str] =
 ///     Err(why) => println!("running on the CPU: {why}"),
 /// }
 /// ```
+///
+/// # Errors
+///
+/// [`ErrorKind::NoDriver`] if the driver is missing, broken or older than CUDA 12.0,
+/// [`ErrorKind::NoGpu`] if it shows no such GPU, and [`ErrorKind::Driver`] if it cannot open it.
 pub fn context(ordinal: usize) -> Result<Arc<CudaContext>> {
     if !is_installed() {
         let message = "no NVIDIA driver is installed (its library could not be loaded); install one, \
@@ -53,6 +58,16 @@ pub fn context(ordinal: usize) -> Result<Arc<CudaContext>> {
 }
 
 /// The compute capability of a context's GPU.
+///
+/// ```no_run
+/// let context = warpsmith::context(0)?;
+/// let has_clusters = warpsmith::capability(&context)?.number() >= 90;
+/// # Ok::<(), warpsmith::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [`ErrorKind::Driver`], if the driver fails or cudarc has kept an earlier error of the context.
 pub fn capability(context: &CudaContext) -> Result<ComputeCapability> {
     let (major, minor) = context.compute_capability()?;
     Ok(ComputeCapability::new(major.unsigned_abs(), minor.unsigned_abs()))

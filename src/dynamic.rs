@@ -1,95 +1,18 @@
 //! Arguments that are checked at run time.
 
-use crate::argument::{Argument, Null, RawPtr, fills, fits, via};
+use crate::argument::{Argument, Null, RawPtr, fits, via};
 use crate::error::{Error, ErrorKind, Result};
-use crate::float::{F8E4M3, F8E5M2, bf16, f16};
+use crate::given::Given;
 use crate::prepared::{Inline, Prepared};
 use crate::table::Entry;
 use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, SyncOnDrop};
-use std::any::TypeId;
 use std::{fmt, marker::PhantomData};
 use warpsmith_arch::abi::{Param, Scalar};
 
 /// In a [`Kernel`](crate::Kernel)'s type: the parameters are known only at run time.
 #[derive(Clone, Copy, Debug)]
 pub enum Dynamic {}
-
-/// What an argument is.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Given {
-    Value {
-        scalar: Option<Scalar>,
-        size: u32,
-    },
-    Buffer {
-        element: Option<Scalar>,
-        is_mutable: bool,
-    },
-    Address,
-    /// A literal that its parameter cannot hold.
-    Unfit {
-        is_float: bool,
-    },
-}
-
-#[inline]
-fn scalar_of<T: 'static>() -> Option<Scalar> {
-    macro_rules! first_match {
-        ($($type:ty => $scalar:ident),*) => {
-            $(if TypeId::of::<T>() == TypeId::of::<$type>() { Some(Scalar::$scalar) } else)* { None }
-        };
-    }
-    first_match!(
-        f32 => F32, i32 => I32, u32 => U32, usize => U64, u64 => U64, f64 => F64, i64 => I64, isize => I64,
-        f16 => F16, bf16 => Bf16, u8 => U8, i8 => I8, u16 => U16, i16 => I16, bool => Bool,
-        F8E4M3 => F8E4M3, F8E5M2 => F8E5M2, u128 => U128, i128 => I128
-    )
-}
-
-impl Given {
-    fn value<T: 'static>() -> Self {
-        Self::Value { scalar: scalar_of::<T>(), size: size_of::<T>() as u32 }
-    }
-
-    fn buffer<T: 'static>(is_mutable: bool) -> Self {
-        Self::Buffer { element: scalar_of::<T>(), is_mutable }
-    }
-
-    /// The rules of [`Argument`], at run time.
-    #[inline]
-    fn fits(self, param: Param) -> bool {
-        match (self, param) {
-            (Self::Value { scalar, .. }, Param::Value(wanted)) => scalar == Some(wanted),
-            (Self::Value { size, .. }, Param::Bytes(wanted)) => {
-                fills(size as usize, wanted as usize)
-            }
-            (Self::Buffer { element, .. }, Param::Const(wanted))
-            | (Self::Buffer { element, is_mutable: true }, Param::Mut(wanted)) => {
-                wanted.is_none() || wanted == element
-            }
-            (Self::Address, Param::Const(_) | Param::Mut(_)) => true,
-            _ => false,
-        }
-    }
-}
-
-impl fmt::Display for Given {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Value { scalar: Some(scalar), .. } => write!(f, "`{}`", scalar.rust_name()),
-            Self::Value { size, .. } => write!(f, "a value of {size} bytes"),
-            Self::Buffer { element, is_mutable } => {
-                let borrow = if is_mutable { "&mut" } else { "&" };
-                write!(f, "a `{borrow}` buffer of {}", element.map_or("structs", Scalar::rust_name))
-            }
-            Self::Address => f.write_str("a pointer"),
-            Self::Unfit { is_float } => {
-                write!(f, "this {} literal", if is_float { "floating-point" } else { "integer" })
-            }
-        }
-    }
-}
 
 pub(crate) fn check_arguments(entry: Entry, arguments: &[Prepared]) -> Result<()> {
     let count = arguments.len();

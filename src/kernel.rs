@@ -1,7 +1,10 @@
 //! A kernel as a value.
 
+use crate::dynamic::Dynamic;
+use crate::error::Error;
+use crate::loaded::LoadedKernel;
 use crate::table::{Entry, File};
-use crate::{Dynamic, Error, LoadedKernel};
+use crate::{driver, loading};
 use cudarc::driver::CudaContext;
 use std::{fmt, marker::PhantomData};
 use warpsmith_arch::{Code, ComputeCapability, KernelLimits};
@@ -48,13 +51,7 @@ impl<Params> Kernel<Params> {
 
     /// Each code that has the kernel, with what the compiler said of it there.
     pub fn variants(self) -> impl Iterator<Item = (Code, KernelLimits)> {
-        let entry = self.entry;
-        entry
-            .file()
-            .codes
-            .iter()
-            .enumerate()
-            .filter_map(move |(index, code)| Some((*code, *entry.limits_in(index)?)))
+        self.entry.variants()
     }
 
     /// Whether the program has this kernel for GPUs of that capability.
@@ -66,8 +63,20 @@ impl<Params> Kernel<Params> {
     }
 
     /// Loads it for a context's GPU, as its first launch there would.
+    ///
+    /// ```no_run
+    /// # fn run(saxpy: warpsmith::Kernel) -> Result<(), warpsmith::Error> {
+    /// let context = warpsmith::context(0)?;
+    /// let block = saxpy.load(&context)?.suggested_block(0).unwrap_or(32);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NoImage`](crate::ErrorKind::NoImage) if the program has no code of it that this GPU and
+    /// driver can run, and [`Driver`](crate::ErrorKind::Driver) if the driver fails otherwise.
     pub fn load(self, context: &CudaContext) -> Result<&'static LoadedKernel, Error> {
-        LoadedKernel::get(self.entry, context)
+        loading::get(self.entry, context)
     }
 }
 
@@ -99,8 +108,12 @@ impl<Params> fmt::Debug for Kernel<Params> {
     }
 }
 
+/// # Safety
+///
+/// `file` describes its image truly, and `Params` is [`Dynamic`] or mirrors the parameters of its
+/// kernel with this index. A launch passes arguments by those alone.
 #[doc(hidden)]
-pub const fn kernel<Params>(file: &'static File, index: usize) -> Kernel<Params> {
+pub const unsafe fn kernel<Params>(file: &'static File, index: usize) -> Kernel<Params> {
     Kernel { entry: Entry::new(file, index), params: PhantomData }
 }
 
@@ -115,13 +128,31 @@ pub const fn known<Params>(kernel: Kernel<Params>) -> Option<Kernel> {
     Some(kernel.erase())
 }
 
+/// # Safety
+///
+/// `file` describes its image truly, and has `N` kernels.
 #[doc(hidden)]
-pub const fn all_kernels<const N: usize>(file: &'static File) -> [Kernel; N] {
-    let mut kernels = [kernel(file, 0); N];
+pub const unsafe fn all_kernels<const N: usize>(file: &'static File) -> [Kernel; N] {
+    // SAFETY: the caller vouches for the file, and the parameters are left to the run time.
+    let mut kernels = [unsafe { kernel(file, 0) }; N];
     let mut index = 1;
     while index < N {
         kernels[index].entry.index = index;
         index += 1;
     }
     kernels
+}
+
+/// Kernels for other GPUs are passed over, unless there are no others.
+#[doc(hidden)]
+pub fn load_all(files: &[&[Kernel]], context: &CudaContext) -> Result<(), Error> {
+    let gpu = driver::capability(context)?;
+    let all = || files.iter().copied().flatten();
+    let none_fits = !all().any(|kernel| kernel.runs_on(gpu));
+    for kernel in all() {
+        if none_fits || kernel.runs_on(gpu) {
+            kernel.load(context)?;
+        }
+    }
+    Ok(())
 }

@@ -29,6 +29,7 @@
 
 // Two levels for each of the 64 parameters that a kernel's type can list.
 #![recursion_limit = "160"]
+#![warn(clippy::missing_errors_doc)]
 
 mod argument;
 mod check;
@@ -36,12 +37,17 @@ mod driver;
 mod dynamic;
 mod error;
 pub mod float;
+mod given;
 mod image;
 mod kernel;
 mod launch;
 mod loaded;
+mod loading;
 mod lookup;
+mod machine;
 mod macros;
+mod min_arch;
+mod passing;
 mod prepared;
 mod shape;
 mod signature;
@@ -61,15 +67,16 @@ pub use warpsmith_arch as arch;
 /// What generated code and macros use. It changes without notice.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::argument::{Bytes, Null, passing};
+    pub use crate::argument::{Bytes, Null};
     pub use crate::check::*;
     pub use crate::dynamic::Dynamic;
     pub use crate::float::*;
     pub use crate::image::{Aligned, Image};
-    pub use crate::kernel::{Kernel, all_kernels, kernel, kernel_of, known};
+    pub use crate::kernel::{Kernel, all_kernels, kernel, kernel_of, known, load_all};
     pub use crate::launch::{Launch, malformed, stream, switch};
-    pub use crate::loaded::{Slot, load_all};
+    pub use crate::loaded::Slot;
     pub use crate::lookup::find;
+    pub use crate::passing::{PassOther, PassValue, Reborrow};
     pub use crate::shape::{integer, shape};
     pub use crate::signature::{many_slots, prepare, slots};
     pub use crate::table::{File, gpus, unpack_all};

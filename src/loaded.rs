@@ -1,18 +1,14 @@
 //! A kernel on one GPU.
 
-use crate::Kernel;
-use crate::error::{Error, ErrorKind, Result, listed};
-use crate::image::Machine;
-use crate::table::Entry;
+use crate::error::Result;
 use cudarc::driver::sys::{
     self, CUdevice, CUdevice_attribute as Device, CUfunction_attribute, CUkernel,
 };
 use cudarc::driver::{CudaContext, DriverError};
-use std::ffi::CString;
 use std::fmt;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use warpsmith_arch::{Code, KernelLimits, Limits, Occupancy};
+use warpsmith_arch::{Code, ComputeCapability, KernelLimits, Limits, Occupancy};
 
 /// A kernel's place in a list with one node for each GPU that has loaded it. The list only grows,
 /// so a launch walks it without a lock.
@@ -24,11 +20,30 @@ impl Slot {
     pub const fn new() -> Self {
         Self(OnceLock::new())
     }
+
+    #[inline]
+    pub(crate) fn get_or_load(
+        &self,
+        device: CUdevice,
+        load: impl Fn() -> Result<LoadedKernel>,
+    ) -> Result<&LoadedKernel> {
+        let mut slot = self;
+        loop {
+            match slot.0.get() {
+                Some(loaded) if loaded.device == device => return Ok(loaded),
+                Some(other) => slot = &other.next,
+                // If another thread fills the slot first, the next round looks at its node.
+                None => drop(slot.0.set(Box::new(load()?))),
+            }
+        }
+    }
 }
 
-/// A kernel as one GPU runs it, from [`Kernel::load`]. It serves every context on that GPU.
+/// A kernel as one GPU runs it, from [`Kernel::load`](crate::Kernel::load). It serves every
+/// context on that GPU.
 pub struct LoadedKernel {
-    pub(crate) entry: Entry,
+    pub(crate) name: &'static str,
+    signature: &'static str,
     handle: CUkernel,
     device: CUdevice,
     code: Code,
@@ -87,6 +102,18 @@ impl LoadedKernel {
     }
 
     /// One of the driver's attributes of the kernel.
+    ///
+    /// ```no_run
+    /// use warpsmith::cudarc::driver::sys::CUfunction_attribute;
+    ///
+    /// # fn run(loaded: &warpsmith::LoadedKernel) -> Result<(), warpsmith::Error> {
+    /// let local_bytes = loaded.attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Driver`](crate::ErrorKind::Driver), if the driver does not know the attribute.
     pub fn attribute(&self, attribute: CUfunction_attribute) -> Result<i32> {
         Ok(kernel_attribute(self.handle, self.device, attribute)?)
     }
@@ -123,71 +150,18 @@ impl LoadedKernel {
         Ok(self.handle.cast())
     }
 
-    #[inline]
-    pub(crate) fn get(entry: Entry, context: &CudaContext) -> Result<&'static Self> {
-        let mut slot = &(entry.file().state)().1[entry.index];
-        loop {
-            match slot.0.get() {
-                Some(loaded) if loaded.device == context.cu_device() => return Ok(loaded),
-                Some(other) => slot = &other.next,
-                // If another thread fills the slot first, the next round looks at its node.
-                None => drop(slot.0.set(Box::new(Self::load(entry, context)?))),
-            }
-        }
-    }
-
-    #[cold]
-    fn load(entry: Entry, context: &CudaContext) -> Result<Self> {
-        context.bind_to_thread()?;
-        let (file, device) = (entry.file(), context.cu_device());
-        let machine = Machine::of(context)?;
-        let chosen = Code::best_for(file.codes, machine.capability);
-        let having = || {
-            (0..file.codes.len())
-                .filter_map(|index| Some((file.codes[index], *entry.limits_in(index)?)))
-        };
-        if let Some(index) = chosen.filter(|index| entry.limits_in(*index).is_none()) {
-            let why = format!(
-                "this GPU runs {}, and the kernel exists only in {}; choose another where `runs_on` is false",
-                file.codes[index],
-                listed(having().map(|(code, _)| code))
-            );
-            return Err(machine.cannot_load(file, entry.name(), ErrorKind::NoImage, &why));
-        }
-
-        let symbol = CString::new(entry.symbol()).unwrap_or_default();
-        let (handle, registers, static_shared) =
-            machine.take_from(file, entry.name(), |library| {
-                let mut handle = std::ptr::null_mut();
-                // SAFETY: the library is loaded, and the name ends in NUL.
-                unsafe { sys::cuLibraryGetKernel(&raw mut handle, library, symbol.as_ptr()) }
-                    .result()?;
-                let attribute =
-                    |attribute| kernel_attribute(handle, device, attribute).map(i32::unsigned_abs);
-                let registers = attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?;
-                Ok((
-                    handle,
-                    registers,
-                    attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
-                ))
-            })?;
-
-        // A driver may take code that our rules did not expect it to; the nearest then stands in.
-        let expected = chosen.and_then(|index| Some((file.codes[index], *entry.limits_in(index)?)));
-        let nearest = || {
-            having().min_by_key(|(code, _)| {
-                code.target().capability.number().abs_diff(machine.capability.number())
-            })
-        };
-        let (code, mut limits) = expected
-            .or_else(nearest)
-            .unwrap_or((Code::Machine(machine.capability.into()), KernelLimits::NONE));
-        // For PTX, only the driver knows these.
-        (limits.registers, limits.static_shared) = (registers, static_shared);
-
+    /// `handle` is the driver's for a kernel that has these `limits` on the context's GPU.
+    pub(crate) fn new(
+        (name, signature): (&'static str, &'static str),
+        handle: CUkernel,
+        code: Code,
+        limits: KernelLimits,
+        capability: ComputeCapability,
+        context: &CudaContext,
+    ) -> Result<Self> {
         let of_device = |attribute| context.attribute(attribute).map(i32::unsigned_abs);
         // Asked of the device, so that they are right for GPUs newer than the table too.
-        let mut gpu = Limits::or_guess(machine.capability);
+        let mut gpu = Limits::or_guess(capability);
         gpu.shared_per_block_opt_in =
             of_device(Device::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
                 .max(gpu.shared_per_block);
@@ -199,9 +173,10 @@ impl LoadedKernel {
         Ok(Self {
             plain_bounds: (!limits.asks_for_a_shape())
                 .then(|| (limits.largest_block(&gpu), limits.largest_dynamic_shared(&gpu))),
-            entry,
+            name,
+            signature,
             handle,
-            device,
+            device: context.cu_device(),
             code,
             limits,
             gpu,
@@ -232,7 +207,7 @@ impl LoadedKernel {
 
 impl fmt::Debug for LoadedKernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} as {} on GPU {}", self.entry.signature(), self.code, self.device)
+        write!(f, "{} as {} on GPU {}", self.signature, self.code, self.device)
     }
 }
 
@@ -244,7 +219,7 @@ fn current_context_id() -> std::result::Result<u64, DriverError> {
     Ok(id)
 }
 
-fn kernel_attribute(
+pub(crate) fn kernel_attribute(
     kernel: CUkernel,
     device: CUdevice,
     attribute: CUfunction_attribute,
@@ -253,15 +228,4 @@ fn kernel_attribute(
     // SAFETY: both handles came from the driver, and the pointer is to a live integer.
     unsafe { sys::cuKernelGetAttribute(&raw mut value, attribute, kernel, device) }.result()?;
     Ok(value)
-}
-
-/// Kernels for other GPUs are passed over, unless there are no others.
-#[doc(hidden)]
-pub fn load_all(files: &[&[Kernel]], context: &CudaContext) -> std::result::Result<(), Error> {
-    let gpu = crate::capability(context)?;
-    let all = || files.iter().copied().flatten();
-    let none_fits = !all().any(|kernel| kernel.runs_on(gpu));
-    all()
-        .filter(|kernel| none_fits || kernel.runs_on(gpu))
-        .try_for_each(|kernel| kernel.load(context).map(drop))
 }

@@ -1,7 +1,7 @@
 //! Finding a kernel by a name that is known only at run time.
 
-use crate::Kernel;
 use crate::error::{Error, ErrorKind, Result, listed};
+use crate::kernel::Kernel;
 use crate::table::File;
 
 const SUGGESTIONS: usize = 3;
@@ -15,16 +15,19 @@ pub fn find(file: &File, kernels: &[Kernel], name: &str) -> Result<Kernel> {
     if let [only] = namesakes {
         return Ok(*only);
     }
-    let is_spelled_alike = |kernel: &&Kernel| {
-        let unspaced = |text: &str| text.bytes().filter(|byte| *byte != b' ').collect::<Vec<_>>();
-        name.contains('<') && unspaced(kernel.name()) == unspaced(name)
-    };
-    let by_other_name =
-        kernels.iter().find(|kernel| kernel.entry.rust_name() == name || kernel.symbol() == name);
-    if let Some(kernel) = by_other_name
-        .or_else(|| kernels.iter().find(is_spelled_alike).filter(|_| namesakes.is_empty()))
+    if let Some(kernel) =
+        kernels.iter().find(|kernel| kernel.entry.rust_name() == name || kernel.symbol() == name)
     {
         return Ok(*kernel);
+    }
+    // People space template arguments in many ways.
+    if namesakes.is_empty() && name.contains('<') {
+        let unspaced = name.replace(' ', "");
+        if let Some(kernel) =
+            kernels.iter().find(|kernel| kernel.name().replace(' ', "") == unspaced)
+        {
+            return Ok(*kernel);
+        }
     }
 
     let source = file.source;

@@ -7,6 +7,19 @@
 /// constant for each kernel, a [`Variable`] for each device variable, the list `KERNELS`, the
 /// lookup `get(name)`, and the compiled `IMAGE`.
 ///
+/// ```ignore
+/// warpsmith::include_kernels!(kernels);
+///
+/// let by_name = kernels::blas::get("saxpy")?;
+/// assert_eq!(by_name, kernels::blas::saxpy.erase());
+/// ```
+///
+/// # Errors
+///
+/// It does not compile unless the crate's build script has made a build of this name. `get` returns
+/// [`NotFound`](crate::ErrorKind::NotFound) for a name that is unknown or overloaded, and `load_all`
+/// the errors of [`Kernel::load`](crate::Kernel::load).
+///
 /// [`Kernel`]: crate::Kernel
 /// [`Variable`]: crate::Variable
 #[macro_export]
@@ -17,6 +30,13 @@ macro_rules! include_kernels {
         #[allow(nonstandard_style, unused, unused_qualifications, unreachable_pub, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
         $visibility mod $name {
             use $crate::__private as __ws;
+            // SAFETY: only the bindings can use it, and the build wrote them from what the compiler
+            // said of these very images.
+            macro_rules! __ws_trusted {
+                ($constructed:expr) => {
+                    unsafe { $constructed }
+                };
+            }
             ::core::include!(::core::concat!(
                 ::core::env!("OUT_DIR", "`include_kernels!` needs a build script that calls warpsmith-build"),
                 "/warpsmith/",
@@ -69,6 +89,15 @@ macro_rules! include_kernels {
 /// | Any pointer | | Also an `Option` of those, [`Null`](crate::Null) or a [`RawPtr`](crate::RawPtr) |
 /// | A struct or enum | [`Bytes<N>`](crate::Bytes) | A `DeviceRepr` type of that size, or `&` of one |
 /// | Anything | | A [`DynArg`](crate::DynArg), checked at run time |
+///
+/// # Errors
+///
+/// | [`ErrorKind`](crate::ErrorKind) | When |
+/// |---|---|
+/// | `Refused` | A size breaks a rule on this GPU, or the GPU is below `min_arch` |
+/// | `Arguments` | Arguments that are checked at run time do not fit |
+/// | `NoImage` | The program has no code of the kernel that this GPU and driver can run |
+/// | `Driver` | The driver fails, as it does after an earlier kernel's fault |
 ///
 /// # Safety
 ///

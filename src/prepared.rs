@@ -1,6 +1,6 @@
 //! An argument that is ready for the driver.
 
-use crate::dynamic::Given;
+use crate::given::Given;
 use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{DeviceRepr, SyncOnDrop};
 use std::ffi::c_void;

@@ -2,10 +2,10 @@
 
 use crate::argument::Argument;
 use crate::check::SizeCheck;
-use crate::dynamic;
+use crate::dynamic::{self, Dynamic};
+use crate::kernel::Kernel;
 use crate::prepared::Prepared;
 use crate::table::Entry;
-use crate::{Dynamic, Kernel};
 use cudarc::driver::{CudaStream, DeviceRepr};
 use std::marker::PhantomData;
 use warpsmith_arch::abi::Param;

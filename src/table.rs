@@ -105,6 +105,12 @@ impl Entry {
         }
     }
 
+    /// Each code that has it, with its limits there.
+    pub(crate) fn variants(self) -> impl Iterator<Item = (Code, KernelLimits)> {
+        let codes = self.file().codes.iter().enumerate();
+        codes.filter_map(move |(index, code)| Some((*code, *self.limits_in(index)?)))
+    }
+
     #[inline]
     pub(crate) fn param_count(self) -> usize {
         self.get(Column::ParamCount) as usize

@@ -1,8 +1,8 @@
 //! `__constant__`, `__device__` and `__managed__` variables.
 
-use crate::RawPtr;
+use crate::argument::RawPtr;
 use crate::error::{Error, ErrorKind, Result};
-use crate::image::Machine;
+use crate::machine::Machine;
 use crate::table::File;
 use cudarc::driver::{CudaContext, CudaStream, DeviceRepr, result, sys};
 use std::ffi::{CString, c_void};
@@ -33,6 +33,17 @@ impl<E> Variable<E> {
     }
 
     /// Overwrites its first elements after the stream's earlier work, and waits for that.
+    ///
+    /// ```no_run
+    /// # use warpsmith::{Error, Variable, cudarc::driver::CudaStream};
+    /// # fn run(weights: Variable<f32>, stream: &CudaStream) -> Result<(), Error> {
+    /// weights.write(stream, &[0.25, 0.5, 0.25])?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`read`](Self::read), and [`ErrorKind::Arguments`] if `values` is too long.
     pub fn write(self, stream: &CudaStream, values: &[E]) -> Result<()>
     where
         E: DeviceRepr,
@@ -49,6 +60,18 @@ impl<E> Variable<E> {
     }
 
     /// All its elements, as they are after the stream's earlier work.
+    ///
+    /// ```no_run
+    /// # use warpsmith::{Error, Variable, cudarc::driver::CudaStream};
+    /// # fn run(calls: Variable<i32>, stream: &CudaStream) -> Result<(), Error> {
+    /// println!("{} calls so far", calls.read(stream)?[0]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`address`](Self::address). [`ErrorKind::Arguments`] if its size is no multiple of
+    /// `E`'s, and [`ErrorKind::Driver`] if the copy or the stream's earlier work fails.
     pub fn read(self, stream: &CudaStream) -> Result<Vec<E>>
     where
         E: DeviceRepr,
@@ -72,6 +95,19 @@ impl<E> Variable<E> {
     }
 
     /// Its address in a context, for copies that do not wait, or to pass to a kernel.
+    ///
+    /// ```no_run
+    /// # use warpsmith::{Error, Kernel, Variable, cudarc::driver::CudaStream, launch};
+    /// # fn run(calls: Variable<i32>, reset: Kernel<(*mut i32,)>, stream: &CudaStream) -> Result<(), Error> {
+    /// let address = calls.address(stream.context())?;
+    /// unsafe { launch!(reset<<<1, 1, 0, stream>>>(address)) }?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::NoImage`] if this GPU and driver can run no code of its file, and
+    /// [`ErrorKind::Driver`] if that code lacks the variable.
     pub fn address(self, context: &CudaContext) -> Result<RawPtr> {
         self.locate(context).map(|(address, _)| RawPtr(address))
     }
@@ -122,11 +158,19 @@ impl<E> Variable<E> {
 impl Variable<c_void> {
     /// Takes it as one or more of `T`, whose size is checked when it is read or written.
     ///
+    /// ```no_run
+    /// # fn run(corner: warpsmith::Variable<std::ffi::c_void>) {
+    /// // SAFETY: the variable is a `float2`.
+    /// let corner = unsafe { corner.cast::<[f32; 2]>() };
+    /// # }
+    /// ```
+    ///
     /// # Safety
     ///
     /// `T` must have the C++ type's layout, so that whatever the variable holds is a valid `T`.
     pub const unsafe fn cast<T: DeviceRepr>(self) -> Variable<T> {
-        variable(self.file, self.symbol, self.name, self.bytes)
+        // SAFETY: it is the same variable, and the caller vouches for its type.
+        unsafe { variable(self.file, self.symbol, self.name, self.bytes) }
     }
 }
 
@@ -144,8 +188,11 @@ impl<E> fmt::Debug for Variable<E> {
     }
 }
 
+/// # Safety
+///
+/// `E` is `c_void`, or whatever the variable holds is a valid `E`: a safe `read` returns it.
 #[doc(hidden)]
-pub const fn variable<E>(
+pub const unsafe fn variable<E>(
     file: &'static File,
     symbol: &'static str,
     name: &'static str,

@@ -18,70 +18,31 @@
 //! | `WARPSMITH_FAST_COMPILE` | `1` trades the kernels' speed for compile time |
 //! | `WARPSMITH_LAUNCHER` | `sccache`, to share results between machines |
 //! | `WARPSMITH_UPDATE_SNAPSHOT`, `WARPSMITH_CHECK_ONLY` | See [`Build::snapshot`] |
+#![warn(clippy::missing_errors_doc)]
 
-// The modules behind `internal` are hidden, so that `missing_docs` leaves their items alone.
-mod bindings;
 mod builder;
-mod bytes;
-#[doc(hidden)]
 mod cache;
 mod compile;
-mod console;
-#[doc(hidden)]
-mod context;
-#[doc(hidden)]
-mod digest;
-#[doc(hidden)]
-mod environment;
-mod error;
-mod file_options;
-#[doc(hidden)]
+mod emit;
 mod gpus;
-#[doc(hidden)]
-mod host;
 mod inspect;
-mod memo;
 #[doc(hidden)]
+pub mod internal;
 mod metadata;
-mod out_dir;
-#[doc(hidden)]
 mod pipeline;
 mod plan;
-mod process;
 #[cfg(test)]
 mod properties;
-mod record;
-mod roots;
-mod snapshot;
-mod static_lib;
+mod settings;
 mod targets;
 mod toolkit;
-mod watch;
+mod util;
+mod world;
 
-pub use builder::{Build, CudaRuntime, Output};
-pub use console::cfg;
-pub use error::{Error, ErrorKind};
-pub use file_options::FileOptions;
+pub use builder::Build;
+pub use settings::{CudaRuntime, FileOptions, Output};
 pub use targets::{Origin, Targets};
 pub use toolkit::Toolkit;
+pub use util::error::{Error, ErrorKind};
 pub use warpsmith_arch as arch;
-
-/// What `cargo-warpsmith` and the tests share with the build. It changes without notice.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::bindings::image_file;
-    pub use crate::cache::{Cache, Usage};
-    pub use crate::console::Line;
-    pub use crate::context::Context;
-    pub use crate::environment::Environment;
-    pub use crate::gpus::{Gpu, Survey};
-    pub use crate::host::Host;
-    pub use crate::metadata::{
-        Kernel, Metadata, Module, Parameter, Stage, Step, Variable, Variant,
-    };
-    pub use crate::out_dir::{BINDINGS_FILE, REPORT_FILE, folder as output_folder};
-    pub use crate::pipeline::{announcement, choose_targets, run};
-    pub use crate::toolkit::{
-        Candidate, candidates, find as find_toolkit, managed_folder, nvcc_under,
-    };
-}
+pub use world::console::cfg;

@@ -1,10 +1,11 @@
 //! Seeded property tests of the parsers: no input makes one panic, and what is written reads back.
 
+use crate::emit::bindings;
 use crate::gpus::{Gpu, smi};
 use crate::inspect::{self, Declarations, preprocessed, ptx, resources};
-use crate::metadata::Metadata;
-use crate::toolkit::{self, DryRun};
-use crate::{bindings, record};
+use crate::metadata::{record, snapshot};
+use crate::toolkit::{DryRun, query};
+use crate::util::tabbed;
 use fastrand::Rng;
 use std::collections::BTreeSet;
 use warpsmith_arch::{Code, ComputeCapability, KernelLimits, Suffix, Target};
@@ -229,12 +230,12 @@ fn gpu_rows_read_back_and_survive_damage() {
 fn answers_of_nvcc_survive_damage() {
     let sample = "Cuda compilation tools, release 12.9, V12.9.86\nsm_90\nsm_100\nsm_75\n\
                   #$ INCLUDES=\"-I/a b/include\"\n#$ PATH=/a:/b\n#$ ptxas -m64 \"x.ptx\"\n";
-    assert_eq!(toolkit::parse_version(sample).unwrap().to_string(), "12.9");
+    assert_eq!(query::parse_version(sample).unwrap().to_string(), "12.9");
     assert_eq!(DryRun::parse(sample).include_dirs(), [std::path::Path::new("/a b/include")]);
     for_seeds(|rng| {
         let text = damaged_text(rng, sample);
-        assert!(toolkit::parse_version(&text).is_none() || text.contains("release"));
-        assert!(toolkit::parse_capabilities(&text).is_sorted());
+        assert!(query::parse_version(&text).is_none() || text.contains("release"));
+        assert!(query::parse_capabilities(&text).is_sorted());
         let run = DryRun::parse(&text);
         assert!(run.include_dirs().len() <= 1 && run.args_of("cicc").is_none());
     });
@@ -244,21 +245,22 @@ fn answers_of_nvcc_survive_damage() {
 fn records_carry_any_text() {
     for_seeds(|rng| {
         let fields: Vec<String> = (0..rng.usize(..5)).map(|_| awkward_text(rng)).collect();
-        let mut writer = record::Writer::default();
+        let mut writer = tabbed::Writer::default();
         fields.iter().fold(writer.record("kind"), |writer, field| writer.text(field));
         let text = writer.finish();
-        let read: Vec<Vec<String>> = record::read(&text).map(|(.., rest)| rest.collect()).collect();
+        let read: Vec<Vec<String>> = tabbed::read(&text).map(|(.., rest)| rest.collect()).collect();
         assert_eq!(read, [fields]);
     });
 }
 
 #[test]
 fn a_damaged_snapshot_is_refused_or_reads_back() {
-    for_seeds(|rng| match Metadata::decode(&damaged_text(rng, SNAPSHOT)) {
+    for_seeds(|rng| match snapshot::decode(&damaged_text(rng, SNAPSHOT)) {
         Err(why) => assert!(why.starts_with("it ") || why.starts_with("line "), "{why}"),
         Ok(metadata) => {
-            assert_eq!(Metadata::decode(&metadata.encode()).as_ref(), Ok(&metadata));
-            match bindings::generate(&metadata, false) {
+            assert_eq!(snapshot::decode(&snapshot::encode(&metadata)).as_ref(), Ok(&metadata));
+            assert_eq!(record::decode(&record::encode(&metadata)).as_ref(), Ok(&metadata));
+            match bindings::generate(&metadata) {
                 Ok(code) => assert!(code.contains("pub fn load_all")),
                 Err(clash) => assert!(clash.to_string().contains("would both be named")),
             }

@@ -8,7 +8,7 @@ use cargo_warpsmith::install;
 use serde::Serialize;
 use serde_json::json;
 use warpsmith_build::Toolkit;
-use warpsmith_build::internal::{Context, Environment, candidates, find_toolkit};
+use warpsmith_build::internal::Context;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -32,7 +32,7 @@ pub fn run(action: Action, format: Format) -> Result<Answer> {
 fn install(version: &str, format: Format) -> Result<Answer> {
     let installed = install::ensure(version)?;
     let nvcc = installed.display().to_string();
-    match find_toolkit(&Context::captured(environment::of_shell())) {
+    match Context::captured(environment::of_shell()).toolkit() {
         Ok(chosen) if chosen.nvcc() == installed => {}
         Ok(chosen) => output::note(format!(
             "builds use {chosen}, which comes first; to use this one, set NVCC={nvcc}"
@@ -44,8 +44,8 @@ fn install(version: &str, format: Format) -> Result<Answer> {
 
 fn list(format: Format) -> Result<Answer> {
     let context = Context::captured(environment::of_shell());
-    let chosen = find_toolkit(&context).inspect_err(|error| output::warn(error)).ok();
-    let toolkits = inventory(&context.env, chosen.as_ref());
+    let chosen = context.toolkit().inspect_err(|error| output::warn(error)).ok();
+    let toolkits = inventory(&context, chosen.as_ref());
     let verdict = Verdict::yes_if(chosen.is_some());
     format.answer(verdict, &json!({ "toolkits": toolkits }), |page| describe(&toolkits, page))
 }
@@ -63,10 +63,12 @@ pub struct Found {
 }
 
 /// In order of precedence. A toolkit that several places lead to appears under the first.
-pub fn inventory(env: &Environment, chosen: Option<&Toolkit>) -> Vec<Found> {
+pub fn inventory(context: &Context, chosen: Option<&Toolkit>) -> Vec<Found> {
     let mut found: Vec<Found> = Vec::new();
-    for candidate in candidates(env).filter(|place| place.explicit || place.nvcc.is_some()) {
-        let probed = candidate.probe(env);
+    for candidate in
+        context.toolkit_candidates().filter(|place| place.explicit || place.nvcc.is_some())
+    {
+        let probed = candidate.probe(context.env());
         let toolkit = probed.as_ref().ok();
         let path = toolkit.map(Toolkit::nvcc).or(candidate.nvcc.as_deref());
         let nvcc = path.map(|path| path.display().to_string());

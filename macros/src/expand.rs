@@ -1,6 +1,7 @@
 //! The code for a launch: checks for the compiler, then the call.
 
 use crate::classify::{self, Number, is_constant, ungrouped, untyped_number};
+use crate::options::{Kind, Name};
 use crate::parse::Launch;
 use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -17,20 +18,23 @@ pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
     let mut names = vec![kernel.clone()];
     let mut values =
         vec![call_at(&launch.kernel, quote!(kernel_of), launch.kernel.to_token_stream())];
+    let mut setters = Vec::new();
     for (name, value) in &launch.options {
-        names.push(local(&name.to_string()));
-        values.push(match name.to_string().as_str() {
-            "stream" => call_at(value, quote!(stream), quote_spanned!(ends(value).0=> &(#value))),
-            "cooperative" | "pdl" => call_at(value, quote!(switch), value.to_token_stream()),
-            "shared" | "min_arch" => integer(value),
-            _ => shape(value, |_| true),
+        let held = local(name.as_str());
+        values.push(match name.kind() {
+            Kind::Stream => {
+                call_at(value, quote!(stream), quote_spanned!(ends(value).0=> &(#value)))
+            }
+            Kind::Switch => call_at(value, quote!(switch), value.to_token_stream()),
+            Kind::Integer => integer(value),
+            Kind::Shape => shape(value, |_| true),
         });
+        if *name != Name::Stream {
+            let setter = Ident::new(name.as_str(), Span::mixed_site());
+            setters.push(quote!(.#setter(#held)));
+        }
+        names.push(held);
     }
-    let setters = launch.options.iter().filter(|(name, _)| name != "stream").map(|(name, _)| {
-        let (setter, value) =
-            (Ident::new(&name.to_string(), Span::mixed_site()), local(&name.to_string()));
-        quote!(.#setter(#value))
-    });
 
     let count = launch.arguments.len();
     let call_span = Span::mixed_site().located_at(launch.call_span);
@@ -56,7 +60,7 @@ pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
     // `match` keeps the options' temporaries alive, and the statement keeps the arguments'.
     quote_spanned! {Span::mixed_site()=> {
         use #private as __warpsmith;
-        use __warpsmith::passing::{PassOther as _, PassValue as _, Reborrow as _};
+        use __warpsmith::{PassOther as _, PassValue as _, Reborrow as _};
         #checks
         match (#(#values,)*) {
             (#(#names,)*) => {
@@ -149,11 +153,12 @@ fn optional(value: Option<TokenStream>) -> TokenStream {
 }
 
 fn checks(launch: &Launch) -> TokenStream {
-    let min_arch = launch.option("min_arch");
-    // Without a constant `min_arch`, there is no telling which targets the launch is for.
-    let kernel = constant_kernel(launch).filter(|_| min_arch.is_none_or(is_constant));
+    let (kernel, min_arch) = match launch.option(Name::MinArch) {
+        // There is then no telling which targets the launch is for.
+        Some(value) if !is_constant(value) => (None, None),
+        min_arch => (constant_kernel(launch), min_arch),
+    };
     let is_known = kernel.is_some();
-    let min_arch = min_arch.filter(|value| is_constant(value));
     let kernel = kernel.unwrap_or_else(|| optional(None));
     let floor = optional(min_arch.map(integer));
     let known_shape = |name| optional(launch.option(name).map(|value| shape(value, is_constant)));
@@ -163,27 +168,27 @@ fn checks(launch: &Launch) -> TokenStream {
 
     let mut checks = Vec::new();
     for (name, value) in &launch.options {
-        let (own, cluster) = (shape(value, is_constant), known_shape("cluster"));
-        checks.push(match name.to_string().as_str() {
-            "cluster" => check(value, quote!(check_cluster), cluster),
+        let (own, cluster) = (shape(value, is_constant), known_shape(Name::Cluster));
+        checks.push(match name {
+            Name::Cluster => check(value, quote!(check_cluster), cluster),
             _ if !has_constant_axis(value) => continue,
-            "min_arch" => {
+            Name::MinArch => {
                 let number = integer(value);
                 call_at(value, quote!(check_min_arch), quote!(#kernel, #number))
             }
             // `<<< >>>` makes most launches write a 0, which no kernel refuses.
-            "shared" if classify::is_zero(value) => continue,
-            "shared" => check(value, quote!(check_shared), integer(value)),
-            "block" => check(value, quote!(check_block), own),
-            "grid" => check(value, quote!(check_grid), quote!(#own, #cluster)),
-            "total_threads" => {
-                let block = launch.option("block").map(|block| shape(block, is_constant));
+            Name::Shared if classify::is_zero(value) => continue,
+            Name::Shared => check(value, quote!(check_shared), integer(value)),
+            Name::Block => check(value, quote!(check_block), own),
+            Name::Grid => check(value, quote!(check_grid), quote!(#own, #cluster)),
+            Name::TotalThreads => {
+                let block = launch.option(Name::Block).map(|block| shape(block, is_constant));
                 check(value, quote!(check_total_threads), quote!(#own, #block, #cluster))
             }
-            _ => continue,
+            Name::Stream | Name::Cooperative | Name::Pdl => continue,
         });
     }
-    if is_known && launch.option("cluster").is_none() {
+    if is_known && launch.option(Name::Cluster).is_none() {
         checks.push(check(&launch.kernel, quote!(check_cluster), optional(None)));
     }
     if checks.is_empty() {

@@ -3,6 +3,7 @@
 mod classify;
 mod expand;
 mod fragments;
+mod options;
 mod parse;
 
 /// Takes the path of the `warpsmith` crate as one token, and then the user's launch.

@@ -1,22 +1,12 @@
 //! Both spellings of a launch, read into one value.
 
 use crate::classify::ungrouped;
+use crate::options::{Kind, Name};
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Error, Expr, Ident, Result, Token, parse_quote_spanned};
 
-const OPTIONS: [&str; 9] = [
-    "grid",
-    "block",
-    "shared",
-    "stream",
-    "total_threads",
-    "cluster",
-    "cooperative",
-    "pdl",
-    "min_arch",
-];
 const USAGE: &str = "expected `kernel<<<grid, block, shared, stream>>>(arguments)`, or \
     `kernel(arguments), stream = .., grid = .., block = ..`";
 
@@ -26,13 +16,21 @@ pub struct Launch {
     /// The parentheses around the arguments.
     pub call_span: Span,
     /// In the order in which they were written, which is the order in which they are evaluated.
-    pub options: Vec<(Ident, Expr)>,
+    pub options: Vec<(Name, Expr)>,
 }
 
 impl Launch {
-    pub fn option(&self, name: &str) -> Option<&Expr> {
-        self.options.iter().find(|(given, _)| given == name).map(|(_, value)| value)
+    pub fn option(&self, name: Name) -> Option<&Expr> {
+        self.options.iter().find(|(given, _)| *given == name).map(|(_, value)| value)
     }
+}
+
+/// A launch whose options are still words, which may be no options at all.
+struct Written {
+    kernel: Expr,
+    arguments: Vec<Expr>,
+    call_span: Span,
+    options: Vec<(Ident, Expr)>,
 }
 
 pub fn launch(tokens: Vec<TokenTree>) -> Result<Launch> {
@@ -40,20 +38,13 @@ pub fn launch(tokens: Vec<TokenTree>) -> Result<Launch> {
     let head = &tokens[..tokens.windows(3).position(is_option).unwrap_or(tokens.len())];
     let opening =
         head.windows(3).skip(1).position(|three| three.iter().all(|token| is_punct(token, '<')));
-    let launch = match opening {
+    let written = match opening {
         Some(before) => {
             with_chevrons(&tokens[..=before], &tokens[before + 1], &tokens[before + 4..])?
         }
         None => as_call.parse2(tokens.into_iter().collect())?,
     };
-    let mut mistakes = mistakes(&launch).into_iter();
-    match mistakes.next() {
-        None => Ok(launch),
-        Some(mut first) => {
-            first.extend(mistakes);
-            Err(first)
-        }
-    }
+    checked(written)
 }
 
 fn is_punct(token: &TokenTree, expected: char) -> bool {
@@ -68,7 +59,7 @@ fn expressions(tokens: TokenStream) -> Result<Vec<Expr>> {
     Ok(Punctuated::<Expr, Token![,]>::parse_terminated.parse2(tokens)?.into_iter().collect())
 }
 
-fn with_chevrons(kernel: &[TokenTree], opening: &TokenTree, rest: &[TokenTree]) -> Result<Launch> {
+fn with_chevrons(kernel: &[TokenTree], opening: &TokenTree, rest: &[TokenTree]) -> Result<Written> {
     let mut outcome =
         Err(Error::new(opening.span(), "this `<<<` needs a `>>>(arguments)` after it"));
     // A `>>>(` may also end a turbofish, so the first at which all before it parses is the one.
@@ -85,16 +76,16 @@ fn with_chevrons(kernel: &[TokenTree], opening: &TokenTree, rest: &[TokenTree]) 
         }
     }
     let (values, call, tail) = outcome?;
-    if let Some(extra) = values.get(4) {
+    if let Some(extra) = values.get(Name::IN_CHEVRONS.len()) {
         return Err(Error::new_spanned(
             extra,
             "`<<< >>>` takes grid, block, shared and stream; other options follow the arguments, by name",
         ));
     }
-    let mut options: Vec<_> =
-        OPTIONS.iter().map(|name| Ident::new(name, opening.span())).zip(values).collect();
+    let names = Name::IN_CHEVRONS.map(|name| Ident::new(name.as_str(), opening.span()));
+    let mut options: Vec<_> = names.into_iter().zip(values).collect();
     options.extend(named_options.parse2(stream(tail))?);
-    Ok(Launch {
+    Ok(Written {
         kernel: syn::parse2(stream(kernel))?,
         arguments: expressions(call.stream())?,
         call_span: call.span(),
@@ -102,7 +93,7 @@ fn with_chevrons(kernel: &[TokenTree], opening: &TokenTree, rest: &[TokenTree]) 
     })
 }
 
-fn as_call(input: ParseStream) -> Result<Launch> {
+fn as_call(input: ParseStream) -> Result<Written> {
     if input.is_empty() {
         return Err(input.error(USAGE));
     }
@@ -121,7 +112,7 @@ fn as_call(input: ParseStream) -> Result<Launch> {
         }
         other => return Err(Error::new_spanned(other, USAGE)),
     };
-    Ok(Launch {
+    Ok(Written {
         kernel,
         arguments: arguments.into_iter().collect(),
         call_span: parentheses.span.join(),
@@ -141,7 +132,7 @@ fn named_options(input: ParseStream) -> Result<Vec<(Ident, Expr)>> {
         })?;
         let value = if input.parse::<Option<Token![=]>>()?.is_some() {
             input.parse()?
-        } else if name == "cooperative" || name == "pdl" {
+        } else if Name::parse(&name.to_string()).map(Name::kind) == Some(Kind::Switch) {
             parse_quote_spanned!(name.span()=> true)
         } else {
             return Err(Error::new(name.span(), format!("expected `{name} = ..`")));
@@ -151,49 +142,58 @@ fn named_options(input: ParseStream) -> Result<Vec<(Ident, Expr)>> {
     Ok(options)
 }
 
-fn mistakes(launch: &Launch) -> Vec<Error> {
+/// Reports every mistake at once.
+fn checked(Written { kernel, arguments, call_span, options }: Written) -> Result<Launch> {
+    let mut launch = Launch { kernel, arguments, call_span, options: Vec::new() };
     let mut mistakes = Vec::new();
     let mut has_unknown = false;
-    for (index, (name, value)) in launch.options.iter().enumerate() {
-        let is_shape =
-            ["grid", "total_threads", "block", "cluster"].iter().any(|shape| name == shape);
-        if !OPTIONS.iter().any(|known| name == known) {
+    for (word, value) in options {
+        let Some(name) = Name::parse(&word.to_string()) else {
             has_unknown = true;
+            let all = Name::ALL.map(Name::as_str).join(", ");
             mistakes.push(Error::new(
-                name.span(),
-                format!("`{name}` is not an option; there are {}", OPTIONS.join(", ")),
+                word.span(),
+                format!("`{word}` is not an option; there are {all}"),
             ));
-        } else if launch.options[..index].iter().any(|(earlier, _)| earlier == name) {
-            mistakes.push(Error::new(name.span(), format!("`{name}` is given twice")));
-        } else if is_shape
-            && matches!(ungrouped(value), Expr::Tuple(tuple) if !(2..=3).contains(&tuple.elems.len()))
+            continue;
+        };
+        if launch.option(name).is_some() {
+            mistakes.push(Error::new(word.span(), format!("`{name}` is given twice")));
+        } else if name.kind() == Kind::Shape
+            && let Expr::Tuple(tuple) = ungrouped(&value)
+            && !(2..=3).contains(&tuple.elems.len())
         {
             mistakes.push(Error::new_spanned(
-                value,
+                &value,
                 "a shape is an integer, or a tuple of two or three",
             ));
         }
+        launch.options.push((name, value));
     }
-    if let (Some(_), Some(total)) = (launch.option("grid"), launch.option("total_threads")) {
+
+    let (grid, total) = (launch.option(Name::Grid), launch.option(Name::TotalThreads));
+    if let (Some(_), Some(total)) = (grid, total) {
         mistakes.push(Error::new_spanned(
             total,
             "give `grid` or `total_threads`, not both: the grid is derived from `total_threads`",
         ));
     }
-    let required = [
-        (launch.option("stream"), "`stream = &stream`"),
-        (
-            launch.option("grid").or(launch.option("total_threads")),
-            "`grid = ..` or `total_threads = ..`",
-        ),
-        (launch.option("block"), "`block = ..`"),
-    ];
-    // A misspelt option is one mistake, not also a missing one.
-    for (_, wanted) in required.iter().filter(|(given, _)| given.is_none() && !has_unknown) {
-        mistakes.push(Error::new(
-            launch.call_span,
-            format!("this launch needs {wanted} after its arguments"),
-        ));
+    for (given, wanted) in [
+        (launch.option(Name::Stream), "`stream = &stream`"),
+        (grid.or(total), "`grid = ..` or `total_threads = ..`"),
+        (launch.option(Name::Block), "`block = ..`"),
+    ] {
+        // A misspelt option is one mistake, not also a missing one.
+        if given.is_none() && !has_unknown {
+            mistakes.push(Error::new(
+                call_span,
+                format!("this launch needs {wanted} after its arguments"),
+            ));
+        }
     }
-    mistakes
+
+    let mut mistakes = mistakes.into_iter();
+    let Some(mut all) = mistakes.next() else { return Ok(launch) };
+    all.extend(mistakes);
+    Err(all)
 }

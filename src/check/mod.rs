@@ -3,46 +3,20 @@
 //! They return `false`, so that the macro has something to branch on.
 #![allow(missing_docs, reason = "hidden; only the macro calls these")]
 
+mod enforce;
+mod failure;
 mod plain;
 mod question;
 mod size;
 
 pub use size::{SizeCheck, check_size};
 
-use crate::Kernel;
+use crate::kernel::Kernel;
+use crate::min_arch::{first_gpu_from, is_capability, not_a_capability};
+use failure::fail;
 use question::Question;
+use warpsmith_arch::Shape;
 use warpsmith_arch::message::Message;
-use warpsmith_arch::{ComputeCapability, Shape};
-
-#[track_caller]
-const fn fail(message: &Message) -> ! {
-    panic!("{}", message.as_str())
-}
-
-/// The lowest known capability from this number on, or the number itself beyond them all.
-const fn first_gpu_from(number: u32) -> ComputeCapability {
-    let mut candidate = number;
-    while candidate < number + 20 {
-        if ComputeCapability::from_number(candidate).is_valid() {
-            return ComputeCapability::from_number(candidate);
-        }
-        candidate += 1;
-    }
-    ComputeCapability::from_number(number)
-}
-
-pub(crate) const fn is_capability(number: i128) -> bool {
-    20 <= number && number < 300
-}
-
-pub(crate) const fn not_a_capability(number: i128) -> Message {
-    let mut message = Message::EMPTY;
-    message
-        .text("min_arch of ")
-        .number(number)
-        .text(" is not a capability; write 90 for 9.0, 120 for 12.0");
-    message
-}
 
 #[track_caller]
 pub const fn check_min_arch(kernel: Option<Kernel>, number: i128) -> bool {

@@ -1,8 +1,8 @@
 //! The size of a struct that is passed by value.
 
-use super::fail;
-use crate::Kernel;
-use crate::argument::fills;
+use super::failure::fail;
+use crate::given::fills;
+use crate::kernel::Kernel;
 use std::marker::PhantomData;
 use warpsmith_arch::message::Message;
 

@@ -2,14 +2,16 @@
 
 mod submit;
 
-use crate::check::{is_capability, not_a_capability};
 use crate::dynamic::check_arguments;
 use crate::error::{Error, ErrorKind, Result};
+use crate::kernel::Kernel;
+use crate::loaded::LoadedKernel;
+use crate::min_arch::{is_capability, not_a_capability};
 use crate::prepared::Prepared;
-use crate::{Kernel, LoadedKernel};
+use crate::{driver, loading};
 use cudarc::driver::{CudaContext, CudaStream};
-use submit::Checked;
-use warpsmith_arch::{Shape, Target, Violation};
+use submit::{Checked, refusal};
+use warpsmith_arch::Shape;
 
 /// The options of a launch, with a setter named after each.
 #[doc(hidden)]
@@ -64,6 +66,10 @@ impl Launch {
         min_arch(number: i128) => { min_arch = Some(number) }
     }
 
+    /// # Errors
+    ///
+    /// Those of [`launch!`](crate::launch!).
+    ///
     /// # Safety
     ///
     /// See [`launch!`](crate::launch!).
@@ -82,7 +88,7 @@ impl Launch {
         if let Some(number) = self.min_arch {
             check_min_arch(number, kernel, stream.context())?;
         }
-        let loaded = LoadedKernel::get(kernel.entry, stream.context())?;
+        let loaded = loading::get(kernel.entry, stream.context())?;
         let plain = self.plainly_within(loaded);
         debug_assert!(plain.is_none() || self.apply_rules(loaded).is_ok_and(|grid| grid == plain));
         let grid = match plain {
@@ -118,7 +124,9 @@ impl Launch {
     /// the kernel was loaded. That is nearly every launch, and takes a few comparisons.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn plainly_within(&self, loaded: &LoadedKernel) -> Option<[u32; 3]> {
-        let (most_threads, most_shared) = loaded.plain_bounds.filter(|_| self.cluster.is_none())?;
+        let (Some((most_threads, most_shared)), None) = (loaded.plain_bounds, self.cluster) else {
+            return None;
+        };
         let within = |Shape([x, y, z]): Shape, most: [u32; 3]| {
             let axis = |size: Option<i128>, most| {
                 u32::try_from(size?).ok().filter(|size| (1..=most).contains(size))
@@ -166,20 +174,12 @@ fn sizes(shape: &Shape) -> [u32; 3] {
     [x.unwrap_or(1) as u32, y.unwrap_or(1) as u32, z.unwrap_or(1) as u32]
 }
 
-#[cold]
-fn refusal(loaded: &LoadedKernel, violation: Violation) -> Error {
-    let target = Target::from(loaded.gpu().capability);
-    Error::refused(
-        violation,
-        violation.explain(loaded.entry.name(), loaded.limits(), Some(target)).as_str(),
-    )
-}
-
 fn check_min_arch(number: i128, kernel: Kernel, context: &CudaContext) -> Result<()> {
     // A GPU below `min_arch` often has no code either, and this is then the better error.
-    let loaded = LoadedKernel::get(kernel.entry, context);
-    let gpu =
-        loaded.map(|loaded| loaded.gpu().capability).or_else(|_| crate::capability(context))?;
+    let gpu = match loading::get(kernel.entry, context) {
+        Ok(loaded) => loaded.gpu().capability,
+        Err(_) => driver::capability(context)?,
+    };
     let message = if !is_capability(number) {
         not_a_capability(number).as_str().to_owned()
     } else if i128::from(gpu.number()) < number {

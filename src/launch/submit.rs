@@ -1,15 +1,14 @@
 //! Handing a checked launch to the driver.
 
-use super::refusal;
-use crate::LoadedKernel;
 use crate::error::{Error, Result};
+use crate::loaded::LoadedKernel;
 use cudarc::driver::sys::{
     self, CUfunction, CUlaunchAttribute, CUlaunchAttributeID as Id, CUlaunchConfig,
 };
 use cudarc::driver::{CudaStream, DriverError};
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use warpsmith_arch::{Feature, Shape};
+use warpsmith_arch::{Feature, Shape, Target, Violation};
 
 /// A launch that has passed every rule but the one on residency.
 pub(super) struct Checked {
@@ -139,6 +138,15 @@ impl Checked {
 
     #[cold]
     fn failure(&self, cause: DriverError) -> Error {
-        Error::of_driver(format_args!("cannot launch {}", self.loaded.entry.name()), cause)
+        Error::of_driver(format_args!("cannot launch {}", self.loaded.name), cause)
     }
+}
+
+#[cold]
+pub(super) fn refusal(loaded: &LoadedKernel, violation: Violation) -> Error {
+    let target = Target::from(loaded.gpu().capability);
+    Error::refused(
+        violation,
+        violation.explain(loaded.name, loaded.limits(), Some(target)).as_str(),
+    )
 }

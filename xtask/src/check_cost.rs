@@ -1,12 +1,13 @@
 //! What the bindings of candle's kernels, and 200 launches of them, add to `cargo check`.
 
 use crate::workspace::{Workspace, json_lines};
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use std::fmt::Write;
 use std::{fs, path::Path};
 use warpsmith_arch::abi::{Param, Scalar};
 use warpsmith_bench::{FLAGS, Samples, copy_corpus, timed};
-use warpsmith_build::internal::{self, Metadata};
+use warpsmith_build::internal::BuildFolder;
+use warpsmith_build::internal::metadata::Metadata;
 
 const LAUNCHES: usize = 200;
 
@@ -35,10 +36,7 @@ pub fn measure(workspace: &Workspace, rounds: u32) -> Result<()> {
         .rev()
         .find_map(|message| message["out_dir"].as_str())
         .context("the build script did not run")?;
-    let report = fs::read_to_string(
-        internal::output_folder(Path::new(out_dir), "kernels").join(internal::REPORT_FILE),
-    )?;
-    let metadata = Metadata::decode(&report).map_err(|why| anyhow!(why))?;
+    let metadata = BuildFolder::new(Path::new(out_dir), "kernels").read_record()?;
 
     let mut samples = [Samples::default(), Samples::default()];
     for _ in 0..rounds {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 use warpsmith_build::ErrorKind;
-use warpsmith_build::internal::{self, Context, Environment, Gpu};
+use warpsmith_build::internal::{Context, Environment, Gpu};
 
 const DEFAULT_TOOLKIT: &str = "13.0";
 
@@ -17,18 +17,16 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn with_toolkit() -> Result<Self> {
-        Ok(Self::with_nvcc(
-            match internal::find_toolkit(&Context::captured(Environment::of_process())) {
-                Ok(toolkit) => toolkit.nvcc().to_owned(),
-                Err(error) if error.kind() == ErrorKind::NoToolkit => {
-                    eprintln!(
-                        "No CUDA toolkit was found, so CUDA {DEFAULT_TOOLKIT} will be installed for this user."
-                    );
-                    cargo_warpsmith::install::ensure(DEFAULT_TOOLKIT)?
-                }
-                Err(error) => return Err(error.into()),
-            },
-        ))
+        Ok(Self::with_nvcc(match Context::captured(Environment::of_process()).toolkit() {
+            Ok(toolkit) => toolkit.nvcc().to_owned(),
+            Err(error) if error.kind() == ErrorKind::NoToolkit => {
+                eprintln!(
+                    "No CUDA toolkit was found, so CUDA {DEFAULT_TOOLKIT} will be installed for this user."
+                );
+                cargo_warpsmith::install::ensure(DEFAULT_TOOLKIT)?
+            }
+            Err(error) => return Err(error.into()),
+        }))
     }
 
     pub fn with_nvcc(nvcc: PathBuf) -> Self {

@@ -5,7 +5,8 @@ use anyhow::Result;
 use std::collections::BTreeSet;
 use std::{fs, path::Path};
 use warpsmith_bench::{Samples, compare};
-use warpsmith_build::internal::{Metadata, Stage};
+use warpsmith_build::internal::metadata::{Metadata, Stage};
+use warpsmith_build::internal::{Context, Environment};
 
 /// A cold build, and the rebuilds that its cache should make quick.
 #[derive(Default)]
@@ -54,9 +55,7 @@ impl Ours {
 }
 
 fn print_machine(rounds: u32) -> Result<()> {
-    let toolkit = warpsmith_build::internal::find_toolkit(
-        &warpsmith_build::internal::Context::of_build_script(),
-    )?;
+    let toolkit = Context::captured(Environment::of_process()).toolkit()?;
     println!(
         "CUDA {}, {} cores, medians of {rounds}",
         toolkit.version(),
@@ -104,7 +103,11 @@ pub fn portable(corpus: &Path, rounds: u32) -> Result<()> {
         compare("Cold, portable fat binaries", &ours.cold, "nvcc, a file per core", &plain);
         compare("Cold, portable fat binaries", &ours.cold, "the same with --threads 0", &threaded);
         ours.print(&metadata);
-        let bytes = metadata.modules.iter().map(|module| module.image_bytes).sum::<u64>() as f64;
+        let bytes = metadata
+            .modules
+            .iter()
+            .filter_map(|module| Some(module.image.as_ref()?.bytes))
+            .sum::<u64>() as f64;
         println!(
             "  Images: {:.1} MB; nvcc's default: {:.1} MB; ratio {:.3}",
             bytes / 1e6,

@@ -1,12 +1,13 @@
 //! A crate in a temporary folder, in which scripts are timed.
 
 use crate::scripts::PEAK_MEMORY_FILE;
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::{fs, process::Command};
 use tempfile::TempDir;
 use warpsmith_bench::{copy_corpus, timed};
-use warpsmith_build::internal::{self, Metadata};
+use warpsmith_build::internal::BuildFolder;
+use warpsmith_build::internal::metadata::Metadata;
 
 pub struct Checkout {
     folder: TempDir,
@@ -64,10 +65,7 @@ impl Checkout {
 
     /// Of warpsmith's last run.
     pub fn metadata(&self) -> Result<Metadata> {
-        let text = fs::read_to_string(
-            internal::output_folder(&self.out_dir(), "kernels").join(internal::REPORT_FILE),
-        )?;
-        Metadata::decode(&text).map_err(|why| anyhow!(why))
+        Ok(BuildFolder::new(&self.out_dir(), "kernels").read_record()?)
     }
 
     /// Of plain nvcc's last run.

@@ -1,9 +1,11 @@
 //! One file of the cache: its parts, each after its length, and then a checksum.
 
-use super::RECIPE;
-use crate::digest::{Digest, Key};
-use crate::out_dir::create_private;
+use crate::util::digest::{Digest, Key};
+use crate::world::files::create_private;
 use std::{fs, io, path::Path};
+
+/// Part of every checksum. Raise the number when the meaning of any entry changes.
+pub(super) const RECIPE: &str = concat!(env!("CARGO_PKG_VERSION"), " 3");
 
 /// `None` if the entry is missing, damaged or another key's.
 pub(super) fn read(path: &Path, key: Digest) -> Option<Vec<Vec<u8>>> {
@@ -12,10 +14,12 @@ pub(super) fn read(path: &Path, key: Digest) -> Option<Vec<Vec<u8>>> {
 
 /// Writes `partial` and renames it, so that a reader sees the entry whole or not at all.
 pub(super) fn write(path: &Path, partial: &Path, key: Digest, parts: &[&[u8]]) -> io::Result<()> {
-    create_private(&path.with_file_name(""), true)
-        .and_then(|()| fs::write(partial, frame(key, parts)))
-        .and_then(|()| fs::rename(partial, path))
-        .inspect_err(|_| drop(fs::remove_file(partial)))
+    create_private(&path.with_file_name(""), true)?;
+    let written = fs::write(partial, frame(key, parts)).and_then(|()| fs::rename(partial, path));
+    if written.is_err() {
+        let _ = fs::remove_file(partial);
+    }
+    written
 }
 
 fn checksum(key: Digest, body: &[u8]) -> Digest {
@@ -33,8 +37,10 @@ fn frame(key: Digest, parts: &[&[u8]]) -> Vec<u8> {
 }
 
 fn unframe(key: Digest, entry: &[u8]) -> Option<Vec<Vec<u8>>> {
-    let (mut body, _) =
-        entry.split_last_chunk().filter(|(body, sum)| checksum(key, body) == Digest(**sum))?;
+    let (mut body, sum) = entry.split_last_chunk()?;
+    if checksum(key, body) != Digest(*sum) {
+        return None;
+    }
     let mut parts = Vec::new();
     while let Some((length, rest)) = body.split_first_chunk() {
         let (part, rest) = rest.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;

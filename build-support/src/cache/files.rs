@@ -1,9 +1,9 @@
 //! What input files hold right now, read once per build.
 
-use super::Cache;
+use super::store::Cache;
 use super::untraced::Untraced;
-use crate::digest::{Digest, Key};
-use crate::memo::Memo;
+use crate::util::digest::{Digest, Key};
+use crate::util::memo::Memo;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -50,7 +50,7 @@ impl Stamp {
     }
 }
 
-pub(crate) struct Files {
+pub(super) struct Files {
     digests: Memo<(String, Stamp), Option<Digest>>,
     scans: Memo<(String, Stamp), Arc<Untraced>>,
 }
@@ -63,8 +63,10 @@ impl Files {
     /// `None` if the file cannot be read, or changes while it is read.
     pub(super) fn digest(&self, path: &Path) -> Option<(Stamp, Digest)> {
         let stamp = Stamp::of(path)?;
-        let read =
-            || fs::read(path).ok().filter(|_| Stamp::of(path) == Some(stamp)).map(Digest::of);
+        let read = || {
+            let content = fs::read(path).ok()?;
+            if Stamp::of(path) == Some(stamp) { Some(Digest::of(content)) } else { None }
+        };
         // Within one tick of the clock, a file can change again and keep its stamp.
         let digest = if stamp.is_before(SystemTime::now()) {
             self.digests.get((path.to_string_lossy().into_owned(), stamp), read)
@@ -79,31 +81,32 @@ impl Files {
             Arc::new(Untraced::scan(&fs::read(path).unwrap_or_default(), path))
         })
     }
+}
 
-    /// The content of a toolkit's programs. They are large, so the cache remembers each one's hash.
-    pub fn identify_tools(tools: &[PathBuf], cache: &Cache) -> io::Result<Digest> {
-        if cache.folder().is_none() {
-            return Ok(Key::new("no key is looked up").finish());
+/// The content of a toolkit's programs.
+pub(crate) fn identify_tools(tools: &[PathBuf], cache: &Cache) -> io::Result<Digest> {
+    let mut digests = Vec::new();
+    // Without a cache no key is looked up, so the programs need not be read.
+    if cache.folder().is_some() {
+        for tool in tools {
+            digests.push(identify_tool(tool, cache)?);
         }
-        let identify = |tool: &PathBuf| {
-            let stamp = Stamp::of(tool);
-            let key = Key::new("tool")
-                .with(tool.as_os_str().as_encoded_bytes())
-                .with(Stamp::token(stamp))
-                .finish();
-            if let Some(digest) = cache.get(key).and_then(|mut parts| parts.pop()?.try_into().ok())
-            {
-                return Ok(Digest(digest));
-            }
-            let started = SystemTime::now();
-            let digest = Digest::of_file(tool)?;
-            if stamp.is_some_and(|stamp| stamp.is_before(started)) {
-                cache.put(key, &[digest.as_ref()]);
-            }
-            Ok(digest)
-        };
-        Ok(Key::new("tools")
-            .with_all(tools.iter().map(identify).collect::<io::Result<Vec<_>>>()?)
-            .finish())
     }
+    Ok(Key::new("tools").with_all(digests).finish())
+}
+
+/// The programs are large, so the cache remembers each one's hash.
+fn identify_tool(tool: &Path, cache: &Cache) -> io::Result<Digest> {
+    let stamp = Stamp::of(tool);
+    let key = Key::new("tool").with(tool.as_os_str().as_encoded_bytes());
+    let key = key.with(Stamp::token(stamp)).finish();
+    if let Some(digest) = cache.get(key).and_then(|mut parts| parts.pop()?.try_into().ok()) {
+        return Ok(Digest(digest));
+    }
+    let started = SystemTime::now();
+    let digest = Digest::of_file(tool)?;
+    if stamp.is_some_and(|stamp| stamp.is_before(started)) {
+        cache.put(key, &[digest.as_ref()]);
+    }
+    Ok(digest)
 }

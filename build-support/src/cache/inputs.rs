@@ -2,9 +2,9 @@
 //! where a new file would have been read instead.
 
 use super::files::{Files, Stamp};
-use crate::digest::Digest;
-use crate::record::{self, Writer};
-use crate::roots::Roots;
+use crate::util::digest::Digest;
+use crate::util::tabbed::{self, Writer};
+use crate::world::roots::Roots;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -20,7 +20,7 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    pub fn still_hold(&self, files: &Files, roots: &Roots) -> bool {
+    pub(super) fn still_hold(&self, files: &Files, roots: &Roots) -> bool {
         let has_content = |(path, digest): (&String, &Digest)| {
             files.digest(&roots.expand(path)).is_some_and(|(_, now)| now == *digest)
         };
@@ -49,7 +49,7 @@ impl Inputs {
 
     pub(super) fn decode(text: &str) -> Option<Self> {
         let mut inputs = Self::default();
-        for (_, kind, mut fields) in record::read(text) {
+        for (_, kind, mut fields) in tabbed::read(text) {
             let path = fields.text()?;
             match kind {
                 "file" => _ = inputs.files.insert(path, fields.value()?),

@@ -1,9 +1,11 @@
 //! Knowing what the preprocessor would write without running it.
 
-use super::{Cache, Files, Inputs};
-use crate::digest::Digest;
-use crate::memo::Memo;
-use crate::roots::Roots;
+use super::files::Files;
+use super::inputs::Inputs;
+use super::store::Cache;
+use crate::util::digest::Digest;
+use crate::util::memo::Memo;
+use crate::world::roots::Roots;
 use std::sync::Arc;
 
 /// Stands for one preprocessed text.
@@ -20,30 +22,31 @@ pub(crate) struct Fingerprint {
     pub instances: Vec<u8>,
 }
 
-pub(crate) struct Manifests {
+/// One build's view of the input files, so that each is read and each list of them checked once.
+pub(crate) struct Manifests<'a> {
+    pub(super) roots: &'a Roots,
+    pub(super) files: Files,
     checked: Memo<Digest, Option<Arc<Inputs>>>,
     stored: Memo<Digest, ()>,
 }
 
-impl Manifests {
-    pub fn new() -> Self {
-        Self { checked: Memo::new(), stored: Memo::new() }
+impl<'a> Manifests<'a> {
+    pub fn new(roots: &'a Roots) -> Self {
+        Self { roots, files: Files::new(), checked: Memo::new(), stored: Memo::new() }
+    }
+
+    pub fn still_hold(&self, inputs: &Inputs) -> bool {
+        inputs.still_hold(&self.files, self.roots)
     }
 
     /// The fingerprint stored under `key`, if none of its inputs has changed since.
-    pub fn recall(
-        &self,
-        key: Digest,
-        cache: &Cache,
-        files: &Files,
-        roots: &Roots,
-    ) -> Option<Fingerprint> {
+    pub fn recall(&self, key: Digest, cache: &Cache) -> Option<Fingerprint> {
         let [exact, code, own, system, warnings, instances] = cache.get(key)?.try_into().ok()?;
         let digest = |bytes: Vec<u8>| bytes.try_into().ok().map(Digest);
         let inputs = |id: Digest| {
             self.checked.get(id, || {
                 let inputs = Inputs::decode(&String::from_utf8(cache.get(id)?.pop()?).ok()?)?;
-                inputs.still_hold(files, roots).then(|| Arc::new(inputs))
+                if self.still_hold(&inputs) { Some(Arc::new(inputs)) } else { None }
             })
         };
         Some(Fingerprint {

@@ -1,10 +1,10 @@
 //! Working out a preprocessor run's [`Inputs`] from its output.
 
-use super::Inputs;
-use super::files::{Files, Stamp};
+use super::files::Stamp;
+use super::inputs::Inputs;
+use super::manifest::Manifests;
 use crate::inspect::preprocessed::{Lookup, Preprocessed};
-use crate::roots::Roots;
-use crate::targets::sorted;
+use crate::util::lists::sorted;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -24,8 +24,7 @@ pub(crate) struct Traced {
 }
 
 pub(crate) struct Tracer<'a> {
-    pub files: &'a Files,
-    pub roots: &'a Roots,
+    pub manifests: &'a Manifests<'a>,
     pub started: SystemTime,
     /// The folders that the user named.
     pub own_folders: Vec<PathBuf>,
@@ -53,7 +52,7 @@ impl Ownership {
             system_folders.iter().filter_map(|path| path.canonicalize().ok()).collect();
         Self {
             system_prefixes: system_folders.iter().chain(&real).map(as_prefix).collect(),
-            own_prefixes: (tracer.own_folders.iter().chain([&tracer.roots.of_crate]))
+            own_prefixes: (tracer.own_folders.iter().chain([&tracer.manifests.roots.of_crate]))
                 .map(as_prefix)
                 .collect(),
             system_folders,
@@ -114,7 +113,7 @@ impl Tracer<'_> {
                 traced.is_unpredictable = true;
                 continue;
             };
-            let untraced = self.files.untraced(path, stamp);
+            let untraced = self.manifests.files.untraced(path, stamp);
             lookups.extend(untraced.probes.iter().cloned());
             // System headers define wrappers and mention the clock in comments, and use neither.
             if !in_system {
@@ -125,11 +124,10 @@ impl Tracer<'_> {
             }
         }
         for spelling in beside_any.iter().filter(|name| !Path::new(name).is_absolute()) {
-            let beside = |file: &&String| Lookup {
-                spelling: spelling.clone(),
-                beside: Some((*file).clone()),
-            };
-            lookups.extend(own_files.iter().map(beside));
+            for file in &own_files {
+                lookups
+                    .insert(Lookup { spelling: spelling.clone(), beside: Some((*file).clone()) });
+            }
         }
         lookups
     }
@@ -188,9 +186,9 @@ impl Tracer<'_> {
     }
 
     fn add_own_file(&self, path: &Path, traced: &mut Traced) -> Option<Stamp> {
-        let (stamp, digest) = self.files.digest(path)?;
+        let (stamp, digest) = self.manifests.files.digest(path)?;
         traced.is_unsettled |= !stamp.is_before(self.started);
-        traced.own.files.insert(self.roots.shorten(&path.to_string_lossy()), digest);
+        traced.own.files.insert(self.manifests.roots.shorten(&path.to_string_lossy()), digest);
         Some(stamp)
     }
 
@@ -201,7 +199,7 @@ impl Tracer<'_> {
         }
         match candidate.ancestors().take_while(|path| !path.exists()).last() {
             Some(missing) => {
-                traced.own.absent.insert(self.roots.shorten(&missing.to_string_lossy()));
+                traced.own.absent.insert(self.manifests.roots.shorten(&missing.to_string_lossy()));
             }
             // A folder of that name, such as `cuda/std/tuple` beside a header, hides nothing.
             None => traced.is_unpredictable |= !candidate.is_dir(),

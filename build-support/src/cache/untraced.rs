@@ -1,7 +1,7 @@
 //! What a file may do that the preprocessor's output leaves no trace of.
 
-use crate::bytes;
 use crate::inspect::preprocessed::Lookup;
+use crate::util::bytes;
 
 #[derive(Debug, Default)]
 pub(super) struct Untraced {

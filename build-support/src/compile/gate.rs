@@ -1,6 +1,6 @@
 //! Decides which step runs next: the most urgent one, as soon as Cargo's jobserver allows.
 
-use crate::memo::lock;
+use crate::util::memo::lock;
 use jobserver::{Acquired, Client, HelperThread};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -24,7 +24,8 @@ struct State {
     waiting: BinaryHeap<(u64, Reverse<u64>)>,
     arrivals: u64,
     running: usize,
-    /// The script itself stands for one more.
+    /// Those taken from the jobserver. A build script also has one implicit token, for which it
+    /// was started, so it may run one process more than this.
     tokens: Vec<Acquired>,
     requested: usize,
     closed: bool,
@@ -44,23 +45,8 @@ pub(super) struct Slot<'a> {
 
 impl Gate {
     pub fn new(limit: usize, under_cargo: bool) -> Self {
-        static CARGO: OnceLock<Option<Client>> = OnceLock::new();
-        // SAFETY: Cargo passes its jobserver's descriptors to a build script, and they are taken
-        // over only once. The `true` checks that they are still pipes.
-        let client = under_cargo
-            .then(|| CARGO.get_or_init(|| unsafe { Client::from_env_ext(true) }.client.ok()));
         let shared = Arc::<Shared>::default();
-        let jobserver = client.and_then(Option::as_ref).and_then(|client| {
-            let shared = Arc::clone(&shared);
-            let helper = client.clone().into_helper_thread(move |token| {
-                let mut state = lock(&shared.state);
-                state.requested -= 1;
-                state.tokens.extend(token);
-                state.return_spare_tokens();
-                shared.changed.notify_all();
-            });
-            Some((client, Mutex::new(helper.ok()?)))
-        });
+        let jobserver = if under_cargo { join_jobserver(Arc::clone(&shared)) } else { None };
         Self { shared, jobserver, limit }
     }
 
@@ -113,6 +99,23 @@ impl Gate {
             lock(helper).request_token();
         }
     }
+}
+
+/// Cargo's jobserver, and a thread that waits for its tokens and hands them to the gate.
+fn join_jobserver(shared: Arc<Shared>) -> Option<(&'static Client, Mutex<HelperThread>)> {
+    static CARGO: OnceLock<Option<Client>> = OnceLock::new();
+    // SAFETY: Cargo passes its jobserver's descriptors to a build script, and they are taken over
+    // only once. The `true` checks that they are still pipes.
+    let client =
+        CARGO.get_or_init(|| unsafe { Client::from_env_ext(true) }.client.ok()).as_ref()?;
+    let helper = client.clone().into_helper_thread(move |token| {
+        let mut state = lock(&shared.state);
+        state.requested -= 1;
+        state.tokens.extend(token);
+        state.return_spare_tokens();
+        shared.changed.notify_all();
+    });
+    Some((client, Mutex::new(helper.ok()?)))
 }
 
 impl Drop for Slot<'_> {

@@ -3,13 +3,13 @@
 //! A result is keyed on the code alone, so that it survives comments and moved lines. Its warnings
 //! have line numbers, so it is good only while the files that they name stay as they were.
 
-use super::Compiled;
+use super::compiled::Compiled;
 use super::preprocess::Text;
 use super::warnings::Warnings;
 use crate::cache::Cache;
-use crate::digest::{Digest, Key};
-use crate::metadata::{decode_module, encode_module};
+use crate::metadata::snapshot::{decode_module, encode_module};
 use crate::plan::Unit;
+use crate::util::digest::{Digest, Key};
 use std::collections::BTreeSet;
 
 pub(super) struct Keys<'a> {
@@ -94,13 +94,13 @@ impl<'a> Keys<'a> {
     pub fn get_compiled(&self, cache: &Cache) -> Option<Compiled> {
         let ([bytes, module], warnings) = self.get(cache)?;
         Some(Compiled {
-            bytes,
+            code: bytes,
             module: decode_module(&module)?,
             warnings: Warnings::decode(&warnings)?,
         })
     }
 
-    pub fn put_compiled(&self, cache: &Cache, Compiled { bytes, module, warnings }: &Compiled) {
-        self.put(cache, [bytes, &encode_module(module)], &warnings.encode());
+    pub fn put_compiled(&self, cache: &Cache, Compiled { code, module, warnings }: &Compiled) {
+        self.put(cache, [code, &encode_module(module)], &warnings.encode());
     }
 }

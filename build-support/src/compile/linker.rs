@@ -1,84 +1,97 @@
 //! One run of the device linker.
 
-use super::device::gencode;
-use super::session::{Job, Session};
+use super::compiler::gencode;
+use super::runner::Job;
+use super::session::Session;
 use super::warnings::{Warnings, diagnostics};
-use crate::digest::Digest;
-use crate::error::{Result, listed};
 use crate::inspect::resources::{self, Report};
 use crate::metadata::Stage;
-use crate::out_dir::harmless_name;
-use crate::plan::{Flags, Unit};
-use crate::static_lib::library_folder;
+use crate::plan::Unit;
+use crate::settings::Flags;
+use crate::util::digest::Digest;
+use crate::util::error::Result;
+use crate::util::lists::listed;
+use crate::util::shell::harmless_name;
 use warpsmith_arch::Code;
 
 /// Stands in for a file's name in messages.
 pub(super) const SUBJECT: &str = "the device code";
-const DEVICE_RUNTIME: [&str; 2] = ["libcudadevrt.a", "cudadevrt.lib"];
 
 /// What is linked, and what comes of it.
 #[derive(Clone, Copy)]
-pub(super) enum Product {
+pub(super) enum Format {
     Cubin,
     Object,
 }
 
+/// One file's code. The linker's messages show its index in the build, and its source.
+pub(super) struct Input<'a> {
+    pub index: usize,
+    pub source: &'a str,
+    pub bytes: &'a [u8],
+}
+
 pub(super) struct Linker<'a> {
     session: &'a Session<'a>,
-    units: &'a [Unit],
-    product: Product,
+    format: Format,
     flags: Flags,
     /// Its name and content. It is copied in, since nvcc looks in the wrong folder of some layouts.
-    device_runtime: Option<(&'static str, Vec<u8>)>,
+    device_runtime: Option<(String, Vec<u8>)>,
 }
 
 impl<'a> Linker<'a> {
-    pub fn new(session: &'a Session<'a>, units: &'a [Unit], product: Product) -> Self {
-        let device_runtime = DEVICE_RUNTIME.into_iter().find_map(|name| {
-            let folder = library_folder(session.toolkit, &session.host.platform, name)?;
-            Some((name, std::fs::read(folder.join(name)).ok()?))
-        });
-        Self { session, units, product, flags: flags_for_linking(units), device_runtime }
+    pub fn new<'u>(
+        session: &'a Session<'a>,
+        units: impl Iterator<Item = &'u Unit>,
+        format: Format,
+    ) -> Self {
+        let compiler = &session.compiler;
+        let name = compiler.family().static_library_file("cudadevrt");
+        let mut device_runtime = None;
+        if let Some(folder) = compiler.toolkit.library_folder(&compiler.host.platform, &name)
+            && let Ok(bytes) = std::fs::read(folder.join(&name))
+        {
+            device_runtime = Some((name, bytes));
+        }
+        Self { session, format, flags: flags_for_linking(units), device_runtime }
     }
 
     pub fn flags(&self) -> &Flags {
         &self.flags
     }
 
-    /// `inputs` has an item for each unit: `None` if it has no code for these targets.
-    pub fn run<'b>(
-        &self,
-        codes: &[Code],
-        inputs: impl Iterator<Item = Option<&'b [u8]>>,
-    ) -> Result<(Vec<u8>, Report)> {
-        let Self { session, flags, .. } = self;
-        let (extension, phase) = match self.product {
-            Product::Cubin => ("cubin", vec!["-cubin"]),
-            Product::Object => ("o", session.host.object_flags().to_vec()),
+    pub fn run(&self, codes: &[Code], inputs: &[Input]) -> Result<(Vec<u8>, Report)> {
+        let Session { compiler, runner, .. } = self.session;
+        let (extension, phase) = match self.format {
+            Format::Cubin => ("cubin", vec!["-cubin"]),
+            Format::Object => ("o", compiler.family().object_flags().to_vec()),
         };
-        let name_input = |(index, (unit, bytes)): (usize, (&Unit, Option<&'b [u8]>))| {
-            Some((format!("{}.{extension}", harmless_name(index, &unit.name)), bytes?))
-        };
-        let inputs: Vec<_> =
-            self.units.iter().zip(inputs).enumerate().filter_map(name_input).collect();
-        let runtime = self.device_runtime.iter().map(|(name, bytes)| (*name, bytes.as_slice()));
-        let files: Vec<(&str, &[u8])> =
-            inputs.iter().map(|(name, bytes)| (name.as_str(), *bytes)).chain(runtime).collect();
-
         let (target, linked_file) = (listed(codes), format!("linked.{extension}"));
+        let mut nvcc = (compiler.nvcc(&self.flags))
+            .args(["-dlink", "--keep", "-Xnvlink", "-v", "-L.", "-o", &linked_file])
+            .args(&phase)
+            .args(codes.iter().copied().map(gencode));
+        let mut files = Vec::new();
+        for Input { index, source, bytes } in inputs {
+            let name = format!("{}.{extension}", harmless_name(*index, source));
+            nvcc = nvcc.arg(&name);
+            files.push((name, *bytes));
+        }
+        if let Some((name, bytes)) = &self.device_runtime {
+            files.push((name.clone(), bytes));
+        }
+
         let contents = files.iter().map(|(name, bytes)| format!("{name} {}", Digest::of(bytes)));
-        let key = session.key("link", flags).with(&target).with_all(&phase).with_all(contents);
-        let (bytes, output) = session.cached_run(key.finish(), &linked_file, |folder| {
-            files.iter().try_for_each(|(name, bytes)| folder.write(name, bytes))?;
-            let command = (session.nvcc(flags))
-                .args(["-dlink", "--keep", "-Xnvlink", "-v", "-L.", "-o", &linked_file])
-                .args(&phase)
-                .args(codes.iter().copied().map(gencode))
-                .args(inputs.iter().map(|(name, _)| name));
+        let key =
+            compiler.key("link", &self.flags).with(&target).with_all(&phase).with_all(contents);
+        let (bytes, output) = self.session.cached_run(key.finish(), &linked_file, |folder| {
+            for (name, bytes) in &files {
+                folder.write(name, bytes)?;
+            }
             let target = target.clone();
             let job =
                 Job { stage: Stage::Link, source: SUBJECT, target, weight: 0, width: 1, folder };
-            session.run(job, |_| Ok(command))
+            runner.run(job, |_| Ok(nvcc))
         })?;
 
         // A file lacks a target only because its options say so.
@@ -87,15 +100,15 @@ impl<'a> Linker<'a> {
         let unexpected: Vec<&str> = said.lines().filter(|line| !is_expected(line)).collect();
         let mut warnings = Warnings::default();
         warnings.add(&unexpected.join("\n"), &target);
-        warnings.report(SUBJECT, &session.context.console);
+        warnings.report(SUBJECT, &runner.world.console);
         Ok((bytes, resources::parse(&output, codes[0].target())))
     }
 }
 
 /// The first file's flags, and those of any other that the linker acts on.
-fn flags_for_linking(units: &[Unit]) -> Flags {
-    let mut linking = units[0].flags.clone();
-    for own in units[1..].iter().map(|unit| &unit.flags.nvcc) {
+fn flags_for_linking<'u>(mut units: impl Iterator<Item = &'u Unit>) -> Flags {
+    let mut linking = units.next().map(|first| first.flags.clone()).unwrap_or_default();
+    for own in units.map(|unit| &unit.flags.nvcc) {
         for (index, flag) in own.iter().enumerate() {
             let option = match flag.as_str() {
                 "-G" | "--device-debug" => &own[index..=index],

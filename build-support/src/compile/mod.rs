@@ -1,105 +1,131 @@
-//! Running the compiler: every step cached, and as many at once as Cargo allows.
+//! Carrying out a plan: every step cached, and as many at once as Cargo allows.
 
-mod advice;
+mod compiled;
+mod compiler;
 mod device;
+mod files;
 mod gate;
 mod image;
 mod keys;
+mod launched;
 mod launcher;
 mod linked;
 mod linker;
 mod object;
-mod parallel;
+mod packer;
 mod preprocess;
+mod runner;
+mod scheduler;
 mod scratch;
 mod session;
 mod warnings;
 mod wrapper;
 
-pub(crate) use advice::advice;
-pub(crate) use session::Session;
-
-use crate::builder::Output;
-use crate::cache::{Fingerprint, Inputs};
-use crate::error::{Error, Result};
-use crate::metadata::Module;
-use crate::plan::Unit;
+use crate::cache::Inputs;
+use crate::metadata::{ImageFile, Module, Product, Step};
+use crate::plan::{Plan, Unit};
+use crate::toolkit::Toolkit;
+use crate::util::error::Result;
+use crate::util::shell::harmless_name;
+use crate::world::World;
+use crate::world::roots::Roots;
+use files::{File, compile_each};
+use packer::Packer;
+use preprocess::{Pass, Text};
+use session::Session;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use warnings::Warnings;
 
-/// What became of one source file.
-pub(crate) struct Compiled {
-    /// A fat binary, PTX text or object file.
-    pub bytes: Vec<u8>,
-    pub module: Module,
-    warnings: Warnings,
-}
-
-pub(crate) struct Results {
-    /// In the order of the units. With device linking, fat binaries are empty.
-    pub files: Vec<Compiled>,
-    /// The device-linked fat binary or object.
-    pub linked: Option<Vec<u8>>,
+#[derive(Default)]
+pub(crate) struct Built {
+    /// In the order of the plan's units. Each names the image that has its code.
+    pub modules: Vec<Module>,
+    pub images: Vec<Image>,
+    /// The sources and headers that the images depend on.
     pub inputs: Vec<Arc<Inputs>>,
+    /// The programs that they depend on.
+    pub tools: Vec<PathBuf>,
+    pub steps: Vec<Step>,
 }
 
-pub(crate) fn compile_all(session: &Session, units: &[Unit]) -> Result<Results> {
-    let outcomes = session.for_units(units, |unit| {
-        let texts = preprocess::fingerprint_all(session, unit)?;
-        let (compiled, cubins) = match session.build.output {
-            Output::StaticLib => (object::compile(session, unit, &texts)?, Vec::new()),
-            _ if session.build.device_link => linked::compile(session, unit, &texts)?,
-            _ => (image::compile(session, unit, &texts)?, Vec::new()),
-        };
-        let mut warnings = Warnings::default();
-        texts
-            .iter()
-            .for_each(|text| warnings.add(&text.fingerprint.warnings, &text.pass.to_string()));
-        warnings.report(&unit.name, &session.context.console);
-        compiled.warnings.report(&unit.name, &session.context.console);
-        Ok(((compiled, cubins), texts.into_iter().map(|text| text.fingerprint).collect::<Vec<_>>()))
-    })?;
-    let ((mut files, cubins), fingerprints): ((Vec<_>, Vec<_>), Vec<_>) =
-        outcomes.into_iter().unzip();
-    check_instances(units, &fingerprints)?;
-
-    let linked = match (session.build.device_link, session.build.output) {
-        (false, _) => None,
-        (true, Output::StaticLib) => Some(linked::link_objects(session, units, &mut files)?),
-        (true, _) => Some(linked::link(session, units, &cubins, &mut files)?),
-    };
-    let mut inputs: Vec<_> =
-        fingerprints.into_iter().flatten().flat_map(|fingerprint| fingerprint.inputs).collect();
-    inputs.sort_by_key(Arc::as_ptr);
-    inputs.dedup_by_key(|inputs| Arc::as_ptr(inputs));
-    Ok(Results { files, linked, inputs })
+/// A fat binary, PTX text or object file.
+pub(crate) struct Image {
+    /// Its name in the build's folder.
+    pub name: String,
+    pub bytes: Vec<u8>,
 }
 
-/// Each requested instance must have found its template in some file.
-fn check_instances(units: &[Unit], fingerprints: &[Vec<Fingerprint>]) -> Result<()> {
-    let mut found = Vec::new();
-    for (unit, fingerprint) in units
-        .iter()
-        .zip(fingerprints)
-        .flat_map(|(unit, all)| all.iter().map(move |one| (unit, one)))
-    {
-        found.extend(
-            unit.instances
-                .iter()
-                .zip(&fingerprint.instances)
-                .filter(|(_, declared)| **declared != 0)
-                .map(|(instance, _)| instance),
-        );
+/// `folder` is the build's own, in `OUT_DIR`.
+pub(crate) fn run(
+    plan: &Plan,
+    toolkit: &Toolkit,
+    world: &World,
+    roots: &Roots,
+    folder: &Path,
+) -> Result<Built> {
+    let session = Session::new(plan, toolkit, world, roots, folder)?;
+    let made = make(&session, plan.product, &plan.units);
+    if let Some(trouble) = session.cache.close() {
+        world.console.warn(trouble);
     }
-    let Some(missing) =
-        units.iter().flat_map(|unit| &unit.instances).find(|instance| !found.contains(instance))
-    else {
-        return Ok(());
-    };
-    let template = missing.template().unwrap_or_default();
-    Err(Error::input(format!(
-        "instantiate({:?}): no file declares a __global__ template named {template}",
-        missing.expression
-    ))
-    .help("check its spelling, and that an #if does not hide it from every target"))
+    let mut built = made?;
+    // Most files share one list of the system's headers.
+    built.inputs.sort_by_key(Arc::as_ptr);
+    built.inputs.dedup_by_key(|inputs| Arc::as_ptr(inputs));
+    Ok(Built { steps: session.runner.take_steps(), tools: session.compiler.tools.clone(), ..built })
+}
+
+fn make(session: &Session, product: Product, units: &[Unit]) -> Result<Built> {
+    let object_passes = |unit: &Unit| object::passes(unit, session.compiler.family());
+    let mut built = Built::default();
+    match product {
+        Product::Fatbins => {
+            let packer = Packer::of_files(session);
+            let fatbin = |session: &Session, unit: &Unit, texts: &[Text]| {
+                image::fatbin(session, &packer, unit, texts)
+            };
+            built.add_each(compile_each(session, units, Pass::for_devices, fatbin)?);
+        }
+        Product::PtxTexts => {
+            built.add_each(compile_each(session, units, Pass::for_devices, image::ptx_text)?);
+        }
+        Product::Library => {
+            built.add_each(compile_each(session, units, object_passes, object::compile)?);
+        }
+        Product::LinkedFatbin => {
+            let mut files = compile_each(session, units, Pass::for_devices, device::compile)?;
+            let bytes = linked::fatbin(session, &mut files)?;
+            built.add(Image { name: units[0].image_file.clone(), bytes }, files);
+        }
+        Product::LinkedLibrary => {
+            let mut files = compile_each(session, units, object_passes, object::compile)?;
+            let bytes = linked::object(session, &mut files)?;
+            built.add_each(files);
+            let name = format!("{}.o", harmless_name(units.len(), "device-link"));
+            built.images.push(Image { name, bytes });
+        }
+    }
+    Ok(built)
+}
+
+impl Built {
+    /// Adds files that each have an image of their own.
+    fn add_each(&mut self, files: Vec<File>) {
+        for mut file in files {
+            let image =
+                Image { name: file.unit.image_file.clone(), bytes: std::mem::take(&mut file.code) };
+            self.add(image, vec![file]);
+        }
+    }
+
+    /// Adds an image, and the files whose code it has.
+    fn add<Code>(&mut self, image: Image, files: Vec<File<Code>>) {
+        for File { mut module, fingerprints, .. } in files {
+            module.image =
+                Some(ImageFile { name: image.name.clone(), bytes: image.bytes.len() as u64 });
+            self.modules.push(module);
+            self.inputs.extend(fingerprints.into_iter().flat_map(|fingerprint| fingerprint.inputs));
+        }
+        self.images.push(image);
+    }
 }

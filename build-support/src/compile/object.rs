@@ -1,100 +1,109 @@
 //! Object files with host and device code, for a static library.
 
-use super::Compiled;
-use super::device::{empty_module, gencode};
+use super::compiled::{Compiled, empty_module};
+use super::compiler::gencode;
 use super::keys::Keys;
-use super::preprocess::{self, Text};
+use super::launched;
+use super::preprocess::{self, Pass, Text};
+use super::runner::Job;
 use super::scratch::Scratch;
-use super::session::{Job, Session};
+use super::session::Session;
 use super::warnings::{Warnings, diagnostics};
 use super::wrapper::{RESPONSE_FILE, SOURCE};
-use crate::error::{Result, listed};
 use crate::inspect::{describe_by_symbol, ptx, resources};
 use crate::metadata::{self, Module, Stage, Variant};
 use crate::plan::Unit;
-use crate::process::Command;
+use crate::toolkit::Family;
+use crate::util::error::Result;
+use crate::util::lists::{listed, sorted};
+use crate::world::process::Command;
 use warpsmith_arch::Code;
 
 const OBJECT_FILE: &str = "unit.o";
 
+/// One for each target, and then the host's. Each sees what it will when the object is compiled.
+pub(super) fn passes(unit: &Unit, family: Family) -> Vec<Pass> {
+    let numbers = sorted(unit.targets().iter().map(|target| target.capability.number() * 10));
+    let list = numbers.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+    let mut passes = Pass::for_devices(unit);
+    for pass in &mut passes {
+        pass.arguments =
+            vec!["-U__CUDA_ARCH_LIST__".into(), format!("-D__CUDA_ARCH_LIST__={list}")];
+        // They define macros, such as __PIC__.
+        pass.flags = family.object_flags().to_vec();
+        pass.only_makes_keys = true;
+    }
+    let target = unit.codes[0].target().capability.into();
+    let mut host = Pass { name: "the host".into(), target, ..passes[0].clone() };
+    host.arguments.extend(["-U__CUDA_ARCH__".into(), "-UCUDA_DOUBLE_MATH_FUNCTIONS".into()]);
+    passes.push(host);
+    passes
+}
+
 pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<Compiled> {
-    let keys = Keys::of_file(
-        session.key("object", &unit.flags).with_all(session.host.object_flags()),
-        unit,
-        texts,
-    );
-    if let Some(compiled) = keys.get_compiled(&session.cache) {
+    let Session { compiler, runner, cache, manifests, .. } = session;
+    let base = compiler.key("object", &unit.flags).with_all(compiler.family().object_flags());
+    let keys = Keys::of_file(base, unit, texts);
+    if let Some(compiled) = keys.get_compiled(cache) {
         return Ok(compiled);
     }
     let folder = preprocess::prepare(session, unit, Vec::new())?;
     let target = listed(unit.targets().into_iter().map(Code::Machine));
-    // Behind every preprocessor run, so that the longest file is known before one takes all cores.
-    let (weight, width) = (unit.size, unit.targets().len());
     let job = Job {
         stage: Stage::Object,
         source: &unit.name,
         target: target.clone(),
-        weight,
-        width,
+        // Behind every preprocessor run, so that the longest file is known before one takes all cores.
+        weight: unit.size,
+        width: unit.targets().len(),
         folder: &folder,
     };
-    let output = match session.launch_each_tool(command(session, unit, 1), unit, &job)? {
+    let output = match launched::each_tool(session, command(session, unit, 1), unit, &job)? {
         Some(output) => output,
-        None => session.run(job, |threads| Ok(command(session, unit, threads)))?,
+        None => runner.run(job, |threads| Ok(command(session, unit, threads)))?,
     };
 
     let mut warnings = Warnings::default();
-    warnings.add(&session.roots.shorten_within(&diagnostics(&output)), &target);
-    let compiled = Compiled {
-        bytes: folder.read(OBJECT_FILE)?,
-        module: describe(unit, &folder, &output)?,
-        warnings,
-    };
+    warnings.add(&runner.roots.shorten_within(&diagnostics(&output)), &target);
+    let module = describe(unit, &folder, &output);
+    let compiled = Compiled { code: folder.read(OBJECT_FILE)?, module, warnings };
     // nvcc read the sources again, so the keys fit only if those have stayed as they were.
-    let is_current = |text: &Text| {
-        text.is_settled && text.fingerprint.inputs[0].still_hold(&session.files, session.roots)
-    };
-    if texts.iter().all(is_current) {
-        keys.put_compiled(&session.cache, &compiled);
+    if texts.iter().all(|text| text.is_settled && manifests.still_hold(&text.fingerprint.inputs[0]))
+    {
+        keys.put_compiled(cache, &compiled);
     }
     Ok(compiled)
 }
 
 fn command(session: &Session, unit: &Unit, threads: usize) -> Command {
     // With --keep, the names that end up in the object have no process id in them.
-    (session.nvcc(&unit.flags).args(["-c", "--keep", "-Xptxas", "-v"]))
+    (session.compiler.nvcc(&unit.flags).args(["-c", "--keep", "-Xptxas", "-v"]))
         .args(unit.codes.iter().copied().map(gencode))
-        .args(session.host.object_flags())
+        .args(session.compiler.family().object_flags())
         .args(["-Xcompiler", &format!("@{RESPONSE_FILE}")])
         .args(["-Xcudafe", "--orig_src_path_name", "-Xcudafe", &unit.tag])
         .args([&format!("--threads={threads}"), SOURCE, "-o", OBJECT_FILE])
 }
 
 /// The kernels, for reports. Their bounds come from the PTX that `--keep` left.
-fn describe(unit: &Unit, folder: &Scratch, output: &str) -> Result<Module> {
+fn describe(unit: &Unit, folder: &Scratch, output: &str) -> Module {
     let report = resources::parse(output, unit.codes[0].target());
-    let part = |code: &Code| {
-        let text = folder
-            .read(&format!("unit.compute_{}.ptx", code.target()))
-            .or_else(|_| folder.read("unit.ptx"));
-        let kernel = |entry: ptx::Entry| {
-            let mut variant = Variant { code: *code, limits: entry.limits, spilled: 0, stack: 0 };
-            report
-                .get(&(code.target(), entry.symbol.clone()))
-                .filter(|_| !code.is_ptx())
-                .inspect(|usage| usage.apply_to(&mut variant));
-            metadata::Kernel { variants: vec![variant], ..describe_by_symbol(&entry.symbol) }
+    let mut parts = Vec::new();
+    for code in unit.codes.iter().copied() {
+        // nvcc names the file after its target only if there are several.
+        let text = match folder.read(&format!("unit.compute_{}.ptx", code.target())) {
+            Ok(text) => text,
+            Err(_) => folder.read("unit.ptx").unwrap_or_default(),
         };
-        Module {
-            kernels: ptx::parse(&text.unwrap_or_default())
-                .entries
-                .into_iter()
-                .map(kernel)
-                .collect(),
-            ..Module::default()
+        let mut part = Module::default();
+        for entry in ptx::parse(&text).entries {
+            let mut kernel = describe_by_symbol(&entry.symbol);
+            kernel.variants.push(Variant { code, limits: entry.limits, spilled: 0, stack: 0 });
+            resources::apply(&report, &mut kernel);
+            part.kernels.push(kernel);
         }
-    };
+        parts.push(part);
+    }
     // No Rust call depends on these signatures, so they may differ between targets.
-    Ok(metadata::merge(empty_module(unit), unit.codes.iter().map(part).collect())
-        .unwrap_or_else(|_| empty_module(unit)))
+    metadata::merge(empty_module(unit), parts).unwrap_or_else(|_| empty_module(unit))
 }

@@ -1,37 +1,51 @@
 //! The first step. Its text is what the cache is keyed on, and what the front end then compiles.
 
+use super::compiler::gencode;
+use super::runner::Job;
 use super::scratch::Scratch;
-use super::session::{Job, Session};
+use super::session::Session;
 use super::wrapper::{self, INSTANCE_MARK, RESPONSE_FILE, SOURCE};
-use crate::builder::Output;
-use crate::bytes;
 use crate::cache::{Fingerprint, Inputs, Traced, Tracer};
-use crate::digest::{Digest, Key};
-use crate::error::{Error, ErrorKind, Result};
 use crate::inspect::positions::Positions;
 use crate::inspect::preprocessed::{self, Preprocessed};
 use crate::metadata::Stage;
-use crate::plan::{Preprocessing, Unit};
+use crate::plan::Unit;
+use crate::settings::Preprocessing;
+use crate::util::bytes;
+use crate::util::digest::{Digest, Key};
+use crate::util::error::{Error, ErrorKind, Result};
 use std::sync::Arc;
-use std::{fmt, time::SystemTime};
-use warpsmith_arch::Target;
+use std::time::SystemTime;
+use warpsmith_arch::{Code, Target};
 
 /// nvcc takes this extension as CUDA that needs no preprocessing.
 pub(super) const TEXT_FILE: &str = "unit.cup";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Pass {
-    Device(Target),
-    /// The host's side of an object file.
-    Host,
+/// One run of the preprocessor over a file.
+#[derive(Clone, Debug)]
+pub(super) struct Pass {
+    /// What it is for, in messages: `sm_80`, or `the host`.
+    pub name: String,
+    pub target: Target,
+    /// For nvcc, beside the file's own.
+    pub flags: Vec<&'static str>,
+    /// For the host's preprocessor, beside the file's own.
+    pub arguments: Vec<String>,
+    /// Whether the compiler will read the sources again, by their real paths, and not this text.
+    pub only_makes_keys: bool,
 }
 
-impl fmt::Display for Pass {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Device(target) => write!(f, "sm_{target}"),
-            Self::Host => f.write_str("the host"),
-        }
+impl Pass {
+    /// The passes whose texts the front end compiles: one for each of the file's targets.
+    pub fn for_devices(unit: &Unit) -> Vec<Self> {
+        let pass = |target| Self {
+            name: format!("sm_{target}"),
+            target,
+            flags: Vec::new(),
+            arguments: Vec::new(),
+            only_makes_keys: false,
+        };
+        unit.targets().into_iter().map(pass).collect()
     }
 }
 
@@ -45,79 +59,62 @@ pub(super) struct Text {
 }
 
 impl Text {
+    /// The preprocessor runs only if the cache does not know what it would write.
+    pub fn of(session: &Session, unit: &Unit, pass: &Pass) -> Result<Self> {
+        match session.manifests.recall(manifest_key(session, unit, pass)?, &session.cache) {
+            Some(fingerprint) => {
+                Ok(Self { pass: pass.clone(), fingerprint, is_settled: true, folder: None })
+            }
+            None => run(session, unit, pass),
+        }
+    }
+
     /// A folder with [`TEXT_FILE`] in it.
     pub fn materialize(&self, session: &Session, unit: &Unit) -> Result<Arc<Scratch>> {
         if let Some(folder) = &self.folder {
             return Ok(Arc::clone(folder));
         }
-        let fresh = run(session, unit, self.pass)?;
-        fresh.folder.filter(|_| fresh.fingerprint.exact == self.fingerprint.exact).ok_or_else(
-            || {
-                Error::new(
-                    ErrorKind::Compile,
-                    format!(
-                        "{} or one of its headers changed during the build; build again",
-                        unit.name
-                    ),
-                )
-            },
-        )
+        let fresh = run(session, unit, &self.pass)?;
+        match fresh.folder {
+            Some(folder) if fresh.fingerprint.exact == self.fingerprint.exact => Ok(folder),
+            _ => Err(Error::new(
+                ErrorKind::Compile,
+                format!(
+                    "{} or one of its headers changed during the build; build again",
+                    unit.name
+                ),
+            )),
+        }
     }
 }
 
-/// One text for each target, in order, and for an object file then the host's.
-pub(super) fn fingerprint_all(session: &Session, unit: &Unit) -> Result<Vec<Text>> {
-    let host = (session.build.output == Output::StaticLib).then_some(Pass::Host);
-    let passes: Vec<Pass> = unit.targets().into_iter().map(Pass::Device).chain(host).collect();
-    session.for_each(&passes, |pass| {
-        let key = manifest_key(session, unit, *pass)?;
-        match session.manifests.recall(key, &session.cache, &session.files, session.roots) {
-            Some(fingerprint) => {
-                Ok(Text { pass: *pass, fingerprint, is_settled: true, folder: None })
-            }
-            None => run(session, unit, *pass),
-        }
-    })
+/// Source bytes are worth far more than PTX bytes, so front ends go first and the tail is short.
+pub(super) fn front_end_weight(unit: &Unit) -> u64 {
+    unit.size.saturating_mul(1000)
 }
 
 /// Paths stay absolute where a debugger or profiler must find the source by them.
 pub(super) fn spelling<'a>(session: &'a Session, unit: &Unit) -> impl Fn(&str) -> String + 'a {
-    let is_absolute = session.records_positions(unit);
-    move |path| if is_absolute { path.to_owned() } else { session.roots.shorten(path) }
+    let is_absolute = session.compiler.records_positions(unit);
+    move |path| if is_absolute { path.to_owned() } else { session.runner.roots.shorten(path) }
 }
 
-/// An object's passes all see its whole list of targets, as they will when it is compiled.
-fn pass_arguments(session: &Session, unit: &Unit, pass: Pass) -> Vec<String> {
-    let mut arguments = Vec::new();
-    if session.build.output == Output::StaticLib {
-        let numbers = crate::targets::sorted(
-            unit.targets().iter().map(|target| target.capability.number() * 10),
-        );
-        let list = numbers.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
-        arguments.extend(["-U__CUDA_ARCH_LIST__".into(), format!("-D__CUDA_ARCH_LIST__={list}")]);
+fn manifest_key(session: &Session, unit: &Unit, pass: &Pass) -> Result<Digest> {
+    let (compiler, spell) = (&session.compiler, spelling(session, unit));
+    let mut listed_folders = Vec::new();
+    for (name, folders) in &compiler.header_lists {
+        for folder in folders {
+            listed_folders.push(format!("{name}={}", spell(&folder.to_string_lossy())));
+        }
     }
-    if pass == Pass::Host {
-        arguments.extend(["-U__CUDA_ARCH__".into(), "-UCUDA_DOUBLE_MATH_FUNCTIONS".into()]);
-    }
-    arguments
-}
-
-fn manifest_key(session: &Session, unit: &Unit, pass: Pass) -> Result<Digest> {
-    let spell = spelling(session, unit);
-    let listed = session
-        .header_lists
-        .iter()
-        .flat_map(|(name, folders)| folders.iter().map(move |folder| (name, folder)));
-    let key = session
+    let key = compiler
         .key("manifest", &unit.flags)
-        .with(pass.to_string())
+        .with(&pass.name)
         .with(wrapper::source(unit, &spell)?)
-        .with_all(wrapper::arguments(unit, session.host.platform.is_msvc, &spell))
-        .with_all(pass_arguments(session, unit, pass))
-        .with_all(session.host.object_flags())
-        .with_all(
-            listed.map(|(name, folder)| format!("{name}={}", spell(&folder.to_string_lossy()))),
-        )
+        .with_all(wrapper::arguments(unit, compiler.family(), &spell))
+        .with_all(&pass.arguments)
+        .with_all(&pass.flags)
+        .with_all(listed_folders)
         // So that two branches of one file do not keep replacing each other's entry.
         .with(unit.size.to_le_bytes());
     Ok(key.finish())
@@ -125,53 +122,35 @@ fn manifest_key(session: &Session, unit: &Unit, pass: Pass) -> Result<Digest> {
 
 /// Writes the wrapper and the response file, which has `extra` arguments at its end.
 pub(super) fn prepare(session: &Session, unit: &Unit, extra: Vec<String>) -> Result<Scratch> {
-    let is_msvc = session.host.platform.is_msvc;
-    let arguments = [
-        wrapper::arguments(unit, is_msvc, &str::to_owned),
-        wrapper::relocation(session.roots, is_msvc),
-        extra,
-    ];
+    let family = session.compiler.family();
+    let mut arguments = wrapper::arguments(unit, family, &str::to_owned);
+    arguments.extend(family.relocating_arguments(session.runner.roots));
+    arguments.extend(extra);
     let folder = session.scratch.subfolder()?;
     folder.write(SOURCE, wrapper::source(unit, &str::to_owned)?)?;
-    folder.write(RESPONSE_FILE, wrapper::response_file(&arguments.concat(), is_msvc))?;
+    folder.write(RESPONSE_FILE, family.response_file(&arguments))?;
     Ok(folder)
 }
 
-fn run(session: &Session, unit: &Unit, pass: Pass) -> Result<Text> {
-    let mut extra = pass_arguments(session, unit, pass);
-    if !session.host.platform.is_msvc {
-        // Show each #include as it was spelled, and the folders that were searched.
-        extra.extend(["-dI".into(), "-Wp,-v".into()]);
-    }
+fn run(session: &Session, unit: &Unit, pass: &Pass) -> Result<Text> {
+    let Session { compiler, runner, manifests, .. } = session;
+    let mut extra = pass.arguments.clone();
+    extra.extend(compiler.family().tracing_arguments().iter().map(ToString::to_string));
     let folder = prepare(session, unit, extra)?;
-    let target = match pass {
-        Pass::Device(target) => target,
-        Pass::Host => unit.codes[0].target().capability.into(),
-    };
-    let mut started = SystemTime::now();
     let job = Job {
         stage: Stage::Preprocess,
         source: &unit.name,
-        target: pass.to_string(),
-        weight: super::device::front_end_weight(unit),
+        target: pass.name.clone(),
+        weight: front_end_weight(unit),
         width: 1,
         folder: &folder,
     };
-    let output = session.run(job, |_| {
+    let mut started = SystemTime::now();
+    let output = runner.run(job, |_| {
         started = SystemTime::now();
-        let phase = [
-            "-E",
-            &super::device::virtual_arch(target),
-            "-Xcompiler",
-            &format!("@{RESPONSE_FILE}"),
-            SOURCE,
-            "-o",
-            TEXT_FILE,
-        ];
-        // They define macros, such as __PIC__.
-        let is_object = session.build.output == Output::StaticLib;
-        let object_flags = session.host.object_flags().into_iter().filter(|_| is_object);
-        Ok(session.nvcc(&unit.flags).args(object_flags).args(phase))
+        let nvcc = compiler.nvcc(&unit.flags).args(&pass.flags);
+        let nvcc = nvcc.args(["-E", &gencode(Code::Ptx(pass.target))]);
+        Ok(nvcc.args(["-Xcompiler", &format!("@{RESPONSE_FILE}"), SOURCE, "-o", TEXT_FILE]))
     })?;
 
     let (search_list, warnings) = preprocessed::search_list(&output);
@@ -179,60 +158,82 @@ fn run(session: &Session, unit: &Unit, pass: Pass) -> Result<Text> {
     let parsed = preprocessed::parse(&raw, &spelling(session, unit));
     folder.write(TEXT_FILE, &parsed.text)?;
 
-    let own_folders = unit
-        .flags
-        .include_dirs()
-        .chain(session.header_lists.iter().flat_map(|(_, folders)| folders.clone()))
-        .collect();
-    let tracer =
-        Tracer { files: &session.files, roots: session.roots, started, own_folders, search_list };
-    let Traced { own, system, is_unsettled, is_unpredictable } = tracer.trace(&parsed);
-    let positions =
-        if session.records_positions(unit) { Positions::Any } else { Positions::of(&parsed) };
-    // An object is compiled from its real path, which no option keeps out of `__builtin_FILE`.
-    let shows_checkout = session.build.output == Output::StaticLib && positions.show_own_paths();
-    let checkout =
-        session.roots.replacements.iter().filter(|_| shows_checkout).map(|(prefix, _)| prefix);
-    let base = Key::new("text").with_all(checkout);
-    let exact = exact_digest(base.clone(), unit, &parsed, &own);
+    let mut own_folders: Vec<_> = unit.flags.include_dirs().collect();
+    for (_, folders) in &compiler.header_lists {
+        own_folders.extend_from_slice(folders);
+    }
+    let Traced { own, system, is_unsettled, is_unpredictable } =
+        Tracer { manifests, started, own_folders, search_list }.trace(&parsed);
+    let Digests { exact, code, shows_checkout } = Digests::of(session, unit, pass, &parsed, &own);
     let fingerprint = Fingerprint {
         exact,
-        code: match positions {
-            Positions::Any => exact,
-            Positions::OfAsserts(places) => {
-                // Headers in these folders get no warnings, which only the line markers show.
-                let spell = spelling(session, unit);
-                let quiet = unit.flags.preprocessing.iter().filter_map(|argument| match argument {
-                    Preprocessing::SystemInclude(folder) => Some(spell(folder)),
-                    _ => None,
-                });
-                base.with_all(places).with_all(quiet).with(Digest::of(&parsed.code)).finish()
-            }
-        },
+        code,
         inputs: [own, system].map(Arc::new),
-        warnings: session.roots.shorten_within(&warnings),
+        warnings: runner.roots.shorten_within(&warnings),
         instances,
     };
-    let arguments = wrapper::arguments(unit, false, &str::to_owned).concat();
+    let arguments = wrapper::arguments(unit, compiler.family(), &str::to_owned).concat();
     let macros_hide_inputs =
         ["__TIME", "__DATE__", "has_include"].iter().any(|word| arguments.contains(word));
     if !(is_unsettled || is_unpredictable || macros_hide_inputs || shows_checkout) {
-        session.manifests.remember(
-            manifest_key(session, unit, pass)?,
-            &fingerprint,
-            &session.cache,
-        );
+        manifests.remember(manifest_key(session, unit, pass)?, &fingerprint, &session.cache);
     }
-    Ok(Text { pass, fingerprint, is_settled: !is_unsettled, folder: Some(Arc::new(folder)) })
+    Ok(Text {
+        pass: pass.clone(),
+        fingerprint,
+        is_settled: !is_unsettled,
+        folder: Some(Arc::new(folder)),
+    })
 }
 
-/// The text, and whatever else of the sources the compiler will copy into its output.
-fn exact_digest(base: Key, unit: &Unit, parsed: &Preprocessed, own: &Inputs) -> Digest {
-    let mut key = base.with(Digest::of(&parsed.text));
-    if unit.flags.nvcc.iter().any(|flag| flag.ends_with("-in-ptx")) {
-        key = key.with_all(own.files.values());
+/// What stands for a text in keys; see [`Fingerprint`].
+struct Digests {
+    exact: Digest,
+    code: Digest,
+    /// Whether the output will hold this checkout's place, and so suits no other.
+    shows_checkout: bool,
+}
+
+impl Digests {
+    fn of(
+        session: &Session,
+        unit: &Unit,
+        pass: &Pass,
+        parsed: &Preprocessed,
+        own: &Inputs,
+    ) -> Self {
+        let positions = if session.compiler.records_positions(unit) {
+            Positions::Any
+        } else {
+            Positions::of(parsed)
+        };
+        // No option keeps a source's real path out of `__builtin_FILE`.
+        let shows_checkout = pass.only_makes_keys && positions.show_own_paths();
+        let mut checkout = Vec::new();
+        if shows_checkout {
+            checkout.extend(session.runner.roots.replacements.iter().map(|(prefix, _)| prefix));
+        }
+        let base = Key::new("text").with_all(checkout);
+
+        let mut exact = base.clone().with(Digest::of(&parsed.text));
+        // With this flag the compiler copies the sources' own lines into its output.
+        if unit.flags.nvcc.iter().any(|flag| flag.ends_with("-in-ptx")) {
+            exact = exact.with_all(own.files.values());
+        }
+        let exact = exact.finish();
+        let Positions::OfAsserts(places) = positions else {
+            return Self { exact, code: exact, shows_checkout };
+        };
+        // Headers in these folders get no warnings, which only the line markers show.
+        let mut quiet = Vec::new();
+        for argument in &unit.flags.preprocessing {
+            if let Preprocessing::SystemInclude(folder) = argument {
+                quiet.push(spelling(session, unit)(folder));
+            }
+        }
+        let code = base.with_all(places).with_all(quiet).with(Digest::of(&parsed.code)).finish();
+        Self { exact, code, shows_checkout }
     }
-    key.finish()
 }
 
 /// Cuts out the requests for templates that this text does not declare, and says which are left.

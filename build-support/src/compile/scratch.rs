@@ -1,8 +1,8 @@
 //! Temporary folders in which nvcc sees only short, relative, harmless names.
 
-use crate::error::{Error, Result};
-use crate::out_dir::create_private;
-use crate::roots::upsets_a_shell;
+use crate::util::error::{Error, Result};
+use crate::util::shell::upsets_a_shell;
+use crate::world::files::create_private;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};

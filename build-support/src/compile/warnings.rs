@@ -1,8 +1,8 @@
 //! The compiler's warnings, gathered across targets.
 
-use crate::console::Console;
 use crate::inspect::{preprocessed, resources};
-use crate::record::{self, Writer};
+use crate::util::tabbed::{self, Writer};
+use crate::world::console::Console;
 
 /// A tool's output without the reports that were asked for.
 pub(super) fn diagnostics(output: &str) -> String {
@@ -31,9 +31,10 @@ impl Warnings {
             .lines()
             .filter(|line| !line.is_empty() && !line.contains("included from unit.cu"))
         {
-            match blocks.last_mut().filter(|_| line.starts_with(' ') || !line.contains("warning")) {
-                Some(block) => block.extend(["\n", line]),
-                None => blocks.push(line.to_owned()),
+            let goes_on = line.starts_with(' ') || !line.contains("warning");
+            match blocks.last_mut() {
+                Some(block) if goes_on => block.extend(["\n", line]),
+                _ => blocks.push(line.to_owned()),
             }
         }
         for block in blocks {
@@ -56,13 +57,13 @@ impl Warnings {
     pub fn encode(&self) -> String {
         let mut out = Writer::default();
         for (text, targets) in &self.0 {
-            targets.iter().fold(out.record("warning").text(text), |out, target| out.text(target));
+            out.record("warning").text(text).texts(targets);
         }
         out.finish()
     }
 
     pub fn decode(text: &str) -> Option<Self> {
-        record::read(text)
+        tabbed::read(text)
             .map(|(_, _, mut fields)| Some((fields.text()?, fields.collect())))
             .collect::<Option<_>>()
             .map(Self)

@@ -1,10 +1,12 @@
 //! The two files through which a user's paths and macros reach the compiler untouched by a shell:
 //! a source that includes the real one, and a response file for the host's preprocessor.
 
-use crate::error::{Error, Result};
 use crate::inspect::INSTANCE_PREFIX;
-use crate::plan::{Preprocessing, Unit};
-use crate::roots::{Roots, as_text};
+use crate::plan::Unit;
+use crate::settings::Preprocessing;
+use crate::toolkit::Family;
+use crate::util::error::{Error, Result};
+use crate::world::roots::as_text;
 
 pub(super) const SOURCE: &str = "unit.cu";
 pub(super) const RESPONSE_FILE: &str = "unit.rsp";
@@ -43,64 +45,20 @@ pub(super) fn source(unit: &Unit, spell: &dyn Fn(&str) -> String) -> Result<Stri
 }
 
 /// The host preprocessor's arguments for a file.
-pub(super) fn arguments(unit: &Unit, is_msvc: bool, spell: &dyn Fn(&str) -> String) -> Vec<String> {
-    let argument = |argument: &Preprocessing| match argument {
-        Preprocessing::SystemInclude(folder) if !is_msvc => {
-            Some(format!("-isystem{}", spell(folder)))
-        }
-        Preprocessing::Include(folder) | Preprocessing::SystemInclude(folder) => {
-            Some(format!("-I{}", spell(folder)))
-        }
-        Preprocessing::Define(definition) => Some(format!("-D{definition}")),
-        Preprocessing::Undefine(name) => Some(format!("-U{name}")),
-        Preprocessing::PreInclude(_) => None,
-    };
-    unit.flags.preprocessing.iter().filter_map(argument).collect()
-}
-
-/// Keeps the checkout's place out of `__FILE__`, and so out of every `assert`.
-pub(super) fn relocation(roots: &Roots, is_msvc: bool) -> Vec<String> {
-    // The last match wins.
-    let maps = roots
-        .replacements
-        .iter()
-        .rev()
-        .map(|(prefix, replacement)| format!("-fmacro-prefix-map={prefix}={replacement}"));
-    maps.filter(|_| !is_msvc).collect()
-}
-
-pub(super) fn response_file(arguments: &[String], is_msvc: bool) -> String {
-    let quote = if is_msvc { quote_for_msvc } else { quote_for_gcc };
-    arguments.iter().map(|argument| quote(argument) + "\n").collect()
-}
-
-fn quote_for_gcc(argument: &str) -> String {
-    format!("\"{}\"", argument.replace('\\', "\\\\").replace('"', "\\\""))
-}
-
-/// Backslashes are doubled only before a quote.
-fn quote_for_msvc(argument: &str) -> String {
-    let double_last = |piece: &str| {
-        piece.to_owned() + &"\\".repeat(piece.len() - piece.trim_end_matches('\\').len())
-    };
-    format!("\"{}\"", argument.split('"').map(double_last).collect::<Vec<_>>().join("\\\""))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::response_file;
-
-    #[test]
-    fn response_files_follow_each_compilers_quoting() {
-        let cases = [
-            (r"-IE:\my tools\proj", r#""-IE:\my tools\proj""#, r#""-IE:\\my tools\\proj""#),
-            (r"-IC:\ends\", r#""-IC:\ends\\""#, r#""-IC:\\ends\\""#),
-            (r#"-DS="a, b""#, r#""-DS=\"a, b\"""#, r#""-DS=\"a, b\"""#),
-            (r#"-DS="\"\n""#, r#""-DS=\"\\\"\n\"""#, r#""-DS=\"\\\"\\n\"""#),
-        ];
-        for (argument, for_msvc, for_gcc) in cases {
-            assert_eq!(response_file(&[argument.into()], true), format!("{for_msvc}\n"));
-            assert_eq!(response_file(&[argument.into()], false), format!("{for_gcc}\n"));
-        }
+pub(super) fn arguments(
+    unit: &Unit,
+    family: Family,
+    spell: &dyn Fn(&str) -> String,
+) -> Vec<String> {
+    let mut arguments = Vec::new();
+    for argument in &unit.flags.preprocessing {
+        arguments.push(match argument {
+            Preprocessing::Include(folder) => format!("-I{}", spell(folder)),
+            Preprocessing::SystemInclude(folder) => family.system_include(&spell(folder)),
+            Preprocessing::Define(definition) => format!("-D{definition}"),
+            Preprocessing::Undefine(name) => format!("-U{name}"),
+            Preprocessing::PreInclude(_) => continue,
+        });
     }
+    arguments
 }

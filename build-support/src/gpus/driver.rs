@@ -1,7 +1,7 @@
 //! Asking the driver library, for Jetsons and for drivers whose `nvidia-smi` cannot tell.
 
-use super::{Gpu, PROBE_LIMIT};
-use crate::environment::Environment;
+use super::survey::{Gpu, PROBE_LIMIT};
+use crate::world::environment::Environment;
 use libloading::Library;
 use std::ffi::{CStr, c_int, c_uint};
 use std::path::PathBuf;
@@ -121,9 +121,12 @@ fn describe(library: &Library, ordinal: c_int) -> Result<Gpu, Failure> {
     };
     let mut buffer = [0_u8; 256];
     let named = call!(library, cuDeviceGetName(buffer.as_mut_ptr() => *mut u8, 255 => c_int, device => c_int));
-    let name = CStr::from_bytes_until_nul(&buffer).ok().filter(|_| named.is_ok());
+    let name = match CStr::from_bytes_until_nul(&buffer) {
+        Ok(name) if named.is_ok() => name.to_string_lossy().into_owned(),
+        _ => format!("GPU {ordinal}"),
+    };
     Ok(Gpu {
-        name: name.map_or(format!("GPU {ordinal}"), |name| name.to_string_lossy().into_owned()),
+        name,
         capability: ComputeCapability::new(
             attribute(CAPABILITY_MAJOR)?,
             attribute(CAPABILITY_MINOR)?,

@@ -2,35 +2,28 @@
 
 mod driver;
 pub(crate) mod smi;
+mod survey;
 
-use crate::environment::Environment;
+pub use survey::{Gpu, Survey};
+
+use crate::world::environment::Environment;
 use driver::Driver;
-use std::time::Duration;
-use warpsmith_arch::{ComputeCapability, CudaVersion};
+use std::sync::OnceLock;
 
-/// A healthy probe takes a fraction of a second, or a few seconds to wake many GPUs.
-const PROBE_LIMIT: Duration = Duration::from_secs(10);
+/// A machine's GPUs. They are asked for once, and only if needed, since a probe can be slow.
+pub(crate) struct Gpus(OnceLock<Survey>);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Gpu {
-    pub name: String,
-    pub capability: ComputeCapability,
+impl Gpus {
+    pub const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    pub fn survey(&self, env: &Environment) -> &Survey {
+        self.0.get_or_init(|| probe(env))
+    }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Survey {
-    pub gpus: Vec<Gpu>,
-    /// The driver's own version, such as `580.65.06`.
-    pub driver: Option<String>,
-    /// The newest CUDA that the driver supports.
-    pub driver_cuda: Option<CudaVersion>,
-    /// GPUs that were seen, but whose capability no probe could tell.
-    pub unidentified: Vec<String>,
-    /// What each probe that failed had to say.
-    pub failures: Vec<String>,
-}
-
-pub(crate) fn survey(env: &Environment) -> Survey {
+fn probe(env: &Environment) -> Survey {
     let mut survey = smi::ask(env)
         .unwrap_or_else(|failure| Survey { failures: vec![failure], ..Survey::default() });
     let driver = Driver::open(env);

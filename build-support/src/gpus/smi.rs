@@ -1,8 +1,8 @@
 //! Asking `nvidia-smi`.
 
-use super::{Gpu, PROBE_LIMIT, Survey};
-use crate::environment::Environment;
-use crate::process::{Command, Finished};
+use super::survey::{Gpu, PROBE_LIMIT, Survey};
+use crate::world::environment::Environment;
+use crate::world::process::{Command, Finished};
 use warpsmith_arch::{ComputeCapability, CudaVersion};
 
 pub(super) fn ask(env: &Environment) -> Result<Survey, String> {
@@ -67,5 +67,5 @@ pub(crate) fn parse(output: &str) -> Survey {
 /// Only `digits.digits`, so that no word or count is taken for a capability.
 fn parse_capability(field: &str) -> Option<ComputeCapability> {
     let is_dotted = field.contains('.') && field.starts_with(|c: char| c.is_ascii_digit());
-    field.parse().ok().filter(|_| is_dotted)
+    if is_dotted { field.parse().ok() } else { None }
 }

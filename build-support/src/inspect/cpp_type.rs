@@ -1,6 +1,6 @@
 //! From a C++ type to what Rust passes for it.
 
-use crate::bytes::words;
+use crate::util::bytes::words;
 use warpsmith_arch::abi::{Param, Scalar};
 
 const QUALIFIERS: [&str; 5] = ["const", "volatile", "restrict", "__restrict__", "struct"];
@@ -14,7 +14,8 @@ pub(super) fn classify(cpp_type: &str, size: u32, long_is_32_bits: bool) -> Opti
         0 => scalar(base, long_is_32_bits).map_or(Param::Bytes(size), Param::Value),
         // Nothing is written through a pointer to a function.
         _ if declarator.contains(")(") => Param::Const(None),
-        1 => pointer(base, scalar(base, long_is_32_bits).filter(|_| !declarator.contains('['))),
+        1 if declarator.contains('[') => pointer(base, None),
+        1 => pointer(base, scalar(base, long_is_32_bits)),
         _ => pointer(declarator.rsplit(['*', '&']).nth(1).unwrap_or_default(), None),
     };
     (kind.size() == size).then_some(kind)

@@ -7,8 +7,9 @@
 use super::cpp_type::{self, classify, const_first};
 use super::names::{Demangled, demangle, split_top_level, without_static_prefix};
 use super::ptx::{Entry, Global, Ptx};
-use crate::bytes::{self, is_word_char, words};
 use crate::metadata::{Parameter, Variable};
+use crate::util::bytes::{self, is_word_char, words};
+use crate::util::lists::sorted;
 use std::collections::BTreeMap;
 
 /// Kernels and variables in these namespaces come from headers, not from the user.
@@ -35,7 +36,7 @@ impl Declarations {
             .split("void __device_stub_")
             .skip(1)
             .filter_map(|rest| rest.split(|c| !is_word_char(c)).next());
-        for symbol in crate::targets::sorted(mangled) {
+        for symbol in sorted(mangled) {
             if let Some(last) =
                 demangle(symbol).and_then(|found| Some(found.name.rsplit("::").next()?.to_owned()))
             {
@@ -86,9 +87,9 @@ impl Declarations {
         let mut resolved = c_type.replace('*', " * ");
         // Bounded, in case a damaged file has a cycle.
         for _ in 0..16 {
-            let expand = |word| match self.typedefs.get(word).filter(|_| word != "__nv_bool") {
-                Some(aliased) => aliased.replace('*', " * "),
-                None => str::to_owned(word),
+            let expand = |word| match self.typedefs.get(word) {
+                Some(aliased) if word != "__nv_bool" => aliased.replace('*', " * "),
+                _ => str::to_owned(word),
             };
             let next = resolved.split_whitespace().map(expand).collect::<Vec<_>>().join(" ");
             if next == resolved || next.len() > 4096 {
@@ -110,9 +111,13 @@ impl Declarations {
     }
 
     pub(super) fn parameters(&self, entry: &Entry, types: &[String]) -> Option<Vec<Parameter>> {
+        if types.len() != entry.parameter_sizes.len() {
+            return None;
+        }
         let declared =
             self.parameters.get(&entry.symbol).filter(|declared| declared.len() == types.len());
-        let parameter = |(index, (cpp_type, size)): (usize, (&String, &u32))| {
+        let mut parameters = Vec::new();
+        for (index, (cpp_type, size)) in types.iter().zip(&entry.parameter_sizes).enumerate() {
             let (name, c_type) =
                 declared.map(|declared| name_and_type(&declared[index])).unwrap_or_default();
             // The demangler leaves `Traits<float>::Element` as it is.
@@ -122,16 +127,9 @@ impl Declarations {
             let concrete =
                 if is_dependent && !c_type.is_empty() { &self.resolve(&c_type) } else { cpp_type };
             let kind = classify(concrete, *size, self.long_is_32_bits)?;
-            Some(Parameter { name, cpp_type: const_first(cpp_type), kind })
-        };
-        let complete = types.len() == entry.parameter_sizes.len();
-        types
-            .iter()
-            .zip(&entry.parameter_sizes)
-            .enumerate()
-            .map(parameter)
-            .collect::<Option<_>>()
-            .filter(|_| complete)
+            parameters.push(Parameter { name, cpp_type: const_first(cpp_type), kind });
+        }
+        Some(parameters)
     }
 
     pub(super) fn variable(&self, global: &Global) -> Option<Variable> {

@@ -1,7 +1,7 @@
 //! Code that asks the compiler where it stands, and so changes when its lines move.
 
 use super::preprocessed::Preprocessed;
-use crate::bytes;
+use crate::util::bytes;
 
 /// What `assert` passes on from glibc 2.39, in place of `__FILE__, __LINE__`. The toolkit's own
 /// headers use it, so nearly every text has it there.

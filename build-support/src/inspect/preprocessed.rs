@@ -2,7 +2,7 @@
 //!
 //! Its line markers name every header exactly, where nvcc's depfile mangles some paths.
 
-use crate::bytes::{self, words};
+use crate::util::bytes::{self, words};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -170,8 +170,10 @@ fn raw_strings(text: &[u8]) -> Vec<Range<usize>> {
             .take(17)
             .position(|byte| b"( )\\\n\"".contains(byte))
             .filter(|end| after[*end] == b'(');
-        if let Some(length) =
-            delimiter.filter(|_| is_prefix && spans.last().is_none_or(|last| last.end <= start))
+        let is_inside_another = spans.last().is_some_and(|last| start < last.end);
+        if let Some(length) = delimiter
+            && is_prefix
+            && !is_inside_another
         {
             let closing = format!("){}\"", String::from_utf8_lossy(&after[..length]));
             spans.extend(

@@ -1,6 +1,7 @@
 //! The kernels and variables that a PTX text declares.
 
-use crate::bytes::{self, words};
+use crate::toolkit::query::parse_version;
+use crate::util::bytes::{self, words};
 use warpsmith_arch::{CudaVersion, KernelLimits, Target};
 
 #[derive(Debug, Default, PartialEq)]
@@ -45,7 +46,7 @@ pub(crate) fn parse(text: &[u8]) -> Ptx {
         } else if let Some(start) = declaration.strip_prefix(".entry ") {
             head = Some(start.to_owned());
         } else if line.starts_with("// Cuda compilation tools") {
-            ptx.release = crate::toolkit::parse_version(line);
+            ptx.release = parse_version(line);
         } else if !in_body
             && (declaration.starts_with(".global ") || declaration.starts_with(".const "))
         {
@@ -78,10 +79,9 @@ fn parse_entry(head: &str) -> Option<Entry> {
         let mut parts = words(directive);
         let name = parts.next();
         let mut shape = [1_u32; 3];
-        shape
-            .iter_mut()
-            .zip(parts.map_while(|number| number.parse().ok()))
-            .for_each(|(axis, size)| *axis = size);
+        for (axis, size) in shape.iter_mut().zip(parts.map_while(|number| number.parse().ok())) {
+            *axis = size;
+        }
         match name {
             Some("maxntid") => {
                 limits.max_threads = Some(shape.into_iter().fold(1, u32::saturating_mul))

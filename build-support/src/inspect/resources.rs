@@ -1,6 +1,6 @@
 //! What `ptxas -v` and `nvlink -v` say that each kernel uses.
 
-use crate::metadata::Variant;
+use crate::metadata::{Kernel, Variant};
 use std::collections::BTreeMap;
 use warpsmith_arch::Target;
 
@@ -14,7 +14,7 @@ pub(crate) struct Usage {
 }
 
 impl Usage {
-    pub fn apply_to(self, variant: &mut Variant) {
+    fn apply_to(self, variant: &mut Variant) {
         variant.limits.registers = self.registers;
         variant.limits.barriers = self.barriers;
         variant.limits.static_shared = self.static_shared;
@@ -27,6 +27,17 @@ impl Usage {
 /// Usage by target and symbol. Both tools say which target they mean only if there are several.
 pub(crate) type Report = BTreeMap<(Target, String), Usage>;
 
+/// Gives a kernel's variants the figures that the report has for them.
+pub(crate) fn apply(report: &Report, kernel: &mut Kernel) {
+    for variant in &mut kernel.variants {
+        if let Some(usage) = report.get(&(variant.code.target(), kernel.symbol.clone()))
+            && !variant.code.is_ptx()
+        {
+            usage.apply_to(variant);
+        }
+    }
+}
+
 pub(crate) fn parse(output: &str, default_target: Target) -> Report {
     let mut report = Report::new();
     let mut current = None;
@@ -38,25 +49,20 @@ pub(crate) fn parse(output: &str, default_target: Target) -> Report {
             let target = line
                 .rsplit_once("sm_")
                 .and_then(|(_, rest)| rest.strip_suffix(['\'', ')'])?.parse().ok());
-            current = line
-                .split('\'')
-                .nth(1)
-                .map(|symbol| (target.unwrap_or(default_target), symbol.to_owned()));
-            current.clone().map(|kernel| report.insert(kernel, Usage::default()));
+            current = None;
+            if let Some(symbol) = line.split('\'').nth(1) {
+                let kernel = (target.unwrap_or(default_target), symbol.to_owned());
+                report.insert(kernel.clone(), Usage::default());
+                current = Some(kernel);
+            }
             continue;
         }
-        let Some((kernel, usage)) =
-            current.as_ref().and_then(|kernel| Some((kernel, report.get_mut(kernel)?)))
-        else {
-            continue;
-        };
+        let Some(kernel) = &current else { continue };
+        let Some(usage) = report.get_mut(kernel) else { continue };
         for clause in line.split([',', ':']) {
             let clause = clause.trim().trim_start_matches("Used ").trim_start_matches("used ");
-            let Some((Ok(number), what)) =
-                clause.split_once(' ').map(|(number, what)| (number.parse::<u32>(), what))
-            else {
-                continue;
-            };
+            let Some((number, what)) = clause.split_once(' ') else { continue };
+            let Ok(number) = number.parse::<u32>() else { continue };
             match what {
                 "registers" => usage.registers = number,
                 "barriers" => usage.barriers = number,

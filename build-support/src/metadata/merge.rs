@@ -1,7 +1,8 @@
 //! Joining what each target's compiler said about one file.
 
-use super::{Kernel, Module};
-use crate::error::{Error, ErrorKind, Result, listed};
+use super::model::{Kernel, Module};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::lists::listed;
 use std::collections::BTreeMap;
 use warpsmith_arch::abi::Param;
 

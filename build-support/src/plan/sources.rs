@@ -1,11 +1,13 @@
 //! Which files a build has, and the options of each.
 
 use super::walk;
-use crate::builder::{Build, Source};
-use crate::console::Console;
-use crate::error::{Error, Result, listed};
-use crate::file_options::FileOptions;
-use crate::roots::{Roots, as_text};
+use crate::settings::FileOptions;
+use crate::settings::{Settings, Source};
+use crate::util::encoding::refuse_wide_encoding;
+use crate::util::error::{Error, Result};
+use crate::util::lists::listed;
+use crate::world::console::Console;
+use crate::world::roots::{Roots, as_text};
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::Read;
@@ -26,10 +28,10 @@ pub(crate) struct Sources {
     pub folders: Vec<PathBuf>,
 }
 
-pub(crate) fn gather(build: &Build, roots: &Roots, console: &Console) -> Result<Sources> {
+pub(crate) fn gather(settings: &Settings, roots: &Roots, console: &Console) -> Result<Sources> {
     let mut sources = Sources::default();
     let mut found = Vec::new();
-    for source in &build.sources {
+    for source in &settings.sources {
         match source {
             Source::File(path) => found.push((roots.resolve(path), Vec::new())),
             Source::Folder(folder) => {
@@ -41,21 +43,23 @@ pub(crate) fn gather(build: &Build, roots: &Roots, console: &Console) -> Result<
     }
 
     let mut excludes =
-        build.excludes.iter().map(|glob| Glob::new(glob)).collect::<Result<Vec<_>>>()?;
+        settings.excludes.iter().map(|glob| Glob::new(glob)).collect::<Result<Vec<_>>>()?;
     let mut selectors =
-        build.per_file.iter().map(|(glob, _)| Glob::new(glob)).collect::<Result<Vec<_>>>()?;
+        settings.per_file.iter().map(|(glob, _)| Glob::new(glob)).collect::<Result<Vec<_>>>()?;
     let mut seen = BTreeSet::new();
     for (path, mut module) in found {
         let name = roots.shorten(&path.to_string_lossy());
         // Every glob is tried, so that each knows whether it has matched.
-        let excluded =
-            excludes.iter_mut().map(|glob| glob.matches(&name)).filter(|hit| *hit).count() > 0;
+        let mut excluded = false;
+        for glob in &mut excludes {
+            excluded |= glob.matches(&name);
+        }
         if excluded || !seen.insert(name.clone()) {
             continue;
         }
         as_text(&path)?;
-        let mut options = build.common.clone();
-        for (glob, (_, specific)) in selectors.iter_mut().zip(&build.per_file) {
+        let mut options = settings.common.clone();
+        for (glob, (_, specific)) in selectors.iter_mut().zip(&settings.per_file) {
             if glob.matches(&name) {
                 options.overlay(specific);
             }
@@ -103,7 +107,8 @@ fn readable_size(path: &Path, name: &str) -> Result<u64> {
     let size = size.map_err(|cause| {
         Error::io("read", path)(cause).help("paths start at the crate's folder")
     })?;
-    crate::inspect::refuse_wide_encoding(name, &head).map(|()| size)
+    refuse_wide_encoding(name, &head)?;
+    Ok(size)
 }
 
 struct Glob {
@@ -124,10 +129,14 @@ impl Glob {
         let options =
             glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
         let parts: Vec<&str> = path.split(std::path::is_separator).collect();
-        let mut runs =
-            (0..parts.len()).flat_map(|start| (start..parts.len()).map(move |end| start..=end));
-        let hit = runs.any(|run| self.pattern.matches_with(&parts[run].join("/"), options));
-        self.has_matched |= hit;
-        hit
+        for start in 0..parts.len() {
+            for end in start..parts.len() {
+                if self.pattern.matches_with(&parts[start..=end].join("/"), options) {
+                    self.has_matched = true;
+                    return true;
+                }
+            }
+        }
+        false
     }
 }

@@ -1,6 +1,6 @@
 //! Finding the `.cu` files below a folder.
 
-use crate::error::{Error, Result};
+use crate::util::error::{Error, Result};
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::{fs, io};

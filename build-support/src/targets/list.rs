@@ -1,13 +1,12 @@
 //! From a list as it was typed to codes that this toolkit can build.
 
-use super::{Origin, Targets, native, sorted};
-use crate::context::Context;
-use crate::error::{Error, Result, listed};
-use crate::host::Platform;
-use crate::toolkit::{self, Toolkit};
-use warpsmith_arch::{
-    Code, ComputeCapability, Dialect, Selection, Suffix, Target, parse_target_list,
-};
+use super::chosen::{Origin, Targets};
+use super::codes::{drop_plain_twins, highest_plain, known_as, toolkits_for};
+use super::native::Site;
+use crate::toolkit;
+use crate::util::error::{Error, Result};
+use crate::util::lists::{listed, sorted};
+use warpsmith_arch::{Code, ComputeCapability, Dialect, Selection, Target, parse_target_list};
 
 const PORTABLE: [u32; 8] = [70, 75, 80, 86, 89, 90, 100, 120];
 const PORTABLE_ON_AARCH64: [u32; 4] = [87, 101, 110, 121];
@@ -15,12 +14,8 @@ const PORTABLE_ON_AARCH64: [u32; 4] = [87, 101, 110, 121];
 const UNSOLD: u32 = 88;
 
 pub(super) struct Resolver<'a> {
-    pub toolkit: &'a Toolkit,
-    pub context: &'a Context,
-    pub platform: &'a Platform,
+    pub site: &'a Site<'a>,
     pub origin: Origin,
-    /// Whether the build makes PTX alone, so that every GPU depends on the driver's compiler.
-    pub all_ptx: bool,
 }
 
 impl Resolver<'_> {
@@ -50,7 +45,7 @@ impl Resolver<'_> {
     }
 
     fn select(&self, selection: Selection) -> Result<Vec<Code>> {
-        let available = self.toolkit.capabilities();
+        let available = self.site.toolkit.capabilities();
         let keep = |wanted: &dyn Fn(ComputeCapability) -> bool| -> Vec<Code> {
             available
                 .iter()
@@ -61,7 +56,7 @@ impl Resolver<'_> {
         let (name, codes) = match selection {
             Selection::Target(target) => return Ok(vec![Code::Machine(self.supported(target)?)]),
             Selection::Native => {
-                return native::for_installed_gpus(self).map_err(|why| {
+                return self.site.native_codes().map_err(|why| {
                     Error::input(format!("{} asks for `native`, but {why}", self.origin))
                         .help("name the targets, such as 89, or use `portable`")
                 });
@@ -77,7 +72,7 @@ impl Resolver<'_> {
             }
             Selection::Portable => {
                 let extra: &[u32] =
-                    if self.platform.is_aarch64 { &PORTABLE_ON_AARCH64 } else { &[] };
+                    if self.site.platform.is_aarch64 { &PORTABLE_ON_AARCH64 } else { &[] };
                 (
                     "portable",
                     keep(&|gpu| PORTABLE.contains(&gpu.number()) || extra.contains(&gpu.number())),
@@ -92,7 +87,7 @@ impl Resolver<'_> {
         if codes.is_empty() {
             let message = format!(
                 "{} asks for {name}, of which {} can target nothing",
-                self.origin, self.toolkit
+                self.origin, self.site.toolkit
             );
             return Err(Error::input(message).help(self.choices()));
         }
@@ -101,24 +96,24 @@ impl Resolver<'_> {
 
     /// The target under the number that this toolkit knows it by.
     fn supported(&self, target: Target) -> Result<Target> {
-        let known_to = |toolkit: &Toolkit| known_as(toolkit, target);
-        known_to(self.toolkit).ok_or_else(|| {
-            let error = Error::input(format!(
-                "{} asks for {target}, which {} cannot target",
-                self.origin, self.toolkit
-            ));
-            let other = toolkit::others_with(&self.context.env, |other| known_to(other).is_some());
-            other
-                .or_else(|| toolkits_for(target))
-                .into_iter()
-                .fold(error, Error::help)
-                .help(self.choices())
-        })
+        if let Some(known) = known_as(self.site.toolkit, target) {
+            return Ok(known);
+        }
+        let mut error = Error::input(format!(
+            "{} asks for {target}, which {} cannot target",
+            self.origin, self.site.toolkit
+        ));
+        let other =
+            toolkit::others_with(&self.site.world.env, |other| known_as(other, target).is_some());
+        if let Some(remedy) = other.or(toolkits_for(target)) {
+            error = error.help(remedy);
+        }
+        Err(error.help(self.choices()))
     }
 
     fn without_clashes(&self, mut codes: Vec<Code>) -> Vec<Code> {
         for plain in drop_plain_twins(&mut codes) {
-            self.context.console.warn(format!(
+            self.site.world.console.warn(format!(
                 "{} has both {plain} and {plain}f, which cannot share a fat binary; building \
                  {plain}f, which runs on the same GPUs",
                 self.origin
@@ -131,39 +126,7 @@ impl Resolver<'_> {
         format!(
             "valid here are {} (also written 8.9, sm_89, compute_89, 90a, 100f, 8.9+PTX, 89-real, \
              89-virtual), architecture names such as Ampere, and native, portable, all, all-major",
-            listed(self.toolkit.capabilities().iter().map(|capability| capability.number()))
+            listed(self.site.toolkit.capabilities().iter().map(|capability| capability.number()))
         )
     }
-}
-
-/// nvcc counts machine code for 100 and 100f as the same, and refuses to have both. Returns the
-/// codes that gave way.
-pub(super) fn drop_plain_twins(codes: &mut Vec<Code>) -> Vec<Code> {
-    let has_family_twin = |code: &Code| {
-        let family = Code::Machine(Target { suffix: Suffix::Family, ..code.target() });
-        !code.is_ptx() && code.target().suffix == Suffix::Plain && codes.contains(&family)
-    };
-    let (dropped, kept) = codes.iter().copied().partition(has_family_twin);
-    *codes = kept;
-    dropped
-}
-
-pub(super) fn known_as(toolkit: &Toolkit, target: Target) -> Option<Target> {
-    let renamed = target.capability.alias().map(|capability| Target { capability, ..target });
-    [Some(target), renamed].into_iter().flatten().find(|target| toolkit.supports(*target))
-}
-
-pub(super) fn highest_plain(codes: &[Code]) -> Option<Target> {
-    codes.iter().map(|code| code.target()).filter(|target| target.suffix == Suffix::Plain).max()
-}
-
-/// Advice on which releases have a target.
-pub(super) fn toolkits_for(target: Target) -> Option<String> {
-    let limits = target.capability.limits()?;
-    let first_with_suffix =
-        (target.suffix == Suffix::Family).then_some(warpsmith_arch::CudaVersion::new(12, 9));
-    Some(match (limits.first_toolkit.max(first_with_suffix), limits.last_toolkit) {
-        (_, Some(last)) => format!("the last toolkit for {target} is CUDA {last}"),
-        (first, None) => format!("{target} needs CUDA {} or later", first?),
-    })
 }

@@ -1,10 +1,10 @@
 //! Cutting the chosen targets down to what the code needs.
 
-use super::list::{drop_plain_twins, highest_plain, known_as};
-use super::sorted;
-use crate::error::{Error, Result, listed};
-use crate::file_options::FileOptions;
+use super::codes::{drop_plain_twins, highest_plain, known_as};
+use crate::settings::FileOptions;
 use crate::toolkit::Toolkit;
+use crate::util::error::{Error, Result};
+use crate::util::lists::{listed, sorted};
 use warpsmith_arch::{Code, Dialect, Selection, Suffix, Target, parse_target_list};
 
 /// Applies `min_arch` and `only_archs`. If nothing is left, the lowest allowed target is built,

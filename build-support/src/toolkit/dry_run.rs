@@ -1,5 +1,7 @@
 //! What `nvcc --dryrun` says that it would do.
 
+use crate::util::bytes::is_word_char;
+use crate::util::shell::split_arguments;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, Default)]
@@ -12,14 +14,11 @@ impl DryRun {
     pub fn parse(output: &str) -> Self {
         let mut run = Self::default();
         for line in output.lines().filter_map(|line| line.strip_prefix("#$ ")) {
-            match line
-                .split_once('=')
-                .filter(|(name, _)| name.chars().all(crate::bytes::is_word_char))
-            {
-                Some((name, value)) => {
-                    run.variables.push((name.to_owned(), value.trim().to_owned()))
+            match line.split_once('=') {
+                Some((name, value)) if name.chars().all(is_word_char) => {
+                    run.variables.push((name.to_owned(), value.trim().to_owned()));
                 }
-                None => run.commands.push(split(line)),
+                _ => run.commands.push(split(line)),
             }
         }
         run.commands.retain(|command| !command.is_empty());
@@ -53,5 +52,5 @@ impl DryRun {
 }
 
 fn split(line: &str) -> Vec<String> {
-    crate::plan::split_arguments(line).unwrap_or_default()
+    split_arguments(line).unwrap_or_default()
 }

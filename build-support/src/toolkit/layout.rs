@@ -1,8 +1,9 @@
 //! Where a toolkit's parts are, and whether it has them all.
 
-use super::{DryRun, query};
-use crate::environment::Environment;
-use crate::roots::upsets_a_shell;
+use super::dry_run::DryRun;
+use super::query;
+use crate::util::shell::upsets_a_shell;
+use crate::world::environment::Environment;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -17,7 +18,7 @@ impl Layout {
     pub fn of(nvcc: &Path, env: &Environment) -> Result<Self, String> {
         // Only nvcc knows where its parts are, since it may be a wrapper script. A run that fails
         // may still have said so; what it leaves unsaid is looked for in the usual places.
-        let dry_run = query(nvcc, &["--dryrun", "-cubin", "layout.ptx"], env);
+        let dry_run = query::ask(nvcc, &["--dryrun", "-cubin", "layout.ptx"], env);
         let said = DryRun::parse(&dry_run.map(|finished| finished.output).unwrap_or_default());
         let here = said.folder("_HERE_").unwrap_or_else(|| nvcc.with_file_name(""));
         check_place(&here)?;
@@ -75,8 +76,11 @@ fn include_dir(said: &DryRun, here: &Path, env: &Environment) -> Result<PathBuf,
     };
     holder_of("crt/host_config.h")?;
     let folder = holder_of("cuda_runtime.h")?;
-    // On Windows that would add a prefix which cl.exe rejects.
-    Ok(fs::canonicalize(folder).ok().filter(|_| cfg!(unix)).unwrap_or(folder.clone()))
+    match fs::canonicalize(folder) {
+        // On Windows the real path has a prefix which cl.exe rejects.
+        Ok(real) if cfg!(unix) => Ok(real),
+        _ => Ok(folder.clone()),
+    }
 }
 
 fn existing(file: PathBuf) -> Option<PathBuf> {

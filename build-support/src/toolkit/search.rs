@@ -1,10 +1,10 @@
 //! Where toolkits are looked for, and which one wins.
 
-use super::Toolkit;
-use crate::context::Context;
-use crate::environment::Environment;
-use crate::error::{Error, ErrorKind, Result};
-use crate::process::Command;
+use super::installed::Toolkit;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::world::World;
+use crate::world::environment::Environment;
+use crate::world::process::Command;
 use std::path::{Path, PathBuf};
 use std::{fmt::Write, fs, time::Duration};
 
@@ -24,31 +24,36 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    fn under(place: String, root: &Path) -> Self {
-        Self { place, nvcc: nvcc_under(root), explicit: false }
+    /// A folder that may hold a toolkit, in a system, conda or pip layout.
+    pub fn in_folder(root: &Path) -> Self {
+        Self { place: root.display().to_string(), nvcc: nvcc_under(root), explicit: false }
     }
 
-    /// The toolkit there, or why it cannot be used.
+    /// The toolkit there.
+    ///
+    /// # Errors
+    ///
+    /// Why it cannot be used, as a clause.
     pub fn probe(&self, env: &Environment) -> std::result::Result<Toolkit, String> {
         Toolkit::probe(self.nvcc.as_deref().ok_or("there is no nvcc")?, env)
     }
 }
 
 /// Every place, in order of precedence. The later ones are only looked at when asked for.
-pub fn candidates(env: &Environment) -> impl Iterator<Item = Candidate> {
+pub(crate) fn candidates(env: &Environment) -> impl Iterator<Item = Candidate> {
     let stages: [fn(&Environment) -> Vec<Candidate>; 6] =
         [named, on_path, in_environments, of_python, in_system, managed];
     stages.into_iter().flat_map(move |stage| stage(env))
 }
 
-pub fn find(context: &Context) -> Result<Toolkit> {
+pub(crate) fn find(world: &World) -> Result<Toolkit> {
     let mut tried = String::new();
     let mut passed_over = Vec::new();
-    for candidate in candidates(&context.env) {
-        let why = match candidate.probe(&context.env) {
+    for candidate in candidates(&world.env) {
+        let why = match candidate.probe(&world.env) {
             Ok(toolkit) => {
                 for unusable in passed_over {
-                    context.console.warn(format!("using {toolkit}, since {unusable}"));
+                    world.console.warn(format!("using {toolkit}, since {unusable}"));
                 }
                 return Ok(toolkit);
             }
@@ -56,7 +61,7 @@ pub fn find(context: &Context) -> Result<Toolkit> {
         };
         let Candidate { place, nvcc, explicit } = candidate;
         if explicit {
-            let remedy = others_with(&context.env, |_| true).unwrap_or(INSTALL_HELP.into());
+            let remedy = others_with(&world.env, |_| true).unwrap_or(INSTALL_HELP.into());
             let message = format!("{place} names no usable CUDA toolkit: {why}");
             return Err(Error::new(ErrorKind::Toolkit, message)
                 .help("correct or unset that variable")
@@ -80,13 +85,13 @@ pub(crate) fn others_with(env: &Environment, suits: impl Fn(&Toolkit) -> bool) -
     let other = candidates(env).filter_map(|candidate| candidate.probe(env).ok()).find(suits)?;
     Some(format!(
         "CUDA {} is installed too, and would work: set NVCC={}",
-        other.version,
-        other.nvcc.display()
+        other.version(),
+        other.nvcc().display()
     ))
 }
 
 /// The nvcc of a system, conda or pip layout at `root`.
-pub fn nvcc_under(root: &Path) -> Option<PathBuf> {
+fn nvcc_under(root: &Path) -> Option<PathBuf> {
     let wheels =
         newest_first(&root.join("nvidia"), "cu").into_iter().map(|wheel| wheel.join("bin"));
     let folders = [root.join("bin"), root.join("Library/bin")].into_iter().chain(wheels);
@@ -112,31 +117,32 @@ pub(crate) fn standard_places(env: &Environment) -> Vec<PathBuf> {
 }
 
 fn named(env: &Environment) -> Vec<Candidate> {
-    let named_by = |variable: &str| {
-        let value = env.setting(variable)?;
-        // cmd.exe keeps the quotes of `set CUDA_PATH="..."`.
-        let path = value
-            .to_str()
-            .map_or(Path::new(value), |text| Path::new(text.trim().trim_matches('"')));
-        let as_program = env.which(path).filter(|_| variable == "NVCC");
-        let nvcc = as_program.or_else(|| nvcc_of_prefix(&env.working_folder().join(path)));
-        Some(Candidate { place: format!("{variable}={}", path.display()), nvcc, explicit: true })
-    };
-    ["NVCC", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"].into_iter().filter_map(named_by).collect()
+    let mut found = Vec::new();
+    for variable in ["NVCC", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"] {
+        let Some(value) = env.setting(variable) else { continue };
+        let path = match value.to_str() {
+            // cmd.exe keeps the quotes of `set CUDA_PATH="..."`.
+            Some(text) => Path::new(text.trim().trim_matches('"')),
+            None => Path::new(value),
+        };
+        let nvcc = match env.which(path) {
+            Some(program) if variable == "NVCC" => Some(program),
+            _ => nvcc_of_prefix(&env.working_folder().join(path)),
+        };
+        found.push(Candidate {
+            place: format!("{variable}={}", path.display()),
+            nvcc,
+            explicit: true,
+        });
+    }
+    found
 }
 
 fn on_path(env: &Environment) -> Vec<Candidate> {
-    let found = which::which_in_all("nvcc", env.unwatched("PATH"), env.working_folder())
-        .into_iter()
-        .flatten();
-    let mut found: Vec<_> = found.map(Some).collect();
-    if found.is_empty() {
-        found.push(None);
-    }
-    found
-        .into_iter()
-        .map(|nvcc| Candidate { place: "PATH".into(), nvcc, explicit: false })
-        .collect()
+    let candidate = |nvcc| Candidate { place: "PATH".into(), nvcc, explicit: false };
+    let all = which::which_in_all("nvcc", env.unwatched("PATH"), env.working_folder());
+    let found: Vec<_> = all.into_iter().flatten().map(Some).map(candidate).collect();
+    if found.is_empty() { vec![candidate(None)] } else { found }
 }
 
 fn prefixes(env: &Environment) -> impl Iterator<Item = (&'static str, PathBuf)> {
@@ -198,10 +204,7 @@ fn system_roots(env: &Environment) -> Vec<PathBuf> {
 }
 
 fn in_system(env: &Environment) -> Vec<Candidate> {
-    system_roots(env)
-        .iter()
-        .map(|root| Candidate::under(root.display().to_string(), root))
-        .collect()
+    system_roots(env).iter().map(|root| Candidate::in_folder(root)).collect()
 }
 
 fn managed(env: &Environment) -> Vec<Candidate> {
@@ -210,19 +213,22 @@ fn managed(env: &Environment) -> Vec<Candidate> {
     if roots.is_empty() {
         roots.push(folder);
     }
-    roots.iter().map(|root| Candidate::under(root.display().to_string(), root)).collect()
+    roots.iter().map(|root| Candidate::in_folder(root)).collect()
 }
 
 /// The entries of `parent` named `prefix` and then a version, compared as numbers.
 fn newest_first(parent: &Path, prefix: &str) -> Vec<PathBuf> {
-    let versioned = |entry: fs::DirEntry| {
-        let name = entry.file_name().into_string().ok()?;
-        let version: Vec<u32> =
-            name.strip_prefix(prefix)?.split('.').map_while(|part| part.parse().ok()).collect();
-        (!version.is_empty()).then(|| (version, entry.path()))
-    };
-    let mut found: Vec<_> =
-        fs::read_dir(parent).into_iter().flatten().flatten().filter_map(versioned).collect();
+    let mut found = Vec::new();
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let Some(version) = name.to_str().and_then(|name| name.strip_prefix(prefix)) else {
+            continue;
+        };
+        let version: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
+        if !version.is_empty() {
+            found.push((version, entry.path()));
+        }
+    }
     found.sort();
     found.into_iter().rev().map(|(_, path)| path).collect()
 }

@@ -123,12 +123,12 @@ fn a_script_that_carries_on_after_an_error_runs_until_it_is_mended() {
 fn a_toolkit_that_appears_replaces_the_snapshot() {
     let fixture = Crate::new(
         // The machine's own toolkits are hidden by another root for the system's folders.
-        r#"let mut context = internal::Context::of_build_script();
-        context.env.system_root = std::env::current_dir().unwrap().join("system");
-        context.env.set("PATH", std::env::var("SCRIPT_PATH").unwrap());
+        r#"let mut env = internal::Environment::of_process();
+        env.system_root = std::env::current_dir().unwrap().join("system");
+        env.set("PATH", std::env::var("SCRIPT_PATH").unwrap());
         println!("cargo::rerun-if-env-changed=NVCC");
         let mut build = Build::new();
-        internal::run(build.file("a.cu").snapshot("snapshot"), "kernels", &context).unwrap();"#,
+        internal::Context::for_cargo(env).compile(build.file("a.cu").snapshot("snapshot"), "kernels").unwrap();"#,
     );
     fixture.write("a.cu", SAXPY).write("bin/other", "");
     let host_tools = fixture.root.join("bin");

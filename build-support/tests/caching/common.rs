@@ -7,7 +7,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 use warpsmith_build::arch::CudaVersion;
-use warpsmith_build::internal::{self, Kernel, Line, Metadata, REPORT_FILE};
+use warpsmith_build::internal::Line;
+use warpsmith_build::internal::metadata::Kernel;
 use warpsmith_build::{Build, Output};
 
 pub fn fatbins() -> Build {
@@ -56,14 +57,6 @@ pub fn output_of(command: &mut Command) -> String {
 }
 
 impl Project {
-    /// One of several builds of a script.
-    pub fn build_named(&self, build: &Build, name: &str) -> Outcome {
-        let context = self.context();
-        let result = internal::run(build, name, &context);
-        let folder = internal::output_folder(&self.outside("out"), name);
-        Outcome { result, lines: context.take_lines(), folder }
-    }
-
     /// Writes an nvcc that runs some shell code and then the real one, which is `$real`.
     pub fn wrap_nvcc(&mut self, prelude: &str) -> &mut Self {
         let (real, sandbox) = (toolkit().nvcc().display(), self.outside(""));
@@ -160,9 +153,7 @@ impl Outcome {
         self.metadata();
         let entries = fs::read_dir(&self.folder).unwrap().map(Result::unwrap);
         entries
-            .filter(|entry| {
-                entry.file_type().unwrap().is_file() && entry.file_name() != REPORT_FILE
-            })
+            .filter(|entry| entry.file_type().unwrap().is_file() && entry.file_name() != "metadata")
             .map(|entry| {
                 (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap())
             })
@@ -177,7 +168,11 @@ impl Outcome {
         for (name, bytes) in &theirs {
             assert!(ours.get(name) == Some(bytes), "{situation}: {name} differs");
         }
-        let facts = |outcome: &Self| Metadata { steps: Vec::new(), ..outcome.metadata().clone() };
+        let facts = |outcome: &Self| {
+            let mut metadata = outcome.metadata().clone();
+            metadata.steps.clear();
+            metadata
+        };
         assert_eq!(facts(self), facts(other), "{situation}");
         let [mut ours, mut theirs] = [self.warnings(), other.warnings()];
         ours.sort();

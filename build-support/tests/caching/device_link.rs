@@ -2,7 +2,7 @@
 
 use crate::common::{fatbins, holds, static_library, toolkit_is_at_least};
 use crate::support::{Outcome, Project, assert_mentions};
-use warpsmith_build::internal::Stage;
+use warpsmith_build::internal::metadata::{Product, Stage};
 use warpsmith_build::{Build, Output};
 
 const CALLER: &str = r#"
@@ -89,7 +89,7 @@ fn a_file_may_need_newer_gpus_than_the_others() {
             [("sm_80".into(), 400), ("sm_90a".into(), 400)]
         );
         assert_eq!(shared_memory(&outcome, "parent"), [("sm_90a".into(), 0)]);
-        if outcome.metadata().output == Output::StaticLib {
+        if outcome.metadata().product.is_library() {
             assert_eq!(project.call(&[&outcome], &["host", "nested"], "nested(host(1))"), "4");
         }
     }
@@ -131,7 +131,9 @@ mod each_toolkit {
         let project = two_files();
         project.write("kernels/launcher.cu", LAUNCHER);
         let outcome = project.build(fatbins().device_link(true).flag("--no-compress"));
-        assert!(outcome.metadata().linked);
+        assert!(
+            [Product::LinkedFatbin, Product::LinkedLibrary].contains(&outcome.metadata().product)
+        );
         let image = outcome.file("linked.fatbin");
         for kernel in ["calls", "hidden", "parent", "child"] {
             assert!(

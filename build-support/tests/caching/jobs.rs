@@ -4,7 +4,7 @@ use crate::common::{fatbins, output_of, ptx, static_library, storing};
 use crate::script_process::{act_as_script_if_asked, is_running, wait_until};
 use crate::support::{Project, SAXPY, assert_mentions};
 use std::{fs, process::Stdio};
-use warpsmith_build::internal::Stage;
+use warpsmith_build::internal::metadata::Stage;
 
 /// Each step logs how many processes all running steps may use. The first steps wait until `$MEET`
 /// have started, so a build that allows too few of them at once fails.

@@ -2,7 +2,7 @@
 
 use crate::common::{fatbins, static_library, storing};
 use crate::support::{Outcome, Project, assert_mentions};
-use warpsmith_build::internal::Stage;
+use warpsmith_build::internal::metadata::Stage;
 
 fn two_files() -> Project {
     let mut project = Project::new();

@@ -2,7 +2,7 @@
 
 use crate::common::{ptx, storing, toolkit_is_at_least};
 use crate::support::{Project, SAXPY, assert_mentions};
-use warpsmith_build::internal::Stage;
+use warpsmith_build::internal::metadata::Stage;
 
 #[test]
 fn of_several_targets_the_lowest_is_built_and_a_warning_says_so() {

@@ -3,7 +3,7 @@
 mod each_toolkit {
     use crate::common::{fatbins, holds, static_library};
     use crate::support::{Project, toolkit};
-    use warpsmith_build::internal::Stage;
+    use warpsmith_build::internal::metadata::Stage;
 
     /// Everything that nvcc names after a path, or at random.
     const NAMED_BY_PATH: &str = r#"

@@ -3,7 +3,7 @@
 use crate::common::{output_of, rustc_linking, static_library};
 use crate::support::{Outcome, Project, assert_mentions};
 use std::process::Command;
-use warpsmith_build::internal::Stage;
+use warpsmith_build::internal::metadata::Stage;
 use warpsmith_build::{Build, CudaRuntime, Output};
 
 /// Needs the CUDA runtime and the C++ library, and has a global that only PIC can reach.

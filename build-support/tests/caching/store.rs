@@ -9,7 +9,8 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 use std::{fs, thread};
-use warpsmith_build::internal::{Cache, Stage};
+use warpsmith_build::internal::Cache;
+use warpsmith_build::internal::metadata::Stage;
 
 fn saxpy_project() -> Project {
     let project = Project::new();
@@ -18,7 +19,7 @@ fn saxpy_project() -> Project {
 }
 
 fn cache(project: &Project) -> Cache {
-    Cache::configured(&project.context().env).unwrap()
+    Cache::configured(project.context().env()).unwrap()
 }
 
 fn make_old(path: &Path) {

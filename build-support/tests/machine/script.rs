@@ -35,7 +35,9 @@ fn no_text_starts_an_instruction_of_its_own() {
     let source = format!("#pragma message(\"hello\\ncargo::rustc-cfg=b\")\n{EMPTY_KERNEL}");
     let (succeeded, lines, stderr) = run_script(project.write("k.cu", source));
     assert!(succeeded, "{stderr}");
-    let kinds = ["cargo::warning=", "cargo::rerun-if-changed=", "cargo::rerun-if-env-changed="];
+    let own = "cargo::rustc-env=WARPSMITH_BUILD_kernels=kernels";
+    let kinds =
+        [own, "cargo::warning=", "cargo::rerun-if-changed=", "cargo::rerun-if-env-changed="];
     assert!(lines.iter().all(|line| kinds.iter().any(|kind| line.starts_with(kind))), "{lines:?}");
     assert_mentions(
         &lines.join("\n"),

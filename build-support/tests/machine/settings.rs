@@ -2,7 +2,7 @@
 
 use crate::stand_ins::EMPTY_KERNEL;
 use crate::support::{Project, assert_mentions};
-use warpsmith_build::{Build, CudaRuntime, Output, internal};
+use warpsmith_build::{Build, CudaRuntime, Output};
 
 #[test]
 fn contradictions_are_refused_before_a_toolkit_is_needed() {
@@ -19,7 +19,7 @@ fn contradictions_are_refused_before_a_toolkit_is_needed() {
         assert_mentions(&project.compile(EMPTY_KERNEL, build).error(), &[expected]);
     }
     for name in ["", "../up", "my-kernels", "type", "a\ncargo::rustc-cfg=x"] {
-        let error = internal::run(&Build::new(), name, &project.context()).unwrap_err();
+        let error = project.context().compile(&Build::new(), name).unwrap_err();
         assert_mentions(&error.to_string(), &["must be an identifier"]);
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::support::{Project, assert_mentions};
 use warpsmith_build::Build;
-use warpsmith_build::internal::Kernel;
+use warpsmith_build::internal::metadata::Kernel;
 
 fn in_rust(kernel: &Kernel) -> String {
     let kinds: Vec<_> = kernel.parameters.iter().map(|each| each.kind.to_string()).collect();

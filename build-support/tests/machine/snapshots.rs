@@ -2,7 +2,7 @@
 
 use crate::support::{Outcome, Project, assert_mentions, toolkit};
 use std::fs;
-use warpsmith_build::internal::{Line, Metadata};
+use warpsmith_build::internal::Line;
 use warpsmith_build::{Build, ErrorKind, Origin};
 
 /// Never regenerate it: it stands for the files that users have committed.
@@ -133,6 +133,7 @@ fn a_stale_snapshot_is_reported_with_and_without_a_toolkit() {
 #[test]
 fn a_checkout_on_windows_or_an_editor_does_no_harm() {
     let project = committed(Project::bare());
+    let clean = project.build(&build());
     project.write("kernels/blas.cu", SOURCE.replace('\n', "\r\n"));
     for saved in [
         format!("\u{feff}{}", VERSION_1.replace('\n', "\r\n")),
@@ -140,7 +141,7 @@ fn a_checkout_on_windows_or_an_editor_does_no_harm() {
         VERSION_1.trim_end().to_owned(),
     ] {
         let outcome = project.write(FILE, saved).build(&build());
-        assert_eq!(outcome.metadata(), &Metadata::decode(VERSION_1).unwrap());
+        assert_eq!(outcome.metadata(), clean.metadata());
         assert_eq!(staleness(&outcome), None);
     }
 }
@@ -184,11 +185,15 @@ fn an_update_spares_other_files_and_downloaded_crates() {
 
 #[test]
 fn an_environment_inside_the_crate_stays_out_of_the_snapshot() {
-    let project = Project::new();
+    let mut project = Project::new();
+    project.set("WARPSMITH_UPDATE_SNAPSHOT", "1");
     project.write(".venv/pyvenv.cfg", "").write(".venv/include/tool.h", "");
-    let outcome = project.compile("#include <tool.h>\n", Build::new().include(".venv/include"));
-    assert_eq!(
-        outcome.metadata().inputs.iter().map(|(path, _)| path).collect::<Vec<_>>(),
-        ["k.cu"]
-    );
+    let build = &mut Build::new();
+    project
+        .compile("#include <tool.h>\n", build.include(".venv/include").snapshot(FILE))
+        .metadata();
+    let written = fs::read_to_string(project.root.join(FILE)).unwrap();
+    let inputs =
+        written.lines().filter_map(|line| line.strip_prefix("input\t")?.split('\t').next());
+    assert_eq!(inputs.collect::<Vec<_>>(), ["k.cu"]);
 }

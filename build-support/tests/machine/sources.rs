@@ -94,7 +94,7 @@ fn a_source_that_cannot_be_read_is_named() {
 fn a_fat_binary_links_nothing_and_leaves_the_crate_alone() {
     let project = Project::new();
     let outcome = project.compile(EMPTY_KERNEL, &mut Build::new());
-    assert!(outcome.metadata().modules[0].image_bytes > 0);
+    assert!(outcome.metadata().modules[0].image.as_ref().unwrap().bytes > 0);
     assert!(
         !outcome
             .lines

@@ -4,7 +4,7 @@ use crate::support::{Outcome, Project, assert_mentions, toolkit};
 use stand_in_driver::{Gpu, StandIn};
 use std::path::{Path, PathBuf};
 use std::{fs, process::Command};
-use warpsmith_build::internal::{self, Line};
+use warpsmith_build::internal::Line;
 use warpsmith_build::{Build, Error, Targets, Toolkit};
 
 /// A version, and the targets that nvcc lists for it, in its own order.
@@ -99,7 +99,7 @@ impl Project {
     }
 
     pub fn find_toolkit(&self) -> Result<Toolkit, Error> {
-        internal::find_toolkit(&self.context())
+        self.context().toolkit()
     }
 
     pub fn choose(&self) -> Choice {
@@ -108,7 +108,7 @@ impl Project {
 
     pub fn choose_for(&self, build: &Build) -> Choice {
         let context = self.context();
-        let result = internal::choose_targets(build, &context);
+        let result = context.targets(build);
         let warning = |line| if let Line::Warning(text) = line { Some(text) } else { None };
         Choice { result, warnings: context.take_lines().into_iter().filter_map(warning).collect() }
     }

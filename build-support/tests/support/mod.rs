@@ -6,7 +6,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{fs, io::Write, process};
-use warpsmith_build::internal::{self, Context, Environment, Line, Metadata, Stage};
+use warpsmith_build::internal::metadata::{Metadata, Stage};
+use warpsmith_build::internal::{BuildFolder, Context, Environment, Line};
 use warpsmith_build::{Build, Error, Toolkit};
 
 pub const SAXPY: &str = "extern \"C\" __global__ void saxpy(int n, float a, const float* x, float* y) { y[n] += a * x[n]; }\n";
@@ -14,9 +15,7 @@ pub const SAXPY: &str = "extern \"C\" __global__ void saxpy(int n, float a, cons
 /// The real toolkit, which `cargo xtask test` installs if there is none.
 pub fn toolkit() -> &'static Toolkit {
     static TOOLKIT: OnceLock<Toolkit> = OnceLock::new();
-    TOOLKIT.get_or_init(|| {
-        internal::find_toolkit(&Context::captured(Environment::of_process())).unwrap()
-    })
+    TOOLKIT.get_or_init(|| Context::captured(Environment::of_process()).toolkit().unwrap())
 }
 
 pub struct Project {
@@ -107,10 +106,14 @@ impl Project {
 
     /// Runs a build named `kernels`.
     pub fn build(&self, build: &Build) -> Outcome {
+        self.build_named(build, "kernels")
+    }
+
+    /// One of several builds of a script.
+    pub fn build_named(&self, build: &Build, name: &str) -> Outcome {
         let context = self.context();
-        let result = internal::run(build, "kernels", &context);
-        let folder =
-            internal::output_folder(Path::new(&self.variables[OsStr::new("OUT_DIR")]), "kernels");
+        let result = context.compile(build, name);
+        let folder = BuildFolder::new(Path::new(&self.variables[OsStr::new("OUT_DIR")]), name).path;
         Outcome { result, lines: context.take_lines(), folder }
     }
 }

@@ -14,7 +14,7 @@ use finding::{Finding, Severity};
 use serde::Serialize;
 use std::path::Path;
 use std::process::Command;
-use warpsmith_build::internal::{Cache, Context, Host, Line, choose_targets, find_toolkit};
+use warpsmith_build::internal::{Cache, Context, Line};
 use warpsmith_build::{Build, Origin, Toolkit};
 
 /// A part that is `None` could not be examined, and a finding says why.
@@ -72,8 +72,8 @@ impl Checkup {
     fn perform(scratch: &Path) -> Self {
         let context = trial::context(scratch);
         let mut checkup = Self::default();
-        let toolkit = checkup.or_problem(find_toolkit(&context));
-        checkup.toolkits = toolkit::inventory(&context.env, toolkit.as_ref());
+        let toolkit = checkup.or_problem(context.toolkit());
+        checkup.toolkits = toolkit::inventory(&context, toolkit.as_ref());
         checkup.examine_gpus(&context);
         let cache = checkup.or_problem(Cache::configured(&environment::of_shell()));
 
@@ -89,7 +89,7 @@ impl Checkup {
                 checkup.findings.push(Finding::warning(warning));
             }
         }
-        checkup.findings.extend(cudarc_version::check(&context.env));
+        checkup.findings.extend(cudarc_version::check(context.env()));
         checkup.findings.sort_by_key(|finding| finding.severity);
         checkup.healthy = checkup.findings.iter().all(|found| found.severity != Severity::Problem);
         checkup
@@ -119,7 +119,7 @@ impl Checkup {
         self.gpu_probe_failures = survey.failures.clone();
 
         // A machine with no driver is a fine place to build. One with a driver is meant to run.
-        if self.gpus.is_empty() && context.env.which("nvidia-smi").is_some() {
+        if self.gpus.is_empty() && context.env().which("nvidia-smi").is_some() {
             let cause = survey.failures.join("; ");
             let problem =
                 Finding::problem(format!("a driver is installed, but shows no GPU: {cause}"));
@@ -157,7 +157,7 @@ impl Checkup {
 }
 
 fn host_compiler(toolkit: &Toolkit, context: &Context, scratch: &Path) -> Result<HostCompiler> {
-    let path = Host::choose(&context.env, None)?.identify(toolkit, &context.env, scratch)?.path;
+    let path = context.host_compiler(toolkit, scratch)?;
     let banner = path.as_deref().and_then(version_banner);
     Ok(HostCompiler {
         path: path.map(|path| path.display().to_string()),
@@ -166,7 +166,7 @@ fn host_compiler(toolkit: &Toolkit, context: &Context, scratch: &Path) -> Result
 }
 
 fn targets(context: &Context) -> Result<Targets> {
-    let targets = choose_targets(&Build::new(), context)?;
+    let targets = context.targets(&Build::new())?;
     Ok(Targets {
         codes: units::texts(targets.codes()),
         reason: targets.origin().to_string(),

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 use warpsmith_arch::{Code, CudaVersion};
 use warpsmith_build::Build;
-use warpsmith_build::internal::{self, Context, output_folder};
+use warpsmith_build::internal::{BuildFolder, Context};
 
 const NAME: &str = "trial";
 
@@ -30,8 +30,11 @@ pub fn context(scratch: &Path) -> Context {
 pub fn compile(context: &Context, scratch: &Path) -> Result<Trial> {
     let source = scratch.join("trial.cu");
     fs::write(&source, include_str!("trial.cu")).map_err(Error::io("write", &source))?;
-    let metadata = internal::run(Build::new().file(&source), NAME, context)?;
-    let image = output_folder(scratch, NAME).join(internal::image_file(&metadata, 0));
+    let metadata = context.compile(Build::new().file(&source), NAME)?;
+    let Some(image) = metadata.modules.iter().find_map(|module| module.image.as_ref()) else {
+        return Err(Error::new("the trial build made no image"));
+    };
+    let image = BuildFolder::new(scratch, NAME).path.join(&image.name);
     Ok(Trial {
         fatbin: fs::read(&image).map_err(Error::io("read", &image))?,
         codes: metadata.codes,

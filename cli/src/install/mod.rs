@@ -16,7 +16,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use warpsmith_arch::CudaVersion;
 use warpsmith_build::Toolkit;
-use warpsmith_build::internal::{Candidate, Environment, managed_folder, nvcc_under};
+use warpsmith_build::internal::{Candidate, Environment, managed_folder};
 
 const STAGING_PREFIX: &str = ".partial-";
 
@@ -97,8 +97,7 @@ fn probe(
     expected: CudaVersion,
     env: &Environment,
 ) -> std::result::Result<Toolkit, String> {
-    let place = root.display().to_string();
-    let toolkit = Candidate { place, nvcc: nvcc_under(root), explicit: true }.probe(env)?;
+    let toolkit = Candidate::in_folder(root).probe(env)?;
     match toolkit.version() {
         found if found == expected => Ok(toolkit),
         found => Err(format!("it is CUDA {found}")),

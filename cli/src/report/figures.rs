@@ -5,7 +5,7 @@ use super::options::Launch;
 use serde::Serialize;
 use std::fmt;
 use warpsmith_arch::{Code, KernelLimits, Limiter, Limits};
-use warpsmith_build::internal::Variant;
+use warpsmith_build::internal::metadata::Variant;
 
 /// For PTX, which the driver has yet to compile, every `Option` is `None`.
 #[derive(Clone, Serialize)]

@@ -6,10 +6,9 @@ use crate::output;
 use cargo_warpsmith::error::{Error, Result};
 use serde::Deserialize;
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use warpsmith_build::internal::{Metadata, REPORT_FILE, announcement, output_folder};
+use warpsmith_build::internal::Recorded;
 
 pub struct Checked {
     pub builds: Vec<Compiled>,
@@ -18,11 +17,12 @@ pub struct Checked {
     pub succeeded: bool,
 }
 
-/// The one message of Cargo's that has both fields.
+/// The one message of Cargo's that has all these fields.
 #[derive(Deserialize)]
 struct ScriptExecuted {
     package_id: String,
     out_dir: PathBuf,
+    env: Vec<(String, String)>,
 }
 
 pub fn check(options: &Options) -> Result<Checked> {
@@ -69,51 +69,21 @@ fn cargo_check(options: &Options) -> Command {
 }
 
 fn builds_of(script: &ScriptExecuted) -> Result<Vec<Compiled>> {
-    let Ok(folders) = fs::read_dir(output_folder(&script.out_dir, "")) else {
-        return Ok(Vec::new());
-    };
     let package = package_name(&script.package_id);
-    let transcript = Transcript::beside(&script.out_dir);
-    if transcript.is_none() {
+    let recorded = Recorded::of_script(&script.out_dir, &script.env).map_err(|unreadable| {
+        Error::from(unreadable)
+            .help("install the cargo-warpsmith of the same version as the crate's warpsmith-build")
+            .help(format!("or build afresh, after `cargo clean -p {package}`"))
+    })?;
+    if recorded.iter().any(|build| build.is_guess) {
         output::warn(format!(
-            "Cargo's record of the build script of {package} was not found, so a build that it no \
-             longer makes may be listed; `cargo clean -p {package}` removes those"
+            "{package} was built by an older warpsmith-build, so its sizes and times are missing, and \
+             a build that it no longer makes may be listed; `cargo clean -p {package}` removes those"
         ));
     }
-    let mut builds = Vec::new();
-    for folder in folders.flatten() {
-        let name = folder.file_name().to_string_lossy().into_owned();
-        let path = folder.path().join(REPORT_FILE);
-        if !path.is_file() || transcript.as_ref().is_some_and(|said| !said.mentions(&name)) {
-            continue;
-        }
-        let text = fs::read_to_string(&path).map_err(Error::io("read", &path))?;
-        let metadata = Metadata::decode(&text).map_err(|why| {
-            Error::new(format!("{} cannot be read: {why}", path.display()))
-                .help("install the cargo-warpsmith of the same version as the crate's warpsmith-build")
-                .help(format!("or build afresh, after `cargo clean -p {package}`"))
-        })?;
-        builds.push(Compiled { name: format!("{package}/{name}"), metadata });
-    }
-    Ok(builds)
-}
-
-/// What a build script printed when it last ran. Cargo never empties `OUT_DIR`, and unchanged
-/// files there keep their times, so only this tells a current build from one that was renamed.
-struct Transcript(String);
-
-impl Transcript {
-    fn beside(out_dir: &Path) -> Option<Self> {
-        let read = |file| fs::read(out_dir.parent()?.join(file)).ok();
-        // Cargo's layout of today, and its coming one.
-        let layouts = [["stderr", "output"], ["run/stderr", "run/stdout"]];
-        let streams = layouts.iter().find_map(|[err, out]| Some([read(err)?, read(out)?]))?;
-        Some(Self(String::from_utf8_lossy(&streams.concat()).into_owned()))
-    }
-
-    fn mentions(&self, build: &str) -> bool {
-        self.0.contains(&announcement(build))
-    }
+    let named =
+        |Recorded { name, metadata, .. }| Compiled { name: format!("{package}/{name}"), metadata };
+    Ok(recorded.into_iter().map(named).collect())
 }
 
 /// An ID ends in `#name@version`, or in `/name#version` if the folder has the package's name.

@@ -6,7 +6,7 @@ use crate::{environment, output};
 use cargo_warpsmith::error::{Error, Result};
 use std::fs;
 use warpsmith_build::Build;
-use warpsmith_build::internal::{self, Context, Line};
+use warpsmith_build::internal::{Context, Line};
 
 const BUILD_NAME: &str = "files";
 
@@ -31,7 +31,7 @@ pub fn compile(options: &Options) -> Result<Compiled> {
     env.set("OUT_DIR", out_dir.path());
 
     let context = Context::captured(env);
-    let result = internal::run(&build, BUILD_NAME, &context);
+    let result = context.compile(&build, BUILD_NAME);
     for line in context.take_lines() {
         if let Line::Warning(warning) = line {
             output::warn(reworded(warning));

@@ -9,8 +9,7 @@ use serde::{Serialize, Serializer};
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use warpsmith_arch::Code;
-use warpsmith_build::Output;
-use warpsmith_build::internal::{self, Metadata};
+use warpsmith_build::internal::metadata::{self, Metadata, Product};
 
 pub const FORMAT: &str = "warpsmith-report";
 pub const VERSION: u64 = 1;
@@ -79,7 +78,7 @@ impl Report {
                     name: kernel.name.clone(),
                     alias: kernel.alias.clone(),
                     symbol: kernel.symbol.clone(),
-                    signature: signature_of(kernel, build.metadata.output),
+                    signature: signature_of(kernel, build.metadata.product),
                     targets: figures_of(kernel, launch),
                 }));
             }
@@ -104,14 +103,14 @@ impl Report {
 }
 
 /// A static library knows parameters only from mangled names, and `()` would claim there are none.
-fn signature_of(kernel: &internal::Kernel, output: Output) -> String {
+fn signature_of(kernel: &metadata::Kernel, product: Product) -> String {
     let is_unknown =
-        output == Output::StaticLib && kernel.symbol == kernel.name && kernel.parameters.is_empty();
+        product.is_library() && kernel.symbol == kernel.name && kernel.parameters.is_empty();
     if is_unknown { format!("{}(?)", kernel.name) } else { kernel.signature() }
 }
 
 /// PTX says nothing that machine code for the same target does not, so it is listed only alone.
-fn figures_of(kernel: &internal::Kernel, launch: Launch) -> Vec<Figures> {
+fn figures_of(kernel: &metadata::Kernel, launch: Launch) -> Vec<Figures> {
     let has = |code| kernel.variants.iter().any(|variant| variant.code == code);
     let telling = kernel
         .variants
@@ -122,16 +121,17 @@ fn figures_of(kernel: &internal::Kernel, launch: Launch) -> Vec<Figures> {
 
 impl Build {
     fn new(Compiled { name, metadata }: &Compiled) -> Self {
-        let shares_one_image = metadata.linked && metadata.output != Output::StaticLib;
-        let modules_per_image = if shares_one_image { metadata.modules.len().max(1) } else { 1 };
-        let images = metadata.modules.chunks(modules_per_image).map(|modules| {
+        let mut images = Vec::new();
+        for modules in metadata.modules.chunk_by(|a, b| a.image == b.image) {
+            // A snapshot has no images.
+            let Some(image) = &modules[0].image else { continue };
             let codes: BTreeSet<_> = modules.iter().flat_map(|module| &module.codes).collect();
-            Image {
+            images.push(Image {
                 sources: modules.iter().map(|module| module.source.clone()).collect(),
                 targets: crate::units::texts(codes),
-                bytes: modules.iter().map(|module| module.image_bytes).sum(),
-            }
-        });
+                bytes: image.bytes,
+            });
+        }
         let steps = metadata.steps.iter().map(|step| Step {
             stage: step.stage.name(),
             source: step.source.clone(),
@@ -141,8 +141,7 @@ impl Build {
         Self {
             name: name.clone(),
             toolkit: metadata.toolkit.to_string(),
-            // A snapshot has no images.
-            images: images.filter(|image| image.bytes > 0).collect(),
+            images,
             steps: steps.collect(),
         }
     }

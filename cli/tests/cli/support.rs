@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 use tempfile::TempDir;
-use warpsmith_build::internal::{Context, Environment, find_toolkit};
+use warpsmith_build::internal::{Context, Environment};
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_cargo-warpsmith");
 
 /// The real one, which these tests need.
 pub static NVCC: LazyLock<PathBuf> = LazyLock::new(|| {
-    find_toolkit(&Context::captured(Environment::of_process())).unwrap().nvcc().to_owned()
+    Context::captured(Environment::of_process()).toolkit().unwrap().nvcc().to_owned()
 });
 
 pub fn fixture(name: &str) -> PathBuf {

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use warpsmith_build::internal::{Context, Environment};
 
 const RUNTIME_PATH: &str = "path = \"../warpsmith\"";
 const BUILD_PATH: &str = "path = \"../warpsmith/build-support\"";
@@ -203,9 +204,6 @@ fn another_crate_may_pick_cudarcs_version_and_link_mode() {
     user.depend(&(block("# Cargo.toml").replace(", features = [\"cuda-12\"]", "") + cudarc));
     let pinned = "const _: () = assert!(cudarc::driver::sys::CUDA_VERSION == 13000);\n";
     user.write("src/main.rs", &(block("// src/main.rs").to_owned() + pinned));
-    let toolkit = warpsmith_build::internal::find_toolkit(
-        &warpsmith_build::internal::Context::of_build_script(),
-    )
-    .unwrap();
+    let toolkit = Context::captured(Environment::of_process()).toolkit().unwrap();
     succeed(user.cargo(&["check"]).env("CUDA_HOME", toolkit.include_dir().parent().unwrap()));
 }

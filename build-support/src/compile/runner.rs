@@ -1,0 +1,139 @@
+//! Running one tool when its turn comes, and explaining its failure.
+
+use super::launcher::Launcher;
+use super::scheduler::Scheduler;
+use super::scratch::Scratch;
+use super::warnings::diagnostics;
+use crate::metadata::{Stage, Step};
+use crate::toolkit::{Toolkit, advice};
+use crate::util::encoding::refuse_wide_encoding;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::lists::sorted;
+use crate::util::memo::lock;
+use crate::world::World;
+use crate::world::console::Line;
+use crate::world::process::{Command, Finished};
+use crate::world::roots::Roots;
+use std::sync::Mutex;
+use std::time::Instant;
+
+pub(super) struct Runner<'a> {
+    pub world: &'a World,
+    pub roots: &'a Roots,
+    toolkit: &'a Toolkit,
+    pub launcher: Option<Launcher>,
+    pub scheduler: Scheduler,
+    steps: Mutex<Vec<Step>>,
+}
+
+/// One run of a tool.
+#[derive(Clone)]
+pub(super) struct Job<'a> {
+    pub stage: Stage,
+    pub source: &'a str,
+    pub target: String,
+    /// A guess at its length, in no particular unit. The longest goes first.
+    pub weight: u64,
+    /// How many processes it could keep busy.
+    pub width: usize,
+    pub folder: &'a Scratch,
+}
+
+impl Job<'_> {
+    fn subject(&self) -> String {
+        let Self { source, target, .. } = self;
+        if target.is_empty() { (*source).to_owned() } else { format!("{source} for {target}") }
+    }
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(
+        world: &'a World,
+        roots: &'a Roots,
+        toolkit: &'a Toolkit,
+        max_jobs: Option<usize>,
+    ) -> Result<Self> {
+        let launcher = Launcher::configured(&world.env)?;
+        let scheduler = Scheduler::new(max_jobs, world);
+        Ok(Self { world, roots, toolkit, launcher, scheduler, steps: Mutex::default() })
+    }
+
+    /// Returns what the tool printed. `command` is told how many processes it may use.
+    pub fn run(&self, job: Job, command: impl FnOnce(usize) -> Result<Command>) -> Result<String> {
+        let slot = self.scheduler.turn(job.weight, job.width)?;
+        let command = self.confined(command(slot.width)?, job.folder);
+        self.world.console.say(Line::Progress(format!("{} {}", job.stage.name(), job.subject())));
+
+        let started = Instant::now();
+        let finished = self.scheduler.processes.run(&command, &self.world.env);
+        let finished = finished.map_err(Error::io("run", &command.program))?;
+        if let Err(error) = self.check(&job, &command, &finished) {
+            // Before the slot is free, so that no further step starts.
+            return Err(self.scheduler.fail(error));
+        }
+        let Job { stage, source, target, .. } = job;
+        lock(&self.steps).push(Step {
+            stage,
+            source: source.to_owned(),
+            target,
+            time: started.elapsed(),
+        });
+        Ok(finished.output)
+    }
+
+    pub fn take_steps(&self) -> Vec<Step> {
+        std::mem::take(&mut lock(&self.steps))
+    }
+
+    /// Keeps a tool's temporary files in its folder.
+    fn confined(&self, command: Command, folder: &Scratch) -> Command {
+        let command = command.inside(folder.path());
+        // sccache may start its server now, which outlives this folder.
+        if self.launcher.as_ref().is_some_and(|launcher| launcher.runs(&command)) {
+            return command;
+        }
+        let command = command.set("TMPDIR", ".");
+        if cfg!(windows) { command.set("TEMP", ".").set("TMP", ".") } else { command }
+    }
+
+    fn check(&self, job: &Job, command: &Command, finished: &Finished) -> Result<()> {
+        self.refuse_wide_headers(&finished.output)?;
+        if finished.status.success() {
+            return Ok(());
+        }
+        let message = format!(
+            "cannot {} {}:\n{}\n\ntoolkit: {}\ncommand: {command}",
+            if job.stage == Stage::Object { "compile" } else { job.stage.name() },
+            job.subject(),
+            self.roots.shorten_within(diagnostics(&finished.output).trim_end()),
+            self.toolkit
+        );
+        let mut error = Error::new(ErrorKind::Compile, message);
+        if let Some(remedy) = advice(finished, &self.world.env) {
+            error = error.help(remedy);
+        }
+        if let Some(launcher) = &self.launcher
+            && launcher.runs(command)
+        {
+            error = error.help(launcher.advice());
+        }
+        Err(error)
+    }
+
+    /// One line in place of the pages of errors that a header in UTF-16 causes.
+    fn refuse_wide_headers(&self, output: &str) -> Result<()> {
+        let mut files = Vec::new();
+        for line in output.lines() {
+            if let Some((place, _)) = line.split_once(": warning: null character") {
+                files.push(place.trim_end_matches(|c: char| c == ':' || c.is_ascii_digit()));
+            }
+        }
+        for file in sorted(files) {
+            refuse_wide_encoding(
+                &self.roots.shorten(file),
+                &std::fs::read(file).unwrap_or_default(),
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! Spreading a build over threads and processes, and stopping them all at the first failure.
+
+use super::gate::{Gate, Slot};
+use crate::plan::Unit;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::world::World;
+use crate::world::console::Console;
+use crate::world::process::Group;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+pub(super) struct Scheduler {
+    gate: Gate,
+    pub processes: Group,
+    failure: OnceLock<Error>,
+}
+
+impl Scheduler {
+    pub fn new(max_jobs: Option<usize>, world: &World) -> Self {
+        let allowed = match world.env.cargo("NUM_JOBS").map(str::parse) {
+            Some(Ok(jobs)) => jobs,
+            _ => thread::available_parallelism().map_or(1, usize::from),
+        };
+        let limit = max_jobs.unwrap_or(allowed).min(allowed).max(1);
+        let gate = Gate::new(limit, matches!(world.console, Console::Cargo));
+        Self { gate, processes: Group::new(), failure: OnceLock::new() }
+    }
+
+    /// Waits for the right to run at least one process, and at most `width`.
+    pub fn turn(&self, urgency: u64, width: usize) -> Result<Slot<'_>> {
+        self.gate
+            .enter(urgency, width)
+            .ok_or(Error::new(ErrorKind::Compile, "the build was stopped"))
+    }
+
+    /// Stops everything, and returns the first error: later ones come from being stopped.
+    pub fn fail(&self, error: Error) -> Error {
+        let first = self.failure.get_or_init(|| error).clone();
+        self.gate.close();
+        self.processes.kill();
+        first
+    }
+
+    /// Works on all items at once. The threads only wait for their turn and for processes.
+    pub fn for_each<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        work: impl Fn(&T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let work = |item| work(item).map_err(|error| self.fail(error));
+        let Some((first, others)) = items.split_first() else { return Ok(Vec::new()) };
+        thread::scope(|scope| {
+            let mut threads = Vec::new();
+            for item in others {
+                match thread::Builder::new().spawn_scoped(scope, move || work(item)) {
+                    Ok(thread) => threads.push(thread),
+                    Err(cause) => {
+                        let error =
+                            Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}"));
+                        return Err(self.fail(error.help("build with a lower -j")));
+                    }
+                }
+            }
+            let mut results = vec![work(first)?];
+            for thread in threads {
+                results
+                    .push(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            }
+            Ok(results)
+        })
+    }
+
+    /// Works on the largest files first, and on only so many at once that threads, memory and
+    /// scratch space stay in proportion to the cores.
+    pub fn for_units<'u, R: Send>(
+        &self,
+        units: &'u [Unit],
+        work: impl Fn(&'u Unit) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let mut order: Vec<usize> = (0..units.len()).collect();
+        order.sort_by_key(|index| std::cmp::Reverse(units[*index].size));
+        let next = AtomicUsize::new(0);
+        let lanes = vec![(); units.len().min(2 * self.gate.limit + 2)];
+        let done = self.for_each(&lanes, |()| {
+            let mut mine = Vec::new();
+            while let Some(index) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
+                mine.push((*index, work(&units[*index])?));
+            }
+            Ok(mine)
+        })?;
+        let mut done: Vec<_> = done.into_iter().flatten().collect();
+        done.sort_by_key(|(index, _)| *index);
+        Ok(done.into_iter().map(|(_, result)| result).collect())
+    }
+}

@@ -1,0 +1,169 @@
+//! The private statics of one file, which the run time and the launch checks read.
+
+use crate::metadata::{Kernel, Metadata, Module, Product, Variant};
+use crate::util::lists::listed;
+use std::collections::HashMap;
+use warpsmith_arch::abi::{self, Column};
+use warpsmith_arch::{Code, CudaVersion, KernelLimits, Limits};
+
+/// For each image, the index of the module that embeds it.
+#[derive(Default)]
+pub(super) struct Images<'a>(HashMap<&'a str, usize>);
+
+impl<'a> Images<'a> {
+    pub fn add(&mut self, product: Product, module: &'a Module, index: usize) -> String {
+        let Some(image) = &module.image else {
+            return "pub static PTX: &str = \"\";\npub static BYTES: &[u8] = &[];\n\
+                    pub static IMAGE: __ws::Image = __ws::Image::missing();\n"
+                .into();
+        };
+        let file = image.name.as_str();
+        let owner = *self.0.entry(file).or_insert(index);
+        if owner != index {
+            return format!("pub use super::file{owner}::{{BYTES, IMAGE}};\n");
+        }
+        if product == Product::PtxTexts {
+            return format!(
+                "pub static PTX: &str = ::core::include_str!({file:?});\n\
+                 pub static BYTES: &[u8] = PTX.as_bytes();\n\
+                 pub static IMAGE: __ws::Image = __ws_trusted!(__ws::Image::ptx(BYTES));\n"
+            );
+        }
+        format!(
+            "pub static BYTES: &[u8] = &__ws::Aligned(*::core::include_bytes!({file:?})).0;\n\
+             pub static IMAGE: __ws::Image = __ws_trusted!(__ws::Image::fatbin(BYTES));\n"
+        )
+    }
+}
+
+/// Gives each distinct value an index, since most limits occur many times.
+#[derive(Default)]
+struct Interned {
+    indices: HashMap<String, usize>,
+    texts: Vec<String>,
+}
+
+impl Interned {
+    fn index(&mut self, text: String) -> usize {
+        *self.indices.entry(text).or_insert_with_key(|text| {
+            self.texts.push(text.clone());
+            self.texts.len() - 1
+        })
+    }
+}
+
+/// The parts of a `File` that describe its kernels.
+#[derive(Default)]
+struct Table {
+    limits: Interned,
+    text: String,
+    params: Vec<u32>,
+    rows: Vec<u32>,
+}
+
+impl Table {
+    fn add(&mut self, kernel: &Kernel, rust_name: &str, codes: &[Code]) {
+        let mut row = [0; Column::COUNT];
+        for (column, text) in [
+            (Column::Name, kernel.name.as_str()),
+            (Column::RustName, rust_name),
+            (Column::Symbol, &kernel.symbol),
+            (Column::Signature, &kernel.signature()),
+            (Column::TextEnd, ""),
+        ] {
+            row[column as usize] = self.text.len() as u32;
+            self.text += text;
+        }
+        row[Column::FirstParam as usize] = self.params.len() as u32;
+        row[Column::ParamCount as usize] = kernel.parameters.len() as u32;
+        self.params.extend(kernel.parameters.iter().map(|parameter| parameter.kind.pack()));
+        row[Column::PlainThreads as usize] = least(kernel, plain_threads);
+        row[Column::PlainShared as usize] = least(kernel, KernelLimits::largest_dynamic_shared);
+        self.rows.extend(row);
+        for code in codes {
+            self.rows.push(match kernel.variants.iter().find(|variant| variant.code == *code) {
+                Some(variant) => {
+                    1 + self.limits.index(format!("{:?}", abi::pack(&variant.limits))) as u32
+                }
+                None => 0,
+            });
+        }
+    }
+}
+
+/// A bound that holds for every code that has the kernel.
+fn least(kernel: &Kernel, bound: fn(&KernelLimits, &Limits) -> u32) -> u32 {
+    let gpu = |variant: &Variant| Limits::or_guess(variant.code.target().capability);
+    kernel.variants.iter().map(|variant| bound(&variant.limits, &gpu(variant))).min().unwrap_or(0)
+}
+
+fn plain_threads(limits: &KernelLimits, gpu: &Limits) -> u32 {
+    let has_usual_axes = (gpu.block, gpu.grid) == (Limits::WIDEST.block, Limits::WIDEST.grid);
+    if has_usual_axes && !limits.asks_for_a_shape() { limits.largest_block(gpu) } else { 0 }
+}
+
+/// The distinct lists of codes. Most files share one, and rustc is slow to look up its GPUs.
+#[derive(Default)]
+pub(super) struct CodeLists(Interned);
+
+impl CodeLists {
+    pub fn render(&self) -> String {
+        let statics = |(index, codes)| {
+            format!(
+                "static CODES{index}: &[__ws::Code] = &[{codes}];\n\
+                 static GPUS{index}: &[__ws::Limits] = &__ws::gpus([{codes}]);\n"
+            )
+        };
+        self.0.texts.iter().enumerate().map(statics).collect()
+    }
+}
+
+pub(super) fn kernels(
+    metadata: &Metadata,
+    module: &Module,
+    rust_names: &[String],
+    lists: &mut CodeLists,
+) -> String {
+    let mut table = Table::default();
+    for (kernel, rust_name) in module.kernels.iter().zip(rust_names) {
+        table.add(kernel, rust_name, &module.codes);
+    }
+    let version = |version: CudaVersion| {
+        format!("__ws::CudaVersion::new({}, {})", version.major, version.minor)
+    };
+    format!(
+        "static SLOTS: [__ws::Slot; {count}] = [const {{ __ws::Slot::new() }}; {count}];\n\
+         pub static FILE: __ws::File = __ws::File {{ source: {source:?}, \
+         codes: super::CODES{list}, gpus: super::GPUS{list}, \
+         limits: &__ws::unpack_all([{limits}]), text: {text:?}, params: {params}, \
+         rows: {rows}, toolkit: {toolkit}, driver: {driver}, state: || (&IMAGE, &SLOTS) }};\n\
+         pub const fn kernel<P>(index: usize) -> __ws::Kernel<P> \
+         {{ __ws_trusted!(__ws::kernel(&FILE, index)) }}\n\
+         pub static KERNELS: &[__ws::Kernel] = \
+         &__ws_trusted!(__ws::all_kernels::<{count}>(&FILE));\n",
+        count = module.kernels.len(),
+        source = module.source,
+        list = lists.0.index(listed(module.codes.iter().copied().map(code_value))),
+        limits = table.limits.texts.join(", "),
+        text = table.text,
+        params = words(&table.params),
+        rows = words(&table.rows),
+        toolkit = version(metadata.toolkit),
+        driver = version(metadata.driver),
+    )
+}
+
+/// A byte string of little-endian words.
+fn words(words: &[u32]) -> String {
+    let bytes: Vec<u8> = words.iter().copied().flat_map(u32::to_le_bytes).collect();
+    format!("b\"{}\"", bytes.escape_ascii())
+}
+
+fn code_value(code: Code) -> String {
+    let (kind, target) = (if code.is_ptx() { "Ptx" } else { "Machine" }, code.target());
+    format!(
+        "__ws::Code::{kind}(__ws::Target::new({}, __ws::Suffix::{:?}))",
+        target.capability.number(),
+        target.suffix
+    )
+}

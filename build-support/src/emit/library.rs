@@ -1,0 +1,89 @@
+//! Archiving objects, and telling Cargo what to link.
+
+use super::out_dir::BuildFolder;
+use crate::settings::CudaRuntime;
+use crate::toolkit::{Platform, Toolkit};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::world::World;
+use crate::world::console::Line;
+use crate::world::roots::as_text;
+use std::path::PathBuf;
+
+pub(super) struct Library<'a> {
+    pub folder: &'a BuildFolder,
+    pub toolkit: &'a Toolkit,
+    pub platform: Platform,
+    pub runtime: CudaRuntime,
+    pub needs_device_runtime: bool,
+}
+
+impl Library<'_> {
+    pub fn archive_and_link(&self, objects: &[PathBuf], world: &World) -> Result<()> {
+        let BuildFolder { name, path } = self.folder;
+        let links = self.link_lines(world)?;
+        let mut archiver = cc::Build::new();
+        archiver.objects(objects).out_dir(path).opt_level(0).debug(false).cargo_metadata(false);
+        if let Some(host) = world.env.cargo("HOST") {
+            archiver.host(host).target(&self.platform.triple);
+        }
+        // The `lib` and `.a` keep cc from taking such parts off the user's name.
+        if let Err(cause) = archiver.try_compile(&format!("lib{name}.a")) {
+            let message = format!("cannot archive the library {name}: {cause}");
+            return Err(Error::new(ErrorKind::Toolkit, message));
+        }
+        for line in links {
+            world.console.say(line);
+        }
+        Ok(())
+    }
+
+    fn link_lines(&self, world: &World) -> Result<Vec<Line>> {
+        let mut lines = vec![
+            Line::LinkSearch(as_text(&self.folder.path)?.into()),
+            Line::LinkLibrary(format!("static={}", self.folder.name)),
+        ];
+        if self.needs_device_runtime {
+            lines.extend(self.static_lines("cudadevrt")?);
+        }
+        lines.extend(match self.runtime {
+            CudaRuntime::Static => self.static_lines("cudart_static")?,
+            CudaRuntime::Shared => self.shared_runtime_lines()?,
+        });
+        for library in self.platform.family.system_libraries(&world.env)? {
+            lines.push(Line::LinkLibrary(library.into()));
+        }
+        Ok(lines)
+    }
+
+    fn static_lines(&self, name: &str) -> Result<[Line; 2]> {
+        let folder = self.folder_of(&self.platform.family.static_library_file(name))?;
+        Ok([
+            Line::LinkSearch(as_text(&folder)?.into()),
+            Line::LinkLibrary(format!("static={name}")),
+        ])
+    }
+
+    fn shared_runtime_lines(&self) -> Result<[Line; 2]> {
+        let file = self.platform.family.shared_runtime_file(self.toolkit.version());
+        let folder = self.folder_of(&file)?;
+        // pip's wheel lacks the unversioned name, and rustc refuses a `+verbatim` library that two
+        // builds name. The versioned link lets `cargo run` and `cargo test` find the library.
+        #[cfg(unix)]
+        for name in ["libcudart.so", &file] {
+            let link = self.folder.path.join(name);
+            let _ = std::fs::remove_file(&link);
+            std::os::unix::fs::symlink(folder.join(&file), &link)
+                .map_err(Error::io("create", &link))?;
+        }
+        Ok([Line::LinkSearch(as_text(&folder)?.into()), Line::LinkLibrary("dylib=cudart".into())])
+    }
+
+    fn folder_of(&self, file: &str) -> Result<PathBuf> {
+        self.toolkit.library_folder(&self.platform, file).ok_or_else(|| {
+            let message = format!("{} has no {file} for {}", self.toolkit, self.platform.triple);
+            Error::new(ErrorKind::Toolkit, message).help(
+                "install the toolkit's runtime libraries for that platform (conda: cuda-cudart-static)",
+            )
+        })
+    }
+}

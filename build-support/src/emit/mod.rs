@@ -1,0 +1,66 @@
+//! What a build leaves behind: images and bindings or a library, its record, its snapshot, and what
+//! Cargo is to watch.
+
+pub mod bindings;
+mod library;
+pub mod out_dir;
+pub mod snapshot;
+pub mod watch;
+
+use crate::compile::Image;
+use crate::metadata::{Metadata, Product};
+use crate::settings::CudaRuntime;
+use crate::toolkit::{Platform, Toolkit};
+use crate::util::error::Result;
+use crate::world::World;
+use crate::world::console::Console;
+use crate::world::files::write_if_changed;
+use library::Library;
+use out_dir::BuildFolder;
+
+/// Puts compiled code where the crate will find it.
+pub(crate) fn deliver(
+    metadata: &Metadata,
+    images: &[Image],
+    runtime: CudaRuntime,
+    toolkit: &Toolkit,
+    folder: &BuildFolder,
+    world: &World,
+) -> Result<()> {
+    let mut paths = Vec::new();
+    for image in images {
+        let path = folder.path.join(&image.name);
+        write_if_changed(&path, &image.bytes)?;
+        paths.push(path);
+    }
+    if metadata.product.is_library() {
+        let needs_device_runtime = metadata.product == Product::LinkedLibrary;
+        let platform = Platform::of(&world.env);
+        let library = Library { folder, toolkit, platform, runtime, needs_device_runtime };
+        return library.archive_and_link(&paths, world);
+    }
+    warn_of_empty_files(metadata, &world.console);
+    folder.write_bindings(&bindings::generate(metadata)?)
+}
+
+/// Lets the crate type-check with no compiled code.
+pub(crate) fn deliver_stand_in(metadata: &Metadata, folder: &BuildFolder) -> Result<()> {
+    if metadata.product.is_library() {
+        return Ok(());
+    }
+    folder.write_bindings(&bindings::generate(metadata)?)
+}
+
+fn warn_of_empty_files(metadata: &Metadata, console: &Console) {
+    // A linked file may be there only for the device functions that others call.
+    let has_kernels = metadata.modules.iter().any(|module| !module.kernels.is_empty());
+    if metadata.product == Product::LinkedFatbin && has_kernels {
+        return;
+    }
+    for module in metadata.modules.iter().filter(|module| module.kernels.is_empty()) {
+        console.warn(format!(
+            "{} has no kernels; a template needs `.instantiate(..)`, and a file that others include is best named .cuh",
+            module.source
+        ));
+    }
+}

@@ -1,0 +1,158 @@
+//! Committed metadata, from which bindings are made where there is no toolkit.
+
+use crate::cache::Inputs;
+use crate::metadata::{Metadata, snapshot};
+use crate::plan::{SourceFile, Sources};
+use crate::settings::{Output, Settings};
+use crate::util::bytes;
+use crate::util::digest::{Digest, Key};
+use crate::util::encoding::wide_encoding;
+use crate::util::error::{Error, Result};
+use crate::util::lists::sorted;
+use crate::world::files::write_if_changed;
+use crate::world::roots::Roots;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, sync::Arc};
+
+pub(crate) const UPDATE_VARIABLE: &str = "WARPSMITH_UPDATE_SNAPSHOT";
+const UPDATE_HELP: &str =
+    "build once with WARPSMITH_UPDATE_SNAPSHOT=1 where there is a toolkit, and commit the file";
+
+pub(crate) struct Snapshot {
+    pub path: PathBuf,
+    name: String,
+    /// Whether the crate came from a registry, and so is not the builder's to change.
+    is_published: bool,
+}
+
+impl Snapshot {
+    pub fn of(settings: &Settings, roots: &Roots) -> Option<Self> {
+        let path = roots.resolve(settings.snapshot.as_ref()?);
+        let is_published = roots.of_crate.join("Cargo.toml.orig").is_file()
+            && [".cargo-ok", ".cargo-checksum.json"]
+                .iter()
+                .any(|mark| roots.of_crate.join(mark).is_file());
+        Some(Self { name: roots.shorten(&path.to_string_lossy()), path, is_published })
+    }
+
+    pub fn read(&self) -> Result<Metadata> {
+        let bytes = fs::read(&self.path)
+            .map_err(|cause| Error::io("read the snapshot", &self.path)(cause).help(UPDATE_HELP))?;
+        let text = match wide_encoding(&bytes) {
+            Some(encoding) => Err(format!("it is encoded as {encoding}, not UTF-8")),
+            None => String::from_utf8(bytes).map_err(|_| "it is not UTF-8".to_owned()),
+        };
+        text.and_then(|text| snapshot::decode(&text)).map_err(|why| {
+            Error::input(format!("the snapshot {} cannot be used: {why}", self.name))
+                .help(UPDATE_HELP)
+        })
+    }
+
+    pub fn write(&self, metadata: &Metadata) -> Result<()> {
+        if self.is_published {
+            return Ok(());
+        }
+        let mut existing = fs::read(&self.path).unwrap_or_default();
+        // So that one which an editor saved as UTF-16 is still recognised.
+        if wide_encoding(&existing).is_some() {
+            existing.retain(|byte| *byte != 0);
+        }
+        if !existing.trim_ascii().is_empty() && !bytes::contains(&existing, snapshot::MAGIC, b'w') {
+            let message = format!("{} exists and is no snapshot, so it is left alone", self.name);
+            return Err(
+                Error::input(message).help("give `.snapshot(..)` another path, or delete the file")
+            );
+        }
+        write_if_changed(&self.path, snapshot::encode(metadata))
+    }
+
+    /// A warning, if the crate has changed since `stored` was taken.
+    pub fn staleness(&self, stored: &Metadata, settings: Digest, roots: &Roots) -> Option<String> {
+        let changed = stored
+            .inputs
+            .iter()
+            .find(|(path, digest)| portable_digest(&roots.expand(path)) != Some(*digest));
+        let change = match changed {
+            Some((path, _)) => format!("{path} has changed"),
+            None if stored.settings != settings => {
+                "the build's files or settings have changed".into()
+            }
+            None => return None,
+        };
+        Some(format!("the snapshot {} is stale: {change}; {UPDATE_HELP}", self.name))
+    }
+}
+
+/// The settings that shape the bindings, as the script gives them: the same on every machine.
+/// Snapshots store this digest, so its recipe must not change.
+pub(crate) fn settings_digest(settings: &Settings, sources: &Sources) -> Digest {
+    let output = match settings.output {
+        Output::Fatbin => 0,
+        Output::Ptx => 1,
+        Output::StaticLib => 2,
+    };
+    Key::new("settings")
+        .with([output, u8::from(settings.device_link)])
+        .with(settings.archs.as_deref().unwrap_or_default())
+        .with_all(sources.files.iter().map(options_digest))
+        .finish()
+}
+
+fn options_digest(SourceFile { name, module, options, .. }: &SourceFile) -> Digest {
+    let (mut defines, mut instances) = (Vec::new(), Vec::new());
+    for (name, value) in &options.defines {
+        defines.extend([name, value.as_deref().unwrap_or("1")]);
+    }
+    for instance in &options.instances {
+        instances.extend([&instance.expression, instance.rust_name.as_deref().unwrap_or_default()]);
+    }
+    Key::new(name)
+        .with_all(module)
+        .with_all(defines)
+        .with_all(&options.flags)
+        .with_all(instances)
+        .with(options.min_arch.unwrap_or(0).to_le_bytes())
+        .with(options.only_archs.as_deref().unwrap_or_default())
+        .with([options.device_debug, options.fast_math].map(|on| u8::from(on == Some(true))))
+        .finish()
+}
+
+/// The inputs that travel with the crate.
+pub(crate) fn own_inputs(inputs: &[Arc<Inputs>], roots: &Roots) -> Vec<(String, Digest)> {
+    let mut installs: BTreeMap<&Path, bool> = BTreeMap::new();
+    let mut own = Vec::new();
+    'files: for path in sorted(inputs.iter().flat_map(|inputs| inputs.files.keys())) {
+        if Path::new(path).has_root() {
+            continue;
+        }
+        for folder in
+            Path::new(path).ancestors().skip(1).filter(|folder| folder.file_name().is_some())
+        {
+            if *installs
+                .entry(folder)
+                .or_insert_with(|| is_an_install(&roots.of_crate.join(folder)))
+            {
+                continue 'files;
+            }
+        }
+        if let Some(digest) = portable_digest(&roots.expand(path)) {
+            own.push((path.clone(), digest));
+        }
+    }
+    own
+}
+
+/// A toolkit or compiler may lie inside the crate's folder, as in `.venv`, and is no part of it.
+fn is_an_install(folder: &Path) -> bool {
+    ["pyvenv.cfg", "conda-meta", "nvvm/libdevice"].iter().any(|mark| folder.join(mark).exists())
+}
+
+/// The same whether or not git turned the line endings into CRLF.
+fn portable_digest(path: &Path) -> Option<Digest> {
+    let mut bytes = fs::read(path).ok()?;
+    if bytes.contains(&b'\r') {
+        bytes.retain(|byte| *byte != b'\r');
+    }
+    Some(Digest::of(bytes))
+}

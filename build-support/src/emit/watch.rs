@@ -1,0 +1,137 @@
+//! Telling Cargo when to run the script again: whenever it must, and never when nothing changed.
+
+use crate::cache::Inputs;
+use crate::util::lists::sorted;
+use crate::world::World;
+use crate::world::console::Line;
+use crate::world::roots::Roots;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+#[derive(Default)]
+pub(crate) struct Watch {
+    pub files: BTreeSet<PathBuf>,
+    /// Folders in which any new file matters.
+    pub folders: BTreeSet<PathBuf>,
+    /// Paths that matter if they come to exist.
+    pub absent: BTreeSet<PathBuf>,
+}
+
+impl Watch {
+    pub fn add_inputs(&mut self, inputs: &[Arc<Inputs>], roots: &Roots) {
+        // Most paths occur many times, and texts compare much faster than paths.
+        let files = inputs.iter().flat_map(|of| of.files.keys().chain(of.system_files.keys()));
+        self.files.extend(sorted(files).iter().map(|path| roots.expand(path)));
+        let absent = inputs.iter().flat_map(|of| &of.absent);
+        self.absent.extend(sorted(absent).iter().map(|path| roots.expand(path)));
+    }
+
+    /// `links` is a folder in `OUT_DIR` that this may fill.
+    pub fn emit(mut self, links: &Path, roots: &Roots, world: &World) {
+        // The script itself writes OUT_DIR, and Cargo the folders around it.
+        let is_ours = |path: &Path| path.starts_with(&roots.out_dir);
+        let real_out_dir = roots.out_dir.canonicalize().unwrap_or(roots.out_dir.clone());
+        let holds_output =
+            |folder: &Path| folder.canonicalize().is_ok_and(|real| real_out_dir.starts_with(real));
+        for folder in self.folders.iter().filter(|folder| !is_ours(folder) && holds_output(folder))
+        {
+            world.console.warn(format!(
+                "{} holds Cargo's output, so Cargo cannot watch it for new .cu files; keep the kernels in a folder of their own",
+                folder.display()
+            ));
+        }
+        // A file that is moved into place keeps its old time, and only its folder shows the change.
+        for file in &self.files {
+            if file.starts_with(&roots.of_crate)
+                && !file.iter().any(|part| part == "..")
+                && let Some(folder) = file.parent()
+                && folder != roots.of_crate
+            {
+                self.folders.insert(folder.to_owned());
+            }
+        }
+        self.folders.retain(|folder| !is_ours(folder) && !holds_output(folder));
+
+        let is_covered = |path: &Path| {
+            is_ours(path) || path.parent().is_some_and(|parent| self.folders.contains(parent))
+        };
+        let existing = self.folders.iter().chain(self.files.iter().filter(|file| !is_ours(file)));
+        let (printable, awkward): (Vec<_>, Vec<_>) = existing.partition(|path| {
+            path.to_str().is_some_and(|text| !text.contains('\n') && text.trim() == text)
+        });
+        for path in printable {
+            watch_path(path, world);
+        }
+
+        let absent = self.absent.iter().filter(|path| !is_covered(path)).collect();
+        // Apart, since links to absent paths are made anew on each run, and a new link to an
+        // existing path looks like a change.
+        for (name, targets) in [("absent", absent), ("awkward", BTreeSet::from_iter(awkward))] {
+            let folder = links.join(name);
+            if targets.is_empty() {
+                continue;
+            }
+            if link_to(&targets, &folder).is_ok() {
+                watch_path(&folder, world);
+                continue;
+            }
+            for parent in sorted(targets.iter().filter_map(|path| path.parent())) {
+                if parent.is_dir() && !holds_output(parent) {
+                    watch_path(parent, world);
+                }
+            }
+        }
+    }
+}
+
+/// A script may carry on after an error, whose cause can be in any file. Cargo always reruns a
+/// script that watches a missing path.
+pub(crate) fn after_a_failure(world: &World) {
+    let Ok(roots) = Roots::new(&world.env) else { return };
+    watch_path(&roots.out_dir.join("warpsmith/retry-after-an-error"), world);
+}
+
+fn watch_path(path: &Path, world: &World) {
+    world.console.say(Line::WatchPath(path.to_string_lossy().into_owned()));
+}
+
+/// Makes the script run again once a toolkit is installed or comes onto PATH.
+pub(crate) fn for_a_toolkit(world: &World) {
+    world.env.setting("PATH");
+    let Ok(roots) = Roots::new(&world.env) else { return };
+    let (present, absent) =
+        crate::toolkit::standard_places(&world.env).into_iter().partition(|place| place.exists());
+    let watch = Watch { files: present, absent, ..Watch::default() };
+    watch.emit(&roots.out_dir.join("warpsmith/toolkit-watch"), &roots, world);
+}
+
+/// Cargo reruns a script forever for a watched path that is missing. But in a watched folder it
+/// skips a dangling link, and sees it as new once its target exists.
+#[cfg(unix)]
+fn link_to(targets: &BTreeSet<&PathBuf>, folder: &Path) -> std::io::Result<()> {
+    use std::fs;
+    let existing = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|link| fs::read_link(link.path()).ok());
+    if existing.collect::<BTreeSet<_>>().iter().eq(targets.iter().copied())
+        && targets.iter().all(|target| target.exists())
+    {
+        return Ok(());
+    }
+    // Made anew, so that each link is newer than this run.
+    let _ = fs::remove_dir_all(folder);
+    fs::create_dir_all(folder)?;
+    for (index, target) in targets.iter().enumerate() {
+        std::os::unix::fs::symlink(target, folder.join(index.to_string()))?;
+    }
+    fs::File::open(folder)?
+        .set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1 << 29))
+}
+
+#[cfg(not(unix))]
+fn link_to(_: &BTreeSet<&PathBuf>, _: &Path) -> std::io::Result<()> {
+    Err(std::io::ErrorKind::Unsupported.into())
+}

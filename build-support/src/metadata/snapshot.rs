@@ -1,0 +1,92 @@
+//! The text of a snapshot: a line with the format's version, and then that version's records.
+//!
+//! Users commit these, so every version stays readable. A new one is a module beside `version_1`,
+//! an arm in [`decode`], and the new meaning of `newest`.
+
+use super::model::{Metadata, Module};
+use super::version_1;
+use crate::util::tabbed::{self, Writer};
+use version_1 as newest;
+
+pub(crate) const MAGIC: &str = "warpsmith-metadata";
+
+pub(crate) fn encode(metadata: &Metadata) -> String {
+    let mut out = Writer::default();
+    out.record(MAGIC).value(newest::VERSION);
+    newest::write(&mut out, metadata);
+    out.finish()
+}
+
+/// The error is a clause about the text, such as "line 3 is damaged".
+pub(crate) fn decode(text: &str) -> Result<Metadata, String> {
+    let mut records = tabbed::read(text);
+    let version = match records.next() {
+        Some((_, MAGIC, mut fields)) => fields.value(),
+        _ => None,
+    };
+    match version {
+        Some(version_1::VERSION) => version_1::read(records),
+        Some(version) if version > newest::VERSION => {
+            Err(format!("it has format {version}, which needs a newer warpsmith"))
+        }
+        _ => Err(format!("it does not start with `{MAGIC}`, a tab and a version")),
+    }
+}
+
+/// One module's records, for the cache. Its entries need no version, since its keys have one.
+pub(crate) fn encode_module(module: &Module) -> Vec<u8> {
+    let mut out = Writer::default();
+    newest::write_module(&mut out, module);
+    out.finish().into_bytes()
+}
+
+pub(crate) fn decode_module(bytes: &[u8]) -> Option<Module> {
+    let mut modules = Vec::new();
+    for (_, kind, fields) in tabbed::read(std::str::from_utf8(bytes).ok()?) {
+        newest::read_module_record(&mut modules, kind, fields)?;
+    }
+    modules.pop()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::{fs, path::Path};
+
+    /// Together these have every kind of record, parameter and limit.
+    #[test]
+    fn format_1_is_written_exactly_as_its_release_wrote_it() {
+        let released = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/released/bee01c8");
+        for file in [
+            "launches/kernels.snapshot",
+            "library/text.snapshot",
+            "library/linked.snapshot",
+            "host-code/plain.snapshot",
+            "host-code/linked.snapshot",
+        ] {
+            let text = fs::read_to_string(released.join(file)).unwrap();
+            let mut out = Writer::default();
+            version_1::write(out.record(MAGIC).value(1), &decode(&text).unwrap());
+            assert_eq!(out.finish(), text, "{file}");
+        }
+    }
+
+    /// Reading and writing could agree with each other, and still swap two fields.
+    #[test]
+    fn each_number_of_format_1_has_its_released_meaning() {
+        let text = "module\tk.cu\t0\tk\ncodes\tsm_90\nkernel\tk\tk\t\\e\n\
+                    on\tsm_90\t1\t2\t3\t4\t5\t6\t7\t8\t9\t10\t11\t12\t13\t2\n";
+        let mut modules = Vec::new();
+        for (_, kind, fields) in tabbed::read(text) {
+            version_1::read_module_record(&mut modules, kind, fields).unwrap();
+        }
+        let variant = modules[0].kernels[0].variants[0];
+        let limits = variant.limits;
+        assert_eq!((variant.spilled, variant.stack), (1, 2));
+        assert_eq!((limits.registers, limits.static_shared, limits.barriers), (3, 4, 5));
+        assert_eq!((limits.max_threads, limits.max_cluster_blocks), (Some(6), Some(13)));
+        assert_eq!(limits.required_block, Some([7, 8, 9]));
+        assert_eq!(limits.required_cluster, Some([10, 11, 12]));
+        assert_eq!((limits.needs_cluster, limits.grid_counts_clusters), (false, true));
+    }
+}

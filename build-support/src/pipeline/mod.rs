@@ -1,0 +1,145 @@
+//! A whole build, stage by stage: sources, toolkit, plan, compile, emit.
+
+mod basis;
+
+use crate::compile::{self, Built};
+use crate::emit;
+use crate::emit::out_dir::BuildFolder;
+use crate::emit::snapshot::{self, Snapshot, UPDATE_VARIABLE};
+use crate::emit::watch::{self, Watch};
+use crate::gpus::Gpus;
+use crate::metadata::Metadata;
+use crate::plan::{self, Planner, Sources};
+use crate::settings::Settings;
+use crate::targets::{Origin, Targets};
+use crate::toolkit::Toolkit;
+use crate::util::error::{ErrorKind, Result};
+use crate::world::World;
+use crate::world::console::Line;
+use crate::world::roots::Roots;
+use basis::Basis;
+
+pub(crate) fn choose_targets(settings: &Settings, world: &World, gpus: &Gpus) -> Result<Targets> {
+    match Basis::of(settings, world)? {
+        Basis::Toolkit(toolkit) => Planner::new(settings, &toolkit, world, gpus)?.targets(),
+        Basis::Snapshot(snapshot, _) => {
+            Ok(Targets { codes: snapshot.read()?.codes, origin: Origin::Snapshot })
+        }
+    }
+}
+
+pub(crate) fn run(settings: &Settings, name: &str, world: &World, gpus: &Gpus) -> Result<Metadata> {
+    plan::check_settings(settings, name)?;
+    let roots = Roots::new(&world.env)?;
+    let run = Run { settings, world, gpus, folder: BuildFolder::new(&roots.out_dir, name), roots };
+    world.console.say(Line::Progress(format!("building `{name}`")));
+    let result = run.stages();
+    if let Err(error) = &result {
+        run.folder.withdraw();
+        // A missing toolkit has a watch of its own, which does not rerun the script in vain.
+        if error.kind() != ErrorKind::NoToolkit {
+            watch::after_a_failure(world);
+        }
+    }
+    result
+}
+
+struct Run<'a> {
+    settings: &'a Settings,
+    world: &'a World,
+    gpus: &'a Gpus,
+    roots: Roots,
+    folder: BuildFolder,
+}
+
+impl Run<'_> {
+    fn stages(&self) -> Result<Metadata> {
+        let Self { settings, world, roots, folder, .. } = self;
+        let sources = plan::gather(settings, roots, &world.console)?;
+        let mut watch = Watch::default();
+        watch.folders.extend(sources.folders.iter().cloned());
+        watch.files.extend(sources.files.iter().map(|file| file.path.clone()));
+        let metadata = match Basis::of(settings, world)? {
+            Basis::Toolkit(toolkit) => self.compile(&sources, &toolkit, &mut watch)?,
+            Basis::Snapshot(snapshot, reason) => {
+                self.stand_in(&sources, &snapshot, reason, &mut watch)?
+            }
+        };
+        folder.write_record(&metadata, &world.console)?;
+        // Only now, since Cargo would print these many lines above an error.
+        watch.emit(&folder.path.join("watch"), roots, world);
+        Ok(metadata)
+    }
+
+    fn compile(&self, sources: &Sources, toolkit: &Toolkit, watch: &mut Watch) -> Result<Metadata> {
+        let Self { settings, world, gpus, roots, folder } = self;
+        let planner = Planner::new(settings, toolkit, world, gpus)?;
+        let plan = planner.plan(&folder.name, sources, roots)?;
+        let (name, targets) = (&folder.name, &planner.chosen);
+        world
+            .console
+            .say(Line::Progress(format!("{name}: {toolkit}; {targets}, from {}", targets.origin)));
+
+        let Built { modules, images, inputs, tools, steps } =
+            compile::run(&plan, toolkit, world, roots, &folder.path)?;
+        watch.files.extend(tools);
+        watch.add_inputs(&inputs, roots);
+        let metadata = Metadata {
+            product: plan.product,
+            toolkit: toolkit.version(),
+            driver: plan.driver,
+            codes: planner.targets()?.codes,
+            settings: snapshot::settings_digest(settings, sources),
+            inputs: snapshot::own_inputs(&inputs, roots),
+            modules,
+            steps,
+        };
+        let runtime = settings.cuda_runtime.unwrap_or_default();
+        emit::deliver(&metadata, &images, runtime, toolkit, folder, world)?;
+        self.maintain_snapshot(&metadata, watch)?;
+        Ok(metadata)
+    }
+
+    fn maintain_snapshot(&self, metadata: &Metadata, watch: &mut Watch) -> Result<()> {
+        let Some(snapshot) = Snapshot::of(self.settings, &self.roots) else { return Ok(()) };
+        if self.world.env.switch(UPDATE_VARIABLE)? == Some(true) {
+            return snapshot.write(metadata);
+        }
+        let complaint = match snapshot.read() {
+            Ok(stored) => snapshot.staleness(&stored, metadata.settings, &self.roots),
+            Err(unusable) => Some(unusable.to_string()),
+        };
+        if let Some(complaint) = complaint {
+            self.world.console.warn(complaint);
+        }
+        if snapshot.path.exists() {
+            watch.files.insert(snapshot.path);
+        } else {
+            watch.absent.insert(snapshot.path);
+        }
+        Ok(())
+    }
+
+    fn stand_in(
+        &self,
+        sources: &Sources,
+        snapshot: &Snapshot,
+        reason: &str,
+        watch: &mut Watch,
+    ) -> Result<Metadata> {
+        let Self { settings, world, roots, folder, .. } = self;
+        let metadata = snapshot.read()?;
+        world.console.warn(format!(
+            "{reason}, so `{}` comes from its snapshot: it type-checks, and cannot run",
+            folder.name
+        ));
+        let digest = snapshot::settings_digest(settings, sources);
+        if let Some(complaint) = snapshot.staleness(&metadata, digest, roots) {
+            world.console.warn(complaint);
+        }
+        let inputs = metadata.inputs.iter().map(|(path, _)| roots.expand(path));
+        watch.files.extend(inputs.filter(|path| path.exists()).chain([snapshot.path.clone()]));
+        emit::deliver_stand_in(&metadata, folder)?;
+        Ok(metadata)
+    }
+}

@@ -1,0 +1,50 @@
+//! Settings that are wrong whatever the machine.
+
+use crate::settings::{Instance, Output, Settings};
+use crate::util::error::{Error, Result};
+use crate::util::identifiers::{is_identifier, is_keyword};
+
+/// Refuses settings that contradict each other, before any tool is looked for.
+pub(crate) fn check_settings(settings: &Settings, name: &str) -> Result<()> {
+    let is_static = settings.output == Output::StaticLib;
+    let mut instances: Vec<&Instance> = settings.common.instances.iter().collect();
+    for (_, options) in &settings.per_file {
+        instances.extend(&options.instances);
+    }
+    // A library's name goes to the linker, and any other becomes a module's.
+    let is_name = if is_static {
+        is_identifier(&name.replace('-', "_"))
+    } else {
+        is_identifier(name) && !is_keyword(name)
+    };
+
+    let complaint = if !is_name {
+        &format!("the build's name {name:?} must be an identifier, such as \"kernels\"")
+    } else if settings.max_jobs == Some(0) {
+        "max_jobs(0) would compile nothing; give 1 or more"
+    } else if settings.device_link && settings.output == Output::Ptx {
+        "PTX text cannot be device-linked; use `Output::Fatbin`, or turn `device_link` off"
+    } else if settings.cuda_runtime.is_some() && !is_static {
+        "`cuda_runtime` applies only to `Output::StaticLib`; other outputs link nothing"
+    } else if is_static && !instances.is_empty() {
+        "`instantiate` makes bindings, which a static library has none of; launch the instance from its C++ code"
+    } else {
+        return instances.into_iter().try_for_each(check_instance);
+    };
+    Err(Error::input(complaint))
+}
+
+fn check_instance(instance: &Instance) -> Result<()> {
+    let Instance { expression, rust_name } = instance;
+    if expression.contains(['\n', '\r', ';', '#']) || instance.template().is_none() {
+        return Err(Error::input(format!(
+            "instantiate({expression:?}) is not a template instance such as \"reduce<float, 256>\""
+        )));
+    }
+    match rust_name {
+        Some(name) if !is_identifier(name) => Err(Error::input(format!(
+            "the name {name:?} given to `instantiate_as` must be an identifier, such as \"reduce_f32\""
+        ))),
+        _ => Ok(()),
+    }
+}

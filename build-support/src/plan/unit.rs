@@ -1,0 +1,29 @@
+//! One source file, with everything decided.
+
+use crate::settings::{Flags, Instance};
+use crate::util::lists::sorted;
+use std::path::PathBuf;
+use warpsmith_arch::{Code, Target};
+
+#[derive(Debug)]
+pub(crate) struct Unit {
+    pub path: PathBuf,
+    /// The path as messages and metadata show it.
+    pub name: String,
+    /// Folder names and stem, from which the module is named.
+    pub module: Vec<String>,
+    pub size: u64,
+    pub codes: Vec<Code>,
+    pub flags: Flags,
+    pub instances: Vec<Instance>,
+    /// Stands in for the absolute path in names that nvcc makes up.
+    pub tag: String,
+    /// The file in the build's folder that will hold its code.
+    pub image_file: String,
+}
+
+impl Unit {
+    pub fn targets(&self) -> Vec<Target> {
+        sorted(self.codes.iter().map(|code| code.target()))
+    }
+}

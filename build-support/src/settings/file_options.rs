@@ -1,0 +1,123 @@
+//! The settings that can differ from file to file.
+
+use crate::util::bytes::words;
+use std::path::{Path, PathBuf};
+
+/// Settings for some of a build's files; see [`Build::for_files`](crate::Build::for_files).
+///
+/// Each method adds to the build's setting of the same name, or for a switch replaces it.
+///
+/// ```no_run
+/// warpsmith_build::Build::new()
+///     .dir("kernels")
+///     .for_files("*_bf16.cu", |file| file.min_arch(80).define("TILE", "64"))
+///     .compile("kernels");
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct FileOptions {
+    pub(crate) includes: Vec<PathBuf>,
+    pub(crate) defines: Vec<(String, Option<String>)>,
+    pub(crate) flags: Vec<String>,
+    pub(crate) instances: Vec<Instance>,
+    pub(crate) min_arch: Option<u32>,
+    pub(crate) only_archs: Option<String>,
+    pub(crate) line_info: Option<bool>,
+    pub(crate) device_debug: Option<bool>,
+    pub(crate) fast_math: Option<bool>,
+}
+
+/// A template instance that was asked for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Instance {
+    pub expression: String,
+    pub rust_name: Option<String>,
+}
+
+impl Instance {
+    /// The template's own name: `reduce` in `ns::reduce<float>`.
+    pub fn template(&self) -> Option<&str> {
+        let (qualified, _) = self.expression.trim().strip_suffix('>')?.split_once('<')?;
+        words(qualified).next_back()
+    }
+}
+
+impl FileOptions {
+    /// Adds a folder in which to look for headers.
+    pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.includes.push(folder.as_ref().to_owned());
+        self
+    }
+
+    /// Defines a macro, in place of the build's macro of that name.
+    pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
+        self.defines.retain(|(defined, _)| defined != name);
+        self.defines.push((name.to_owned(), value.into().map(str::to_owned)));
+        self
+    }
+
+    /// Adds one nvcc argument.
+    pub fn flag(&mut self, flag: impl AsRef<str>) -> &mut Self {
+        self.flags.push(flag.as_ref().to_owned());
+        self
+    }
+
+    /// Instantiates a kernel template.
+    pub fn instantiate(&mut self, instance: &str) -> &mut Self {
+        self.instances.push(Instance { expression: instance.to_owned(), rust_name: None });
+        self
+    }
+
+    /// Instantiates a kernel template, and names its Rust constant.
+    pub fn instantiate_as(&mut self, instance: &str, rust_name: &str) -> &mut Self {
+        self.instances.push(Instance {
+            expression: instance.to_owned(),
+            rust_name: Some(rust_name.to_owned()),
+        });
+        self
+    }
+
+    /// Leaves out targets below this one. The higher of this and the build's holds.
+    pub fn min_arch(&mut self, number: u32) -> &mut Self {
+        self.min_arch = Some(number);
+        self
+    }
+
+    /// Leaves out targets that are not in this list, which replaces the build's.
+    pub fn only_archs(&mut self, list: &str) -> &mut Self {
+        self.only_archs = Some(list.to_owned());
+        self
+    }
+
+    /// Records source lines for profilers.
+    pub fn line_info(&mut self, enabled: bool) -> &mut Self {
+        self.line_info = Some(enabled);
+        self
+    }
+
+    /// Compiles device code for a debugger.
+    pub fn device_debug(&mut self, enabled: bool) -> &mut Self {
+        self.device_debug = Some(enabled);
+        self
+    }
+
+    /// Uses fast, less exact mathematics.
+    pub fn fast_math(&mut self, enabled: bool) -> &mut Self {
+        self.fast_math = Some(enabled);
+        self
+    }
+
+    /// Lays more specific options over these.
+    pub(crate) fn overlay(&mut self, specific: &Self) {
+        self.includes.extend_from_slice(&specific.includes);
+        self.flags.extend_from_slice(&specific.flags);
+        self.instances.extend_from_slice(&specific.instances);
+        for (name, value) in &specific.defines {
+            self.define(name, value.as_deref());
+        }
+        self.min_arch = self.min_arch.max(specific.min_arch);
+        self.only_archs = specific.only_archs.clone().or(self.only_archs.take());
+        self.line_info = specific.line_info.or(self.line_info);
+        self.device_debug = specific.device_debug.or(self.device_debug);
+        self.fast_math = specific.fast_math.or(self.fast_math);
+    }
+}

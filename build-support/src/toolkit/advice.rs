@@ -1,0 +1,101 @@
+//! Remedies for failures whose own message misleads.
+
+use super::platform::Platform;
+use crate::util::bytes::words;
+use crate::world::environment::Environment;
+use crate::world::process::Finished;
+
+pub(crate) const REINSTALL: &str = "install all parts from one release, into an empty folder: \
+    `cargo warpsmith toolkit install`, or pip's `cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.*`";
+
+const NARROW: &str = "if this file needs newer GPUs, say so with `.min_arch(..)` or \
+    `.only_archs(..)`; `.for_files(..)` sets them for one file";
+
+const BY_MESSAGE: [(&str, &str); 14] = [
+    ("CUDA compiler and CUDA toolkit headers are incompatible", REINSTALL),
+    ("Unsupported .version", REINSTALL),
+    (
+        "unsupported Microsoft Visual Studio version",
+        "this toolkit is older or newer than your Visual Studio allows: \
+        update the toolkit, or set NVCC_CCBIN to the cl.exe of a version that it supports",
+    ),
+    (
+        "Cannot find compiler 'cl.exe'",
+        "install Visual Studio's C++ build tools, or set NVCC_CCBIN to cl.exe",
+    ),
+    (
+        "redefinition of argument 'compiler-bindir'",
+        "this nvcc is a wrapper that picks the host compiler itself; unset NVCC_CCBIN",
+    ),
+    (
+        "-fmacro-prefix-map",
+        "the host compiler is too old; set NVCC_CCBIN to g++ 8, clang++ 10 or later",
+    ),
+    (
+        "Unresolved extern function",
+        "to call device functions in other files, use `.device_link(true)`",
+    ),
+    (
+        "requires separate compilation mode",
+        "to launch kernels from a kernel, use `.device_link(true)`",
+    ),
+    ("No space left on device", "free some disk space and build again"),
+    ("not supported for this GPU architecture", NARROW),
+    ("requires .target sm_", NARROW),
+    ("not supported on .target", NARROW),
+    ("nvcuda::wmma::fragment", NARROW),
+    // The same, from releases that do not name the type.
+    ("incomplete type is not allowed", NARROW),
+];
+
+pub(crate) fn advice(finished: &Finished, env: &Environment) -> Option<String> {
+    let output = &finished.output;
+    if ran_out_of_memory(finished) {
+        return Some(
+            "the compiler was killed, probably for lack of memory: one heavy kernel can take 5 GB. \
+             Lower Cargo's -j or `.max_jobs(..)`; finished steps are kept"
+                .into(),
+        );
+    }
+    if let Some(remedy) = unsupported_compiler(output, env) {
+        return Some(remedy);
+    }
+    let (_, remedy) = BY_MESSAGE.iter().find(|(sign, _)| output.contains(sign))?;
+    Some((*remedy).to_owned())
+}
+
+fn ran_out_of_memory(finished: &Finished) -> bool {
+    const SIGNS: [&str; 6] =
+        ["--error 0x89", "signal 9", "Killed", "std::bad_alloc", "out of memory", "Out of memory"];
+    #[cfg(unix)]
+    if std::os::unix::process::ExitStatusExt::signal(&finished.status) == Some(9) {
+        return true;
+    }
+    // Diagnostics quote the user's code, in which these words mean nothing.
+    let is_about_code = |line: &str| {
+        line.starts_with(' ') || [": error", ": warning"].iter().any(|mark| line.contains(mark))
+    };
+    let mut from_tools = finished.output.lines().filter(|line| !is_about_code(line));
+    finished.status.code() == Some(137)
+        || from_tools.any(|line| SIGNS.iter().any(|sign| line.contains(sign)))
+}
+
+fn unsupported_compiler(output: &str, env: &Environment) -> Option<String> {
+    let bound_after =
+        |phrase: &str| words(output.split_once(phrase)?.1).next()?.parse::<u32>().ok();
+    let (compiler, newest) = match bound_after("gcc versions later than") {
+        Some(newest) => (Platform::of(env).tool_prefix() + "g++", newest),
+        None => ("clang++".into(), bound_after("clang version must be less than")?.checked_sub(1)?),
+    };
+    let installed =
+        (8..=newest.min(99)).rev().find_map(|version| env.which(format!("{compiler}-{version}")));
+    Some(match installed {
+        Some(path) => format!(
+            "this toolkit needs {compiler} {newest} or older: set NVCC_CCBIN={}",
+            path.display()
+        ),
+        None => format!(
+            "this toolkit needs {compiler} {newest} or older: install one and name it in NVCC_CCBIN, or use a newer toolkit"
+        ),
+    })
+}

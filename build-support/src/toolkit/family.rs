@@ -1,0 +1,141 @@
+//! What differs between the two families of host compiler.
+
+use crate::util::error::Result;
+use crate::world::environment::Environment;
+use crate::world::roots::Roots;
+use warpsmith_arch::CudaVersion;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Family {
+    /// gcc and clang.
+    Gnu,
+    Msvc {
+        /// Whether Rust links the C runtime statically.
+        static_crt: bool,
+    },
+}
+
+impl Family {
+    /// What every nvcc command gets.
+    pub fn nvcc_flags(self) -> &'static [&'static str] {
+        match self {
+            Self::Gnu => &[],
+            // CUB, Thrust and libcu++ refuse MSVC's traditional preprocessor.
+            Self::Msvc { .. } => &["-Xcompiler", "/Zc:preprocessor"],
+        }
+    }
+
+    /// nvcc's flags for host code that will be linked with Rust's.
+    pub fn object_flags(self) -> [&'static str; 2] {
+        match self {
+            Self::Gnu => ["-Xcompiler", "-fPIC"],
+            Self::Msvc { static_crt: false } => ["-Xcompiler", "/MD"],
+            Self::Msvc { static_crt: true } => ["-Xcompiler", "/MT"],
+        }
+    }
+
+    /// The preprocessor's argument for a folder whose headers get no warnings.
+    pub fn system_include(self, folder: &str) -> String {
+        match self {
+            Self::Gnu => format!("-isystem{folder}"),
+            Self::Msvc { .. } => format!("-I{folder}"),
+        }
+    }
+
+    /// The preprocessor's arguments that show each `#include` as it was spelled, and the folders
+    /// that were searched.
+    pub fn tracing_arguments(self) -> &'static [&'static str] {
+        match self {
+            Self::Gnu => &["-dI", "-Wp,-v"],
+            Self::Msvc { .. } => &[],
+        }
+    }
+
+    /// The preprocessor's arguments that keep the checkout's place out of `__FILE__`, and so out
+    /// of every `assert`.
+    pub fn relocating_arguments(self, roots: &Roots) -> Vec<String> {
+        let mut arguments = Vec::new();
+        if self == Self::Gnu {
+            // The last match wins.
+            for (prefix, replacement) in roots.replacements.iter().rev() {
+                arguments.push(format!("-fmacro-prefix-map={prefix}={replacement}"));
+            }
+        }
+        arguments
+    }
+
+    pub fn response_file(self, arguments: &[String]) -> String {
+        let quote = match self {
+            Self::Gnu => quote_for_gcc,
+            Self::Msvc { .. } => quote_for_msvc,
+        };
+        arguments.iter().map(|argument| quote(argument) + "\n").collect()
+    }
+
+    /// Device code follows the host in this.
+    pub fn long_is_32_bits(self) -> bool {
+        self != Self::Gnu
+    }
+
+    /// Whether the commands that `nvcc --dryrun` shows work only in a shell.
+    pub fn steps_need_a_shell(self) -> bool {
+        self != Self::Gnu
+    }
+
+    pub fn static_library_file(self, name: &str) -> String {
+        match self {
+            Self::Gnu => format!("lib{name}.a"),
+            Self::Msvc { .. } => format!("{name}.lib"),
+        }
+    }
+
+    /// The file that the linker needs for the shared CUDA runtime.
+    pub fn shared_runtime_file(self, toolkit: CudaVersion) -> String {
+        match self {
+            Self::Gnu => format!("libcudart.so.{}", toolkit.major),
+            Self::Msvc { .. } => "cudart.lib".into(),
+        }
+    }
+
+    /// The libraries that host code and the CUDA runtime need. MSVC's objects name their own.
+    pub fn system_libraries(self, env: &Environment) -> Result<Vec<&str>> {
+        Ok(match self {
+            Self::Gnu => vec![env.text("CXXSTDLIB")?.unwrap_or("stdc++"), "dl", "rt", "pthread"],
+            Self::Msvc { .. } => Vec::new(),
+        })
+    }
+}
+
+fn quote_for_gcc(argument: &str) -> String {
+    format!("\"{}\"", argument.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// Backslashes are doubled only before a quote.
+fn quote_for_msvc(argument: &str) -> String {
+    let double_last = |piece: &str| {
+        piece.to_owned() + &"\\".repeat(piece.len() - piece.trim_end_matches('\\').len())
+    };
+    format!("\"{}\"", argument.split('"').map(double_last).collect::<Vec<_>>().join("\\\""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Family;
+
+    #[test]
+    fn response_files_follow_each_compilers_quoting() {
+        let cases = [
+            (r"-IE:\my tools\proj", r#""-IE:\my tools\proj""#, r#""-IE:\\my tools\\proj""#),
+            (r"-IC:\ends\", r#""-IC:\ends\\""#, r#""-IC:\\ends\\""#),
+            (r#"-DS="a, b""#, r#""-DS=\"a, b\"""#, r#""-DS=\"a, b\"""#),
+            (r#"-DS="\"\n""#, r#""-DS=\"\\\"\n\"""#, r#""-DS=\"\\\"\\n\"""#),
+        ];
+        for (argument, for_msvc, for_gcc) in cases {
+            assert_eq!(
+                Family::Msvc { static_crt: false }.response_file(&[argument.into()]),
+                format!("{for_msvc}\n")
+            );
+            assert_eq!(Family::Gnu.response_file(&[argument.into()]), format!("{for_gcc}\n"));
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! The C++ compiler that nvcc uses.
+
+use super::advice::advice;
+use super::dry_run::DryRun;
+use super::family::Family;
+use super::installed::Toolkit;
+use super::platform::Platform;
+use super::query::QUERY_LIMIT;
+use crate::settings::Flags;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::shell::upsets_a_shell;
+use crate::world::environment::Environment;
+use crate::world::process::Command;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Host {
+    pub platform: Platform,
+    /// `None` leaves the choice to nvcc, which a distribution may have set up to choose well.
+    ccbin: Option<PathBuf>,
+    variables: Vec<(OsString, OsString)>,
+}
+
+/// The compiler that nvcc turned out to use.
+#[derive(Clone, Debug)]
+pub(crate) struct HostCompiler {
+    pub path: Option<PathBuf>,
+    /// What it tells nvcc of itself, such as `--gnu_version=120200`.
+    pub traits: Vec<String>,
+}
+
+impl Host {
+    /// `from_script` is a `-ccbin` among the script's flags, which the environment overrides.
+    pub fn choose(env: &Environment, from_script: Option<&str>) -> Result<Self> {
+        let ccbin = asked_for(env, from_script)?;
+        let mut host = Self { platform: Platform::of(env), ccbin, variables: Vec::new() };
+        match host.platform.family {
+            Family::Msvc { .. } => host.use_visual_studio(env)?,
+            Family::Gnu if host.platform.is_cross && host.ccbin.is_none() => {
+                host.ccbin = Some(cross_compiler(env, &host.platform)?);
+            }
+            Family::Gnu => {}
+        }
+        Ok(host)
+    }
+
+    fn use_visual_studio(&mut self, env: &Environment) -> Result<()> {
+        refuse_windows_from_elsewhere(env, &self.platform)?;
+        let triple = &self.platform.triple;
+        let target = if triple.ends_with("msvc") { triple } else { std::env::consts::ARCH };
+        let Some(cl) = cc::windows_registry::find_tool(target, "cl.exe") else { return Ok(()) };
+        if self.ccbin.is_none() {
+            self.ccbin = cl.path().parent().map(Path::to_owned);
+        }
+        for (name, value) in cl.get_envs() {
+            self.variables.push((name.to_owned(), value.to_owned()));
+        }
+        Ok(())
+    }
+
+    /// nvcc, set up for this host compiler.
+    pub fn nvcc(&self, toolkit: &Toolkit) -> Command {
+        let mut command = toolkit.command();
+        if let Some(ccbin) = &self.ccbin {
+            command = command.arg("-ccbin").arg(ccbin);
+        }
+        if self.platform.is_cross {
+            // nvcc would look in the other platform's folder, whether or not that is installed.
+            let wanted: &[&str] = if self.platform.is_aarch64 {
+                &["aarch64-linux", "sbsa-linux"]
+            } else {
+                &["x86_64-linux"]
+            };
+            if let Some(folder) = toolkit.platform_folder(wanted) {
+                command = command.arg("--target-directory").arg(folder);
+            }
+        }
+        for (name, value) in &self.variables {
+            command = command.set(name, value);
+        }
+        command.args(self.platform.family.nvcc_flags())
+    }
+
+    /// Asks nvcc which compiler it runs. `scratch` is a folder for its temporary files.
+    pub fn identify(
+        &self,
+        toolkit: &Toolkit,
+        env: &Environment,
+        scratch: &Path,
+    ) -> Result<HostCompiler> {
+        let command = self.nvcc(toolkit).args(["--dryrun", "-ptx", "probe.cu"]);
+        let asked = command.inside(scratch).set("TMPDIR", ".").ask(env, QUERY_LIMIT);
+        let finished = asked.map_err(Error::io("run", toolkit.nvcc()))?;
+        if !finished.status.success() {
+            let said: Vec<&str> =
+                finished.output.lines().filter(|line| !line.starts_with("#$")).collect();
+            let message = format!("{toolkit} cannot use its host compiler:\n{}", said.join("\n"));
+            let fallback =
+                "install a C++ compiler (g++, or Visual Studio's), or set NVCC_CCBIN to one";
+            let remedy = advice(&finished, env).unwrap_or(fallback.into());
+            return Err(Error::new(ErrorKind::Toolkit, message).help(remedy));
+        }
+        let run = DryRun::parse(&finished.output);
+        let mut compiler = HostCompiler { path: None, traits: Vec::new() };
+        if let Some(preprocessor) = run.commands.iter().find(|line| line.contains(&"-E".into())) {
+            let search_path = std::env::join_paths(run.search_path()).ok();
+            compiler.path = which::which_in(&preprocessor[0], search_path, scratch).ok();
+        }
+        // The dry run also shows what a wrapper script adds; only its temporary names vary.
+        for argument in run.commands.into_iter().flatten() {
+            if argument.starts_with('-') && !argument.contains("tmpxft") {
+                compiler.traits.push(argument);
+            }
+        }
+        Ok(compiler)
+    }
+}
+
+/// The compiler that the first of the settings names.
+fn asked_for(env: &Environment, from_script: Option<&str>) -> Result<Option<PathBuf>> {
+    let in_flags = Flags::of_environment(env)?.ccbin;
+    for (origin, compiler) in [
+        ("-ccbin in NVCC_PREPEND_FLAGS or NVCC_APPEND_FLAGS", in_flags.as_deref()),
+        ("NVCC_CCBIN", env.text("NVCC_CCBIN")?),
+        ("-ccbin in the build script", from_script),
+    ] {
+        if let Some(compiler) = compiler {
+            return locate(env, origin, compiler.trim_matches('"')).map(Some);
+        }
+    }
+    Ok(None)
+}
+
+fn refuse_windows_from_elsewhere(env: &Environment, platform: &Platform) -> Result<()> {
+    if env.cargo("HOST").is_none_or(|host| host.contains("windows")) {
+        return Ok(());
+    }
+    let message = format!("nvcc builds for {} only on Windows, with MSVC", platform.triple);
+    Err(Error::new(ErrorKind::Toolkit, message)
+        .help("build there; with a `.snapshot(..)`, WARPSMITH_CHECK_ONLY=1 type-checks here"))
+}
+
+fn locate(env: &Environment, origin: &str, compiler: &str) -> Result<PathBuf> {
+    let refuse = |why: &str| {
+        Error::new(ErrorKind::Toolkit, format!("{origin} is `{compiler}`, which {why}"))
+    };
+    let folder = Some(env.working_folder().join(compiler)).filter(|folder| folder.is_dir());
+    let Some(path) = env.which(compiler).or(folder) else {
+        return Err(refuse("is no program or folder").help(
+            "name one C++ compiler, such as g++-13, with no arguments and no wrapper before it",
+        ));
+    };
+    if upsets_a_shell(&path) {
+        return Err(refuse(
+            "has a `$`, backtick, quote or backslash in its path, and nvcc would hand that to a shell",
+        )
+        .help("move the compiler, or link to it from a plain path"));
+    }
+    Ok(path)
+}
+
+fn cross_compiler(env: &Environment, platform: &Platform) -> Result<PathBuf> {
+    let triple = &platform.triple;
+    let variables =
+        [format!("CXX_{triple}"), format!("CXX_{}", triple.replace('-', "_")), "TARGET_CXX".into()];
+    for variable in &variables {
+        if let Some(compiler) = env.text(variable)? {
+            // These variables are shared with the `cc` crate, which allows a cache in front.
+            let bare =
+                ["ccache ", "sccache "].iter().find_map(|cache| compiler.strip_prefix(cache));
+            return locate(env, variable, bare.unwrap_or(compiler).trim());
+        }
+    }
+    let usual = format!("{}g++", platform.tool_prefix());
+    env.which(&usual).ok_or_else(|| {
+        Error::new(
+            ErrorKind::Toolkit,
+            format!("building for {triple} needs a C++ cross compiler, and {usual} is not on PATH"),
+        )
+        .help(format!("install it, or name another in NVCC_CCBIN or {}", variables[1]))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use warpsmith_arch::CudaVersion;
+
+    fn windows(features: &str) -> Platform {
+        let triple = "x86_64-pc-windows-msvc";
+        let pairs = [("HOST", triple), ("TARGET", triple), ("CARGO_CFG_TARGET_FEATURE", features)];
+        Platform::of(&Environment::from_pairs(
+            pairs.map(|(name, value)| (name.into(), value.into())),
+        ))
+    }
+
+    #[test]
+    fn msvc_gets_its_folder_its_environment_and_the_conforming_preprocessor() {
+        let folder = r"C:\Program Files\Microsoft Visual Studio\2022\VC\bin\Hostx64\x64";
+        let variables = vec![("INCLUDE".into(), r"C:\Windows Kits\10\Include".into())];
+        let host = Host { platform: windows(""), ccbin: Some(folder.into()), variables };
+        let command = host.nvcc(&Toolkit::pretend(CudaVersion::new(13, 2), &[89]));
+        assert_eq!(command.args, ["-ccbin", folder, "-Xcompiler", "/Zc:preprocessor"]);
+        let include = ("INCLUDE".into(), Some(r"C:\Windows Kits\10\Include".into()));
+        assert!(command.variables.contains(&include));
+    }
+
+    #[test]
+    fn a_cross_build_takes_the_headers_that_the_toolkit_has() {
+        let root = tempfile::tempdir().unwrap();
+        let mut toolkit = Toolkit::pretend(CudaVersion::new(12, 9), &[87]);
+        toolkit.include_dir = root.path().join("targets/x86_64-linux/include");
+        let platform =
+            Platform { is_cross: true, is_aarch64: true, family: Family::Gnu, ..windows("") };
+        let host = Host { platform, ccbin: None, variables: Vec::new() };
+        assert_eq!(host.nvcc(&toolkit).args, ["--target-directory", "x86_64-linux"]);
+
+        let header = root.path().join("targets/sbsa-linux/include/crt/host_config.h");
+        crate::world::files::write_if_changed(&header, "").unwrap();
+        assert_eq!(host.nvcc(&toolkit).args, ["--target-directory", "sbsa-linux"]);
+    }
+
+    #[test]
+    fn objects_match_the_runtime_and_relocation_model_of_rust() {
+        let flags = |platform: Platform| platform.family.object_flags();
+        assert_eq!(flags(windows("sse2")), ["-Xcompiler", "/MD"]);
+        assert_eq!(flags(windows("crt-static,sse2")), ["-Xcompiler", "/MT"]);
+        assert_eq!(flags(Platform { family: Family::Gnu, ..windows("") }), ["-Xcompiler", "-fPIC"]);
+    }
+}

@@ -1,0 +1,11 @@
+//! Helpers that know nothing of CUDA or Cargo.
+
+pub mod bytes;
+pub mod digest;
+pub mod encoding;
+pub mod error;
+pub mod identifiers;
+pub mod lists;
+pub mod memo;
+pub mod shell;
+pub mod tabbed;

@@ -1,0 +1,108 @@
+//! Paths that read the same in every checkout and target folder.
+
+use crate::util::error::{Error, Result};
+use crate::world::environment::Environment;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+
+/// Stands for Cargo's `OUT_DIR` in a shortened path.
+pub(crate) const OUT_DIR_MARK: &str = "[OUT_DIR]";
+
+/// The two folders that differ between otherwise equal builds.
+pub(crate) struct Roots {
+    pub of_crate: PathBuf,
+    pub out_dir: PathBuf,
+    /// Each folder with a final separator, and what replaces it. `OUT_DIR` comes first, since it
+    /// usually lies inside the crate.
+    pub replacements: [(String, String); 2],
+}
+
+impl Roots {
+    pub fn new(env: &Environment) -> Result<Self> {
+        let out_dir = env.unwatched("OUT_DIR").ok_or_else(|| {
+            Error::input("OUT_DIR is not set")
+                .help("call warpsmith-build from a build script, which Cargo runs")
+        })?;
+        let of_crate = tidy(&env.working_folder());
+        let out_dir = tidy(&of_crate.join(out_dir));
+        let prefix = |folder: &Path| {
+            Ok(format!("{}{MAIN_SEPARATOR}", as_text(folder)?.trim_end_matches(MAIN_SEPARATOR)))
+        };
+        let replacements =
+            [(prefix(&out_dir)?, format!("{OUT_DIR_MARK}/")), (prefix(&of_crate)?, String::new())];
+        Ok(Self { of_crate, out_dir, replacements })
+    }
+
+    /// Makes a user's path absolute. Links and `..` are left alone.
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        tidy(&self.of_crate.join(path))
+    }
+
+    pub fn shorten(&self, path: &str) -> String {
+        for (prefix, replacement) in &self.replacements {
+            if let Some(rest) = path.strip_prefix(prefix.as_str()) {
+                let rest = rest.trim_start_matches('/');
+                return replacement.clone()
+                    + &if cfg!(windows) { rest.replace('\\', "/") } else { rest.to_owned() };
+            }
+            if path == &prefix[..prefix.len() - 1] {
+                return format!("{replacement}.");
+            }
+        }
+        path.to_owned()
+    }
+
+    /// Shortens every path in a compiler's message.
+    pub fn shorten_within(&self, message: &str) -> String {
+        let mut message = message.to_owned();
+        for (prefix, short) in &self.replacements {
+            // A crate at `/` would match every separator.
+            if prefix.len() > 1 {
+                message = message.replace(prefix, short);
+            }
+        }
+        message
+    }
+
+    /// The inverse of [`shorten`](Self::shorten).
+    pub fn expand(&self, short: &str) -> PathBuf {
+        match short.strip_prefix(self.replacements[0].1.as_str()) {
+            Some(rest) => self.out_dir.join(rest),
+            None => self.of_crate.join(short),
+        }
+    }
+}
+
+/// Drops `.`, doubled separators, and the `\\?\` that cl.exe rejects.
+fn tidy(path: &Path) -> PathBuf {
+    let plain = match path.to_str().and_then(|text| text.strip_prefix(r"\\?\")) {
+        Some(on_drive) if on_drive.get(1..2) == Some(":") => on_drive.into(),
+        Some(on_share) if on_share.starts_with(r"UNC\") => on_share.replacen("UNC", r"\", 1).into(),
+        _ => path.to_owned(),
+    };
+    plain.components().collect()
+}
+
+/// A path as one line of text, which is all that a compiler's input files can carry.
+pub(crate) fn as_text(path: &Path) -> Result<&str> {
+    let refuse = |why| {
+        Error::input(format!("the path {path:?} {why}, so it cannot be given to nvcc; rename it"))
+    };
+    match path.to_str() {
+        None => Err(refuse("is not valid Unicode")),
+        Some(text) if text.contains(['\n', '\r', '\0']) => {
+            Err(refuse("has a line break or NUL in it"))
+        }
+        Some(text) => Ok(text),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_verbatim_windows_path_loses_the_prefix_that_msvc_rejects() {
+        assert_eq!(tidy(Path::new(r"\\?\E:\my tools\proj")), Path::new(r"E:\my tools\proj"));
+        assert_eq!(tidy(Path::new(r"\\?\UNC\server\share")), Path::new(r"\\server\share"));
+    }
+}

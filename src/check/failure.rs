@@ -1,0 +1,9 @@
+//! Ending a check with an error.
+
+use warpsmith_arch::message::Message;
+
+/// In a constant, the panic becomes a compile error at the caller's span.
+#[track_caller]
+pub(super) const fn fail(message: &Message) -> ! {
+    panic!("{}", message.as_str())
+}

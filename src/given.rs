@@ -1,0 +1,86 @@
+//! An argument's type, as a value that can be compared with a parameter at run time.
+
+use crate::float::{F8E4M3, F8E5M2, bf16, f16};
+use std::{any::TypeId, fmt};
+use warpsmith_arch::abi::{Param, Scalar};
+
+/// What an argument is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Given {
+    Value {
+        scalar: Option<Scalar>,
+        size: u32,
+    },
+    Buffer {
+        element: Option<Scalar>,
+        is_mutable: bool,
+    },
+    Address,
+    /// A literal that its parameter cannot hold.
+    Unfit {
+        is_float: bool,
+    },
+}
+
+#[inline]
+fn scalar_of<T: 'static>() -> Option<Scalar> {
+    macro_rules! first_match {
+        ($($type:ty => $scalar:ident),*) => {
+            $(if TypeId::of::<T>() == TypeId::of::<$type>() { Some(Scalar::$scalar) } else)* { None }
+        };
+    }
+    first_match!(
+        f32 => F32, i32 => I32, u32 => U32, usize => U64, u64 => U64, f64 => F64, i64 => I64, isize => I64,
+        f16 => F16, bf16 => Bf16, u8 => U8, i8 => I8, u16 => U16, i16 => I16, bool => Bool,
+        F8E4M3 => F8E4M3, F8E5M2 => F8E5M2, u128 => U128, i128 => I128
+    )
+}
+
+impl Given {
+    pub(crate) fn value<T: 'static>() -> Self {
+        Self::Value { scalar: scalar_of::<T>(), size: size_of::<T>() as u32 }
+    }
+
+    pub(crate) fn buffer<T: 'static>(is_mutable: bool) -> Self {
+        Self::Buffer { element: scalar_of::<T>(), is_mutable }
+    }
+
+    /// The rules of the trait `Argument`, at run time.
+    #[inline]
+    pub(crate) fn fits(self, param: Param) -> bool {
+        match (self, param) {
+            (Self::Value { scalar, .. }, Param::Value(wanted)) => scalar == Some(wanted),
+            (Self::Value { size, .. }, Param::Bytes(wanted)) => {
+                fills(size as usize, wanted as usize)
+            }
+            (Self::Buffer { element, .. }, Param::Const(wanted))
+            | (Self::Buffer { element, is_mutable: true }, Param::Mut(wanted)) => {
+                wanted.is_none() || wanted == element
+            }
+            (Self::Address, Param::Const(_) | Param::Mut(_)) => true,
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Display for Given {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Value { scalar: Some(scalar), .. } => write!(f, "`{}`", scalar.rust_name()),
+            Self::Value { size, .. } => write!(f, "a value of {size} bytes"),
+            Self::Buffer { element, is_mutable } => {
+                let borrow = if is_mutable { "&mut" } else { "&" };
+                write!(f, "a `{borrow}` buffer of {}", element.map_or("structs", Scalar::rust_name))
+            }
+            Self::Address => f.write_str("a pointer"),
+            Self::Unfit { is_float } => {
+                write!(f, "this {} literal", if is_float { "floating-point" } else { "integer" })
+            }
+        }
+    }
+}
+
+/// Whether a value of `size` bytes suits a struct parameter. An empty C++ struct has one byte.
+pub(crate) const fn fills(size: usize, parameter: usize) -> bool {
+    size == parameter || size == 0 && parameter == 1
+}

@@ -1,0 +1,56 @@
+//! Loading a kernel for a GPU, the first time that it is needed there.
+
+use crate::error::{ErrorKind, Result, listed};
+use crate::loaded::{LoadedKernel, kernel_attribute};
+use crate::machine::Machine;
+use crate::table::Entry;
+use cudarc::driver::CudaContext;
+use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
+use std::ffi::CString;
+use warpsmith_arch::{Code, KernelLimits};
+
+#[inline]
+pub(crate) fn get(entry: Entry, context: &CudaContext) -> Result<&'static LoadedKernel> {
+    let (_, slots) = (entry.file().state)();
+    slots[entry.index].get_or_load(context.cu_device(), || load(entry, context))
+}
+
+#[cold]
+fn load(entry: Entry, context: &CudaContext) -> Result<LoadedKernel> {
+    context.bind_to_thread()?;
+    let machine = Machine::of(context)?;
+    let (code, mut limits) = variant_for(entry, &machine)?;
+    let symbol = CString::new(entry.symbol()).unwrap_or_default();
+    let handle = machine.take_from(entry.file(), entry.name(), |library| {
+        let mut handle = std::ptr::null_mut();
+        // SAFETY: the library is loaded, and the name ends in NUL.
+        unsafe { sys::cuLibraryGetKernel(&raw mut handle, library, symbol.as_ptr()) }.result()?;
+        // For PTX, only the driver knows these.
+        let ask = |attribute| kernel_attribute(handle, context.cu_device(), attribute);
+        limits.registers = ask(Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?.unsigned_abs();
+        limits.static_shared = ask(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?.unsigned_abs();
+        Ok(handle)
+    })?;
+    let names = (entry.name(), entry.signature());
+    LoadedKernel::new(names, handle, code, limits, machine.capability, context)
+}
+
+/// The code that the machine will run, and the kernel's limits in it.
+fn variant_for(entry: Entry, machine: &Machine) -> Result<(Code, KernelLimits)> {
+    let (file, gpu) = (entry.file(), machine.capability);
+    let Some(index) = Code::best_for(file.codes, gpu) else {
+        // A driver may take code that our rules did not expect it to; the nearest then stands in.
+        let distance = |code: Code| code.target().capability.number().abs_diff(gpu.number());
+        let nearest = entry.variants().min_by_key(|(code, _)| distance(*code));
+        return Ok(nearest.unwrap_or((Code::Machine(gpu.into()), KernelLimits::NONE)));
+    };
+    let Some(limits) = entry.limits_in(index) else {
+        let why = format!(
+            "this GPU runs {}, and the kernel exists only in {}; choose another where `runs_on` is false",
+            file.codes[index],
+            listed(entry.variants().map(|(code, _)| code))
+        );
+        return Err(machine.cannot_load(file, entry.name(), ErrorKind::NoImage, &why));
+    };
+    Ok((file.codes[index], *limits))
+}
