@@ -4,7 +4,7 @@ use crate::given::fills;
 use crate::prepared::Prepared;
 use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr};
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 use std::marker::PhantomData;
 
 /// In a [`Kernel`](crate::Kernel)'s type, a struct or enum parameter of `N` bytes.
@@ -35,7 +35,7 @@ pub trait Argument<Param, Via> {
 }
 
 /// A type whose buffers a kernel may see as `E`: `E` itself, `usize` for `u64`, `isize` for `i64`,
-/// and anything for `c_void`. The compiler infers `Via`.
+/// `c_char` for `i8`, and anything for `c_void`. The compiler infers `Via`.
 #[doc(hidden)]
 pub trait Element<E, Via> {}
 
@@ -45,6 +45,7 @@ pub(crate) mod via {
 
     pub struct Same;
     pub struct PointerSized;
+    pub struct Char;
     pub struct Untyped;
     /// The only one with a size, which is that of the parameter.
     pub struct Struct<const N: usize>(#[allow(dead_code, reason = "kept for its size")] [u8; N]);
@@ -81,10 +82,26 @@ pub trait Pointer {}
 impl<T> Pointer for *const T {}
 impl<T> Pointer for *mut T {}
 
+/// `c_char` where that is `u8`, as on Arm, and else a type without values. A `char` is `i8` in
+/// every kernel's type, so that the type is the same everywhere.
+type UnsignedChar = <c_char as CharType>::IfUnsigned;
+
+#[doc(hidden)]
+pub trait CharType {
+    type IfUnsigned;
+}
+impl CharType for u8 {
+    type IfUnsigned = u8;
+}
+impl CharType for i8 {
+    type IfUnsigned = Bytes<0>;
+}
+
 fits! {
     [T: DeviceRepr] T as T, via::Same => |value, _| Prepared::borrowed(value);
     [] usize as u64, via::PointerSized => |value, _| Prepared::inline(*value as u64);
     [] isize as i64, via::PointerSized => |value, _| Prepared::inline(*value as i64);
+    [] UnsignedChar as i8, via::Char => |value, _| Prepared::inline(*value);
     [T: DeviceRepr, const N: usize] T as Bytes<N>, via::Struct<N> => |value, _| Prepared::borrowed(value);
     [T: DeviceRepr, const N: usize] &T as Bytes<N>, via::Reference => |value, _| {
         const { assert!(fills(size_of::<T>(), N), "a struct passed by `&` differs in size from its parameter") };
@@ -92,11 +109,11 @@ fits! {
     };
 
     [E, Via, T: Element<E, Via>, B: DevicePtr<T>] &B as *const E, via::Buffer<T, Via> =>
-        |buffer, stream| Prepared::buffer(B::device_ptr(buffer, stream));
+        |buffer, stream| Prepared::buffer(&**buffer, stream);
     [E, Via, T: Element<E, Via>, B: DevicePtr<T>] &mut B as *const E, via::Buffer<T, Via> =>
-        |buffer, stream| Prepared::buffer(B::device_ptr(buffer, stream));
+        |buffer, stream| Prepared::buffer(&**buffer, stream);
     [E, Via, T: Element<E, Via>, B: DevicePtrMut<T>] &mut B as *mut E, via::Buffer<T, Via> =>
-        |buffer, stream| Prepared::buffer(B::device_ptr_mut(buffer, stream));
+        |buffer, stream| Prepared::buffer_mut(&mut **buffer, stream);
 
     [P: Pointer] Null as P, via::Address => |_, _| Prepared::address(0);
     [P: Pointer] RawPtr as P, via::Address => |pointer, _| Prepared::address(pointer.0);
@@ -108,3 +125,4 @@ impl<T> Element<T, via::Same> for T {}
 impl<T> Element<c_void, via::Untyped> for T {}
 impl Element<u64, via::PointerSized> for usize {}
 impl Element<i64, via::PointerSized> for isize {}
+impl Element<i8, via::Char> for UnsignedChar {}

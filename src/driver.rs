@@ -8,8 +8,7 @@ use warpsmith_arch::{ComputeCapability, CudaVersion};
 
 /// The first to have `cuLibraryLoadData`.
 const OLDEST: CudaVersion = CudaVersion::new(12, 0);
-const LIBRARY_NAMES: &[&str] =
-    if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so", "libcuda.so.1"] };
+const LIBRARY_NAME: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
 /// The primary context of the GPU with this index. Unlike `CudaContext::new`, it returns an error
 /// where there is no driver.
@@ -26,11 +25,7 @@ const LIBRARY_NAMES: &[&str] =
 /// [`ErrorKind::NoDriver`] if the driver is missing, broken or older than CUDA 12.0,
 /// [`ErrorKind::NoGpu`] if it shows no such GPU, and [`ErrorKind::Driver`] if it cannot open it.
 pub fn context(ordinal: usize) -> Result<Arc<CudaContext>> {
-    if !is_installed() {
-        let message = "no NVIDIA driver is installed (its library could not be loaded); install one, \
-            or in a container pass the GPU in, as with `docker run --gpus all`";
-        return Err(Error::new(ErrorKind::NoDriver, message.into()));
-    }
+    load_library()?;
     let count = match result::init().and_then(|()| result::device::get_count()) {
         Ok(count) => count,
         Err(cause) if cause.0 == CUresult::CUDA_ERROR_NO_DEVICE => 0,
@@ -73,11 +68,32 @@ pub fn capability(context: &CudaContext) -> Result<ComputeCapability> {
     Ok(ComputeCapability::new(major.unsigned_abs(), minor.unsigned_abs()))
 }
 
-fn is_installed() -> bool {
-    static LIBRARY: OnceLock<Option<libloading::Library>> = OnceLock::new();
+fn load_library() -> Result<()> {
+    static LIBRARY: OnceLock<Result<libloading::Library>> = OnceLock::new();
     // SAFETY: this is the library that cudarc is about to load, and it is never unloaded.
-    let open = |name: &&str| unsafe { libloading::Library::new(*name) }.ok();
-    LIBRARY.get_or_init(|| LIBRARY_NAMES.iter().find_map(open)).is_some()
+    let open = |name: &str| unsafe { libloading::Library::new(name) };
+    let load = || match cfg!(windows) {
+        true => open(LIBRARY_NAME),
+        false => open("libcuda.so").or_else(|_| open(LIBRARY_NAME)),
+    };
+    let loaded = LIBRARY.get_or_init(|| load().map_err(|cause| cannot_load(&cause)));
+    loaded.as_ref().map(drop).map_err(Error::clone)
+}
+
+fn cannot_load(cause: &dyn std::error::Error) -> Error {
+    let said = cause.source().unwrap_or(cause).to_string();
+    // The loader names what it misses: the library itself, or one that it needs. Windows does not.
+    let is_absent = cfg!(windows) || said.starts_with(&format!("{LIBRARY_NAME}: cannot open"));
+    let message = match is_absent {
+        true => format!(
+            "no NVIDIA driver is installed ({said}); install one, or in a container pass the GPU \
+             in, as with `docker run --gpus all`"
+        ),
+        false => format!(
+            "the NVIDIA driver's {LIBRARY_NAME} cannot be loaded ({said}); reinstall the driver, or put what it lacks on LD_LIBRARY_PATH"
+        ),
+    };
+    Error::new(ErrorKind::NoDriver, message)
 }
 
 /// The newest CUDA that the driver supports, if that is new enough.

@@ -5,8 +5,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::given::Given;
 use crate::prepared::{Inline, Prepared};
 use crate::table::Entry;
-use cudarc::driver::sys::CUdeviceptr;
-use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, SyncOnDrop};
+use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr};
 use std::{fmt, marker::PhantomData};
 use warpsmith_arch::abi::{Param, Scalar};
 
@@ -77,7 +76,7 @@ unsafe impl Send for DynArg<'_> {}
 enum Payload {
     Value(Inline),
     /// A borrowed buffer, and the function that knows its type.
-    Buffer(*mut (), for<'s> unsafe fn(*mut (), &'s CudaStream) -> (CUdeviceptr, SyncOnDrop<'s>)),
+    Buffer(*mut (), for<'s> unsafe fn(*mut (), &'s CudaStream) -> Prepared<'s>),
 }
 
 impl<'a> DynArg<'a> {
@@ -92,29 +91,29 @@ impl<'a> DynArg<'a> {
 
     /// A buffer that the kernel only reads.
     pub fn buffer<T: 'static, B: DevicePtr<T> + Sync>(buffer: &'a B) -> Self {
-        unsafe fn address<T, B: DevicePtr<T>>(
+        unsafe fn prepare<T, B: DevicePtr<T>>(
             buffer: *mut (),
             stream: &CudaStream,
-        ) -> (CUdeviceptr, SyncOnDrop<'_>) {
+        ) -> Prepared<'_> {
             // SAFETY: the caller passes the `&B` that was stored, with a lifetime within its own.
             // The guard borrows from the buffer, so it is valid for that long too.
-            unsafe { std::mem::transmute((*buffer.cast::<B>()).device_ptr(stream)) }
+            unsafe { std::mem::transmute(Prepared::buffer(&*buffer.cast::<B>(), stream)) }
         }
         let payload =
-            Payload::Buffer(std::ptr::from_ref(buffer).cast_mut().cast(), address::<T, B>);
+            Payload::Buffer(std::ptr::from_ref(buffer).cast_mut().cast(), prepare::<T, B>);
         Self { payload, given: Given::buffer::<T>(false), borrow: PhantomData }
     }
 
     /// A buffer that the kernel may write.
     pub fn buffer_mut<T: 'static, B: DevicePtrMut<T> + Send>(buffer: &'a mut B) -> Self {
-        unsafe fn address<T, B: DevicePtrMut<T>>(
+        unsafe fn prepare<T, B: DevicePtrMut<T>>(
             buffer: *mut (),
             stream: &CudaStream,
-        ) -> (CUdeviceptr, SyncOnDrop<'_>) {
+        ) -> Prepared<'_> {
             // SAFETY: as for `buffer`, and the stored reference was exclusive.
-            unsafe { std::mem::transmute((*buffer.cast::<B>()).device_ptr_mut(stream)) }
+            unsafe { std::mem::transmute(Prepared::buffer_mut(&mut *buffer.cast::<B>(), stream)) }
         }
-        let payload = Payload::Buffer(std::ptr::from_mut(buffer).cast(), address::<T, B>);
+        let payload = Payload::Buffer(std::ptr::from_mut(buffer).cast(), prepare::<T, B>);
         Self { payload, given: Given::buffer::<T>(true), borrow: PhantomData }
     }
 
@@ -130,9 +129,9 @@ impl<'a> DynArg<'a> {
     fn prepared<'s>(&'s mut self, stream: &'s CudaStream) -> Prepared<'s> {
         let prepared = match self.payload {
             Payload::Value(value) => Prepared::inline(value),
-            Payload::Buffer(buffer, address) => {
+            Payload::Buffer(buffer, prepare) => {
                 // SAFETY: the pointer is this function's own, and `self` keeps it borrowed for `'s`.
-                Prepared::buffer(unsafe { address(buffer, stream) })
+                unsafe { prepare(buffer, stream) }
             }
         };
         prepared.checked_as(self.given)
@@ -153,9 +152,9 @@ fits! {
     [T: DeviceRepr + 'static] &T as Dynamic, via::Reference =>
         |value, _| Prepared::borrowed(*value).checked_as(Given::Value { scalar: None, size: size_of::<T>() as u32 });
     [T: 'static, B: DevicePtr<T>] &B as Dynamic, via::Buffer<T, via::RunTime> =>
-        |buffer, stream| Prepared::buffer(B::device_ptr(buffer, stream)).checked_as(Given::buffer::<T>(false));
+        |buffer, stream| Prepared::buffer(&**buffer, stream).checked_as(Given::buffer::<T>(false));
     [T: 'static, B: DevicePtrMut<T>] &mut B as Dynamic, via::Buffer<T, via::RunTime> =>
-        |buffer, stream| Prepared::buffer(B::device_ptr_mut(buffer, stream)).checked_as(Given::buffer::<T>(true));
+        |buffer, stream| Prepared::buffer_mut(&mut **buffer, stream).checked_as(Given::buffer::<T>(true));
     [] Null as Dynamic, via::Address => |_, _| Prepared::address(0).checked_as(Given::Address);
     [] RawPtr as Dynamic, via::Address => |pointer, _| Prepared::address(pointer.0).checked_as(Given::Address);
     [Via: via::Nullable, A: Argument<Dynamic, Via>] Option<A> as Dynamic, via::Optional<Via> =>

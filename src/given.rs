@@ -36,6 +36,11 @@ fn scalar_of<T: 'static>() -> Option<Scalar> {
     )
 }
 
+#[inline]
+fn passes_for(given: Option<Scalar>, wanted: Scalar) -> bool {
+    given == Some(wanted) || wanted == Scalar::I8 && given == scalar_of::<std::ffi::c_char>()
+}
+
 impl Given {
     pub(crate) fn value<T: 'static>() -> Self {
         Self::Value { scalar: scalar_of::<T>(), size: size_of::<T>() as u32 }
@@ -49,15 +54,18 @@ impl Given {
     #[inline]
     pub(crate) fn fits(self, param: Param) -> bool {
         match (self, param) {
-            (Self::Value { scalar, .. }, Param::Value(wanted)) => scalar == Some(wanted),
+            (Self::Value { scalar, .. }, Param::Value(wanted)) => passes_for(scalar, wanted),
             (Self::Value { size, .. }, Param::Bytes(wanted)) => {
                 fills(size as usize, wanted as usize)
             }
             (Self::Buffer { element, .. }, Param::Const(wanted))
             | (Self::Buffer { element, is_mutable: true }, Param::Mut(wanted)) => {
-                wanted.is_none() || wanted == element
+                wanted.is_none_or(|wanted| passes_for(element, wanted))
             }
-            (Self::Address, Param::Const(_) | Param::Mut(_)) => true,
+            (Self::Address, Param::Const(_) | Param::Mut(_))
+            | (Self::Address | Self::Buffer { .. } | Self::Value { size: 8, .. }, Param::Unknown) => {
+                true
+            }
             _ => false,
         }
     }

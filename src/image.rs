@@ -1,7 +1,8 @@
 //! Handing a compiled file to the driver.
 
+use crate::since_12::{self, CUlibrary};
 use cudarc::driver::DriverError;
-use cudarc::driver::sys::{self, CUlibrary, CUresult};
+use cudarc::driver::sys::CUresult;
 use std::ptr::null_mut;
 use std::sync::{Mutex, PoisonError};
 
@@ -66,18 +67,21 @@ impl Image {
             Contents::Missing => return Err(DriverError(CUresult::CUDA_ERROR_INVALID_IMAGE)),
         };
         let mut library = null_mut();
+        // Without this, the driver keeps a copy of the image.
+        let mut option = since_12::CUlibraryOption::CU_LIBRARY_BINARY_IS_PRESERVED;
+        let mut is_on = std::ptr::without_provenance_mut(1);
         // SAFETY: `data` is a fat binary or NUL-terminated PTX, by the constructors' contracts, and
-        // lives for ever.
+        // lives for ever, as the option promises.
         unsafe {
-            sys::cuLibraryLoadData(
+            since_12::cuLibraryLoadData(
                 &raw mut library,
                 data.as_ptr().cast(),
                 null_mut(),
                 null_mut(),
                 0,
-                null_mut(),
-                null_mut(),
-                0,
+                &raw mut option,
+                &raw mut is_on,
+                1,
             )
         }
         .result()?;

@@ -62,7 +62,7 @@ impl<Params> Kernel<Params> {
         }
     }
 
-    /// Loads it for a context's GPU, as its first launch there would.
+    /// Loads it into a context, as its first launch there would.
     ///
     /// ```no_run
     /// # fn run(saxpy: warpsmith::Kernel) -> Result<(), warpsmith::Error> {
@@ -76,7 +76,9 @@ impl<Params> Kernel<Params> {
     /// [`NoImage`](crate::ErrorKind::NoImage) if the program has no code of it that this GPU and
     /// driver can run, and [`Driver`](crate::ErrorKind::Driver) if the driver fails otherwise.
     pub fn load(self, context: &CudaContext) -> Result<&'static LoadedKernel, Error> {
-        loading::get(self.entry, context)
+        let loaded = loading::get(self.entry, context)?;
+        let failed = |cause| Error::of_driver(format_args!("cannot load {}", self.name()), cause);
+        loaded.load_into(context).map(|()| loaded).map_err(failed)
     }
 }
 
@@ -130,7 +132,7 @@ pub const fn known<Params>(kernel: Kernel<Params>) -> Option<Kernel> {
 
 /// # Safety
 ///
-/// `file` describes its image truly, and has `N` kernels.
+/// `file` describes its image truly, and has at least `N` kernels.
 #[doc(hidden)]
 pub const unsafe fn all_kernels<const N: usize>(file: &'static File) -> [Kernel; N] {
     // SAFETY: the caller vouches for the file, and the parameters are left to the run time.

@@ -51,6 +51,7 @@ mod passing;
 mod prepared;
 mod shape;
 mod signature;
+mod since_12;
 mod table;
 mod variable;
 
@@ -76,9 +77,9 @@ pub mod __private {
     pub use crate::launch::{Launch, malformed, stream, switch};
     pub use crate::loaded::Slot;
     pub use crate::lookup::find;
-    pub use crate::passing::{PassOther, PassValue, Reborrow};
+    pub use crate::passing::{PassOther, PassRaw, PassValue, Reborrow, Settle};
     pub use crate::shape::{integer, shape};
-    pub use crate::signature::{many_slots, prepare, slots};
+    pub use crate::signature::{hint, many_slots, prepare, slots};
     pub use crate::table::{File, gpus, unpack_all};
     pub use crate::variable::{Variable, variable};
     pub use core::option::Option::{None, Some};

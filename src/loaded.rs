@@ -1,9 +1,8 @@
 //! A kernel on one GPU.
 
 use crate::error::Result;
-use cudarc::driver::sys::{
-    self, CUdevice, CUdevice_attribute as Device, CUfunction_attribute, CUkernel,
-};
+use crate::since_12::{self, CUkernel};
+use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute as Device, CUfunction_attribute};
 use cudarc::driver::{CudaContext, DriverError};
 use std::fmt;
 use std::sync::OnceLock;
@@ -50,14 +49,14 @@ pub struct LoadedKernel {
     limits: KernelLimits,
     gpu: Limits,
     multiprocessors: u32,
-    /// The largest block and dynamic shared memory, unless the kernel asks for a shape.
+    /// The largest block and dynamic shared memory, if those alone decide a launch.
     pub(crate) plain_bounds: Option<(u32, u32)>,
     has_opted_in: AtomicBool,
     home: OnceLock<Home>,
     next: Slot,
 }
 
-/// The first context to launch a kernel, which is nearly always the only one.
+/// The first context to load a kernel, which is nearly always the only one.
 struct Home {
     context: sys::CUcontext,
     /// Unlike the address, this is never given to another context.
@@ -136,18 +135,22 @@ impl LoadedKernel {
         if let Some(home) = self.home.get().filter(is_current) {
             return Ok(home.function);
         }
-        context.bind_to_thread()?;
-        if self.home.get().is_none() {
-            let mut function = std::ptr::null_mut();
-            // SAFETY: the kernel is loaded, a context is current, and the pointer is to a live value.
-            unsafe { sys::cuKernelGetFunction(&raw mut function, self.handle) }.result()?;
-            let _ = self.home.set(Home {
-                context: context.cu_ctx(),
-                id: current_context_id()?,
-                function,
-            });
+        match self.home.get() {
+            Some(_) => context.bind_to_thread()?,
+            None => self.load_into(context)?,
         }
         Ok(self.handle.cast())
+    }
+
+    /// Has the driver put the code into a context, which it otherwise leaves to the first launch.
+    pub(crate) fn load_into(&self, context: &CudaContext) -> std::result::Result<(), DriverError> {
+        context.bind_to_thread()?;
+        let mut function = std::ptr::null_mut();
+        // SAFETY: the kernel is loaded, a context is current, and the pointer is to a live value.
+        unsafe { since_12::cuKernelGetFunction(&raw mut function, self.handle) }.result()?;
+        let _ =
+            self.home.set(Home { context: context.cu_ctx(), id: current_context_id()?, function });
+        Ok(())
     }
 
     /// `handle` is the driver's for a kernel that has these `limits` on the context's GPU.
@@ -171,7 +174,8 @@ impl LoadedKernel {
         gpu.blocks_per_sm = of_device(Device::CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)?;
         let multiprocessors = of_device(Device::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
         Ok(Self {
-            plain_bounds: (!limits.asks_for_a_shape())
+            plain_bounds: limits
+                .has_plain_bounds()
                 .then(|| (limits.largest_block(&gpu), limits.largest_dynamic_shared(&gpu))),
             name,
             signature,
@@ -199,7 +203,8 @@ impl LoadedKernel {
         let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         let most = self.limits.largest_dynamic_shared(&self.gpu).cast_signed();
         // SAFETY: both handles came from the driver, and are never released.
-        unsafe { sys::cuKernelSetAttribute(attribute, most, self.handle, self.device) }.result()?;
+        unsafe { since_12::cuKernelSetAttribute(attribute, most, self.handle, self.device) }
+            .result()?;
         self.has_opted_in.store(true, Ordering::Release);
         Ok(())
     }
@@ -215,7 +220,7 @@ impl fmt::Debug for LoadedKernel {
 fn current_context_id() -> std::result::Result<u64, DriverError> {
     let mut id = 0;
     // SAFETY: null asks about the current context, and the pointer is to a live integer.
-    unsafe { sys::cuCtxGetId(std::ptr::null_mut(), &raw mut id) }.result()?;
+    unsafe { since_12::cuCtxGetId(std::ptr::null_mut(), &raw mut id) }.result()?;
     Ok(id)
 }
 
@@ -226,6 +231,7 @@ pub(crate) fn kernel_attribute(
 ) -> std::result::Result<i32, DriverError> {
     let mut value = 0;
     // SAFETY: both handles came from the driver, and the pointer is to a live integer.
-    unsafe { sys::cuKernelGetAttribute(&raw mut value, attribute, kernel, device) }.result()?;
+    unsafe { since_12::cuKernelGetAttribute(&raw mut value, attribute, kernel, device) }
+        .result()?;
     Ok(value)
 }

@@ -3,11 +3,12 @@
 use crate::error::{ErrorKind, Result, listed};
 use crate::loaded::{LoadedKernel, kernel_attribute};
 use crate::machine::Machine;
+use crate::since_12;
 use crate::table::Entry;
 use cudarc::driver::CudaContext;
-use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
+use cudarc::driver::sys::CUfunction_attribute as Attribute;
 use std::ffi::CString;
-use warpsmith_arch::{Code, KernelLimits};
+use warpsmith_arch::{Code, KernelLimits, Limits};
 
 #[inline]
 pub(crate) fn get(entry: Entry, context: &CudaContext) -> Result<&'static LoadedKernel> {
@@ -24,11 +25,18 @@ fn load(entry: Entry, context: &CudaContext) -> Result<LoadedKernel> {
     let handle = machine.take_from(entry.file(), entry.name(), |library| {
         let mut handle = std::ptr::null_mut();
         // SAFETY: the library is loaded, and the name ends in NUL.
-        unsafe { sys::cuLibraryGetKernel(&raw mut handle, library, symbol.as_ptr()) }.result()?;
+        unsafe { since_12::cuLibraryGetKernel(&raw mut handle, library, symbol.as_ptr()) }
+            .result()?;
         // For PTX, only the driver knows these.
         let ask = |attribute| kernel_attribute(handle, context.cu_device(), attribute);
         limits.registers = ask(Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?.unsigned_abs();
         limits.static_shared = ask(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?.unsigned_abs();
+        limits.stack = ask(Attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?.unsigned_abs();
+        // A flag such as `-Xptxas --maxntid` reaches the driver's compiler, and not the PTX.
+        let most_threads = ask(Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?.unsigned_abs();
+        if most_threads < limits.largest_block(&Limits::or_guess(machine.capability)) {
+            limits.max_threads = Some(most_threads);
+        }
         Ok(handle)
     })?;
     let names = (entry.name(), entry.signature());
@@ -38,6 +46,11 @@ fn load(entry: Entry, context: &CudaContext) -> Result<LoadedKernel> {
 /// The code that the machine will run, and the kernel's limits in it.
 fn variant_for(entry: Entry, machine: &Machine) -> Result<(Code, KernelLimits)> {
     let (file, gpu) = (entry.file(), machine.capability);
+    if entry.variants().next().is_none() {
+        let why = "its source has it only for other targets (#if __CUDA_ARCH__); choose another \
+            kernel where `runs_on` is false, or add a target that has it to WARPSMITH_ARCHS";
+        return Err(machine.cannot_load(file, entry.name(), ErrorKind::NoImage, why));
+    }
     let Some(index) = Code::best_for(file.codes, gpu) else {
         // A driver may take code that our rules did not expect it to; the nearest then stands in.
         let distance = |code: Code| code.target().capability.number().abs_diff(gpu.number());

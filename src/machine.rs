@@ -2,8 +2,8 @@
 
 use crate::driver;
 use crate::error::{Error, ErrorKind, Result, describe, listed};
+use crate::since_12::CUlibrary;
 use crate::table::File;
-use cudarc::driver::sys::CUlibrary;
 use cudarc::driver::{CudaContext, DriverError};
 use warpsmith_arch::{Code, ComputeCapability, CudaVersion};
 

@@ -1,9 +1,12 @@
+//! What `launch!` does to an argument before it is matched with its parameter.
+//!
 //! A generic function moves a `&mut` that it is given, while a method call reborrows it. So
 //! `launch!` passes variables through one of these methods, and a launch works in a loop.
 
 use crate::argument::{Null, RawPtr};
 use crate::dynamic::DynArg;
 use cudarc::driver::{CudaSlice, CudaView, CudaViewMut, DeviceRepr};
+use std::marker::PhantomData;
 
 #[doc(hidden)]
 pub trait Reborrow {
@@ -40,3 +43,47 @@ impl<T> PassOther for CudaSlice<T> {}
 impl<T> PassOther for CudaView<'_, T> {}
 impl<T> PassOther for CudaViewMut<'_, T> {}
 impl<T> PassOther for Vec<T> {}
+
+/// Never implemented. It is here for its message.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take the raw pointer `{Self}`, which may point into the host's memory",
+    label = "pass `&buffer` or `&mut buffer`, or for a device address `warpsmith::RawPtr(pointer as u64)`"
+)]
+pub trait OnDevice<Any> {}
+
+#[doc(hidden)]
+pub trait PassRaw: Sized {
+    fn __warpsmith_pass<Any>(self) -> RawPtr
+    where
+        Self: OnDevice<Any>,
+    {
+        unreachable!("nothing is `OnDevice`")
+    }
+}
+impl<T: ?Sized> PassRaw for *const T {}
+impl<T: ?Sized> PassRaw for *mut T {}
+
+/// An argument whose type may be left to inference, beside its parameter's type `P`.
+#[doc(hidden)]
+pub struct Hint<P, T>(pub(crate) T, pub(crate) PhantomData<fn() -> P>);
+
+impl<P: DeviceRepr> Hint<P, P> {
+    /// rustc tries this before [`Settle`]'s, and so gives an open type that of the parameter.
+    #[inline]
+    pub fn __warpsmith_settle(self) -> P {
+        self.0
+    }
+}
+
+#[doc(hidden)]
+pub trait Settle<T> {
+    fn __warpsmith_settle(self) -> T;
+}
+
+impl<P, T> Settle<T> for Hint<P, T> {
+    #[inline]
+    fn __warpsmith_settle(self) -> T {
+        self.0
+    }
+}

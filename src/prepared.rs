@@ -2,7 +2,7 @@
 
 use crate::given::Given;
 use cudarc::driver::sys::CUdeviceptr;
-use cudarc::driver::{DeviceRepr, SyncOnDrop};
+use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, SyncOnDrop};
 use std::ffi::c_void;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::NonNull;
@@ -37,13 +37,15 @@ pub struct Prepared<'a> {
     guard: ManuallyDrop<Option<SyncOnDrop<'a>>>,
     /// What it is, unless the compiler has checked that already.
     pub(crate) given: Option<Given>,
+    /// Whether it is a buffer of another context than the launch's.
+    pub(crate) is_foreign: bool,
 }
 
 impl<'a> Prepared<'a> {
     #[inline]
     pub(crate) fn inline<T>(value: T) -> Self {
         let guard = ManuallyDrop::new(None);
-        Self { inline: Inline::new(value), borrowed: None, guard, given: None }
+        Self { inline: Inline::new(value), borrowed: None, guard, given: None, is_foreign: false }
     }
 
     #[inline]
@@ -59,8 +61,21 @@ impl<'a> Prepared<'a> {
     }
 
     #[inline]
-    pub(crate) fn buffer((address, guard): (CUdeviceptr, SyncOnDrop<'a>)) -> Self {
-        Self { guard: ManuallyDrop::new(Some(guard)), ..Self::address(address) }
+    pub(crate) fn buffer<T>(buffer: &'a impl DevicePtr<T>, stream: &'a CudaStream) -> Self {
+        Self::guarded(is_foreign(buffer.stream(), stream), buffer.device_ptr(stream))
+    }
+
+    #[inline]
+    pub(crate) fn buffer_mut<T>(
+        buffer: &'a mut impl DevicePtrMut<T>,
+        stream: &'a CudaStream,
+    ) -> Self {
+        Self::guarded(is_foreign(buffer.stream(), stream), buffer.device_ptr_mut(stream))
+    }
+
+    #[inline]
+    fn guarded(is_foreign: bool, (address, guard): (CUdeviceptr, SyncOnDrop<'a>)) -> Self {
+        Self { guard: ManuallyDrop::new(Some(guard)), is_foreign, ..Self::address(address) }
     }
 
     #[inline]
@@ -74,9 +89,21 @@ impl<'a> Prepared<'a> {
         self.borrowed.unwrap_or(NonNull::from(&self.inline).cast()).as_ptr()
     }
 
+    /// A buffer's address, and whether it has an event for recording its use.
+    pub(crate) fn as_buffer(&self) -> Option<(CUdeviceptr, bool)> {
+        let has_event = matches!(self.guard.as_ref()?, SyncOnDrop::Record(Some(_)));
+        // SAFETY: only `guarded` sets a guard, and it writes an address.
+        Some((unsafe { self.inline.0.as_ptr().cast::<CUdeviceptr>().read() }, has_event))
+    }
+
     /// Records a buffer's use for other streams. A launch that was never made needs none.
     #[inline]
     pub(crate) fn record_use(&mut self) {
         drop(self.guard.take());
     }
+}
+
+#[inline]
+fn is_foreign(owner: &CudaStream, stream: &CudaStream) -> bool {
+    owner.context().cu_ctx() != stream.context().cu_ctx()
 }

@@ -4,6 +4,7 @@ use crate::argument::Argument;
 use crate::check::SizeCheck;
 use crate::dynamic::{self, Dynamic};
 use crate::kernel::Kernel;
+use crate::passing::Hint;
 use crate::prepared::Prepared;
 use crate::table::Entry;
 use cudarc::driver::{CudaStream, DeviceRepr};
@@ -40,6 +41,12 @@ pub fn prepare<'a, P, RunTime, Via, A: Argument<P, Via>>(
     _: SizeCheck<A, Via>,
 ) -> Prepared<'a> {
     argument.prepare(stream)
+}
+
+#[doc(hidden)]
+#[inline]
+pub fn hint<P, RunTime, T>(_: &Position<P, RunTime>, argument: T) -> Hint<P, T> {
+    Hint(argument, PhantomData)
 }
 
 impl<P> Typed<P> {

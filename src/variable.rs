@@ -3,13 +3,15 @@
 use crate::argument::RawPtr;
 use crate::error::{Error, ErrorKind, Result};
 use crate::machine::Machine;
+use crate::since_12;
 use crate::table::File;
 use cudarc::driver::{CudaContext, CudaStream, DeviceRepr, result, sys};
 use std::ffi::{CString, c_void};
 use std::{fmt, marker::PhantomData};
 
 /// A device variable: one `E`, or an array of them. `E` is `c_void` for a struct, which
-/// [`cast`](Self::cast) gives its Rust type. Each context has its own copy.
+/// [`cast`](Self::cast) gives its Rust type. Each context has its own copy, unless it is
+/// `__managed__`.
 ///
 /// ```no_run
 /// # fn run(weights: warpsmith::Variable<f32>) -> Result<(), warpsmith::Error> {
@@ -56,7 +58,7 @@ impl<E> Variable<E> {
         }
         // SAFETY: the variable has room, and `values` stays borrowed until the copy has ended.
         unsafe { result::memcpy_htod_async(address, values, stream.cu_stream()) }?;
-        Ok(stream.synchronize()?)
+        wait_for(stream)
     }
 
     /// All its elements, as they are after the stream's earlier work.
@@ -88,7 +90,7 @@ impl<E> Variable<E> {
                 stream.cu_stream(),
             )
             .result()?;
-            stream.synchronize()?;
+            wait_for(stream)?;
             values.set_len(bytes / size_of::<E>());
         }
         Ok(values)
@@ -133,7 +135,7 @@ impl<E> Variable<E> {
             let (mut address, mut bytes) = (0, 0);
             // SAFETY: the library is loaded, a context is current, and the name ends in NUL.
             unsafe {
-                (sys::cuLibraryGetGlobal(
+                (since_12::cuLibraryGetGlobal(
                     &raw mut address,
                     &raw mut bytes,
                     library,
@@ -141,7 +143,7 @@ impl<E> Variable<E> {
                 )
                 .result())
                 .or_else(|_| {
-                    sys::cuLibraryGetManaged(
+                    since_12::cuLibraryGetManaged(
                         &raw mut address,
                         &raw mut bytes,
                         library,
@@ -153,6 +155,13 @@ impl<E> Variable<E> {
             Ok((address, bytes))
         })
     }
+}
+
+/// cudarc's own `synchronize` returns at once if an error is parked, which would leave a copy in
+/// flight to memory that is about to be freed.
+fn wait_for(stream: &CudaStream) -> Result<()> {
+    // SAFETY: the stream is live, and `locate` has made its context current.
+    Ok(unsafe { result::stream::synchronize(stream.cu_stream()) }?)
 }
 
 impl Variable<c_void> {

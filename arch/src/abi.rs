@@ -42,6 +42,8 @@ pub enum Param {
     Const(Option<Scalar>),
     /// A pointer through which the kernel may write.
     Mut(Option<Scalar>),
+    /// Eight bytes whose type could not be read, which may be a pointer.
+    Unknown,
 }
 
 impl Param {
@@ -50,6 +52,7 @@ impl Param {
         let element = |scalar: Option<Scalar>| scalar.map_or(u32::MAX, |scalar| scalar as u32);
         let (variant, field) = match self {
             Self::Value(scalar) => (0, scalar as u32),
+            Self::Unknown => (0, element(None)),
             Self::Bytes(size) => (1, size),
             Self::Const(scalar) => (2, element(scalar)),
             Self::Mut(scalar) => (3, element(scalar)),
@@ -63,6 +66,7 @@ impl Param {
         let field = word >> 2;
         match (word & 3, Scalar::ALL.get(field as usize).copied()) {
             (0, Some(scalar)) => Self::Value(scalar),
+            (0, None) => Self::Unknown,
             (2, element) => Self::Const(element),
             (3, element) => Self::Mut(element),
             _ => Self::Bytes(field),
@@ -73,7 +77,7 @@ impl Param {
         match self {
             Self::Value(scalar) => scalar.size(),
             Self::Bytes(size) => size,
-            Self::Const(_) | Self::Mut(_) => 8,
+            Self::Const(_) | Self::Mut(_) | Self::Unknown => 8,
         }
     }
 }
@@ -87,6 +91,7 @@ impl fmt::Display for Param {
             Self::Bytes(size) => write!(f, "Bytes<{size}>"),
             Self::Const(scalar) => write!(f, "*const {}", element(scalar)),
             Self::Mut(scalar) => write!(f, "*mut {}", element(scalar)),
+            Self::Unknown => f.write_str("Dynamic"),
         }
     }
 }
@@ -103,7 +108,7 @@ pub enum Column {
     FirstParam,
     ParamCount,
     /// The largest block that suits every code, if each allows the axes of [`Limits::WIDEST`] and
-    /// none asks for a shape; or else 0.
+    /// has plain bounds; or else 0.
     ///
     /// [`Limits::WIDEST`]: crate::Limits::WIDEST
     PlainThreads,
@@ -116,7 +121,7 @@ impl Column {
 }
 
 /// The words of one packed [`KernelLimits`].
-pub const PACKED_WORDS: usize = 12;
+pub const PACKED_WORDS: usize = 13;
 
 /// Flattens limits into words, with 0 for what is absent.
 pub fn pack(limits: &KernelLimits) -> [u32; PACKED_WORDS] {
@@ -135,6 +140,7 @@ pub fn pack(limits: &KernelLimits) -> [u32; PACKED_WORDS] {
         cluster_z,
         limits.max_cluster_blocks.unwrap_or(0),
         u32::from(limits.needs_cluster) | u32::from(limits.grid_counts_clusters) << 1,
+        limits.stack,
     ]
 }
 
@@ -156,5 +162,6 @@ pub const fn unpack(words: [u32; PACKED_WORDS]) -> KernelLimits {
         max_cluster_blocks: bound(words[10]),
         needs_cluster: words[11] & 1 != 0,
         grid_counts_clusters: words[11] & 2 != 0,
+        stack: words[12],
     }
 }

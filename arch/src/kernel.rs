@@ -14,6 +14,8 @@ pub struct KernelLimits {
     pub static_shared: u32,
     /// Named barriers in use; `__syncthreads` takes one.
     pub barriers: u32,
+    /// Bytes of stack for each thread; 0 if unknown, as for PTX.
+    pub stack: u32,
     /// The most threads in a block, from `__launch_bounds__`.
     pub max_threads: Option<u32>,
     /// The only block shape allowed, from `__block_size__`.
@@ -34,6 +36,7 @@ impl KernelLimits {
         registers: 0,
         static_shared: 0,
         barriers: 0,
+        stack: 0,
         max_threads: None,
         required_block: None,
         required_cluster: None,
@@ -57,10 +60,12 @@ impl KernelLimits {
         gpu.shared_per_block_opt_in.saturating_sub(self.static_shared)
     }
 
-    /// Whether it fixes its block's shape, or needs a cluster.
+    /// Whether a launch without clusters is decided by the largest block and shared memory alone.
     #[doc(hidden)]
-    pub const fn asks_for_a_shape(&self) -> bool {
-        self.required_block.is_some() || self.required_cluster.is_some() || self.needs_cluster
+    pub const fn has_plain_bounds(&self) -> bool {
+        let asks_for_a_shape =
+            self.required_block.is_some() || self.required_cluster.is_some() || self.needs_cluster;
+        !asks_for_a_shape && self.check_stack().is_ok()
     }
 
     pub(crate) const fn required_threads(&self) -> Option<u32> {

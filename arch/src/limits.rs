@@ -54,6 +54,9 @@ pub struct Limits {
 impl Limits {
     /// Threads in a warp, on every GPU.
     pub const WARP_SIZE: u32 = 32;
+    /// The most bytes of stack that a kernel can have: the 512 KiB of local memory that a thread
+    /// has on every GPU, less what the driver keeps of it.
+    pub const STACK_PER_THREAD: u32 = 512 * 1024 - 576;
 
     /// The most generous known limits: what these refuse, every known GPU refuses.
     pub const WIDEST: &Self = ComputeCapability::new(9, 0).limits().unwrap();

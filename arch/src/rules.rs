@@ -121,6 +121,21 @@ impl KernelLimits {
         }
     }
 
+    /// Checks that a thread can have the kernel's stack. If not, no launch of it runs.
+    #[inline]
+    pub const fn check_stack(&self) -> Result<(), Violation> {
+        if self.stack > Limits::STACK_PER_THREAD {
+            let bytes = self.stack as i128;
+            return Err(Violation::new(
+                Part::Stack,
+                Rule::StackSize,
+                bytes,
+                Limits::STACK_PER_THREAD,
+            ));
+        }
+        Ok(())
+    }
+
     /// Checks the cluster that a launch gives, or the kernel's own if it gives none.
     #[inline]
     pub const fn check_cluster(

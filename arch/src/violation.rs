@@ -17,6 +17,8 @@ pub enum Part {
     Shared,
     /// The cluster.
     Cluster,
+    /// The kernel's own stack.
+    Stack,
 }
 
 /// A launch rule.
@@ -47,6 +49,8 @@ pub enum Rule {
     WholeClusters,
     /// All blocks of a cooperative launch are resident at once.
     Residency,
+    /// A thread's stack fits in its local memory.
+    StackSize,
 }
 
 /// Why a GPU would refuse a launch.
@@ -122,6 +126,7 @@ impl Violation {
             Part::Block => ("block", " threads"),
             Part::Shared => ("dynamic shared memory", " bytes"),
             Part::Cluster => ("cluster", " blocks"),
+            Part::Stack => ("stack", " bytes per thread"),
         };
         out.text(part);
         match (self.rule, self.axis) {
@@ -141,6 +146,9 @@ impl Violation {
             Rule::RequiredShape => {
                 write_shape(out.text(" is not the "), self.required(kernel));
                 out.text(" that ").text(name).text(" requires")
+            }
+            Rule::StackSize => {
+                out.text(" is over the ").number(limit).text(" that ").text(name).text(" can have")
             }
             Rule::NoClusters => out.text(" is more than ").text(name).text(" can have"),
             Rule::ClusterMissing => out.text(" is missing, and ").text(name).text(" needs one"),
@@ -166,6 +174,7 @@ impl Violation {
                 .text(" static bytes"),
             Rule::NoClusters => out.text("clusters need sm_90 or later"),
             Rule::ClusterSize => out.text("portable cluster size"),
+            Rule::StackSize => out.text("512 KiB of local memory"),
             Rule::WholeClusters => out.text("cluster shape"),
             Rule::Residency => out.text("a cooperative launch keeps every block resident"),
         };
@@ -184,6 +193,7 @@ impl Violation {
                 out.text("launch it only on newer GPUs, and say so with `min_arch = 90`")
             }
             Rule::ClusterMissing => out.text("add `cluster = ..`"),
+            Rule::StackSize => out.text("move its large local arrays into a buffer"),
             Rule::WholeClusters => out.text("use ").number((self.value / limit + 1) * limit),
             Rule::Registers => out
                 .text("use at most ")

@@ -2,7 +2,8 @@
 
 use crate::emit::bindings;
 use crate::gpus::{Gpu, smi};
-use crate::inspect::{self, Declarations, preprocessed, ptx, resources};
+use crate::inspect::cpp::kernels;
+use crate::inspect::{self, Declarations, Request, preprocessed, ptx, resources};
 use crate::metadata::{record, snapshot};
 use crate::toolkit::{DryRun, query};
 use crate::util::tabbed;
@@ -11,6 +12,8 @@ use std::collections::BTreeSet;
 use warpsmith_arch::{Code, ComputeCapability, KernelLimits, Suffix, Target};
 
 const SM_80: Target = Target::new(80, Suffix::Plain);
+const REQUEST: Request =
+    Request { instances: &[], code: Code::Ptx(SM_80), is_system_header: &|_| false };
 const SNAPSHOT: &str = include_str!("../tests/machine/fixtures/version-1.snapshot");
 const AWKWARD: [&str; 24] = [
     "\n",
@@ -132,8 +135,9 @@ fn signatures_agree_with_the_ptx_whatever_the_front_end_wrote() {
                   __global__ __var_used__ void plain(float (*rows)[4]){\n";
     for_seeds(|rng| {
         let parsed = ptx::parse(&if rng.bool() { damaged(rng, text) } else { text.into() });
-        let declared = Declarations::parse(&damaged(rng, stub), &damaged(rng, device), rng.bool());
-        let (module, _) = inspect::describe(&parsed, &declared, &[], Code::Ptx(SM_80));
+        let (stub, device) = (damaged(rng, stub), damaged(rng, device));
+        let declared = Declarations::parse(&stub, &device, rng.bool());
+        let (module, _) = inspect::describe(&parsed, &declared, &REQUEST);
         assert_eq!(module.kernels.len(), parsed.entries.len());
         for (kernel, entry) in module.kernels.iter().zip(&parsed.entries) {
             let sizes: Vec<_> = kernel.parameters.iter().map(|each| each.kind.size()).collect();
@@ -146,9 +150,9 @@ fn signatures_agree_with_the_ptx_whatever_the_front_end_wrote() {
 fn unreadable_front_end_files_leave_sizes_and_a_warning() {
     let parsed = ptx::parse(b".entry plain(\n.param .u64 a\n)\n{\n}\n");
     let (module, warnings) =
-        inspect::describe(&parsed, &Declarations::default(), &[], Code::Ptx(SM_80));
+        inspect::describe(&parsed, &Declarations::parse(b"", b"", false), &REQUEST);
     assert_eq!(module.kernels[0].signature(), "plain(/* 8 bytes */)");
-    assert!(warnings[0].contains("checks only their sizes"), "{warnings:?}");
+    assert!(warnings[0].contains("checks only its size"), "{warnings:?}");
 }
 
 #[test]
@@ -197,7 +201,7 @@ fn line_markers_give_back_every_path_and_survive_damage() {
         let broken = damaged(rng, &text);
         let parsed = preprocessed::parse(&broken, &|path| path.replace('/', ""));
         assert!(parsed.code.len() <= broken.len());
-        assert!(!preprocessed::declares_kernel(&broken, "k"));
+        assert!(kernels::names(&broken).is_empty());
     });
 }
 

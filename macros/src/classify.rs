@@ -89,10 +89,33 @@ pub fn untyped_number(expr: &Expr) -> Option<Number> {
 /// Whether it names something that outlives the launch, and so must not be moved if it is a `&mut`.
 pub fn is_place(expr: &Expr) -> bool {
     match ungrouped(expr) {
-        Expr::Path(path) => !last_name(path).starts_with(char::is_uppercase),
         Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)),
-        other => matches!(other, Expr::Field(_) | Expr::Index(_)),
+        other => matches!(other, Expr::Path(_) | Expr::Field(_) | Expr::Index(_)),
     }
+}
+
+pub fn is_raw_pointer(expr: &Expr) -> bool {
+    match ungrouped(expr) {
+        Expr::Cast(cast) => matches!(*cast.ty, syn::Type::Ptr(_)),
+        other => matches!(other, Expr::RawAddr(_)),
+    }
+}
+
+/// Whether it may take its type from where it is used, as `n.try_into()?` does.
+pub fn may_have_an_open_type(expr: &Expr) -> bool {
+    use Expr::{Await, Block, Call, If, Macro, Match, MethodCall, Try, Unsafe};
+    matches!(
+        ungrouped(expr),
+        Await(_)
+            | Block(_)
+            | Call(_)
+            | If(_)
+            | Macro(_)
+            | Match(_)
+            | MethodCall(_)
+            | Try(_)
+            | Unsafe(_)
+    )
 }
 
 pub fn is_zero(expr: &Expr) -> bool {

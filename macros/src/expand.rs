@@ -60,7 +60,7 @@ pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
     // `match` keeps the options' temporaries alive, and the statement keeps the arguments'.
     quote_spanned! {Span::mixed_site()=> {
         use #private as __warpsmith;
-        use __warpsmith::{PassOther as _, PassValue as _, Reborrow as _};
+        use __warpsmith::{PassOther as _, PassRaw as _, PassValue as _, Reborrow as _, Settle as _};
         #checks
         match (#(#values,)*) {
             (#(#names,)*) => {
@@ -222,14 +222,20 @@ fn argument(
     size_checks: &mut Vec<TokenStream>,
 ) -> TokenStream {
     let span = ends(value).0;
+    let pass = |receiver: TokenStream| {
+        let parentheses = parenthesized(TokenStream::new(), ends(value).1);
+        quote_spanned!(span=> (#receiver).__warpsmith_pass #parentheses)
+    };
     let passed = match untyped_number(value) {
         Some(Number::Integer) => return quote_spanned!(span=> #slot.integer(#value)),
         Some(Number::Float) => return quote_spanned!(span=> #slot.float(#value)),
         None if classify::is_open_cast(value) => return quote_spanned!(span=> #slot.cast(#value)),
         None if classify::is_none(value) => quote_spanned!(span=> __warpsmith::Null),
-        None if classify::is_place(value) => {
-            let parentheses = parenthesized(TokenStream::new(), ends(value).1);
-            quote_spanned!(span=> (#value).__warpsmith_pass #parentheses)
+        None if classify::is_place(value) || classify::is_raw_pointer(value) => {
+            pass(quote!(#value))
+        }
+        None if classify::may_have_an_open_type(value) => {
+            pass(quote_spanned!(span=> __warpsmith::hint(&#slot, #value).__warpsmith_settle()))
         }
         None => value.to_token_stream(),
     };

@@ -34,6 +34,7 @@ struct Written {
 }
 
 pub fn launch(tokens: Vec<TokenTree>) -> Result<Launch> {
+    refuse_template_arguments(&tokens)?;
     let is_option = |three: &[TokenTree]| is_punct(&three[0], ',') && is_punct(&three[2], '=');
     let head = &tokens[..tokens.windows(3).position(is_option).unwrap_or(tokens.len())];
     let opening =
@@ -45,6 +46,39 @@ pub fn launch(tokens: Vec<TokenTree>) -> Result<Launch> {
         None => as_call.parse2(tokens.into_iter().collect())?,
     };
     checked(written)
+}
+
+/// `kernel<float>` and `kernel::<float>`, as C++ would have it.
+fn refuse_template_arguments(tokens: &[TokenTree]) -> Result<()> {
+    let in_path = |token: &&TokenTree| matches!(token, TokenTree::Ident(_)) || is_punct(token, ':');
+    let (path, rest) = tokens.split_at(tokens.iter().take_while(in_path).count());
+    let Some(name) = path.iter().rfind(|token| !is_punct(token, ':')) else { return Ok(()) };
+    let mut depth = 0;
+    let Some(end) = rest.iter().position(|token| {
+        depth += i32::from(is_punct(token, '<')) - i32::from(is_punct(token, '>'));
+        depth == 0
+    }) else {
+        return Ok(());
+    };
+    // A type's arguments are followed by `::`.
+    if end < 2
+        || is_punct(&rest[1], '<')
+        || rest.get(end + 1).is_some_and(|next| is_punct(next, ':'))
+    {
+        return Ok(());
+    }
+    let arguments = stream(&rest[1..end]).to_string().replace(" ,", ",");
+    let spelled = arguments.replace('*', " ptr ").replace("- ", "-").replace('-', "neg");
+    let words = spelled
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .map(|word| word.trim_matches('_'));
+    let suffix: String =
+        words.filter(|word| !word.is_empty()).flat_map(|word| ["_", word]).collect();
+    let message = format!(
+        "each instance of a template is a constant of its own: write `{name}{suffix}`, and unless the \
+         file instantiates it, add `.instantiate(\"{name}<{arguments}>\")` to the build script"
+    );
+    Err(Error::new_spanned(stream(&rest[..=end]), message))
 }
 
 fn is_punct(token: &TokenTree, expected: char) -> bool {
@@ -83,8 +117,18 @@ fn with_chevrons(kernel: &[TokenTree], opening: &TokenTree, rest: &[TokenTree]) 
         ));
     }
     let names = Name::IN_CHEVRONS.map(|name| Ident::new(name.as_str(), opening.span()));
-    let mut options: Vec<_> = names.into_iter().zip(values).collect();
-    options.extend(named_options.parse2(stream(tail))?);
+    let named = named_options.parse2(stream(tail))?;
+    if let [_, _, third] = &values[..]
+        && named.iter().all(|(name, _)| {
+            Name::parse(&name.to_string()).is_some_and(|name| name != Name::Stream)
+        })
+    {
+        return Err(Error::new_spanned(
+            third,
+            "the third value is the dynamic shared memory, and the stream comes fourth: write `<<<grid, block, 0, &stream>>>`",
+        ));
+    }
+    let options = names.into_iter().zip(values).chain(named).collect();
     Ok(Written {
         kernel: syn::parse2(stream(kernel))?,
         arguments: expressions(call.stream())?,

@@ -4,7 +4,7 @@ use super::failure::fail;
 use super::question::Question;
 use crate::kernel::Kernel;
 use crate::min_arch::{first_gpu_from, is_capability};
-use warpsmith_arch::{Code, KernelLimits, Limits, Target, Violation};
+use warpsmith_arch::{Code, ComputeCapability, KernelLimits, Limits, Target, Violation};
 
 impl Question {
     /// Asks every target that has the kernel, and reports the strictest, so that the value which
@@ -25,6 +25,12 @@ impl Question {
             None => None,
         };
         let codes = entry.file().codes;
+        if let Some(floor) = floor
+            && is_above_all(floor, codes)
+        {
+            // The code for such a GPU may have other bounds than any that this build has seen.
+            return self.enforce_for_any_gpu(entry.name());
+        }
         let mut strictest: Option<(Violation, &KernelLimits, Target)> = None;
         let mut was_asked = false;
         let mut index = 0;
@@ -72,4 +78,14 @@ impl Question {
             Ok(()) => false,
         }
     }
+}
+
+const fn is_above_all(floor: ComputeCapability, mut codes: &[Code]) -> bool {
+    while let [code, later @ ..] = codes {
+        if code.target().capability.number() >= floor.number() {
+            return false;
+        }
+        codes = later;
+    }
+    true
 }

@@ -24,20 +24,22 @@ pub const fn check_min_arch(kernel: Option<Kernel>, number: i128) -> bool {
         fail(&not_a_capability(number));
     }
     let Some(kernel) = kernel else { return false };
-    let gpus = kernel.entry.file().gpus;
-    let mut has_newer_code = false;
+    let (gpus, floor) = (kernel.entry.file().gpus, first_gpu_from(number as u32));
+    let (mut is_built_at_floor, mut has_older_code) = (false, false);
     let mut index = 0;
     while index < gpus.len() {
-        if gpus[index].capability.number() as i128 >= number {
-            if kernel.entry.limits_in(index).is_some() {
+        let capability = gpus[index].capability.number();
+        if kernel.entry.limits_in(index).is_some() {
+            if capability >= floor.number() {
                 return false;
             }
-            has_newer_code = true;
+            has_older_code = true;
         }
+        is_built_at_floor |= capability == floor.number();
         index += 1;
     }
-    // A build for older GPUs alone is no mistake: it never reaches this launch.
-    if has_newer_code && !kernel.runs_on(first_gpu_from(number as u32)) {
+    // Any other build may lack the kernel just because of the machine that it is made on.
+    if is_built_at_floor && has_older_code {
         let mut message = Message::EMPTY;
         message.text("no target from sm_").number(number).text(" on has ").text(kernel.name());
         fail(message.text(" (#if __CUDA_ARCH__); lower `min_arch`, or launch another kernel"));

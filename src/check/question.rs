@@ -16,7 +16,11 @@ impl Question {
         match self {
             Self::Block(block) => kernel.check_block(gpu, block),
             Self::Shared(bytes) => kernel.check_shared(gpu, *bytes),
-            Self::Cluster(cluster) => kernel.check_cluster(gpu, cluster.as_ref()),
+            // Every launch of a known kernel asks this, so it carries the rule that no option sways.
+            Self::Cluster(cluster) => match kernel.check_stack() {
+                Ok(()) => kernel.check_cluster(gpu, cluster.as_ref()),
+                refused => refused,
+            },
             Self::Grid(grid, cluster) => kernel.check_grid(gpu, grid, cluster.as_ref()),
             Self::TotalThreads { total, block, cluster } => {
                 match kernel.covering_grid(total, block, cluster.as_ref()) {

@@ -1,5 +1,6 @@
 //! A launch at run time: its options, and the rules applied to them.
 
+mod foreign;
 mod submit;
 
 use crate::dynamic::check_arguments;
@@ -85,6 +86,9 @@ impl Launch {
         {
             check_arguments(kernel.entry, &arguments)?;
         }
+        if arguments.iter().any(|argument| argument.is_foreign) {
+            foreign::check(kernel.name(), stream.context(), &arguments)?;
+        }
         if let Some(number) = self.min_arch {
             check_min_arch(number, kernel, stream.context())?;
         }
@@ -116,6 +120,14 @@ impl Launch {
         let outcome = unsafe { checked.submit(stream, &mut pointers) };
         for argument in &mut arguments {
             argument.record_use();
+        }
+        // cudarc parks a failure to record, which would else strike some later call.
+        if stream.context().is_managing_stream_synchronization()
+            && let Err(cause) = stream.context().check_err()
+        {
+            let what = "was launched, but its use of a buffer could not be recorded";
+            return outcome
+                .and(Err(Error::of_driver(format_args!("{} {what}", loaded.name), cause)));
         }
         outcome
     }
@@ -152,6 +164,7 @@ impl Launch {
     fn apply_rules(self, loaded: &LoadedKernel) -> Result<Option<[u32; 3]>> {
         let (kernel, gpu, cluster) = (loaded.limits(), loaded.gpu(), self.cluster.as_ref());
         let refuse = |violation| refusal(loaded, violation);
+        kernel.check_stack().map_err(refuse)?;
         kernel.check_block(gpu, &self.block).map_err(refuse)?;
         kernel.check_shared(gpu, self.shared).map_err(refuse)?;
         kernel.check_cluster(gpu, cluster).map_err(refuse)?;

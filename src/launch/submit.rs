@@ -2,9 +2,8 @@
 
 use crate::error::{Error, Result};
 use crate::loaded::LoadedKernel;
-use cudarc::driver::sys::{
-    self, CUfunction, CUlaunchAttribute, CUlaunchAttributeID as Id, CUlaunchConfig,
-};
+use crate::since_12::{self, CUlaunchAttribute, CUlaunchAttributeID as Id, CUlaunchConfig};
+use cudarc::driver::sys::{self, CUfunction};
 use cudarc::driver::{CudaStream, DriverError};
 use std::ffi::c_void;
 use std::ptr::null_mut;
@@ -84,7 +83,12 @@ impl Checked {
         }
         // SAFETY: the handles and `attributes` are live, and the caller vouches for the arguments.
         let status = unsafe {
-            sys::cuLaunchKernelEx(&raw const config, function, arguments.as_mut_ptr(), null_mut())
+            since_12::cuLaunchKernelEx(
+                &raw const config,
+                function,
+                arguments.as_mut_ptr(),
+                null_mut(),
+            )
         };
         status.result().map_err(|cause| self.failure(cause))
     }
@@ -93,7 +97,7 @@ impl Checked {
         // SAFETY: all zeroes is a valid attribute, the one that the driver ignores.
         let mut attributes: [CUlaunchAttribute; 3] = unsafe { std::mem::zeroed() };
         let mut count = 0;
-        let mut add = |id, fill: &dyn Fn(&mut sys::CUlaunchAttributeValue)| {
+        let mut add = |id, fill: &dyn Fn(&mut since_12::CUlaunchAttributeValue)| {
             attributes[count].id = id;
             fill(&mut attributes[count].value);
             count += 1;
@@ -127,18 +131,29 @@ impl Checked {
             );
         };
         // How many clusters fit depends on how this very chip groups its multiprocessors.
-        let (mut function, mut clusters) = (null_mut(), 0);
+        let (mut function, mut clusters) = (null_mut(), 0_i32);
         // SAFETY: the kernel is loaded, a context is current, and the pointers are to live values.
         unsafe {
-            sys::cuKernelGetFunction(&raw mut function, self.loaded.raw()).result()?;
-            sys::cuOccupancyMaxActiveClusters(&raw mut clusters, function, config).result()?;
+            since_12::cuKernelGetFunction(&raw mut function, self.loaded.raw()).result()?;
+            since_12::cuOccupancyMaxActiveClusters(&raw mut clusters, function, config).result()?;
         }
         Ok(clusters.unsigned_abs() * cluster.iter().product::<u32>())
     }
 
     #[cold]
     fn failure(&self, cause: DriverError) -> Error {
-        Error::of_driver(format_args!("cannot launch {}", self.loaded.name), cause)
+        let LoadedKernel { name, .. } = self.loaded;
+        let stack = self.loaded.limits().stack;
+        if cause.0 != sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY || stack == 0 {
+            return Error::of_driver(format_args!("cannot launch {name}"), cause);
+        }
+        // The driver sets aside a stack for every thread that the GPU can hold, however few run.
+        let threads = self.loaded.gpu().threads_per_sm * self.loaded.multiprocessors();
+        let needed = (u64::from(stack) * u64::from(threads)) >> 20;
+        let failure = format!(
+            "cannot launch {name}, whose stack of {stack} bytes per thread takes {needed} MiB of this GPU"
+        );
+        Error::of_driver(format_args!("{failure}"), cause)
     }
 }
 

@@ -19,6 +19,7 @@ fn main() {
     }
     (build.dir("kernels").archs("75;80;90").flag("-diag-suppress=177"))
         .for_files("hopper.cu", |file| file.min_arch(90))
+        .for_files("capped.cu", |file| file.flag("-Xptxas=--maxntid=128"))
         .instantiate("math::fill<float, 3>")
         .instantiate("math::fill<double, 3>")
         .instantiate_as("math::fill<__half, 3>", "fill_half")
@@ -27,7 +28,10 @@ fn main() {
     Build::new().file("kernels/basics.cu").archs("75-real").compile("turing_only");
     Build::new()
         .file("kernels/registers/r96.cu")
-        .flag("--maxrregcount=96")
+        .for_files("r96.cu", |file| file.flag("--maxrregcount=96"))
+        .file("kernels/capped.cu")
+        .for_files("capped.cu", |file| file.flag("-Xptxas=--maxntid=128"))
+        .file("kernels/stacks.cu")
         .archs("compute_75")
         .compile("just_in_time");
     Build::new().file("kernels/basics.cu").archs("75").output(Output::Ptx).compile("as_text");

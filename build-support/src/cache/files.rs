@@ -1,7 +1,7 @@
 //! What input files hold right now, read once per build.
 
 use super::store::Cache;
-use super::untraced::Untraced;
+use super::untraced::{Unreported, Untraced};
 use crate::util::digest::{Digest, Key};
 use crate::util::memo::Memo;
 use std::path::{Path, PathBuf};
@@ -76,9 +76,14 @@ impl Files {
         Some((stamp, digest?))
     }
 
-    pub(super) fn untraced(&self, path: &str, stamp: Stamp) -> Arc<Untraced> {
+    pub(super) fn untraced(
+        &self,
+        path: &str,
+        stamp: Stamp,
+        unreported: Unreported,
+    ) -> Arc<Untraced> {
         self.scans.get((path.to_owned(), stamp), || {
-            Arc::new(Untraced::scan(&fs::read(path).unwrap_or_default(), path))
+            Arc::new(Untraced::scan(&fs::read(path).unwrap_or_default(), path, unreported))
         })
     }
 }

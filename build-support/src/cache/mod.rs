@@ -13,3 +13,4 @@ pub(crate) use inputs::Inputs;
 pub(crate) use manifest::{Fingerprint, Manifests};
 pub use store::{Cache, Usage};
 pub(crate) use tracer::{Traced, Tracer};
+pub(crate) use untraced::Unreported;

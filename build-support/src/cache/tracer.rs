@@ -3,6 +3,7 @@
 use super::files::Stamp;
 use super::inputs::Inputs;
 use super::manifest::Manifests;
+use super::untraced::Unreported;
 use crate::inspect::preprocessed::{Lookup, Preprocessed};
 use crate::util::lists::sorted;
 use std::collections::BTreeSet;
@@ -30,6 +31,7 @@ pub(crate) struct Tracer<'a> {
     pub own_folders: Vec<PathBuf>,
     /// All that the preprocessor searches; `None` if it does not say.
     pub search_list: Option<Vec<String>>,
+    pub unreported: Unreported,
 }
 
 /// Tells the system's headers from the user's, by the innermost folder that holds them.
@@ -113,7 +115,7 @@ impl Tracer<'_> {
                 traced.is_unpredictable = true;
                 continue;
             };
-            let untraced = self.manifests.files.untraced(path, stamp);
+            let untraced = self.manifests.files.untraced(path, stamp, self.unreported);
             lookups.extend(untraced.probes.iter().cloned());
             // System headers define wrappers and mention the clock in comments, and use neither.
             if !in_system {

@@ -1,49 +1,74 @@
 //! What a file may do that the preprocessor's output leaves no trace of.
 
+use crate::inspect::cpp::tokens::{self, Kind, Token, Tokens};
 use crate::inspect::preprocessed::Lookup;
 use crate::util::bytes;
 
+const CLOCKS: [&str; 3] = ["__TIME__", "__DATE__", "__TIMESTAMP__"];
+
 #[derive(Debug, Default)]
 pub(super) struct Untraced {
-    /// The operands of `__has_include`.
+    /// The operands of `__has_include`, and of `#include` where those were asked for.
     pub probes: Vec<Lookup>,
-    /// It reads the clock, or probes for a header whose name cannot be read off its text.
+    /// It reads the clock, or looks for a header whose name cannot be read off its text.
     pub is_unpredictable: bool,
 }
 
+/// Which lookups a preprocessor leaves out of its output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Unreported {
+    Probes,
+    /// MSVC shows which files it read, and not how they were spelled.
+    ProbesAndIncludes,
+}
+
 impl Untraced {
-    pub fn scan(text: &[u8], path: &str) -> Self {
+    pub fn scan(source: &[u8], path: &str, unreported: Unreported) -> Self {
         let mut found = Self::default();
-        // The upper-case form is how libraries spell their wrappers.
-        for (word, rare) in [("has_include", b'h'), ("HAS_INCLUDE", b'H')] {
-            for start in bytes::occurrences(text, word, rare) {
-                found.add_probe(text, start, path);
+        let source = tokens::joined(source);
+        // Most headers have none of these, and need not be tokenized.
+        let is_of_interest = unreported == Unreported::ProbesAndIncludes
+            || bytes::contains(&source, "has_include", b'h')
+            || bytes::contains(&source, "HAS_INCLUDE", b'H')
+            || CLOCKS.iter().any(|clock| bytes::contains(&source, clock, b'T'));
+        if !is_of_interest {
+            return found;
+        }
+        for token in Tokens::new(&source) {
+            if token.kind == Kind::Directive {
+                found.add_directive(&token, path, unreported);
+            } else if token.bytes.starts_with(b"__") {
+                found.is_unpredictable |= CLOCKS.contains(&token.text());
             }
         }
-        found.is_unpredictable |= ["__TIME__", "__DATE__", "__TIMESTAMP__"]
-            .iter()
-            .any(|clock| bytes::contains(text, clock, b'T'));
         found
     }
 
-    fn add_probe(&mut self, text: &[u8], start: usize, path: &str) {
-        let (before, from_name) = text.split_at(start);
-        let name_length =
-            from_name.iter().take_while(|byte| bytes::is_word_char(char::from(**byte))).count();
-        let after_name = from_name[name_length..].trim_ascii_start();
-        if let Some(operand) = after_name.strip_prefix(b"(") {
-            let probe = Lookup::parse(operand, path);
-            self.is_unpredictable |= probe.is_none();
-            self.probes.extend(probe);
-            return;
+    fn add_directive(&mut self, directive: &Token, path: &str, unreported: Unreported) {
+        let words: Vec<Token> = directive.inside().collect();
+        let operand = |at: usize| Lookup::parse(&directive.bytes[words.get(at)?.start..], path);
+        let Some(name) = words.first() else { return };
+        if name.is("include") && unreported == Unreported::ProbesAndIncludes {
+            self.add(operand(1));
         }
-        // Most often this is `#ifdef __has_include`. In a macro, the operand comes from elsewhere.
-        let line = before.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
-        let line = String::from_utf8_lossy(line);
-        let is_in_macro = bytes::words(&line).next() == Some("define");
-        let is_tested = bytes::words(&line).any(|word| word == "defined" || word.ends_with("def"));
-        let is_continued = after_name.starts_with(b"\\") || after_name.starts_with(b"/*");
-        self.is_unpredictable |= is_in_macro || is_continued && !is_tested;
+        for (at, word) in words.iter().enumerate().filter(|(_, word)| word.kind == Kind::Word) {
+            self.is_unpredictable |= CLOCKS.contains(&word.text());
+            // The upper-case form is how libraries spell their wrappers.
+            if !word.text().contains("has_include") && !word.text().contains("HAS_INCLUDE") {
+                continue;
+            }
+            if words.get(at + 1).is_some_and(|next| next.is("(")) {
+                self.add(operand(at + 2));
+            } else {
+                // Most often this is `#ifdef __has_include`. In a macro, the operand comes from elsewhere.
+                self.is_unpredictable |= name.is("define");
+            }
+        }
+    }
+
+    fn add(&mut self, lookup: Option<Lookup>) {
+        self.is_unpredictable |= lookup.is_none();
+        self.probes.extend(lookup);
     }
 }
 
@@ -51,18 +76,22 @@ impl Untraced {
 mod tests {
     use super::*;
 
-    fn scan(text: &str) -> Untraced {
-        Untraced::scan(text.as_bytes(), "/a.h")
+    fn spellings(text: &str, unreported: Unreported) -> Option<Vec<String>> {
+        let found = Untraced::scan(text.as_bytes(), "/a.h", unreported);
+        (!found.is_unpredictable)
+            .then(|| found.probes.into_iter().map(|probe| probe.spelling).collect())
     }
 
     #[test]
-    fn plain_probes_are_listed() {
-        let found = scan(
+    fn probes_are_listed_however_they_are_written() {
+        for text in [
             "#ifdef __has_include /* gcc */\n#if __has_include (<a/b.h>) || MY_HAS_INCLUDE(\"c.h\")",
-        );
-        let spellings: Vec<_> = found.probes.iter().map(|probe| &probe.spelling).collect();
-        assert_eq!(spellings, ["a/b.h", "c.h"]);
-        assert!(!found.is_unpredictable);
+            "#if __has_include \\\n(<a/b.h>) || __has_inc\\\r\nlude /* why\n */ (\"c.h\")",
+            "// __has_include(NAME) __TIME__\nauto s = R\"(\n#if __has_include(NAME)\n)\";\n\
+             # if __has_include(<a/b.h>) && __has_include(/* which */ \"c.h\")",
+        ] {
+            assert_eq!(spellings(text, Unreported::Probes).unwrap(), ["a/b.h", "c.h"], "{text}");
+        }
     }
 
     #[test]
@@ -70,11 +99,19 @@ mod tests {
         for text in [
             "#if __has_include(NAME)",
             "#define have __has_include\n",
-            "#if __has_include \\\n(<a.h>)",
-            "#if __has_include /* why */ (<a.h>)",
+            "#define have \\\n __has_include\n",
             "const char* built = __TIME__;",
+            "#define BUILT __DA\\\nTE__",
         ] {
-            assert!(scan(text).is_unpredictable, "{text}");
+            assert_eq!(spellings(text, Unreported::Probes), None, "{text}");
         }
+    }
+
+    #[test]
+    fn includes_are_listed_for_a_preprocessor_that_hides_them() {
+        let text = "\u{feff}#include <a.h>\n  # include \"b\\c.h\" // why\n";
+        assert_eq!(spellings(text, Unreported::Probes).unwrap(), [""; 0]);
+        assert_eq!(spellings(text, Unreported::ProbesAndIncludes).unwrap(), ["a.h", "b\\c.h"]);
+        assert_eq!(spellings("#include NAME", Unreported::ProbesAndIncludes), None);
     }
 }

@@ -2,35 +2,24 @@
 
 use super::compiled::{Compiled, empty_module};
 use super::compiler::gencode;
-use super::keys::Keys;
+use super::front_end::{self, FrontEnd, PTX_FILE};
 use super::launched;
-use super::preprocess::{TEXT_FILE, Text, front_end_weight};
+use super::preprocess::Text;
 use super::runner::Job;
 use super::session::Session;
 use super::warnings::{Warnings, diagnostics};
-use crate::inspect::{self, Declarations, ptx, resources};
-use crate::metadata::snapshot::{decode_module, encode_module};
+use crate::inspect::cubin::Cubin;
+use crate::inspect::{ptx, resources};
 use crate::metadata::{self, Module, Stage};
 use crate::plan::Unit;
-use crate::toolkit::REINSTALL;
 use crate::util::digest::Digest;
-use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::lists::listed;
+use crate::util::error::Result;
 use warpsmith_arch::{Code, Suffix, Target};
 
-const PTX_FILE: &str = "unit.ptx";
 const CUBIN_FILE: &str = "unit.cubin";
-const STUB_FILE: &str = "unit.stub.c";
-const DEVICE_FILE: &str = "unit.gpu";
 
 /// A cubin or PTX text for each of a file's codes, in their order.
 pub(super) type Pieces = Vec<(Code, Vec<u8>)>;
-
-struct FrontEnd {
-    ptx: Vec<u8>,
-    module: Module,
-    warnings: String,
-}
 
 struct Piece {
     code: Code,
@@ -64,7 +53,7 @@ pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<
     }
     let scheduler = &session.runner.scheduler;
     let per_group = scheduler.for_each(&groups, |(text, targets)| {
-        let front = front_end(session, unit, text, targets)?;
+        let front = front_end::compile(session, unit, text, targets)?;
         let mut codes = unit.codes.clone();
         codes.retain(|code| targets.contains(&code.target()));
         scheduler.for_each(&codes, |code| finish(session, unit, &front, *code))
@@ -78,60 +67,9 @@ pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<
         pieces.push((piece.code, piece.bytes));
         parts.push(piece.module);
     }
-    Ok(Compiled { code: pieces, module: metadata::merge(empty_module(unit), parts)?, warnings })
-}
-
-/// Compiles for the first of `targets`, on behalf of them all.
-fn front_end(session: &Session, unit: &Unit, text: &Text, targets: &[Target]) -> Result<FrontEnd> {
-    let Session { compiler, cache, .. } = session;
-    let base = compiler.key("front end", &unit.flags).with(targets[0].to_string());
-    let keys = Keys::new(base, unit, std::slice::from_ref(text));
-    if let Some(([ptx, module], warnings)) = keys.get(cache)
-        && let Some(module) = decode_module(&module)
-    {
-        return Ok(FrontEnd { ptx, module, warnings });
-    }
-
-    let folder = text.materialize(session, unit)?;
-    let code = Code::Ptx(targets[0]);
-    let mut nvcc =
-        compiler.nvcc(&unit.flags).args(["-ptx", &gencode(code), TEXT_FILE, "-o", PTX_FILE]);
-    for (option, value) in [
-        ("--stub_file_name", STUB_FILE),
-        ("--gen_device_file_name", DEVICE_FILE),
-        ("--orig_src_path_name", &unit.tag),
-    ] {
-        nvcc = nvcc.args(["-Xcicc", option, "-Xcicc", value]);
-    }
-    let job = Job {
-        stage: Stage::FrontEnd,
-        source: &unit.name,
-        target: listed(targets.iter().copied().map(Code::Machine)),
-        weight: front_end_weight(unit),
-        width: 1,
-        folder: &folder,
-    };
-    let output = session.runner.run(job, |_| launched::one_tool(session, nvcc, "cicc", &folder))?;
-
-    let bytes = folder.read(PTX_FILE)?;
-    let parsed = ptx::parse(&bytes);
-    let toolkit = compiler.toolkit;
-    if let Some(release) = parsed.release
-        && release > toolkit.version()
-    {
-        let message =
-            format!("{toolkit} is made of mixed parts: its front end is from CUDA {release}");
-        return Err(Error::new(ErrorKind::Toolkit, message).help(REINSTALL));
-    }
-    let [stub, device] = [STUB_FILE, DEVICE_FILE].map(|name| folder.read(name).unwrap_or_default());
-    let declarations = Declarations::parse(&stub, &device, compiler.family().long_is_32_bits());
-    let (module, unread) = inspect::describe(&parsed, &declarations, &unit.instances, code);
-    // nvcc has ptxas check the syntax of some PTX, and its warnings there are false or come again.
-    let said = diagnostics(&output);
-    let own = said.lines().filter(|line| !line.starts_with("ptxas"));
-    let warnings = own.chain(unread.iter().map(String::as_str)).collect::<Vec<_>>().join("\n");
-    keys.put(cache, [&bytes, &encode_module(&module)], &warnings);
-    Ok(FrontEnd { ptx: bytes, module, warnings })
+    let (module, about_variables) = metadata::merge(empty_module(unit), parts)?;
+    warnings.add(&about_variables.join("\n"), "all targets");
+    Ok(Compiled { code: pieces, module, warnings })
 }
 
 fn finish(session: &Session, unit: &Unit, front: &FrontEnd, code: Code) -> Result<Piece> {
@@ -154,6 +92,7 @@ fn finish(session: &Session, unit: &Unit, front: &FrontEnd, code: Code) -> Resul
         }
         resources::apply(&report, kernel);
     }
+    Cubin::parse(&piece.bytes).apply(&mut piece.module, code);
     Ok(piece)
 }
 

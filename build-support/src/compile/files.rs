@@ -1,13 +1,15 @@
 //! Taking every file of a build through the preprocessor and one way of compiling.
 
 use super::compiled::Compiled;
+use super::elsewhere::{self, Elsewhere};
+use super::instances;
 use super::preprocess::{Pass, Text};
 use super::session::Session;
 use super::warnings::Warnings;
 use crate::cache::Fingerprint;
-use crate::metadata::Module;
+use crate::metadata::{self, Module};
 use crate::plan::Unit;
-use crate::util::error::{Error, Result};
+use crate::util::error::Result;
 
 pub(super) struct File<'a, Code = Vec<u8>> {
     pub unit: &'a Unit,
@@ -25,9 +27,18 @@ pub(super) fn compile_each<'a, Code: Send>(
     let (scheduler, console) = (&session.runner.scheduler, &session.runner.world.console);
     let files = scheduler.for_units(units, |unit| {
         let texts = scheduler.for_each(&passes(unit), |pass| Text::of(session, unit, pass))?;
-        let Compiled { code, module, warnings } = compile(session, unit, &texts)?;
+        let others = elsewhere::targets(session, unit, &texts);
+        let own_code = || compile(session, unit, &texts);
+        let (Compiled { code, mut module, warnings }, elsewhere) = if others.is_empty() {
+            (own_code()?, Elsewhere::default())
+        } else {
+            scheduler.both(own_code, || Elsewhere::ask(session, unit, &texts, &others))?
+        };
+        for warning in metadata::add_absent(&mut module, elsewhere.parts) {
+            console.warn(warning);
+        }
         let mut of_preprocessor = Warnings::default();
-        let mut fingerprints = Vec::new();
+        let mut fingerprints = elsewhere.fingerprints;
         for text in texts {
             of_preprocessor.add(&text.fingerprint.warnings, &text.pass.name);
             fingerprints.push(text.fingerprint);
@@ -36,28 +47,6 @@ pub(super) fn compile_each<'a, Code: Send>(
         warnings.report(&unit.name, console);
         Ok(File { unit, code, module, fingerprints })
     })?;
-    check_instances(&files)?;
+    instances::check_all_found(files.iter().map(|file| (file.unit, &file.fingerprints[..])))?;
     Ok(files)
-}
-
-/// Each requested instance must have found its template in some file.
-fn check_instances<Code>(files: &[File<Code>]) -> Result<()> {
-    let mut found = Vec::new();
-    for File { unit, fingerprints, .. } in files {
-        for fingerprint in fingerprints {
-            for (instance, is_declared) in unit.instances.iter().zip(&fingerprint.instances) {
-                if *is_declared != 0 {
-                    found.push(instance);
-                }
-            }
-        }
-    }
-    let mut requested = files.iter().flat_map(|file| &file.unit.instances);
-    let Some(missing) = requested.find(|instance| !found.contains(instance)) else { return Ok(()) };
-    let template = missing.template().unwrap_or_default();
-    Err(Error::input(format!(
-        "instantiate({:?}): no file declares a __global__ template named {template}",
-        missing.expression
-    ))
-    .help("check its spelling, and that an #if does not hide it from every target"))
 }

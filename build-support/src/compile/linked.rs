@@ -5,6 +5,7 @@ use super::files::File;
 use super::linker::{Format, Input, Linker, SUBJECT};
 use super::packer::Packer;
 use super::session::Session;
+use crate::inspect::cubin::Cubin;
 use crate::inspect::resources::{self, Report};
 use crate::metadata::Kernel;
 use crate::util::error::Result;
@@ -26,6 +27,8 @@ pub(super) fn fatbin(session: &Session, files: &mut [File<Pieces>]) -> Result<Ve
     let mut pieces = Vec::new();
     for (code, (bytes, report)) in linked {
         apply(&report, files);
+        let cubin = Cubin::parse(&bytes);
+        files.iter_mut().for_each(|file| cubin.apply(&mut file.module, code));
         pieces.push((code, bytes));
     }
     Packer::of_linked_code(session).pack(linker.flags(), SUBJECT, &pieces)

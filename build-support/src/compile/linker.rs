@@ -91,7 +91,8 @@ impl<'a> Linker<'a> {
             let target = target.clone();
             let job =
                 Job { stage: Stage::Link, source: SUBJECT, target, weight: 0, width: 1, folder };
-            runner.run(job, |_| Ok(nvcc))
+            let output = runner.run(job, |_| Ok(nvcc))?;
+            folder.check_kept_files().map(|()| output)
         })?;
 
         // A file lacks a target only because its options say so.

@@ -3,9 +3,12 @@
 mod compiled;
 mod compiler;
 mod device;
+mod elsewhere;
 mod files;
+mod front_end;
 mod gate;
 mod image;
+mod instances;
 mod keys;
 mod launched;
 mod launcher;

@@ -10,6 +10,7 @@ use super::scratch::Scratch;
 use super::session::Session;
 use super::warnings::{Warnings, diagnostics};
 use super::wrapper::{RESPONSE_FILE, SOURCE};
+use crate::inspect::cubin::Cubin;
 use crate::inspect::{describe_by_symbol, ptx, resources};
 use crate::metadata::{self, Module, Stage, Variant};
 use crate::plan::Unit;
@@ -63,6 +64,8 @@ pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<
         None => runner.run(job, |threads| Ok(command(session, unit, threads)))?,
     };
 
+    folder.check_kept_files()?;
+
     let mut warnings = Warnings::default();
     warnings.add(&runner.roots.shorten_within(&diagnostics(&output)), &target);
     let module = describe(unit, &folder, &output);
@@ -98,12 +101,21 @@ fn describe(unit: &Unit, folder: &Scratch, output: &str) -> Module {
         let mut part = Module::default();
         for entry in ptx::parse(&text).entries {
             let mut kernel = describe_by_symbol(&entry.symbol);
-            kernel.variants.push(Variant { code, limits: entry.limits, spilled: 0, stack: 0 });
+            kernel.variants.push(Variant { code, limits: entry.limits, spilled: 0 });
             resources::apply(&report, &mut kernel);
             part.kernels.push(kernel);
+        }
+        let of_ptx = format!(".compute_{}", code.target());
+        let infixes = [format!("{of_ptx}.{code}"), of_ptx, format!(".{code}"), String::new()];
+        if !code.is_ptx()
+            && let Some(cubin) =
+                infixes.iter().find_map(|infix| folder.read(&format!("unit{infix}.cubin")).ok())
+        {
+            Cubin::parse(&cubin).apply(&mut part, code);
         }
         parts.push(part);
     }
     // No Rust call depends on these signatures, so they may differ between targets.
-    metadata::merge(empty_module(unit), parts).unwrap_or_else(|_| empty_module(unit))
+    metadata::merge(empty_module(unit), parts)
+        .map_or_else(|_| empty_module(unit), |(module, _)| module)
 }

@@ -1,17 +1,17 @@
 //! The first step. Its text is what the cache is keyed on, and what the front end then compiles.
 
 use super::compiler::gencode;
+use super::instances;
 use super::runner::Job;
 use super::scratch::Scratch;
 use super::session::Session;
-use super::wrapper::{self, INSTANCE_MARK, RESPONSE_FILE, SOURCE};
-use crate::cache::{Fingerprint, Inputs, Traced, Tracer};
+use super::wrapper::{self, RESPONSE_FILE, SOURCE};
+use crate::cache::{Fingerprint, Inputs, Traced, Tracer, Unreported};
 use crate::inspect::positions::Positions;
 use crate::inspect::preprocessed::{self, Preprocessed};
 use crate::metadata::Stage;
 use crate::plan::Unit;
 use crate::settings::Preprocessing;
-use crate::util::bytes;
 use crate::util::digest::{Digest, Key};
 use crate::util::error::{Error, ErrorKind, Result};
 use std::sync::Arc;
@@ -33,19 +33,19 @@ pub(super) struct Pass {
     pub arguments: Vec<String>,
     /// Whether the compiler will read the sources again, by their real paths, and not this text.
     pub only_makes_keys: bool,
+    /// Whether the build goes on after an error of the kind `Compile`.
+    pub may_fail: bool,
 }
 
 impl Pass {
+    pub fn for_device(target: Target) -> Self {
+        let (name, flags, arguments) = (format!("sm_{target}"), Vec::new(), Vec::new());
+        Self { name, target, flags, arguments, only_makes_keys: false, may_fail: false }
+    }
+
     /// The passes whose texts the front end compiles: one for each of the file's targets.
     pub fn for_devices(unit: &Unit) -> Vec<Self> {
-        let pass = |target| Self {
-            name: format!("sm_{target}"),
-            target,
-            flags: Vec::new(),
-            arguments: Vec::new(),
-            only_makes_keys: false,
-        };
-        unit.targets().into_iter().map(pass).collect()
+        unit.targets().into_iter().map(Self::for_device).collect()
     }
 }
 
@@ -146,15 +146,25 @@ fn run(session: &Session, unit: &Unit, pass: &Pass) -> Result<Text> {
         folder: &folder,
     };
     let mut started = SystemTime::now();
-    let output = runner.run(job, |_| {
+    let command = |_| {
         started = SystemTime::now();
         let nvcc = compiler.nvcc(&unit.flags).args(&pass.flags);
         let nvcc = nvcc.args(["-E", &gencode(Code::Ptx(pass.target))]);
         Ok(nvcc.args(["-Xcompiler", &format!("@{RESPONSE_FILE}"), SOURCE, "-o", TEXT_FILE]))
-    })?;
+    };
+    let output = match pass.may_fail {
+        false => runner.run(job, command)?,
+        true => {
+            runner.attempt(job, command)?.map_err(|said| Error::new(ErrorKind::Compile, said))?
+        }
+    };
 
     let (search_list, warnings) = preprocessed::search_list(&output);
-    let (raw, instances) = keep_declared_instances(folder.read(TEXT_FILE)?, unit);
+    let raw = folder.read(TEXT_FILE)?;
+    if !raw.trim_ascii_end().ends_with(wrapper::END.as_bytes()) {
+        return Err(folder.cut_short(TEXT_FILE));
+    }
+    let (raw, instances) = instances::keep_declared(raw, unit);
     let parsed = preprocessed::parse(&raw, &spelling(session, unit));
     folder.write(TEXT_FILE, &parsed.text)?;
 
@@ -163,7 +173,8 @@ fn run(session: &Session, unit: &Unit, pass: &Pass) -> Result<Text> {
         own_folders.extend_from_slice(folders);
     }
     let Traced { own, system, is_unsettled, is_unpredictable } =
-        Tracer { manifests, started, own_folders, search_list }.trace(&parsed);
+        Tracer { manifests, started, own_folders, search_list, unreported: Unreported::Probes }
+            .trace(&parsed);
     let Digests { exact, code, shows_checkout } = Digests::of(session, unit, pass, &parsed, &own);
     let fingerprint = Fingerprint {
         exact,
@@ -234,25 +245,4 @@ impl Digests {
         let code = base.with_all(places).with_all(quiet).with(Digest::of(&parsed.code)).finish();
         Self { exact, code, shows_checkout }
     }
-}
-
-/// Cuts out the requests for templates that this text does not declare, and says which are left.
-fn keep_declared_instances(raw: Vec<u8>, unit: &Unit) -> (Vec<u8>, Vec<u8>) {
-    if unit.instances.is_empty() {
-        return (raw, Vec::new());
-    }
-    let marks: Vec<usize> =
-        bytes::occurrences(&raw, INSTANCE_MARK, b'q').chain([raw.len()]).collect();
-    let source = &raw[..marks[0]];
-    let mut text = source.to_vec();
-    let mut declared = Vec::new();
-    for (instance, span) in unit.instances.iter().zip(marks.windows(2)) {
-        let is_declared =
-            instance.template().is_some_and(|name| preprocessed::declares_kernel(source, name));
-        if is_declared {
-            text.extend_from_slice(&raw[span[0] + INSTANCE_MARK.len()..span[1]]);
-        }
-        declared.push(u8::from(is_declared));
-    }
-    (text, declared)
 }

@@ -5,7 +5,7 @@ use super::scheduler::Scheduler;
 use super::scratch::Scratch;
 use super::warnings::diagnostics;
 use crate::metadata::{Stage, Step};
-use crate::toolkit::{Toolkit, advice};
+use crate::toolkit::{Toolkit, advice, blames_the_code, ran_out_of_memory};
 use crate::util::encoding::refuse_wide_encoding;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::lists::sorted;
@@ -16,6 +16,14 @@ use crate::world::process::{Command, Finished};
 use crate::world::roots::Roots;
 use std::sync::Mutex;
 use std::time::Instant;
+
+/// On a full disk several tools stop writing and exit with 0. The disk is then still full.
+const ROOM_AFTER_SUCCESS: usize = 16 << 10;
+/// Others crash, and nvcc then frees the room that its temporary files took.
+const ROOM_AFTER_FAILURE: usize = 32 << 20;
+
+/// What a tool printed, by whether it succeeded.
+pub(super) type Attempt = std::result::Result<String, String>;
 
 pub(super) struct Runner<'a> {
     pub world: &'a World,
@@ -60,6 +68,44 @@ impl<'a> Runner<'a> {
 
     /// Returns what the tool printed. `command` is told how many processes it may use.
     pub fn run(&self, job: Job, command: impl FnOnce(usize) -> Result<Command>) -> Result<String> {
+        self.run_advised(job, &|_| None, command)
+    }
+
+    /// The same, where the caller may know a remedy for what a failed tool printed.
+    pub fn run_advised(
+        &self,
+        job: Job,
+        advise: &dyn Fn(&str) -> Option<String>,
+        command: impl FnOnce(usize) -> Result<Command>,
+    ) -> Result<String> {
+        let explain = |command: &Command, finished: &Finished| {
+            Err(advise(&finished.output)
+                .into_iter()
+                .fold(self.explain(&job, command, finished), Error::help))
+        };
+        self.finish(&job, command, explain).map(|finished| finished.output)
+    }
+
+    /// The same for code that need not compile: `Err` inside is what a tool said that refused it.
+    pub fn attempt(
+        &self,
+        job: Job,
+        command: impl FnOnce(usize) -> Result<Command>,
+    ) -> Result<Attempt> {
+        let tolerate = |command: &Command, finished: &Finished| match ran_out_of_memory(finished) {
+            true => Err(self.explain(&job, command, finished)),
+            false => Ok(()),
+        };
+        let Finished { status, output } = self.finish(&job, command, tolerate)?;
+        Ok(if status.success() { Ok(output) } else { Err(output) })
+    }
+
+    fn finish(
+        &self,
+        job: &Job,
+        command: impl FnOnce(usize) -> Result<Command>,
+        on_failure: impl FnOnce(&Command, &Finished) -> Result<()>,
+    ) -> Result<Finished> {
         let slot = self.scheduler.turn(job.weight, job.width)?;
         let command = self.confined(command(slot.width)?, job.folder);
         self.world.console.say(Line::Progress(format!("{} {}", job.stage.name(), job.subject())));
@@ -67,18 +113,21 @@ impl<'a> Runner<'a> {
         let started = Instant::now();
         let finished = self.scheduler.processes.run(&command, &self.world.env);
         let finished = finished.map_err(Error::io("run", &command.program))?;
-        if let Err(error) = self.check(&job, &command, &finished) {
-            // Before the slot is free, so that no further step starts.
-            return Err(self.scheduler.fail(error));
-        }
-        let Job { stage, source, target, .. } = job;
-        lock(&self.steps).push(Step {
-            stage,
-            source: source.to_owned(),
-            target,
-            time: started.elapsed(),
+        let time = started.elapsed();
+        let verdict = self.refuse_wide_headers(&finished.output).and_then(|()| {
+            if finished.status.success() {
+                return job.folder.check_room(ROOM_AFTER_SUCCESS);
+            }
+            if !blames_the_code(&finished) {
+                job.folder.check_room(ROOM_AFTER_FAILURE)?;
+            }
+            on_failure(&command, &finished)
         });
-        Ok(finished.output)
+        // Before the slot is free, so that no further step starts.
+        verdict.map_err(|error| self.scheduler.fail(error))?;
+        let (source, target) = (job.source.to_owned(), job.target.clone());
+        lock(&self.steps).push(Step { stage: job.stage, source, target, time });
+        Ok(finished)
     }
 
     pub fn take_steps(&self) -> Vec<Step> {
@@ -96,11 +145,7 @@ impl<'a> Runner<'a> {
         if cfg!(windows) { command.set("TEMP", ".").set("TMP", ".") } else { command }
     }
 
-    fn check(&self, job: &Job, command: &Command, finished: &Finished) -> Result<()> {
-        self.refuse_wide_headers(&finished.output)?;
-        if finished.status.success() {
-            return Ok(());
-        }
+    fn explain(&self, job: &Job, command: &Command, finished: &Finished) -> Error {
         let message = format!(
             "cannot {} {}:\n{}\n\ntoolkit: {}\ncommand: {command}",
             if job.stage == Stage::Object { "compile" } else { job.stage.name() },
@@ -117,7 +162,7 @@ impl<'a> Runner<'a> {
         {
             error = error.help(launcher.advice());
         }
-        Err(error)
+        error
     }
 
     /// One line in place of the pages of errors that a header in UTF-16 causes.

@@ -71,6 +71,21 @@ impl Scheduler {
         })
     }
 
+    /// Does two things at once.
+    pub fn both<A: Send, B: Send>(
+        &self,
+        first: impl Fn() -> Result<A> + Sync,
+        second: impl Fn() -> Result<B> + Sync,
+    ) -> Result<(A, B)> {
+        let work = |is_first: &bool| {
+            Ok(if *is_first { (Some(first()?), None) } else { (None, Some(second()?)) })
+        };
+        match <[_; 2]>::try_from(self.for_each(&[true, false], work)?) {
+            Ok([(Some(a), _), (_, Some(b))]) => Ok((a, b)),
+            _ => unreachable!("`for_each` keeps the order"),
+        }
+    }
+
     /// Works on the largest files first, and on only so many at once that threads, memory and
     /// scratch space stay in proportion to the cores.
     pub fn for_units<'u, R: Send>(

@@ -1,8 +1,10 @@
 //! Temporary folders in which nvcc sees only short, relative, harmless names.
 
-use crate::util::error::{Error, Result};
+use crate::inspect::whole::is_whole;
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::shell::upsets_a_shell;
 use crate::world::files::create_private;
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -57,6 +59,45 @@ impl Scratch {
     pub fn read(&self, name: &str) -> Result<Vec<u8>> {
         let path = self.0.join(name);
         fs::read(&path).map_err(Error::io("read the compiler's output", &path))
+    }
+
+    /// A file that a tool has just written.
+    pub fn read_whole(&self, name: &str) -> Result<Vec<u8>> {
+        let bytes = self.read(name)?;
+        if is_whole(name, &bytes) { Ok(bytes) } else { Err(self.cut_short(name)) }
+    }
+
+    /// For a command that ran several tools, each of which believed the one before.
+    pub fn check_kept_files(&self) -> Result<()> {
+        for entry in fs::read_dir(&self.0).map_err(Error::io("read", &self.0))?.flatten() {
+            self.read_whole(&entry.file_name().to_string_lossy())?;
+        }
+        Ok(())
+    }
+
+    pub fn cut_short(&self, name: &str) -> Error {
+        self.no_room(format_args!("the compiler wrote only a part of {name}"))
+    }
+
+    /// Fails unless this many bytes can be written here.
+    pub fn check_room(&self, bytes: usize) -> Result<()> {
+        use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        let path = self.0.join("room");
+        let written = fs::write(&path, vec![0; bytes]);
+        let _ = fs::remove_file(path);
+        match written {
+            Err(cause) if [StorageFull, QuotaExceeded, FileTooLarge].contains(&cause.kind()) => {
+                Err(self.no_room(cause))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn no_room(&self, sign: impl Display) -> Error {
+        let message = format!("the disk that holds {} is full: {sign}", self.0.display());
+        Error::new(ErrorKind::Io, message).help(
+            "free some space and build again, or set CARGO_TARGET_DIR to a folder on another disk",
+        )
     }
 }
 

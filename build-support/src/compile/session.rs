@@ -49,7 +49,7 @@ impl<'a> Session<'a> {
         }
         let folder = self.scratch.subfolder()?;
         let output = run(&folder)?;
-        let bytes = folder.read(product)?;
+        let bytes = folder.read_whole(product)?;
         self.cache.put(key, &[&bytes, output.as_bytes()]);
         Ok((bytes, output))
     }

@@ -12,6 +12,8 @@ pub(super) const SOURCE: &str = "unit.cu";
 pub(super) const RESPONSE_FILE: &str = "unit.rsp";
 /// Comes before each requested instance, so that those which do not apply can be cut out.
 pub(super) const INSTANCE_MARK: &str = "__warpsmith_request";
+/// Ends every whole text.
+pub(super) const END: &str = "__warpsmith_end;";
 
 /// `spell` may shorten paths, for a text that serves as a key.
 pub(super) fn source(unit: &Unit, spell: &dyn Fn(&str) -> String) -> Result<String> {
@@ -35,13 +37,13 @@ pub(super) fn source(unit: &Unit, spell: &dyn Fn(&str) -> String) -> Result<Stri
     }
     for (index, instance) in unit.instances.iter().enumerate() {
         // The variable shows in the PTX which kernel the request became.
-        let place = format!("instantiate({})", instance.expression.replace(['"', '\\'], "'"));
+        let place = instance.place();
         text += &format!(
             "{INSTANCE_MARK}\n#line 1 \"{place}\"\nextern \"C\" {{ __device__ void* {INSTANCE_PREFIX}{index} = (void*)&{}; }}\n",
             instance.expression
         );
     }
-    Ok(text)
+    Ok(text + "typedef int " + END + "\n")
 }
 
 /// The host preprocessor's arguments for a file.

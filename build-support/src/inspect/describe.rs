@@ -1,8 +1,9 @@
 //! A file's kernels and variables, from its PTX and what the front end declared.
 
-use super::cpp_type::const_first;
-use super::front_end::{Declarations, is_from_library};
-use super::names::{Demangled, demangle};
+use super::cpp::mangled;
+use super::cpp::types::Type;
+use super::front_end::Declarations;
+use super::names::{demangle, without_static_prefix};
 use super::ptx::Ptx;
 use crate::metadata::{Kernel, Module, Parameter, Variant};
 use crate::settings::Instance;
@@ -13,88 +14,129 @@ use warpsmith_arch::abi::Param;
 /// Starts the name of a variable that holds the address of a requested template instance.
 pub(crate) const INSTANCE_PREFIX: &str = "__warpsmith_instance_";
 
-/// The kernels and variables of one front-end run, and warnings about signatures that could not
-/// be read.
+/// How libraries start the names of their own kernels and variables, and the folder by which a
+/// copy of one is known outside the system's headers.
+const LIBRARIES: [(&str, Option<&str>); 7] = [
+    ("cub::", Some("cub/")),
+    ("thrust::", Some("thrust/")),
+    ("cuda::", Some("cuda/std/")),
+    ("cute::", Some("cute/")),
+    ("cooperative_groups::", Some("cooperative_groups/")),
+    ("std::", None),
+    ("__", None),
+];
+
+/// What one run of the front end was given.
+pub(crate) struct Request<'a> {
+    pub instances: &'a [Instance],
+    pub code: Code,
+    /// Whether a file is one of the toolkit's or the host compiler's headers.
+    pub is_system_header: &'a dyn Fn(&str) -> bool,
+}
+
+/// The kernels and variables of one front-end run, and warnings about them.
 pub(crate) fn describe(
     ptx: &Ptx,
     declarations: &Declarations,
-    instances: &[Instance],
-    code: Code,
+    request: &Request,
 ) -> (Module, Vec<String>) {
+    let code = request.code;
     let mut module = Module { codes: vec![code], ..Module::default() };
     let mut warnings = Vec::new();
-    let mut requests: BTreeMap<&str, Vec<&Instance>> = BTreeMap::new();
+    let mut requested: BTreeMap<&str, Vec<&Instance>> = BTreeMap::new();
     for global in &ptx.globals {
-        let index = global.symbol.strip_prefix(INSTANCE_PREFIX).and_then(|rest| rest.parse().ok());
-        if let Some(instance) = index.and_then(|index: usize| instances.get(index))
-            && let Some(symbol) = &global.points_to
+        if let Some(index) = global.symbol.strip_prefix(INSTANCE_PREFIX) {
+            if let Some(instance) =
+                index.parse().ok().and_then(|index: usize| request.instances.get(index))
+                && let Some(symbol) = &global.points_to
+            {
+                requested.entry(symbol).or_default().push(instance);
+            }
+        } else if let Some(variable) = declarations.variable(global)
+            && !is_from_library(&variable.name, &variable.symbol, declarations, request)
         {
-            requests.entry(symbol).or_default().push(instance);
+            module.variables.push(variable);
         }
     }
 
+    let twins = declarations.mangled_twins(ptx);
     for entry in &ptx.entries {
-        let signature = declarations.signature(entry, ptx);
-        let name = signature.as_ref().map_or(entry.symbol.clone(), |found| found.name.clone());
-        let requested = requests.get(entry.symbol.as_str());
-        // A header's kernels are all templates, and users have namespaces called `cuda` too.
-        let is_foreign = name.ends_with('>') && is_from_library(&name) && !name.starts_with("__");
-        if is_foreign && requested.is_none() {
+        let mangled_name = twins.get(without_static_prefix(&entry.symbol)).unwrap_or(&entry.symbol);
+        let name = demangle(mangled_name).unwrap_or(entry.symbol.clone());
+        let instances = requested.remove(entry.symbol.as_str()).unwrap_or_default();
+        // A header's kernels are all templates.
+        let is_template = name.ends_with('>') && !name.starts_with("__");
+        if instances.is_empty()
+            && is_template
+            && is_from_library(&name, &entry.symbol, declarations, request)
+        {
             continue;
         }
-        let mut aliases =
-            requested.into_iter().flatten().filter_map(|instance| instance.rust_name.as_ref());
-        let alias = aliases.next().cloned();
-        if let Some(first) = &alias
-            && let Some(second) = aliases.find(|other| *other != first)
+        let mut parameters = Vec::new();
+        for (typed, size) in
+            declarations.parameters(entry, mangled_name).into_iter().zip(&entry.parameter_sizes)
         {
-            warnings.push(format!(
-                "warning: `instantiate_as` names {name} both {first} and {second}; it is {first}"
-            ));
+            if typed.is_none() {
+                warnings.push(format!(
+                    "warning: the type of parameter {} of {name} could not be read, so `launch!` checks only its size",
+                    parameters.len() + 1
+                ));
+            }
+            parameters.push(typed.unwrap_or_else(|| Parameter::known_by_size(*size)));
         }
-        let typed =
-            signature.and_then(|found| declarations.parameters(entry, &found.parameter_types));
-        let parameters = typed.unwrap_or_else(|| {
-            warnings.push(format!(
-                "warning: the parameter types of {name} could not be read, so `launch!` checks \
-                 only their sizes"
-            ));
-            entry.parameter_sizes.iter().copied().map(known_by_size).collect()
-        });
         module.kernels.push(Kernel {
             symbol: entry.symbol.clone(),
+            alias: alias_of(&name, &instances, &mut warnings),
             name,
-            alias,
             parameters,
-            variants: vec![Variant { code, limits: entry.limits, spilled: 0, stack: 0 }],
+            variants: vec![Variant { code, limits: entry.limits, spilled: 0 }],
         });
     }
-    module.variables =
-        ptx.globals.iter().filter_map(|global| declarations.variable(global)).collect();
     (module, warnings)
+}
+
+/// Users have namespaces called `cuda` too, so the name alone does not tell.
+fn is_from_library(
+    name: &str,
+    symbol: &str,
+    declarations: &Declarations,
+    request: &Request,
+) -> bool {
+    let Some((_, folder)) = LIBRARIES.iter().find(|(prefix, _)| name.starts_with(prefix)) else {
+        return false;
+    };
+    // The compiler makes up `__T0` and the like, for string literals.
+    let is_made_up = name.strip_prefix("__T").is_some_and(|number| number.parse::<u32>().is_ok());
+    let Some(file) = declarations.file_of(symbol) else { return true };
+    let path = format!("/{}", file.replace('\\', "/"));
+    let is_a_copy =
+        !path.ends_with(".cu") && folder.is_some_and(|folder| path.contains(&format!("/{folder}")));
+    is_made_up || is_a_copy || (request.is_system_header)(&file)
+}
+
+fn alias_of(name: &str, instances: &[&Instance], warnings: &mut Vec<String>) -> Option<String> {
+    let mut aliases = instances.iter().filter_map(|instance| instance.rust_name.as_ref());
+    let first = aliases.next()?;
+    if let Some(second) = aliases.find(|other| *other != first) {
+        warnings.push(format!(
+            "warning: `instantiate_as` names {name} both {first} and {second}; it is {first}"
+        ));
+    }
+    Some(first.clone())
 }
 
 /// What a symbol alone tells, for a static library's report: parameters only if it is mangled.
 pub(crate) fn describe_by_symbol(symbol: &str) -> Kernel {
-    let Demangled { name, parameter_types } = demangle(symbol)
-        .unwrap_or(Demangled { name: symbol.to_owned(), parameter_types: Vec::new() });
-    let parameter = |cpp_type: &String| Parameter {
+    let parameter = |declared: &Type| Parameter {
         name: String::new(),
-        cpp_type: const_first(cpp_type),
+        cpp_type: declared.as_parameter(),
         kind: Param::Bytes(0),
     };
+    let types = mangled::parameters(without_static_prefix(symbol)).unwrap_or_default();
     Kernel {
         symbol: symbol.to_owned(),
-        name,
-        parameters: parameter_types.iter().map(parameter).collect(),
+        name: demangle(symbol).unwrap_or(symbol.to_owned()),
+        parameters: types.iter().map(|declared| parameter(declared)).collect(),
         ..Kernel::default()
-    }
-}
-
-fn known_by_size(size: u32) -> Parameter {
-    Parameter {
-        name: String::new(),
-        cpp_type: format!("/* {size} bytes */"),
-        kind: Param::Bytes(size),
     }
 }

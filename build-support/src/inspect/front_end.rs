@@ -1,166 +1,149 @@
-//! Kernels' C++ signatures, from two files that nvcc's front end writes beside the PTX.
+//! What nvcc's front end says of kernels and variables, in two files that it writes beside the PTX.
 //!
 //! The stub has a mangled name for every kernel, even an `extern "C"` one, which gives the types.
-//! The device file is C, and gives the parameters' names and resolves dependent types. Neither is
-//! documented, so each result is checked against the sizes in the PTX.
+//! The device file is C. It gives the parameters' names, and the types that depend on a template's
+//! arguments. Neither is documented, so each result is checked against the sizes in the PTX.
 
-use super::cpp_type::{self, classify, const_first};
-use super::names::{Demangled, demangle, split_top_level, without_static_prefix};
+use super::cpp::declarator::{CText, Declaration};
+use super::cpp::mangled;
+use super::cpp::tokens::{self, Kind, Tokens};
+use super::cpp::types::{Shared, Type};
+use super::names::{demangle, scopes, without_static_prefix};
+use super::passing::{classify, scalar};
+use super::preprocessed;
 use super::ptx::{Entry, Global, Ptx};
 use crate::metadata::{Parameter, Variable};
-use crate::util::bytes::{self, is_word_char, words};
-use crate::util::lists::sorted;
-use std::collections::BTreeMap;
+use crate::util::bytes;
+use std::collections::{BTreeSet, HashMap};
 
-/// Kernels and variables in these namespaces come from headers, not from the user.
-const LIBRARY_PREFIXES: [&str; 7] =
-    ["cub::", "thrust::", "cuda::", "cute::", "std::", "cooperative_groups::", "__"];
+/// Marks each declaration of a kernel or variable in the device file.
+const USED_MARK: &str = "__var_used__";
+const STUB_PREFIX: &str = "__device_stub_";
 
-#[derive(Default)]
-pub(crate) struct Declarations {
-    /// The stubs' symbols, by their last name.
-    stubs: BTreeMap<String, Vec<String>>,
-    /// Each kernel's C parameter declarations, by symbol.
-    parameters: BTreeMap<String, Vec<String>>,
-    typedefs: BTreeMap<String, String>,
-    /// Each variable's C type, less any array bounds, by symbol.
-    variables: BTreeMap<String, String>,
+pub(crate) struct Declarations<'a> {
+    stub_file: &'a [u8],
+    device_file: &'a [u8],
+    /// By symbol, each with its offset in the device file.
+    declared: HashMap<String, (Declaration, usize)>,
     long_is_32_bits: bool,
 }
 
-impl Declarations {
-    pub fn parse(stub_file: &[u8], device_file: &[u8], long_is_32_bits: bool) -> Self {
-        let mut declarations = Self { long_is_32_bits, ..Self::default() };
-        let stub_text = String::from_utf8_lossy(stub_file);
-        let mangled = stub_text
-            .split("void __device_stub_")
-            .skip(1)
-            .filter_map(|rest| rest.split(|c| !is_word_char(c)).next());
-        for symbol in sorted(mangled) {
-            if let Some(last) =
-                demangle(symbol).and_then(|found| Some(found.name.rsplit("::").next()?.to_owned()))
+impl<'a> Declarations<'a> {
+    pub fn parse(stub_file: &'a [u8], device_file: &'a [u8], long_is_32_bits: bool) -> Self {
+        let text = CText::new(device_file);
+        let mut declared = HashMap::new();
+        for mark in tokens::words(device_file, USED_MARK, b'v') {
+            // A kernel's prototype has no names, and its definition follows.
+            let is_prototype = device_file[mark.end()..].starts_with(b" extern void ");
+            if !is_prototype && let Some(declaration) = text.declaration_after(&mark) {
+                declared.insert(declaration.name.clone(), (declaration, mark.start));
+            }
+        }
+        Self { stub_file, device_file, declared, long_is_32_bits }
+    }
+
+    pub fn has(&self, symbol: &str) -> bool {
+        self.declared.contains_key(symbol)
+    }
+
+    /// The source or header that declares a symbol.
+    pub(super) fn file_of(&self, symbol: &str) -> Option<String> {
+        let (_, offset) = self.declared.get(symbol)?;
+        self.device_file[..*offset]
+            .rsplit(|byte| *byte == b'\n')
+            .find_map(preprocessed::marked_file)
+    }
+
+    /// For each `extern "C"` kernel, the symbol that it would have as a C++ one.
+    pub(super) fn mangled_twins(&self, ptx: &Ptx) -> HashMap<String, String> {
+        let in_ptx: BTreeSet<&str> =
+            ptx.entries.iter().map(|entry| without_static_prefix(&entry.symbol)).collect();
+        let mut stubs = BTreeSet::new();
+        for start in bytes::occurrences(self.stub_file, STUB_PREFIX, b'v') {
+            let word =
+                Tokens::new(&self.stub_file[start..]).next().filter(|word| word.kind == Kind::Word);
+            stubs.extend(word.and_then(|word| word.text().strip_prefix(STUB_PREFIX)));
+        }
+        let mut twins = HashMap::new();
+        // Any stub that the PTX has is a C++ overload's.
+        for stub in stubs.difference(&in_ptx) {
+            if let Some(name) = demangle(stub)
+                && let Some(last) = scopes(&name).pop()
             {
-                declarations.stubs.entry(last).or_default().push(symbol.to_owned());
+                twins.entry(last.to_owned()).or_insert((*stub).to_owned());
             }
         }
-
-        let mut open: Option<String> = None;
-        for (_, line) in bytes::lines(device_file).filter(|(_, line)| line[0] != b'#') {
-            let is_wanted =
-                line.starts_with(b"typedef ") || bytes::contains(line, "__var_used__", b'v');
-            if open.is_none() && !is_wanted {
-                continue;
-            }
-            let text = open.take().unwrap_or_default() + " " + &String::from_utf8_lossy(line);
-            match text.find(['{', ';', '=']) {
-                Some(end) => declarations.add(text[..end].trim(), text[end..].starts_with('{')),
-                None => open = Some(text),
-            }
-        }
-        declarations
+        twins
     }
 
-    fn add(&mut self, declaration: &str, has_body: bool) {
-        let named = |text: &str| {
-            let text = text.split('[').next()?.trim_end();
-            let name = words(text).next_back().filter(|name| text.ends_with(name))?;
-            Some((name.to_owned(), text[..text.len() - name.len()].trim().to_owned()))
+    /// One for each of the entry's; `None` where neither file gives a type of that size.
+    pub(super) fn parameters(&self, entry: &Entry, mangled_name: &str) -> Vec<Option<Parameter>> {
+        let count = entry.parameter_sizes.len();
+        let in_cpp = mangled::parameters(without_static_prefix(mangled_name))
+            .filter(|types| types.len() == count);
+        let in_c = self.declared.get(&entry.symbol).map(|(kernel, _)| &kernel.parameters);
+        let in_c = in_c.filter(|parameters| parameters.len() == count);
+        let mut parameters = Vec::new();
+        for (index, size) in entry.parameter_sizes.iter().enumerate() {
+            let in_cpp = in_cpp.as_ref().map(|types| &types[index]);
+            parameters.push(self.parameter(in_cpp, in_c.map(|all| &all[index]), *size));
+        }
+        parameters
+    }
+
+    fn parameter(
+        &self,
+        in_cpp: Option<&Shared>,
+        in_c: Option<&Declaration>,
+        size: u32,
+    ) -> Option<Parameter> {
+        let resolved = in_c.map(|declaration| &declaration.declared);
+        // C has no enums, references or 128-bit integers of its own, so C++ is asked where it knows.
+        let known = match in_cpp {
+            Some(in_cpp) if !needs_resolving(in_cpp, in_c) => in_cpp,
+            _ => resolved?,
         };
-        if let Some(aliased) = declaration.strip_prefix("typedef ") {
-            self.typedefs.extend(named(aliased));
-        } else if !declaration.contains("__global__") {
-            self.variables.extend(declaration.rsplit("__var_used__").next().and_then(named));
-        } else if has_body
-            && let Some((_, rest)) = declaration.split_once(" void ")
-            && let Some((symbol, list)) = rest.split_once('(')
-        {
-            let list = list.strip_suffix(')').unwrap_or(list);
-            let parameters =
-                split_top_level(list, ",").into_iter().filter(|parameter| *parameter != "void");
-            self.parameters
-                .insert(symbol.trim().to_owned(), parameters.map(str::to_owned).collect());
-        }
-    }
-
-    /// Replaces typedef names by what they stand for.
-    fn resolve(&self, c_type: &str) -> String {
-        let mut resolved = c_type.replace('*', " * ");
-        // Bounded, in case a damaged file has a cycle.
-        for _ in 0..16 {
-            let expand = |word| match self.typedefs.get(word) {
-                Some(aliased) if word != "__nv_bool" => aliased.replace('*', " * "),
-                _ => str::to_owned(word),
-            };
-            let next = resolved.split_whitespace().map(expand).collect::<Vec<_>>().join(" ");
-            if next == resolved || next.len() > 4096 {
-                break;
-            }
-            resolved = next;
-        }
-        resolved
-    }
-
-    /// The kernel's name and types. An `extern "C"` kernel may share its name with C++ overloads.
-    pub(super) fn signature(&self, entry: &Entry, ptx: &Ptx) -> Option<Demangled> {
-        demangle(&entry.symbol).or_else(|| {
-            let stubs = self.stubs.get(without_static_prefix(&entry.symbol))?;
-            demangle(stubs.iter().find(|stub| {
-                stubs.len() == 1 || ptx.entries.iter().all(|other| other.symbol != **stub)
-            })?)
+        let shown = match (in_cpp, resolved) {
+            (Some(in_cpp), _) if !in_cpp.has(&|part| *part == Type::Computed) => in_cpp,
+            (_, Some(resolved)) => resolved,
+            _ => known,
+        };
+        // Names that the compiler made up are dropped.
+        let name = in_c.map(|declaration| &declaration.name).filter(|name| !name.starts_with("__"));
+        Some(Parameter {
+            name: name.cloned().unwrap_or_default(),
+            cpp_type: shown.as_parameter(),
+            kind: classify(known, size, self.long_is_32_bits)?,
         })
     }
 
-    pub(super) fn parameters(&self, entry: &Entry, types: &[String]) -> Option<Vec<Parameter>> {
-        if types.len() != entry.parameter_sizes.len() {
-            return None;
-        }
-        let declared =
-            self.parameters.get(&entry.symbol).filter(|declared| declared.len() == types.len());
-        let mut parameters = Vec::new();
-        for (index, (cpp_type, size)) in types.iter().zip(&entry.parameter_sizes).enumerate() {
-            let (name, c_type) =
-                declared.map(|declared| name_and_type(&declared[index])).unwrap_or_default();
-            // The demangler leaves `Traits<float>::Element` as it is.
-            let is_dependent = cpp_type.contains(">::")
-                || cpp_type.contains("decltype")
-                || cpp_type.contains("::") && c_type.contains("_Z");
-            let concrete =
-                if is_dependent && !c_type.is_empty() { &self.resolve(&c_type) } else { cpp_type };
-            let kind = classify(concrete, *size, self.long_is_32_bits)?;
-            parameters.push(Parameter { name, cpp_type: const_first(cpp_type), kind });
-        }
-        Some(parameters)
-    }
-
+    /// `None` for a constant, or for what is local to a function.
     pub(super) fn variable(&self, global: &Global) -> Option<Variable> {
-        let c_type = self.variables.get(&global.symbol)?;
-        let name = demangle(&global.symbol)
-            .map_or(without_static_prefix(&global.symbol).to_owned(), |found| found.name);
-        let is_local = without_static_prefix(&global.symbol).starts_with("_ZZ");
-        if is_local
-            || is_from_library(&name)
-            || words(c_type).any(|word| word == "const") && !c_type.contains('*')
-        {
+        let (Declaration { declared, .. }, _) = self.declared.get(&global.symbol)?;
+        let symbol = without_static_prefix(&global.symbol);
+        let is_pointer = matches!(declared.element().unqualified(), Type::Indirect(..));
+        if symbol.starts_with("_ZZ") || declared.is_const() && !is_pointer {
             return None;
         }
-        let element = cpp_type::scalar(&self.resolve(c_type), self.long_is_32_bits);
-        Some(Variable { symbol: global.symbol.clone(), name, element, bytes: global.bytes })
+        Some(Variable {
+            symbol: global.symbol.clone(),
+            name: demangle(symbol).unwrap_or(symbol.to_owned()),
+            element: scalar(declared.element(), self.long_is_32_bits),
+            bytes: global.bytes,
+        })
     }
 }
 
-/// Takes `const float *__restrict__ x` apart. Names that the compiler made up are dropped.
-fn name_and_type(declaration: &str) -> (String, String) {
-    let declarator = declaration.split([')', '[']).next().unwrap_or_default().trim_end();
-    let name =
-        words(declarator).next_back().filter(|name| declarator.ends_with(name)).unwrap_or_default();
-    let c_type = format!(
-        "{}{}",
-        &declarator[..declarator.len() - name.len()],
-        &declaration[declarator.len()..]
-    );
-    (if name.starts_with("__") { String::new() } else { name.to_owned() }, c_type)
-}
-
-pub(super) fn is_from_library(name: &str) -> bool {
-    LIBRARY_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+/// Whether a mangled type may be a typedef or `decltype` that stands for another.
+fn needs_resolving(in_cpp: &Type, in_c: Option<&Declaration>) -> bool {
+    match in_cpp.innermost() {
+        Type::Computed => true,
+        Type::Named { scope: Some(scope), .. } => {
+            scope.has(&|part| matches!(part, Type::Instance(..) | Type::Computed))
+                || in_c.is_some_and(|declaration| declaration.names_a_cpp_type)
+        }
+        // It may be an alias template.
+        Type::Instance(..) => in_c.is_some_and(|declaration| declaration.names_a_cpp_type),
+        _ => false,
+    }
 }

@@ -1,14 +1,19 @@
-//! Reading the compiler's output. Nothing here starts a process or touches a file.
+//! Reading the compiler's input and output. Nothing here starts a process or touches a file.
 
-mod cpp_type;
+pub(crate) mod conditionals;
+pub(crate) mod cpp;
+pub(crate) mod cubin;
 mod describe;
+mod elf;
 mod front_end;
 mod names;
+mod passing;
 pub(crate) mod positions;
 pub(crate) mod preprocessed;
 pub(crate) mod ptx;
 pub(crate) mod resources;
+pub(crate) mod whole;
 
-pub(crate) use describe::{INSTANCE_PREFIX, describe, describe_by_symbol};
+pub(crate) use describe::{INSTANCE_PREFIX, Request, describe, describe_by_symbol};
 pub(crate) use front_end::Declarations;
-pub(crate) use names::split_top_level;
+pub(crate) use names::scopes;

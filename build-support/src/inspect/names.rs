@@ -1,27 +1,17 @@
 //! From linker symbols to C++ names.
 
+use super::cpp::tokens::Tokens;
 use cpp_demangle::{DemangleOptions, Symbol};
 
-pub(super) struct Demangled {
-    /// With namespaces and template arguments.
-    pub name: String,
-    /// Empty for a variable, too.
-    pub parameter_types: Vec<String>,
-}
-
-pub(super) fn demangle(symbol: &str) -> Option<Demangled> {
-    let parsed =
-        Symbol::new(Some(without_static_prefix(symbol)).filter(|symbol| symbol.starts_with("_Z"))?)
-            .ok()?;
-    let options = DemangleOptions::new().no_return_type();
-    let name = parsed.demangle_with_options(&options.no_params()).ok()?;
-    let whole = parsed.demangle_with_options(&options).ok()?;
-    let list = whole
-        .strip_prefix(&name)
-        .and_then(|rest| rest.strip_prefix('(')?.strip_suffix(')'))
-        .unwrap_or_default();
-    let parameter_types = split_top_level(list, ",").into_iter().map(str::to_owned).collect();
-    Some(Demangled { name: name.replace("(anonymous namespace)::", ""), parameter_types })
+/// With namespaces and template arguments. `None` if the symbol is not mangled.
+pub(super) fn demangle(symbol: &str) -> Option<String> {
+    let symbol = without_static_prefix(symbol);
+    if !symbol.starts_with("_Z") {
+        return None;
+    }
+    let options = DemangleOptions::new().no_return_type().no_params();
+    let name = Symbol::new(symbol).ok()?.demangle_with_options(&options).ok()?;
+    Some(name.replace("(anonymous namespace)::", ""))
 }
 
 /// With `-rdc`, a static `name` becomes `__nv_static_N_`, N characters, `_` and `name`.
@@ -33,26 +23,21 @@ pub(super) fn without_static_prefix(symbol: &str) -> &str {
     stripped.unwrap_or(symbol)
 }
 
-/// Splits at separators that are outside all brackets, and trims the pieces.
-pub(crate) fn split_top_level<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
-    let mut pieces = Vec::new();
+/// The namespaces of a demangled name, and then the rest of it.
+pub(crate) fn scopes(name: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
     let (mut depth, mut start) = (0_usize, 0);
-    let (bytes, separator) = (text.as_bytes(), separator.as_bytes());
-    for (index, byte) in bytes.iter().enumerate() {
-        match byte {
-            b'(' | b'<' | b'[' | b'{' => depth += 1,
-            b')' | b'>' | b']' | b'}' => depth = depth.saturating_sub(1),
-            _ if depth == 0
-                && *byte == separator[0]
-                && index >= start
-                && bytes[index..].starts_with(separator) =>
-            {
-                pieces.push(text[start..index].trim());
-                start = index + separator.len();
+    for token in Tokens::new(name.as_bytes()) {
+        match token.bytes {
+            b"(" | b"<" | b"[" | b"{" => depth += 1,
+            b")" | b">" | b"]" | b"}" => depth = depth.saturating_sub(1),
+            b"::" if depth == 0 => {
+                parts.push(&name[start..token.start]);
+                start = token.end();
             }
             _ => {}
         }
     }
-    pieces.extend(Some(text[start..].trim()).filter(|last| !last.is_empty()));
-    pieces
+    parts.push(&name[start..]);
+    parts
 }

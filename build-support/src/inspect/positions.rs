@@ -1,7 +1,7 @@
 //! Code that asks the compiler where it stands, and so changes when its lines move.
 
+use super::cpp::tokens;
 use super::preprocessed::Preprocessed;
-use crate::util::bytes;
 
 /// What `assert` passes on from glibc 2.39, in place of `__FILE__, __LINE__`. The toolkit's own
 /// headers use it, so nearly every text has it there.
@@ -17,15 +17,17 @@ pub(crate) enum Positions {
 impl Positions {
     pub fn of(preprocessed: &Preprocessed) -> Self {
         let text = &preprocessed.text;
-        let asserts: Vec<usize> = bytes::occurrences(text, IN_ASSERT, b'L').collect();
-        let count = |builtin| bytes::occurrences(&preprocessed.code, builtin, b'L').count();
-        let all = count("__builtin_LINE") + count("__builtin_FILE") + count("__builtin_COLUMN");
+        let mut asserts = tokens::words(text, "__builtin_FILE", b'L');
+        let all = asserts.len()
+            + tokens::words(text, "__builtin_LINE", b'L').len()
+            + tokens::words(text, "__builtin_COLUMN", b'L').len();
+        asserts.retain(|word| text[word.start..].starts_with(IN_ASSERT.as_bytes()));
         if all > 2 * asserts.len()
             || preprocessed.files.iter().any(|file| file.ends_with("source_location"))
         {
             return Self::Any;
         }
-        Self::OfAsserts(asserts.into_iter().map(|at| place(&text[..at])).collect())
+        Self::OfAsserts(asserts.into_iter().map(|word| place(&text[..word.start])).collect())
     }
 
     /// Whether the path of one of the crate's own files, which are relative, reaches the output.

@@ -2,7 +2,8 @@
 //!
 //! Its line markers name every header exactly, where nvcc's depfile mangles some paths.
 
-use crate::util::bytes::{self, words};
+use super::cpp::tokens;
+use crate::util::bytes;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -42,7 +43,7 @@ pub(crate) struct Preprocessed {
 
 pub(crate) fn parse(raw: &[u8], shorten: &dyn Fn(&str) -> String) -> Preprocessed {
     let mut result = Preprocessed::default();
-    let mut raw_strings = raw_strings(raw).into_iter();
+    let mut raw_strings = tokens::spanning_lines(raw).into_iter();
     let mut raw_string = raw_strings.next().unwrap_or(usize::MAX..usize::MAX);
     let mut file = CurrentFile::default();
     // Lines are copied in runs, since each call costs much in unoptimised code.
@@ -114,6 +115,11 @@ impl CurrentFile {
     }
 }
 
+/// The file that a line marker names.
+pub(super) fn marked_file(line: &[u8]) -> Option<String> {
+    Some(unescape(&line[marker_name(line)?]))
+}
+
 /// Where the file name is in `# 12 "name" 1 3`, or in MSVC's `#line 12 "name"`.
 fn marker_name(line: &[u8]) -> Option<Range<usize>> {
     if !matches!(line, [b'#', b' ', b'0'..=b'9', ..] | [b'#', b'l', b'i', b'n', b'e', b' ', ..]) {
@@ -151,54 +157,6 @@ fn unescape(mut escaped: &[u8]) -> String {
         path.push(byte);
         escaped = rest;
     }
-}
-
-/// The spans of raw string literals, inside which a line that looks like a directive is data.
-fn raw_strings(text: &[u8]) -> Vec<Range<usize>> {
-    let mut spans: Vec<Range<usize>> = Vec::new();
-    for start in bytes::occurrences(text, "R\"", b'R') {
-        let prefix_length = text[..start]
-            .iter()
-            .rev()
-            .take_while(|byte| bytes::is_word_char(char::from(**byte)))
-            .count();
-        let is_prefix =
-            matches!(&text[start - prefix_length..start], b"" | b"L" | b"u" | b"U" | b"u8");
-        let after = &text[start + 2..];
-        let delimiter = after
-            .iter()
-            .take(17)
-            .position(|byte| b"( )\\\n\"".contains(byte))
-            .filter(|end| after[*end] == b'(');
-        let is_inside_another = spans.last().is_some_and(|last| start < last.end);
-        if let Some(length) = delimiter
-            && is_prefix
-            && !is_inside_another
-        {
-            let closing = format!("){}\"", String::from_utf8_lossy(&after[..length]));
-            spans.extend(
-                bytes::occurrences(after, &closing, b'"')
-                    .next()
-                    .map(|end| start..start + 2 + end + closing.len()),
-            );
-        }
-    }
-    spans
-}
-
-/// Whether preprocessed text declares a kernel of this name.
-pub(crate) fn declares_kernel(text: &[u8], name: &str) -> bool {
-    let attributes = bytes::occurrences(text, "(global)", b'g').chain(bytes::occurrences(
-        text,
-        "(__global__)",
-        b'g',
-    ));
-    attributes.into_iter().any(|start| {
-        let head = text[start..].split(|byte| b"{;".contains(byte)).next().unwrap_or_default();
-        let head = String::from_utf8_lossy(head);
-        let code = head.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join(" ");
-        code.split('(').rev().skip(1).any(|before| words(before).next_back() == Some(name))
-    })
 }
 
 /// Takes the include search list out of what `-Wp,-v` printed, and returns the rest too.

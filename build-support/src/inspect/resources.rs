@@ -18,7 +18,7 @@ impl Usage {
         variant.limits.registers = self.registers;
         variant.limits.barriers = self.barriers;
         variant.limits.static_shared = self.static_shared;
-        variant.stack = self.stack;
+        variant.limits.stack = self.stack;
         // The linker says nothing of spills, so the assembler's figure stands.
         variant.spilled = variant.spilled.max(self.spilled);
     }

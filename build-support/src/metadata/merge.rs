@@ -1,27 +1,42 @@
 //! Joining what each target's compiler said about one file.
 
-use super::model::{Kernel, Module};
+use super::model::{Kernel, Module, Variable};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::lists::listed;
-use std::collections::BTreeMap;
-use warpsmith_arch::abi::Param;
+use std::collections::{BTreeMap, BTreeSet};
+use warpsmith_arch::abi::{Param, Scalar};
+
+const ONE_CALL: &str = "one Rust call must suit every target: keep __CUDA_ARCH__ out of parameter types, or use two names";
 
 /// Fills `module` from one part per code, in the order of its codes. Kernels end up sorted by name.
-pub(crate) fn merge(mut module: Module, parts: Vec<Module>) -> Result<Module> {
+/// Returns warnings too.
+pub(crate) fn merge(mut module: Module, parts: Vec<Module>) -> Result<(Module, Vec<String>)> {
     let mut kernels: BTreeMap<String, Kernel> = BTreeMap::new();
-    let mut variables = BTreeMap::new();
+    let mut variables: BTreeMap<String, Variable> = BTreeMap::new();
+    let mut warnings = Vec::new();
     for part in parts {
         for kernel in part.kernels {
             match kernels.get_mut(&kernel.symbol) {
                 Some(known) if kinds(known) != kinds(&kernel) => {
-                    return Err(differs(&module, known, &kernel));
+                    return Err(refusal(&module, known, &kernel));
                 }
                 Some(known) => known.variants.extend(kernel.variants),
                 None => drop(kernels.insert(kernel.symbol.clone(), kernel)),
             }
         }
-        variables
-            .extend(part.variables.into_iter().map(|variable| (variable.symbol.clone(), variable)));
+        for mut variable in part.variables {
+            // A safe `read` would give one target's bytes the other's type.
+            if let Some(known) = variables.get(&variable.symbol)
+                && known.element != variable.element
+            {
+                warnings.push(format!(
+                    "warning: {}, so in Rust it is `Variable<c_void>`; give it one type, or use `cast`",
+                    types_differ(known, &variable)
+                ));
+                variable.element = None;
+            }
+            variables.insert(variable.symbol.clone(), variable);
+        }
     }
     let mut kernels: Vec<Kernel> = kernels.into_values().collect();
     kernels.sort_by(|a, b| a.name.cmp(&b.name));
@@ -35,30 +50,88 @@ pub(crate) fn merge(mut module: Module, parts: Vec<Module>) -> Result<Module> {
             .iter()
             .find(|other| !meets(&overloads[0], other) && !other.variants.is_empty())
         {
-            return Err(differs(&module, &overloads[0], other));
+            return Err(refusal(&module, &overloads[0], other));
         }
     }
     module.kernels = kernels;
     module.variables = variables.into_values().collect();
-    Ok(module)
+    Ok((module, warnings))
+}
+
+/// Adds what only targets that are not built declare, one part for each, so that the bindings are
+/// the same on every machine. Returns warnings about what cannot be.
+pub(crate) fn add_absent(module: &mut Module, parts: Vec<Module>) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for part in parts {
+        let in_part: BTreeSet<&str> = part.kernels.iter().map(|kernel| &*kernel.symbol).collect();
+        let mut by_name: BTreeMap<&str, Vec<&Kernel>> = BTreeMap::new();
+        for kernel in module.kernels.iter().chain(&module.absent) {
+            by_name.entry(&kernel.name).or_default().push(kernel);
+        }
+        let mut new = Vec::new();
+        for kernel in &part.kernels {
+            let namesakes = by_name.get(&*kernel.name).map_or(&[][..], Vec::as_slice);
+            let twin = namesakes.iter().find(|known| known.symbol == kernel.symbol);
+            // An overload exists beside its namesakes. Anything else takes the place of one.
+            let replaced = namesakes.iter().find(|known| !in_part.contains(&*known.symbol));
+            match twin.or(replaced) {
+                Some(known) if kinds(known) == kinds(kernel) => {}
+                Some(known) => {
+                    warnings.push(format!(
+                        "warning: {}\nhelp: {ONE_CALL}",
+                        differs(module, known, kernel)
+                    ));
+                }
+                None => new.push(Kernel { variants: Vec::new(), ..kernel.clone() }),
+            }
+        }
+        module.absent.extend(new);
+        for variable in part.variables {
+            match module.variables.binary_search_by(|known| known.symbol.cmp(&variable.symbol)) {
+                Ok(at)
+                    if module.variables[at]
+                        .element
+                        .is_some_and(|known| Some(known) != variable.element) =>
+                {
+                    let differ = types_differ(&module.variables[at], &variable);
+                    warnings.push(format!(
+                        "warning: {differ}, and so will its Rust type; give it one type"
+                    ));
+                }
+                Ok(_) => {}
+                Err(at) => module.variables.insert(at, variable),
+            }
+        }
+    }
+    module.absent.sort_by(|a, b| a.name.cmp(&b.name));
+    warnings
 }
 
 fn kinds(kernel: &Kernel) -> Vec<Param> {
     kernel.parameters.iter().map(|parameter| parameter.kind).collect()
 }
 
-fn differs(module: &Module, a: &Kernel, b: &Kernel) -> Error {
+fn types_differ(a: &Variable, b: &Variable) -> String {
+    let [of_a, of_b] = [a, b].map(|variable| variable.element.map_or("c_void", Scalar::rust_name));
+    format!("the type of {} differs between targets ({of_a} and {of_b})", a.name)
+}
+
+fn differs(module: &Module, a: &Kernel, b: &Kernel) -> String {
     let describe = |kernel: &Kernel| {
-        let codes = listed(kernel.variants.iter().map(|variant| variant.code));
+        let codes = match &kernel.variants[..] {
+            [] => "others".into(),
+            variants => listed(variants.iter().map(|variant| variant.code)),
+        };
         format!("\n  {codes}: {}, in Rust ({})", kernel.signature(), listed(kinds(kernel)))
     };
-    let message = format!(
-        "{}: the signature of {} differs between targets:{}{}",
-        module.source,
-        a.name,
+    let (source, name) = (&module.source, &a.name);
+    format!(
+        "{source}: the signature of {name} differs between targets:{}{}",
         describe(a),
         describe(b)
-    );
-    Error::new(ErrorKind::Compile, message)
-        .help("one Rust call must suit every target: keep __CUDA_ARCH__ out of parameter types, or use two names")
+    )
+}
+
+fn refusal(module: &Module, a: &Kernel, b: &Kernel) -> Error {
+    Error::new(ErrorKind::Compile, differs(module, a, b)).help(ONE_CALL)
 }

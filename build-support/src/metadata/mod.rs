@@ -6,7 +6,7 @@ pub(crate) mod record;
 pub(crate) mod snapshot;
 mod version_1;
 
-pub(crate) use merge::merge;
+pub(crate) use merge::{add_absent, merge};
 pub use model::{
     ImageFile, Kernel, Metadata, Module, Parameter, Product, Stage, Step, Variable, Variant,
 };

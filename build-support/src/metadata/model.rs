@@ -61,6 +61,8 @@ pub struct Module {
     pub image: Option<ImageFile>,
     /// Sorted by name.
     pub kernels: Vec<Kernel>,
+    /// The kernels that only other targets have, sorted by name. They have no variants.
+    pub absent: Vec<Kernel>,
     /// Sorted by symbol.
     pub variables: Vec<Variable>,
 }
@@ -109,8 +111,6 @@ pub struct Variant {
     pub limits: KernelLimits,
     /// Bytes of spill stores, those of functions that it calls included.
     pub spilled: u32,
-    /// Bytes of stack for each thread.
-    pub stack: u32,
 }
 
 /// A `__device__`, `__constant__` or `__managed__` variable.
@@ -182,6 +182,12 @@ impl Kernel {
 }
 
 impl Parameter {
+    /// One whose type could not be read.
+    pub(crate) fn known_by_size(size: u32) -> Self {
+        let kind = if size == Param::Unknown.size() { Param::Unknown } else { Param::Bytes(size) };
+        Self { name: String::new(), cpp_type: format!("/* {size} bytes */"), kind }
+    }
+
     fn declaration(&self) -> String {
         let Self { name, cpp_type, .. } = self;
         if name.is_empty() {

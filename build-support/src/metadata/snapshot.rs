@@ -45,7 +45,9 @@ pub(crate) fn decode_module(bytes: &[u8]) -> Option<Module> {
     for (_, kind, fields) in tabbed::read(std::str::from_utf8(bytes).ok()?) {
         newest::read_module_record(&mut modules, kind, fields)?;
     }
-    modules.pop()
+    let mut module = modules.pop()?;
+    newest::finish_module(&mut module);
+    Some(module)
 }
 
 #[cfg(test)]
@@ -82,7 +84,7 @@ mod tests {
         }
         let variant = modules[0].kernels[0].variants[0];
         let limits = variant.limits;
-        assert_eq!((variant.spilled, variant.stack), (1, 2));
+        assert_eq!((variant.spilled, limits.stack), (1, 2));
         assert_eq!((limits.registers, limits.static_shared, limits.barriers), (3, 4, 5));
         assert_eq!((limits.max_threads, limits.max_cluster_blocks), (Some(6), Some(13)));
         assert_eq!(limits.required_block, Some([7, 8, 9]));

@@ -11,6 +11,8 @@
 //! variable  symbol  name  element  bytes
 //! end
 //! ```
+//!
+//! A kernel that no `on` follows exists only on other targets.
 
 use super::model::{Kernel, Metadata, Module, Parameter, Product, Variable, Variant};
 use crate::util::tabbed::{Fields, Writer};
@@ -49,7 +51,7 @@ pub(super) fn write(out: &mut Writer, metadata: &Metadata) {
 pub(super) fn write_module(out: &mut Writer, module: &Module) {
     out.record("module").text(&module.source).value(0).texts(&module.path);
     out.record("codes").values(&module.codes);
-    for kernel in &module.kernels {
+    for kernel in module.kernels.iter().chain(&module.absent) {
         let alias = kernel.alias.as_deref().unwrap_or_default();
         out.record("kernel").texts([&kernel.symbol, &kernel.name, alias]);
         for parameter in &kernel.parameters {
@@ -77,6 +79,7 @@ pub(super) fn read<'a>(
     };
     while let Some((line, kind, fields)) = records.next() {
         if kind == "end" {
+            metadata.modules.iter_mut().for_each(finish_module);
             return match records.next() {
                 None => Ok(metadata),
                 Some((line, ..)) => Err(damaged(line)),
@@ -154,25 +157,31 @@ pub(super) fn read_module_record(
     Some(())
 }
 
+/// To be called after a module's last record.
+pub(super) fn finish_module(module: &mut Module) {
+    module.absent = module.kernels.extract_if(.., |kernel| kernel.variants.is_empty()).collect();
+}
+
 fn read_kernel(mut fields: Fields) -> Option<Kernel> {
     let (symbol, name, alias) = (fields.text()?, fields.text()?, fields.text()?);
     let alias = if alias.is_empty() { None } else { Some(alias) };
     let mut kernel = Kernel { symbol, name, alias, ..Kernel::default() };
     while let Some(name) = fields.text() {
         let (cpp_type, kind) = (fields.text()?, kind_named(&fields.text()?)?);
+        let kind = if cpp_type == "/* 8 bytes */" { Param::Unknown } else { kind };
         kernel.parameters.push(Parameter { name, cpp_type, kind });
     }
     Some(kernel)
 }
 
-fn numbers_of(Variant { limits, spilled, stack, .. }: &Variant) -> [u32; NUMBERS] {
+fn numbers_of(Variant { limits, spilled, .. }: &Variant) -> [u32; NUMBERS] {
     let [block_x, block_y, block_z] = limits.required_block.unwrap_or_default();
     let [cluster_x, cluster_y, cluster_z] = limits.required_cluster.unwrap_or_default();
     let flags = u32::from(limits.needs_cluster) * NEEDS_CLUSTER
         + u32::from(limits.grid_counts_clusters) * GRID_COUNTS_CLUSTERS;
     [
         *spilled,
-        *stack,
+        limits.stack,
         limits.registers,
         limits.static_shared,
         limits.barriers,
@@ -200,13 +209,16 @@ fn variant_of(code: Code, given: &[u32]) -> Option<Variant> {
     (limits.required_cluster, limits.max_cluster_blocks) = (shape(9), bound(12));
     limits.needs_cluster = numbers[13] & NEEDS_CLUSTER != 0;
     limits.grid_counts_clusters = numbers[13] & GRID_COUNTS_CLUSTERS != 0;
-    Some(Variant { code, limits, spilled: numbers[0], stack: numbers[1] })
+    limits.stack = numbers[1];
+    Some(Variant { code, limits, spilled: numbers[0] })
 }
 
 fn kind_name(kind: Param) -> String {
     match kind {
         Param::Value(scalar) => element_name(Some(scalar)).into(),
         Param::Bytes(size) => format!("Bytes<{size}>"),
+        // Its C++ type tells it from a struct.
+        Param::Unknown => "Bytes<8>".into(),
         Param::Const(element) => format!("*const {}", element_name(element)),
         Param::Mut(element) => format!("*mut {}", element_name(element)),
     }

@@ -66,6 +66,10 @@ impl<'a> Planner<'a> {
                 module: file.module.clone(),
                 size: file.size,
                 codes: self.codes_for(&options)?,
+                possible_targets: match self.product.is_library() {
+                    true => Vec::new(),
+                    false => targets::possible(&options, self.toolkit)?,
+                },
                 flags: self.flags_for(&options, roots)?,
                 instances: options.instances,
                 tag: self.tag_for(name, file),

@@ -14,6 +14,8 @@ pub(crate) struct Unit {
     pub module: Vec<String>,
     pub size: u64,
     pub codes: Vec<Code>,
+    /// Every target that a build on another machine may choose; none if there are no bindings.
+    pub possible_targets: Vec<Target>,
     pub flags: Flags,
     pub instances: Vec<Instance>,
     /// Stands in for the absolute path in names that nvcc makes up.

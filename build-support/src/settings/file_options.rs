@@ -39,6 +39,11 @@ impl Instance {
         let (qualified, _) = self.expression.trim().strip_suffix('>')?.split_once('<')?;
         words(qualified).next_back()
     }
+
+    /// What the compiler's messages about it show as their file.
+    pub fn place(&self) -> String {
+        format!("instantiate({})", self.expression.replace(['"', '\\'], "'"))
+    }
 }
 
 impl FileOptions {

@@ -7,7 +7,7 @@ mod narrow;
 mod native;
 
 pub use chosen::{Origin, Targets};
-pub(crate) use narrow::narrow;
+pub(crate) use narrow::{narrow, possible};
 pub(crate) use native::Site;
 
 use crate::util::error::Result;

@@ -48,6 +48,21 @@ pub(crate) fn narrow(
     Ok(sorted(codes))
 }
 
+/// Every target of the toolkit that `min_arch` and `only_archs` allow, lowest first.
+pub(crate) fn possible(options: &FileOptions, toolkit: &Toolkit) -> Result<Vec<Target>> {
+    let mut targets = Vec::new();
+    for capability in toolkit.capabilities().iter().copied() {
+        let suffixes = [Suffix::Plain, Suffix::Specific, Suffix::Family];
+        targets.extend(suffixes.map(|suffix| Target { capability, suffix }));
+    }
+    if let Some(list) = &options.only_archs {
+        targets = allowed(list, toolkit)?;
+    }
+    let minimum = options.min_arch.unwrap_or(0);
+    targets.retain(|target| target.capability.number() >= minimum && toolkit.supports(*target));
+    Ok(targets)
+}
+
 fn nothing_suits(options: &FileOptions, toolkit: &Toolkit) -> Error {
     let minimum = options.min_arch.map(|number| format!("min_arch({number})"));
     let only = options.only_archs.as_ref().map(|list| format!("only_archs({list:?})"));

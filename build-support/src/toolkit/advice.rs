@@ -64,7 +64,15 @@ pub(crate) fn advice(finished: &Finished, env: &Environment) -> Option<String> {
     Some((*remedy).to_owned())
 }
 
-fn ran_out_of_memory(finished: &Finished) -> bool {
+/// Whether a compiler has pointed at a line, as it does not when it crashes or cannot write.
+pub(crate) fn blames_the_code(finished: &Finished) -> bool {
+    let is_about_a_line = |line: &str| {
+        line.contains("): error") || line.contains(": error: ") || line.contains("; error ")
+    };
+    finished.output.lines().any(is_about_a_line)
+}
+
+pub(crate) fn ran_out_of_memory(finished: &Finished) -> bool {
     const SIGNS: [&str; 6] =
         ["--error 0x89", "signal 9", "Killed", "std::bad_alloc", "out of memory", "Out of memory"];
     #[cfg(unix)]

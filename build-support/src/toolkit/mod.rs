@@ -10,7 +10,7 @@ mod platform;
 pub(crate) mod query;
 mod search;
 
-pub(crate) use advice::{REINSTALL, advice};
+pub(crate) use advice::{REINSTALL, advice, blames_the_code, ran_out_of_memory};
 pub(crate) use dry_run::DryRun;
 pub(crate) use family::Family;
 pub(crate) use host::Host;

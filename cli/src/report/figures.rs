@@ -59,7 +59,7 @@ impl fmt::Display for Obstacle {
 
 impl Figures {
     pub fn new(variant: &Variant, launch: Launch) -> Self {
-        let Variant { code, limits, spilled, stack } = *variant;
+        let Variant { code, limits, spilled } = *variant;
         let gpu = Limits::or_guess(code.target().capability);
         let measured = |figure| (!code.is_ptx()).then_some(figure);
         let best_block = limits.suggested_block(&gpu, launch.dynamic_shared).and_then(measured);
@@ -71,7 +71,7 @@ impl Figures {
             target: code,
             registers: measured(limits.registers),
             spill_bytes: measured(spilled),
-            stack_bytes: measured(stack),
+            stack_bytes: measured(limits.stack),
             shared_bytes: measured(limits.static_shared),
             largest_block,
             best_block,

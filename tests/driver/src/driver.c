@@ -217,8 +217,32 @@ ONLY_RECORDS(cuStreamDestroy_v2)
 
 /* Memory */
 
-int cuMemAlloc_v2(void** memory, size_t size) { ENTER(); *memory = malloc(size); return SUCCESS; }
-int cuMemFree_v2(void* memory) { ENTER(); free(memory); return SUCCESS; }
+typedef struct Allocation { struct Allocation* next; char* memory; size_t size; int device; } Allocation;
+static Allocation* allocations;
+
+int cuMemAlloc_v2(void** memory, size_t size) {
+    ENTER();
+    Allocation* made = malloc(sizeof(Allocation));
+    pthread_mutex_lock(&lock);
+    *made = (Allocation){allocations, *memory = malloc(size), size, current->device};
+    allocations = made;
+    pthread_mutex_unlock(&lock);
+    return SUCCESS;
+}
+
+/* The memory stays, so that no address has two owners. */
+ONLY_RECORDS(cuMemFree_v2)
+
+/* Only the address in the current context. Another GPU's memory has one if there is a file `peers`. */
+int cuPointerGetAttribute(char** here, int attribute, char* address) {
+    ENTER("attribute=%d", attribute);
+    int numbers[MOST_NUMBERS];
+    Allocation* owner = allocations;
+    while (owner && (address < owner->memory || address >= owner->memory + owner->size)) owner = owner->next;
+    if (!owner || (owner->device != current->device && read_numbers(numbers, "peers") < 0)) return INVALID_VALUE;
+    *here = address;
+    return SUCCESS;
+}
 
 int cuMemsetD8Async(void* memory, unsigned char byte, size_t size, Stream* stream) {
     ENTER();
@@ -274,7 +298,7 @@ static int load(Library** library, const char* image) {
 
 int cuLibraryLoadData(Library** library, const char* image, void* jit_options, void** jit_values,
                       unsigned jit_count, int* options, void** values, unsigned count) {
-    ENTER("image=%p", image);
+    ENTER("image=%p preserved=%d", image, count == 1 && options[0] == 1 && values[0]);
     return load(library, image);
 }
 
@@ -319,6 +343,7 @@ int cuModuleGetFunction(Function** function, Library* module, const char* symbol
 }
 
 enum { REGISTERS, STATIC_SHARED };
+enum { MOST_THREADS, STACK };
 
 static int resource(Kernel* kernel, int device, int which) {
     int resources[MOST_NUMBERS] = {32, 0};
@@ -329,8 +354,11 @@ static int resource(Kernel* kernel, int device, int which) {
 int cuKernelGetAttribute(int* value, int attribute, Kernel* kernel, int device) {
     ENTER("kernel=%s device=%d attribute=%d", kernel->symbol, device, attribute);
     TRY(check_fit(kernel->library->image, device));
+    int bounds[MOST_NUMBERS] = {1024, 0};
+    read_numbers(bounds, "bounds-%s", kernel->symbol);
     switch (attribute) {
-        case 0: *value = 1024; break;
+        case 0: *value = bounds[MOST_THREADS]; break;
+        case 3: *value = bounds[STACK]; break;
         case 1: *value = resource(kernel, device, STATIC_SHARED); break;
         case 4: *value = resource(kernel, device, REGISTERS); break;
         default: *value = 0;

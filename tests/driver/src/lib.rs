@@ -123,6 +123,16 @@ impl StandIn {
         self.set(&format!("resources-{device}-{kernel}"), &[registers, shared])
     }
 
+    /// Sets a kernel's largest block and its stack. They start as 1024 and 0.
+    pub fn bounds(&self, kernel: &str, threads: u32, stack: u32) -> &Self {
+        self.set(&format!("bounds-{kernel}"), &[threads, stack])
+    }
+
+    /// Lets every GPU reach the others' memory.
+    pub fn allow_peers(&self) -> &Self {
+        self.set("peers", &[])
+    }
+
     /// Makes each thread of a kernel write its number, from 1, through its first parameter.
     pub fn counts(&self, device: usize, kernel: &str) -> &Self {
         self.set(&format!("counts-{device}-{kernel}"), &[])

@@ -10,6 +10,8 @@ struct Affine {
 struct Tag {};
 enum class Mode : uint8_t { Keep, Negate };
 
+extern "C" __global__ void letters(char first, char* rest) { rest[0] = first; }
+
 extern "C" __global__ void numbers(bool a, int8_t b, uint8_t c, short d, unsigned short e, int f, unsigned g,
                                    long long h, size_t i, float j, double k, __int128 l, double* out) {
     double all[] = {(double)a, (double)b, (double)c, (double)d, (double)e, (double)f,

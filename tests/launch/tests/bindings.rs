@@ -1,7 +1,7 @@
 //! What the bindings offer without a GPU.
 
 use launch_tests::kernels::{arguments, basics, hopper, registers};
-use launch_tests::{as_text, linked};
+use launch_tests::{as_text, linked, turing_only};
 use warpsmith::arch::ComputeCapability;
 use warpsmith::{ErrorKind, Kernel};
 
@@ -67,4 +67,13 @@ fn images_are_there_for_other_loaders() {
             && as_text::basics::PTX.contains(".entry saxpy(")
     );
     assert!(std::ptr::eq(linked::caller::IMAGE, linked::callee::IMAGE));
+}
+
+#[test]
+fn a_kernel_of_other_targets_has_a_constant_and_no_code() {
+    let absent = turing_only::basics::from_ampere.erase();
+    assert_eq!((absent.signature(), absent.variants().count()), ("from_ampere()", 0));
+    assert!(![75, 80, 90].iter().any(|gpu| absent.runs_on(ComputeCapability::from_number(*gpu))));
+    assert!(!turing_only::basics::KERNELS.contains(&absent));
+    assert_eq!(turing_only::basics::get("from_ampere").unwrap_err().kind(), ErrorKind::NotFound);
 }

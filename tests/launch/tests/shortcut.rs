@@ -1,14 +1,16 @@
 //! The compiler's checks pass most launches by bounds in the bindings. Their verdicts must still be
 //! those of the rules on every target. The checks are `const fn`s, so a test can call them too.
 
-use launch_tests::kernels::{basics, hopper, limits, registers};
+use launch_tests::kernels::{basics, capped, hopper, limits, registers, stacks};
 use launch_tests::{as_text, linked};
 use std::panic::{UnwindSafe, catch_unwind};
 use warpsmith::__private as checks;
 use warpsmith::Kernel;
 use warpsmith::arch::{KernelLimits, Limits, Shape, Violation};
 
-const FILES: [&[Kernel]; 7] = [
+const FILES: [&[Kernel]; 9] = [
+    capped::KERNELS,
+    stacks::KERNELS,
     basics::KERNELS,
     hopper::KERNELS,
     limits::KERNELS,
@@ -83,8 +85,8 @@ fn the_compilers_verdicts_are_those_of_the_rules() {
             }));
         }
         let check = |kernel| checks::check_cluster(kernel, None, None);
-        verdicts
-            .push(assert_agree(kernel, &"no cluster", check, |k, gpu| k.check_cluster(gpu, None)));
+        let rule = |k: &KernelLimits, gpu: &Limits| k.check_stack().and(k.check_cluster(gpu, None));
+        verdicts.push(assert_agree(kernel, &"no cluster", check, rule));
     }
     let allowed = verdicts.iter().filter(|is_allowed| **is_allowed).count();
     assert!(allowed > 1000 && verdicts.len() - allowed > 1000, "{allowed} of {}", verdicts.len());

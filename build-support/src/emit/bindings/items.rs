@@ -1,8 +1,10 @@
 //! The public items of one file: its kernels, its variables and the ways to list them.
 
-use super::{docs, names, tree::Tree};
+use super::tree::{Constant, Tree};
+use super::{docs, names};
 use crate::metadata::{Kernel, Module, Product};
 use crate::util::error::Result;
+use std::collections::HashMap;
 use warpsmith_arch::abi::{Param, Scalar};
 
 /// Kernels with more parameters are `Kernel<Dynamic>`, checked at run time.
@@ -32,38 +34,53 @@ pub(super) fn add(
          pub static PTX: &str = {tables}::PTX;\n"
         );
     }
+    let mut namesakes: HashMap<&str, [usize; 2]> = HashMap::new();
+    for (list, kernels) in [&module.kernels, &module.absent].into_iter().enumerate() {
+        for kernel in kernels {
+            namesakes.entry(&kernel.name).or_default()[list] += 1;
+        }
+    }
+    let item = |position: usize, kernel: &Kernel| Constant {
+        what: format!("{} in {}", kernel.signature(), module.source),
+        doc: docs::of_kernel(kernel, module),
+        rest: format!(": __ws::Kernel<{}> = {tables}::kernel({position});", kernel_type(kernel)),
+    };
+    let spelled = |path: &[String]| path.join("::").replace("r#", "");
+
     let mut rust_names = Vec::new();
     for (position, kernel) in module.kernels.iter().enumerate() {
-        // Kernels are sorted by name, so an overload is a neighbour.
-        let neighbours =
-            [position.checked_sub(1), Some(position + 1)].map(|at| module.kernels.get(at?));
-        let is_overloaded = neighbours.iter().flatten().any(|other| other.name == kernel.name);
-        let path = names::of_kernel(kernel, is_overloaded);
-        let item =
-            format!(": __ws::Kernel<{}> = {tables}::kernel({position});", kernel_type(kernel));
-        file.add_constant(
-            &path,
-            &kernel.signature(),
-            &module.source,
-            &docs::of_kernel(kernel, module),
-            &item,
-        )?;
-        rust_names.push(path.join("::").replace("r#", ""));
+        let path = names::of_kernel(kernel, namesakes[&*kernel.name][0] > 1);
+        file.add_constant(&path, &item(position, kernel))?;
+        rust_names.push(spelled(&path));
     }
     for variable in &module.variables {
         let (element, symbol, name, bytes) =
             (element_type(variable.element), &variable.symbol, &variable.name, variable.bytes);
-        let item = format!(
-            ": __ws::Variable<{element}> = \
-             __ws_trusted!(__ws::variable(&{tables}::FILE, {symbol:?}, {name:?}, {bytes}));"
-        );
-        file.add_constant(
-            &names::of_qualified(name),
-            name,
-            &module.source,
-            &docs::of_variable(variable),
-            &item,
-        )?;
+        let constant = Constant {
+            what: format!("{name} in {}", module.source),
+            doc: docs::of_variable(variable),
+            rest: format!(
+                ": __ws::Variable<{element}> = \
+                 __ws_trusted!(__ws::variable(&{tables}::FILE, {symbol:?}, {name:?}, {bytes}));"
+            ),
+        };
+        file.add_constant(&names::of_qualified(name), &constant)?;
+    }
+    // The names that a build for other targets gives. Last, so that they take none of the above.
+    for (position, kernel) in module.kernels.iter().chain(&module.absent).enumerate() {
+        let [coded, absent] = namesakes[&*kernel.name];
+        let path = names::of_kernel(kernel, coded + absent > 1);
+        match rust_names.get_mut(position) {
+            None => rust_names.push(spelled(&file.add_where_free(path, &item(position, kernel))?)),
+            Some(own) if *own == spelled(&path) => {}
+            Some(own) => {
+                let path = file.add_where_free(path, &item(position, kernel))?;
+                // `get` finds it by its C++ name anyway.
+                if *own == kernel.name {
+                    *own = spelled(&path);
+                }
+            }
+        }
     }
     Ok(rust_names)
 }
@@ -75,6 +92,7 @@ fn kernel_type(kernel: &Kernel) -> String {
     let marker = |kind| match kind {
         Param::Value(scalar) => element_type(Some(scalar)),
         Param::Bytes(size) => format!("__ws::Bytes<{size}>"),
+        Param::Unknown => "__ws::Dynamic".into(),
         Param::Const(element) => format!("*const {}", element_type(element)),
         Param::Mut(element) => format!("*mut {}", element_type(element)),
     };

@@ -1,6 +1,6 @@
 //! Rust names for files, namespaces, kernels and variables.
 
-use crate::inspect::split_top_level;
+use crate::inspect::scopes;
 use crate::metadata::Kernel;
 use crate::util::bytes::words;
 use crate::util::identifiers::{WITHOUT_RAW_FORM, is_keyword};
@@ -49,7 +49,7 @@ pub(super) fn of_kernel(kernel: &Kernel, is_overloaded: bool) -> Vec<String> {
 }
 
 fn with_suffix(name: &str, suffix: &str) -> Vec<String> {
-    let parts = split_top_level(name, "::");
+    let parts = scopes(name);
     let mut path = Vec::new();
     for (index, part) in parts.iter().enumerate() {
         let (base, arguments) = part.split_once('<').unwrap_or((part, ""));

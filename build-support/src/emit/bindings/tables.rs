@@ -99,7 +99,7 @@ fn least(kernel: &Kernel, bound: fn(&KernelLimits, &Limits) -> u32) -> u32 {
 
 fn plain_threads(limits: &KernelLimits, gpu: &Limits) -> u32 {
     let has_usual_axes = (gpu.block, gpu.grid) == (Limits::WIDEST.block, Limits::WIDEST.grid);
-    if has_usual_axes && !limits.asks_for_a_shape() { limits.largest_block(gpu) } else { 0 }
+    if has_usual_axes && limits.has_plain_bounds() { limits.largest_block(gpu) } else { 0 }
 }
 
 /// The distinct lists of codes. Most files share one, and rustc is slow to look up its GPUs.
@@ -125,14 +125,14 @@ pub(super) fn kernels(
     lists: &mut CodeLists,
 ) -> String {
     let mut table = Table::default();
-    for (kernel, rust_name) in module.kernels.iter().zip(rust_names) {
+    for (kernel, rust_name) in module.kernels.iter().chain(&module.absent).zip(rust_names) {
         table.add(kernel, rust_name, &module.codes);
     }
     let version = |version: CudaVersion| {
         format!("__ws::CudaVersion::new({}, {})", version.major, version.minor)
     };
     format!(
-        "static SLOTS: [__ws::Slot; {count}] = [const {{ __ws::Slot::new() }}; {count}];\n\
+        "static SLOTS: [__ws::Slot; {rows_count}] = [const {{ __ws::Slot::new() }}; {rows_count}];\n\
          pub static FILE: __ws::File = __ws::File {{ source: {source:?}, \
          codes: super::CODES{list}, gpus: super::GPUS{list}, \
          limits: &__ws::unpack_all([{limits}]), text: {text:?}, params: {params}, \
@@ -142,6 +142,7 @@ pub(super) fn kernels(
          pub static KERNELS: &[__ws::Kernel] = \
          &__ws_trusted!(__ws::all_kernels::<{count}>(&FILE));\n",
         count = module.kernels.len(),
+        rows_count = rust_names.len(),
         source = module.source,
         list = lists.0.index(listed(module.codes.iter().copied().map(code_value))),
         limits = table.limits.texts.join(", "),

@@ -19,6 +19,14 @@ pub(super) struct Tree {
     constants: BTreeMap<String, String>,
 }
 
+pub(super) struct Constant {
+    /// What it stands for, in messages.
+    pub what: String,
+    pub doc: String,
+    /// All the code that follows its name.
+    pub rest: String,
+}
+
 #[derive(PartialEq)]
 enum Owner {
     Path(String),
@@ -44,27 +52,36 @@ impl Tree {
         Ok(node)
     }
 
-    /// `item` is all that follows the constant's name.
-    pub fn add_constant(
-        &mut self,
-        path: &[String],
-        what: &str,
-        source: &str,
-        doc: &str,
-        item: &str,
-    ) -> Result<()> {
-        let what = format!("{what} in {source}");
+    pub fn add_constant(&mut self, path: &[String], constant: &Constant) -> Result<()> {
+        let Constant { what, doc, rest } = constant;
         let Some((name, namespaces)) = path.split_last() else { return Ok(()) };
-        let node = namespaces
-            .iter()
-            .try_fold(self, |node, namespace| node.child(namespace, Owner::Namespace, &what))?;
+        let node = self.namespace(namespaces, what)?;
         if let Some(other) = node.constants.insert(name.clone(), what.clone()) {
             return Err(
-                clash(&other, &what, name).help("`instantiate_as` can name a template instance")
+                clash(&other, what, name).help("`instantiate_as` can name a template instance")
             );
         }
-        let _ = writeln!(node.code, "#[doc = {doc:?}]\npub const {name}{item}");
+        let _ = writeln!(node.code, "#[doc = {doc:?}]\npub const {name}{rest}");
         Ok(())
+    }
+
+    /// Appends `_` to the name until it is nobody else's, and returns the path.
+    pub fn add_where_free(
+        &mut self,
+        mut path: Vec<String>,
+        constant: &Constant,
+    ) -> Result<Vec<String>> {
+        if let Some((name, namespaces)) = path.split_last_mut() {
+            let node = self.namespace(namespaces, &constant.what)?;
+            while node.constants.contains_key(name) {
+                name.push('_');
+            }
+        }
+        self.add_constant(&path, constant).map(|()| path)
+    }
+
+    fn namespace(&mut self, path: &[String], what: &str) -> Result<&mut Self> {
+        path.iter().try_fold(self, |node, name| node.child(name, Owner::Namespace, what))
     }
 
     fn child(&mut self, name: &str, owner: Owner, what: &str) -> Result<&mut Self> {

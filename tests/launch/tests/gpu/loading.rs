@@ -31,6 +31,9 @@ fn hopper_errors_name_the_gpu_the_targets_and_the_remedy() {
         ErrorKind::NoImage,
         &["kernels/basics.cu"],
     );
+    let never_built =
+        unsafe { launch!(turing_only::basics::from_ampere<<<1, 1, 0, &stream>>>(), min_arch = 80) };
+    assert_fails(never_built, ErrorKind::NoImage, &["only for other targets"]);
     let absent = unsafe { launch!(basics::before_ampere<<<1, 1, 0, &stream>>>()) };
     assert_fails(
         absent,
@@ -47,6 +50,11 @@ fn ptx_gets_its_limits_from_the_driver() {
     assert_eq!((loaded.code().to_string().as_str(), loaded.limits().registers), ("compute_75", 96));
     let refused = unsafe { launch!(just_in_time::r96::hungry<<<1, 641, 0, &stream>>>(Null)) };
     assert_fails(refused, ErrorKind::Refused, &["96 registers", "use at most 640"]);
+
+    let refused = unsafe { launch!(just_in_time::stacks::far_over<<<1, 1, 0, &stream>>>(Null)) };
+    assert_fails(refused, ErrorKind::Refused, &["stack of 560000 bytes"]);
+    let refused = unsafe { launch!(just_in_time::capped::by_flag<<<1, 1024, 0, &stream>>>(Null)) };
+    assert_fails(refused, ErrorKind::Refused, &["use at most 128"]);
 
     let mut total = stream.alloc_zeros::<u64>(1).unwrap();
     unsafe { launch!(as_text::basics::count_threads<<<2, 3, 0, &stream>>>(&mut total)) }.unwrap();
@@ -74,6 +82,8 @@ fn the_bindings_figures_are_the_drivers() {
     let files = [
         basics::KERNELS,
         kernels::limits::KERNELS,
+        kernels::capped::KERNELS,
+        kernels::stacks::KERNELS,
         registers::r96::KERNELS,
         linked::caller::KERNELS,
     ];
@@ -138,4 +148,56 @@ fn one_handle_serves_a_second_context_and_raw_launches() {
     }
     .unwrap();
     assert_eq!(stream.clone_dtoh(&total).unwrap(), [7]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_load_puts_the_code_into_each_context() {
+    let (_primary, _turn) = gpu();
+    let driver = unsafe { libloading::Library::new("libcuda.so.1") }.unwrap();
+    type Enumerate = unsafe extern "C" fn(*mut sys::CUfunction, u32, sys::CUmodule) -> u32;
+    type IsLoaded = unsafe extern "C" fn(*mut u32, sys::CUfunction) -> u32;
+    // Both are newer than the API that cudarc is built for here.
+    let enumerate = unsafe { driver.get::<Enumerate>("cuModuleEnumerateFunctions") }.unwrap();
+    let is_loaded = unsafe { driver.get::<IsLoaded>("cuFuncIsLoaded") }.unwrap();
+    for _ in 0..2 {
+        let context = CudaContext::new_non_primary(0, 0).unwrap();
+        let handle = basics::saxpy.load(&context).unwrap().raw();
+        basics::add_slowly.load(&context).unwrap();
+        // Asking for its own function would load it, so the module is reached through another.
+        let (mut function, mut module) = (std::ptr::null_mut(), std::ptr::null_mut());
+        unsafe { sys::cuKernelGetFunction(&raw mut function, handle) }.result().unwrap();
+        unsafe { sys::cuFuncGetModule(&raw mut module, function) }.result().unwrap();
+        let count = basics::KERNELS.len() - 1;
+        let mut functions = vec![std::ptr::null_mut(); count];
+        assert_eq!(unsafe { enumerate(functions.as_mut_ptr(), count as u32, module) }, 0);
+        let state = |function| {
+            let mut state = 0;
+            assert_eq!(unsafe { is_loaded(&raw mut state, function) }, 0);
+            state
+        };
+        assert_eq!(functions.into_iter().map(state).sum::<u32>(), 2);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_buffer_of_another_context_works_or_fails_its_own_launch() {
+    let (stream, _turn) = gpu();
+    let other = CudaContext::new_non_primary(0, 0).unwrap().default_stream();
+    let mut total = other.alloc_zeros::<u64>(1).unwrap();
+    other.synchronize().unwrap();
+    let tracked = unsafe { launch!(basics::count_threads<<<1, 5, 0, &stream>>>(&mut total)) };
+    assert_fails(
+        tracked,
+        ErrorKind::Arguments,
+        &["argument 1 of count_threads is a buffer of another"],
+    );
+    stream.synchronize().unwrap();
+
+    // With one stream cudarc records no events, and a GPU's pool serves all its contexts.
+    let lone = CudaContext::new_non_primary(0, 0).unwrap().default_stream();
+    unsafe { launch!(basics::count_threads<<<1, 5, 0, &lone>>>(&mut total)) }.unwrap();
+    lone.synchronize().unwrap();
+    assert_eq!(other.clone_dtoh(&total).unwrap(), [5]);
 }

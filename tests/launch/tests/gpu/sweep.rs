@@ -2,7 +2,7 @@
 
 use crate::gpu;
 use fastrand::Rng;
-use launch_tests::kernels::{hopper, limits, registers};
+use launch_tests::kernels::{capped, hopper, limits, registers, stacks};
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::ptr::null_mut;
@@ -27,9 +27,16 @@ fn subjects(stream: &CudaStream) -> Vec<Subject> {
         ($($($file:ident)::+),*) => { [$(($($file)::+::IMAGE, $($file)::+::KERNELS)),*] };
     }
     let mut subjects = Vec::new();
-    for (image, kernels) in
-        files![limits, hopper, registers::r72, registers::r96, registers::r128, registers::r168]
-    {
+    for (image, kernels) in files![
+        limits,
+        capped,
+        stacks,
+        hopper,
+        registers::r72,
+        registers::r96,
+        registers::r128,
+        registers::r168
+    ] {
         for kernel in kernels.iter().copied().filter(|kernel| kernel.runs_on(gpu)) {
             let loaded = kernel.load(stream.context()).unwrap();
             let module = unsafe { result::module::load_data(image.as_ptr().cast()) }.unwrap();
@@ -184,7 +191,9 @@ impl Configuration {
 #[ignore = "needs a GPU"]
 fn verdicts_equal_the_drivers() {
     let (stream, _turn) = gpu();
-    let subjects = subjects(&stream);
+    let mut subjects = subjects(&stream);
+    // Whether this one runs is up to the GPU's free memory.
+    subjects.retain(|subject| subject.kernel != stacks::largest.erase());
     let mut random = Rng::with_seed(2026);
     let mut verdicts = HashMap::new();
     let mut disagreements = Vec::new();
@@ -215,7 +224,7 @@ fn verdicts_equal_the_drivers() {
         disagreements[..disagreements.len().min(25)].join("\n")
     );
     assert!(
-        verdicts[&None] > CONFIGURATIONS / 10 && verdicts.len() >= 9,
+        verdicts[&None] > CONFIGURATIONS / 10 && verdicts.len() >= 10,
         "the sweep should reach every rule"
     );
 }
@@ -266,6 +275,31 @@ fn occupancy_and_suggested_blocks_equal_the_drivers() {
                 loaded.suggested_block(shared),
                 Some(block.unsigned_abs()),
                 "{kernel:?}, {shared} bytes"
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_limit_on_stacks_is_the_drivers() {
+    let (stream, _turn) = gpu();
+    let one_thread = Configuration {
+        grid: (1, 1, 1),
+        block: (1, 1, 1),
+        shared: 0,
+        cluster: None,
+        cooperative: false,
+    };
+    let invalid = Err(DriverError(sys::CUresult::CUDA_ERROR_INVALID_VALUE));
+    for Subject { kernel, loaded, raw } in subjects(&stream) {
+        if stacks::KERNELS.contains(&kernel) {
+            let (ours, drivers) =
+                (one_thread.ask_warpsmith(kernel, &stream), one_thread.ask_driver(raw, &stream));
+            println!("{} bytes: {ours:?}, {drivers:?}", loaded.limits().stack);
+            assert_eq!(
+                ours.is_err_and(|error| error.kind() == ErrorKind::Refused),
+                drivers == invalid
             );
         }
     }

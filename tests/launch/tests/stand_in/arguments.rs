@@ -168,3 +168,19 @@ fn wrong_arguments_never_reach_the_driver() {
         assert_eq!(driver.calls_of("cuLaunchKernel"), []);
     });
 }
+
+/// On Arm `c_char` is `u8`, so this means most where CI checks it for aarch64.
+#[test]
+fn a_char_takes_c_char_and_i8() {
+    on_two_gpus(|driver, [stream, _]| {
+        let letters = launch_tests::kernels::arguments::letters;
+        let mut native = stream.alloc_zeros::<std::ffi::c_char>(1).unwrap();
+        let mut signed = stream.alloc_zeros::<i8>(1).unwrap();
+        let letter: std::ffi::c_char = 65;
+        driver.parameters("letters", &[1]);
+        unsafe { launch!(letters<<<1, 1, 0, &stream>>>(letter, &mut native)) }.unwrap();
+        unsafe { launch!(letters<<<1, 1, 0, &stream>>>(65_i8, &mut signed)) }.unwrap();
+        unsafe { launch!(letters.erase()<<<1, 1, 0, &stream>>>(letter, &mut native)) }.unwrap();
+        assert_eq!(crate::each(driver, "cuLaunchKernel", "arguments"), ["41,"; 3]);
+    });
+}

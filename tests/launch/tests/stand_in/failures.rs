@@ -35,15 +35,39 @@ fn each_fault_of_the_driver_has_its_remedy() {
 }
 
 #[test]
-fn a_library_that_cannot_be_loaded_is_no_driver() {
+fn a_driver_that_lacks_a_library_of_its_own_is_told_in_the_loaders_words() {
     in_own_process(&[], |_| {
-        // An empty file hides a real driver, and cannot be loaded itself.
-        let folder = env::var_os("LD_LIBRARY_PATH").unwrap();
-        fs::write(Path::new(&folder).join("libcuda.so.1"), "").unwrap();
+        let path = Path::new(&env::var_os("LD_LIBRARY_PATH").unwrap()).join("libcuda.so.1");
+        let mut library = fs::read(&path).unwrap();
+        let needed = library.windows(9).position(|name| name == b"libc.so.6").unwrap();
+        library[needed..][..9].copy_from_slice(b"libQ.so.6");
+        fs::write(path, library).unwrap();
+        let said = [
+            "libcuda.so.1 cannot be loaded (libQ.so.6: cannot open shared object file",
+            "reinstall",
+        ];
+        assert_fails(warpsmith::context(0), ErrorKind::NoDriver, &said);
+    });
+}
+
+#[test]
+fn what_only_the_driver_knows_of_ptx_limits_its_launches() {
+    on_two_gpus(|driver, [stream, _]| {
+        use just_in_time::{capped, stacks};
+        driver
+            .bounds("by_flag", 128, 0)
+            .bounds("far_over", 1024, 560_000)
+            .bounds("largest", 1024, 523_712);
+        let refused = unsafe { launch!(capped::by_flag<<<1, 129, 0, &stream>>>(Null)) };
+        assert_fails(refused, ErrorKind::Refused, &["use at most 128"]);
+        let refused = unsafe { launch!(stacks::far_over<<<1, 1, 0, &stream>>>(Null)) };
+        assert_fails(refused, ErrorKind::Refused, &["stack of 560000 bytes per thread is over"]);
+        driver.fail("cuLaunchKernel", 2);
+        let failed = unsafe { launch!(stacks::largest<<<1, 1, 0, &stream>>>(Null)) };
         assert_fails(
-            warpsmith::context(0),
-            ErrorKind::NoDriver,
-            &["no NVIDIA driver is installed"],
+            failed,
+            ErrorKind::Driver,
+            &["stack of 523712 bytes per thread takes 20457 MiB"],
         );
     });
 }

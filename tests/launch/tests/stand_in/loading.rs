@@ -201,3 +201,38 @@ fn threads_that_race_to_load_on_two_gpus_agree() {
         }
     });
 }
+
+#[test]
+fn a_load_leaves_nothing_to_the_first_launch_in_that_context() {
+    on_two_gpus(|driver, [primary, _]| {
+        let second = CudaContext::new_non_primary(0, 0).unwrap();
+        for context in [primary.context(), &second] {
+            basics::nothing.load(context).unwrap();
+        }
+        assert_eq!(each(driver, "cuKernelGetFunction", "context"), ["1", "3"]);
+        assert_eq!(each(driver, "cuLibraryLoadData", "preserved"), ["1"]);
+
+        driver.forget_calls();
+        turing_only::load_all(&second).unwrap();
+        assert_eq!(
+            driver.calls_of("cuKernelGetFunction").len(),
+            turing_only::basics::KERNELS.len()
+        );
+    });
+}
+
+#[test]
+fn a_kernel_of_other_targets_is_no_image() {
+    on_two_gpus(|driver, streams| {
+        for stream in streams {
+            let launched =
+                unsafe { launch!(turing_only::basics::from_ampere<<<1, 1, 0, &stream>>>()) };
+            assert_fails(
+                launched,
+                ErrorKind::NoImage,
+                &["from_ampere", "only for other targets", "WARPSMITH_ARCHS"],
+            );
+        }
+        assert_eq!(driver.calls_of("cuLibrary"), []);
+    });
+}

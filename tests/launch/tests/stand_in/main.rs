@@ -7,6 +7,7 @@
 mod support;
 
 mod arguments;
+mod contexts;
 mod failures;
 mod loading;
 mod options;

@@ -1,0 +1,152 @@
+//! One run of nvcc's front end: from a preprocessed text to PTX, and to what that declares.
+
+use super::compiler::gencode;
+use super::keys::Keys;
+use super::preprocess::{TEXT_FILE, Text, front_end_weight};
+use super::runner::Job;
+use super::scratch::Scratch;
+use super::session::Session;
+use super::warnings::diagnostics;
+use super::{instances, launched};
+use crate::inspect::cpp::kernels;
+use crate::inspect::{self, Declarations, Request, ptx, whole};
+use crate::metadata::snapshot::{decode_module, encode_module};
+use crate::metadata::{Module, Stage};
+use crate::plan::Unit;
+use crate::toolkit::REINSTALL;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::lists::listed;
+use crate::world::process::Command;
+use warpsmith_arch::{Code, Target};
+
+pub(super) const PTX_FILE: &str = "unit.ptx";
+const STUB_FILE: &str = "unit.stub.c";
+const DEVICE_FILE: &str = "unit.gpu";
+
+pub(super) struct FrontEnd {
+    pub ptx: Vec<u8>,
+    pub module: Module,
+    pub warnings: String,
+}
+
+/// Compiles for the first of `targets`, on behalf of them all.
+pub(super) fn compile(
+    session: &Session,
+    unit: &Unit,
+    text: &Text,
+    targets: &[Target],
+) -> Result<FrontEnd> {
+    let Session { compiler, cache, .. } = session;
+    let base = compiler.key("front end", &unit.flags).with(targets[0].to_string());
+    let keys = Keys::new(base, unit, std::slice::from_ref(text));
+    if let Some(([ptx, module], warnings)) = keys.get(cache)
+        && let Some(module) = decode_module(&module)
+    {
+        return Ok(FrontEnd { ptx, module, warnings });
+    }
+
+    let folder = text.materialize(session, unit)?;
+    let target = listed(targets.iter().copied().map(Code::Machine));
+    let (source, weight) = (&*unit.name, front_end_weight(unit));
+    let job = Job { stage: Stage::FrontEnd, source, target, weight, width: 1, folder: &folder };
+    let advise = |said: &str| instances::advice(&folder.read(TEXT_FILE).ok()?, unit, said);
+    let nvcc = command(session, unit, text);
+    let output = session
+        .runner
+        .run_advised(job, &advise, |_| launched::one_tool(session, nvcc, "cicc", &folder))?;
+
+    let mut front = read(session, unit, text, &folder)?;
+    // nvcc has ptxas check the syntax of some PTX, and its warnings there are false or come again.
+    let said = diagnostics(&output);
+    let own = said.lines().filter(|line| !line.starts_with("ptxas"));
+    front.warnings = own.chain(front.warnings.lines()).collect::<Vec<_>>().join("\n");
+    keys.put(cache, [&front.ptx, &encode_module(&front.module)], &front.warnings);
+    Ok(front)
+}
+
+/// The kernels and variables of a text, from a quick run in which kernels have no bodies. There are
+/// none if it does not compile.
+pub(super) fn declarations(session: &Session, unit: &Unit, text: &Text) -> Result<Module> {
+    let Session { compiler, cache, .. } = session;
+    let base = compiler.key("declarations", &unit.flags).with(text.pass.target.to_string());
+    let keys = Keys::new(base, unit, std::slice::from_ref(text));
+    if let Some(module) = keys.get(cache).and_then(|([_, module], _)| decode_module(&module)) {
+        return Ok(module);
+    }
+
+    let folder = text.materialize(session, unit)?;
+    folder.write(TEXT_FILE, kernels::without_bodies(&folder.read(TEXT_FILE)?))?;
+    let target = format!("the declarations of {}", text.pass.name);
+    // Last in line, to fill the cores that the tail of the build leaves idle.
+    let job = Job {
+        stage: Stage::FrontEnd,
+        source: &unit.name,
+        target,
+        weight: 0,
+        width: 1,
+        folder: &folder,
+    };
+    let nvcc = command(session, unit, text).arg("--disable-warnings");
+    let module = match session.runner.attempt(job, |_| Ok(nvcc))? {
+        Ok(_) => read(session, unit, text, &folder)?.module,
+        Err(said) if said.contains(": error") => Module::default(),
+        // A tool that was stopped may do better next time.
+        Err(_) => return Ok(Module::default()),
+    };
+    keys.put(cache, [&[], &encode_module(&module)], "");
+    Ok(module)
+}
+
+fn command(session: &Session, unit: &Unit, text: &Text) -> Command {
+    let code = gencode(Code::Ptx(text.pass.target));
+    let mut nvcc =
+        session.compiler.nvcc(&unit.flags).args(["-ptx", &code, TEXT_FILE, "-o", PTX_FILE]);
+    for (option, value) in [
+        ("--stub_file_name", STUB_FILE),
+        ("--gen_device_file_name", DEVICE_FILE),
+        ("--orig_src_path_name", &unit.tag),
+    ] {
+        nvcc = nvcc.args(["-Xcicc", option, "-Xcicc", value]);
+    }
+    nvcc
+}
+
+/// What a run left in `folder`.
+fn read(session: &Session, unit: &Unit, text: &Text, folder: &Scratch) -> Result<FrontEnd> {
+    let (toolkit, family) = (session.compiler.toolkit, session.compiler.family());
+    let bytes = folder.read_whole(PTX_FILE)?;
+    let parsed = ptx::parse(&bytes);
+    if let Some(release) = parsed.release
+        && release > toolkit.version()
+    {
+        let message =
+            format!("{toolkit} is made of mixed parts: its front end is from CUDA {release}");
+        return Err(Error::new(ErrorKind::Toolkit, message).help(REINSTALL));
+    }
+    // A release that writes neither leaves the parameters to their sizes.
+    let [stub, device] = [STUB_FILE, DEVICE_FILE].map(|name| folder.read(name).ok());
+    let declarations = Declarations::parse(
+        stub.as_deref().unwrap_or_default(),
+        device.as_deref().unwrap_or_default(),
+        family.long_is_32_bits(),
+    );
+    let has_all = parsed.entries.iter().all(|entry| declarations.has(&entry.symbol));
+    for (name, file) in [(STUB_FILE, &stub), (DEVICE_FILE, &device)] {
+        if let Some(file) = file
+            && (!whole::is_whole(name, file)
+                || name == DEVICE_FILE && !has_all && whole::ends_with_a_block(file))
+        {
+            return Err(folder.cut_short(name));
+        }
+    }
+
+    let system_files = &text.fingerprint.inputs[1].system_files;
+    let is_system_header = |path: &str| {
+        system_files.contains_key(path)
+            || session.runner.roots.expand(path).starts_with(toolkit.include_dir())
+    };
+    let code = Code::Ptx(text.pass.target);
+    let request = Request { instances: &unit.instances, code, is_system_header: &is_system_header };
+    let (module, warnings) = inspect::describe(&parsed, &declarations, &request);
+    Ok(FrontEnd { ptx: bytes, module, warnings: warnings.join("\n") })
+}

@@ -1,0 +1,7 @@
+//! C++ as tokens, and its types as a tree. Nothing else reads C++ text or mangled types.
+
+pub(crate) mod declarator;
+pub(crate) mod kernels;
+pub(crate) mod mangled;
+pub(crate) mod tokens;
+pub(crate) mod types;
