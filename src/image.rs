@@ -1,10 +1,14 @@
 //! Handing a compiled file to the driver.
 
-use crate::since_12::{self, CUlibrary};
 use cudarc::driver::DriverError;
-use cudarc::driver::sys::CUresult;
+use cudarc::driver::sys::{self, CUresult};
 use std::ptr::null_mut;
 use std::sync::{Mutex, PoisonError};
+
+// cudarc has this only for CUDA 12.0 and later, and does not tell which version it chose. After a
+// failed glob import rustc reports no other missing path, so users get one error, which shows this
+// line. No other `use` may name what is that new.
+use sys::CUlibraryOption::*; // Old nvcc on PATH? Set CUDARC_CUDA_VERSION, such as 13000 for 13.0
 
 /// The driver reads a fat binary's headers in place.
 #[doc(hidden)]
@@ -26,7 +30,7 @@ enum Contents {
 
 /// Loaded once for all contexts, and never unloaded.
 #[derive(Clone, Copy)]
-struct Library(CUlibrary);
+struct Library(sys::CUlibrary);
 
 // SAFETY: the handle is opaque, and the driver takes it from any thread.
 unsafe impl Send for Library {}
@@ -55,7 +59,7 @@ impl Image {
         matches!(self.contents, Contents::Missing)
     }
 
-    pub(crate) fn load(&self) -> Result<CUlibrary, DriverError> {
+    pub(crate) fn load(&self) -> Result<sys::CUlibrary, DriverError> {
         let mut loaded = self.library.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(Library(library)) = *loaded {
             return Ok(library);
@@ -68,12 +72,12 @@ impl Image {
         };
         let mut library = null_mut();
         // Without this, the driver keeps a copy of the image.
-        let mut option = since_12::CUlibraryOption::CU_LIBRARY_BINARY_IS_PRESERVED;
+        let mut option = CU_LIBRARY_BINARY_IS_PRESERVED;
         let mut is_on = std::ptr::without_provenance_mut(1);
         // SAFETY: `data` is a fat binary or NUL-terminated PTX, by the constructors' contracts, and
         // lives for ever, as the option promises.
         unsafe {
-            since_12::cuLibraryLoadData(
+            sys::cuLibraryLoadData(
                 &raw mut library,
                 data.as_ptr().cast(),
                 null_mut(),

@@ -51,7 +51,6 @@ mod passing;
 mod prepared;
 mod shape;
 mod signature;
-mod since_12;
 mod table;
 mod variable;
 

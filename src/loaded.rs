@@ -1,7 +1,6 @@
 //! A kernel on one GPU.
 
 use crate::error::Result;
-use crate::since_12::{self, CUkernel};
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute as Device, CUfunction_attribute};
 use cudarc::driver::{CudaContext, DriverError};
 use std::fmt;
@@ -43,7 +42,7 @@ impl Slot {
 pub struct LoadedKernel {
     pub(crate) name: &'static str,
     signature: &'static str,
-    handle: CUkernel,
+    handle: sys::CUkernel,
     device: CUdevice,
     code: Code,
     limits: KernelLimits,
@@ -119,7 +118,7 @@ impl LoadedKernel {
 
     /// The driver's handle, valid for the rest of the process. Cast to a `CUfunction`, it launches
     /// in any context. Do not lower its limit on dynamic shared memory: launches rely on it.
-    pub fn raw(&self) -> CUkernel {
+    pub fn raw(&self) -> sys::CUkernel {
         self.handle
     }
 
@@ -147,7 +146,7 @@ impl LoadedKernel {
         context.bind_to_thread()?;
         let mut function = std::ptr::null_mut();
         // SAFETY: the kernel is loaded, a context is current, and the pointer is to a live value.
-        unsafe { since_12::cuKernelGetFunction(&raw mut function, self.handle) }.result()?;
+        unsafe { sys::cuKernelGetFunction(&raw mut function, self.handle) }.result()?;
         let _ =
             self.home.set(Home { context: context.cu_ctx(), id: current_context_id()?, function });
         Ok(())
@@ -156,7 +155,7 @@ impl LoadedKernel {
     /// `handle` is the driver's for a kernel that has these `limits` on the context's GPU.
     pub(crate) fn new(
         (name, signature): (&'static str, &'static str),
-        handle: CUkernel,
+        handle: sys::CUkernel,
         code: Code,
         limits: KernelLimits,
         capability: ComputeCapability,
@@ -203,8 +202,7 @@ impl LoadedKernel {
         let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         let most = self.limits.largest_dynamic_shared(&self.gpu).cast_signed();
         // SAFETY: both handles came from the driver, and are never released.
-        unsafe { since_12::cuKernelSetAttribute(attribute, most, self.handle, self.device) }
-            .result()?;
+        unsafe { sys::cuKernelSetAttribute(attribute, most, self.handle, self.device) }.result()?;
         self.has_opted_in.store(true, Ordering::Release);
         Ok(())
     }
@@ -220,18 +218,17 @@ impl fmt::Debug for LoadedKernel {
 fn current_context_id() -> std::result::Result<u64, DriverError> {
     let mut id = 0;
     // SAFETY: null asks about the current context, and the pointer is to a live integer.
-    unsafe { since_12::cuCtxGetId(std::ptr::null_mut(), &raw mut id) }.result()?;
+    unsafe { sys::cuCtxGetId(std::ptr::null_mut(), &raw mut id) }.result()?;
     Ok(id)
 }
 
 pub(crate) fn kernel_attribute(
-    kernel: CUkernel,
+    kernel: sys::CUkernel,
     device: CUdevice,
     attribute: CUfunction_attribute,
 ) -> std::result::Result<i32, DriverError> {
     let mut value = 0;
     // SAFETY: both handles came from the driver, and the pointer is to a live integer.
-    unsafe { since_12::cuKernelGetAttribute(&raw mut value, attribute, kernel, device) }
-        .result()?;
+    unsafe { sys::cuKernelGetAttribute(&raw mut value, attribute, kernel, device) }.result()?;
     Ok(value)
 }

@@ -3,10 +3,9 @@
 use crate::error::{ErrorKind, Result, listed};
 use crate::loaded::{LoadedKernel, kernel_attribute};
 use crate::machine::Machine;
-use crate::since_12;
 use crate::table::Entry;
 use cudarc::driver::CudaContext;
-use cudarc::driver::sys::CUfunction_attribute as Attribute;
+use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
 use std::ffi::CString;
 use warpsmith_arch::{Code, KernelLimits, Limits};
 
@@ -25,8 +24,7 @@ fn load(entry: Entry, context: &CudaContext) -> Result<LoadedKernel> {
     let handle = machine.take_from(entry.file(), entry.name(), |library| {
         let mut handle = std::ptr::null_mut();
         // SAFETY: the library is loaded, and the name ends in NUL.
-        unsafe { since_12::cuLibraryGetKernel(&raw mut handle, library, symbol.as_ptr()) }
-            .result()?;
+        unsafe { sys::cuLibraryGetKernel(&raw mut handle, library, symbol.as_ptr()) }.result()?;
         // For PTX, only the driver knows these.
         let ask = |attribute| kernel_attribute(handle, context.cu_device(), attribute);
         limits.registers = ask(Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?.unsigned_abs();

@@ -2,9 +2,8 @@
 
 use crate::driver;
 use crate::error::{Error, ErrorKind, Result, describe, listed};
-use crate::since_12::CUlibrary;
 use crate::table::File;
-use cudarc::driver::{CudaContext, DriverError};
+use cudarc::driver::{CudaContext, DriverError, sys};
 use warpsmith_arch::{Code, ComputeCapability, CudaVersion};
 
 /// The GPU and driver on which something is being loaded.
@@ -28,7 +27,7 @@ impl Machine {
         &self,
         file: &File,
         what: &str,
-        take: impl FnOnce(CUlibrary) -> std::result::Result<T, DriverError>,
+        take: impl FnOnce(sys::CUlibrary) -> std::result::Result<T, DriverError>,
     ) -> Result<T> {
         let (image, _) = (file.state)();
         if image.is_missing() {

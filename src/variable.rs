@@ -3,7 +3,6 @@
 use crate::argument::RawPtr;
 use crate::error::{Error, ErrorKind, Result};
 use crate::machine::Machine;
-use crate::since_12;
 use crate::table::File;
 use cudarc::driver::{CudaContext, CudaStream, DeviceRepr, result, sys};
 use std::ffi::{CString, c_void};
@@ -135,7 +134,7 @@ impl<E> Variable<E> {
             let (mut address, mut bytes) = (0, 0);
             // SAFETY: the library is loaded, a context is current, and the name ends in NUL.
             unsafe {
-                (since_12::cuLibraryGetGlobal(
+                (sys::cuLibraryGetGlobal(
                     &raw mut address,
                     &raw mut bytes,
                     library,
@@ -143,7 +142,7 @@ impl<E> Variable<E> {
                 )
                 .result())
                 .or_else(|_| {
-                    since_12::cuLibraryGetManaged(
+                    sys::cuLibraryGetManaged(
                         &raw mut address,
                         &raw mut bytes,
                         library,

@@ -20,11 +20,26 @@ const CATALOGUE: &str = include_str!("products.txt");
 /// Words that people add or leave out freely.
 const FILLER: [&str; 6] = ["nvidia", "geforce", "series", "gpu", "graphics", "generation"];
 
-/// Words and letters that tell apart only the memory or the package.
-const PACKAGING: [&str; 11] =
-    ["sxm", "pcie", "nvl", "hbm", "gb", "laptop", "mobile", "max", "q", "edition", "e"];
+/// Words and letters that tell apart only the memory, the package, the cooling or the market.
+#[rustfmt::skip]
+const PACKAGING: [&str; 31] = [
+    "sxm", "pcie", "nvl", "hbm", "gb", "g", "e", "v", "pg", "sff", "ac", "lc", "active", "fhhl", "dgxs",
+    "laptop", "mobile", "embedded", "with", "max", "q", "design",
+    "server", "workstation", "edition", "oem", "lhr", "mig", "c", "nvgpu", "pascal",
+];
+
+/// Products that count only where no other matches, since a part of their name is how people call
+/// others: `RTX 30`, `RTX 3000`, `570`.
+#[rustfmt::skip]
+const OVERSHADOWED: [&str; 12] = [
+    "RTX 3050 A", "Quadro RTX 3000", "RTX 3000 Ada", "MX570", "MX570 A", "DGX Display", "T1200",
+    "Quadro M1200", "Quadro M2000M", "Quadro P2200", "Quadro P4200", "Quadro P5200",
+];
 
 impl Product {
+    /// No name that a driver prints has more bytes, so [`find`](Self::find) gives up on one that has.
+    pub const LONGEST_NAME: usize = 256;
+
     /// Every product that this crate knows, oldest capability first.
     pub fn all() -> impl Iterator<Item = Self> {
         CATALOGUE.lines().filter_map(|line| line.split_once(": ")).flat_map(|(number, names)| {
@@ -39,14 +54,20 @@ impl Product {
     /// The products that best match a name as people type it: `rtx4090`, `RTX 40`, `H100`, or
     /// `nvidia-smi`'s `NVIDIA A100-SXM4-80GB`. Several can match, and none if it is unknown.
     pub fn find(query: &str) -> impl Iterator<Item = Self> {
-        let best = Self::all().filter_map(|product| product.fit(query)).min();
-        Self::all().filter(move |product| best.is_some() && product.fit(query) == best).map(
+        let query = if query.len() > Self::LONGEST_NAME { "" } else { query };
+        let best = Self::all().filter_map(|product| product.rank(query)).min();
+        Self::all().filter(move |product| best.is_some() && product.rank(query) == best).map(
             move |product| {
                 // A laptop or PCIe variant has the same chip, but often fewer multiprocessors.
-                let is_variant = matches!(best, Some(Fit::Variant { .. }));
+                let is_variant = matches!(best, Some((_, Fit::Variant { .. })));
                 Self { multiprocessors: product.multiprocessors.filter(|_| !is_variant), ..product }
             },
         )
+    }
+
+    /// The lowest is the best.
+    fn rank(&self, query: &str) -> Option<(bool, Fit)> {
+        Some((is_among(self.name, &OVERSHADOWED), self.fit(query)?))
     }
 
     fn fit(&self, query: &str) -> Option<Fit> {

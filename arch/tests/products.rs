@@ -15,6 +15,8 @@ fn names_are_found_as_people_type_them() {
         ("rtx4090", 89),
         ("4090", 89),
         ("RTX 40", 89),
+        ("RTX 3000", 86),
+        ("Quadro RTX 3000", 75),
         ("GeForce RTX 30 series", 86),
         ("GTX 960", 52),
         ("gtx-960m", 50),
@@ -33,6 +35,40 @@ fn names_are_found_as_people_type_them() {
     ] {
         assert_eq!(capabilities(query), [number], "{query}");
     }
+}
+
+#[test]
+fn names_are_found_as_drivers_print_them() {
+    for (number, names) in [
+        (53, "Tegra X1 (nvgpu)"),
+        (61, "TITAN X (Pascal); Quadro P4200 with Max-Q Design"),
+        (70, "Tesla V100-FHHL-16GB; Tesla V100-DGXS-32GB"),
+        (
+            75,
+            "GeForce RTX 2080 Super with Max-Q Design; Quadro T1000; T1200 Laptop GPU; CMP 50HX; T4G",
+        ),
+        (80, "A100-PG509-200; A800 40GB Active; PG509-210; A100-SXM4-40GB MIG 1g.5gb; A100-20C"),
+        (86, "GeForce RTX 3050 OEM; GeForce MX570 A; RTX A4000H; RTX A2000 Embedded GPU; A10-24Q"),
+        (87, "Orin (nvgpu); Jetson Orin Nano Super"),
+        (
+            89,
+            "RTX 4000 SFF Ada Generation; GeForce RTX 3050 A Laptop GPU; RTX 2000E Ada Generation; L2",
+        ),
+        (90, "GH200 144G HBM3e; H200 NVL; H20-3e"),
+        (103, "B300 SXM6 AC"),
+        (110, "Thor"),
+        (
+            120,
+            "RTX PRO 6000 Blackwell Server Edition; RTX PRO 6000 Blackwell Max-Q Workstation Edition",
+        ),
+        (120, "RTX PRO 4000 Blackwell SFF Edition; RTX PRO 500 Blackwell Generation Laptop GPU"),
+        (120, "GeForce RTX 5090 D v2; RTX PRO 5000 72GB Blackwell; RTX 6000D"),
+    ] {
+        for name in names.split("; ") {
+            assert_eq!(capabilities(&format!("NVIDIA {name}")), [number], "{name}");
+        }
+    }
+    assert_eq!(capabilities(&format!("H100{}", " SXM".repeat(25_000))), [0; 0]);
 }
 
 #[test]

@@ -14,9 +14,8 @@ use warpsmith_build::internal::Context;
 pub enum Action {
     /// Install a toolkit for this user, without root, and print the path of its nvcc
     Install {
-        /// Such as 13.0 or 12.9, or `latest`
-        #[arg(default_value = install::DEFAULT_VERSION)]
-        version: String,
+        /// Such as 13.0 or 12.9, or `latest`. By default the oldest CUDA 13 that suits your C++ compiler
+        version: Option<String>,
     },
     /// List the toolkits that a build finds, and mark the one that it uses
     List,
@@ -24,12 +23,12 @@ pub enum Action {
 
 pub fn run(action: Action, format: Format) -> Result<Answer> {
     match action {
-        Action::Install { version } => install(&version, format),
+        Action::Install { version } => install(version.as_deref(), format),
         Action::List => list(format),
     }
 }
 
-fn install(version: &str, format: Format) -> Result<Answer> {
+fn install(version: Option<&str>, format: Format) -> Result<Answer> {
     let installed = install::ensure(version)?;
     let nvcc = installed.display().to_string();
     match Context::captured(environment::of_shell()).toolkit() {

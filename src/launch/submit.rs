@@ -2,7 +2,6 @@
 
 use crate::error::{Error, Result};
 use crate::loaded::LoadedKernel;
-use crate::since_12::{self, CUlaunchAttribute, CUlaunchAttributeID as Id, CUlaunchConfig};
 use cudarc::driver::sys::{self, CUfunction};
 use cudarc::driver::{CudaStream, DriverError};
 use std::ffi::c_void;
@@ -64,7 +63,7 @@ impl Checked {
     ) -> Result<()> {
         let (mut attributes, count) = self.attributes();
         let [x, y, z] = self.loaded.limits().required_block.unwrap_or(self.block);
-        let config = CUlaunchConfig {
+        let config = sys::CUlaunchConfig {
             gridDimX: self.grid[0],
             gridDimY: self.grid[1],
             gridDimZ: self.grid[2],
@@ -83,38 +82,36 @@ impl Checked {
         }
         // SAFETY: the handles and `attributes` are live, and the caller vouches for the arguments.
         let status = unsafe {
-            since_12::cuLaunchKernelEx(
-                &raw const config,
-                function,
-                arguments.as_mut_ptr(),
-                null_mut(),
-            )
+            sys::cuLaunchKernelEx(&raw const config, function, arguments.as_mut_ptr(), null_mut())
         };
         status.result().map_err(|cause| self.failure(cause))
     }
 
-    fn attributes(&self) -> ([CUlaunchAttribute; 3], u32) {
+    fn attributes(&self) -> ([sys::CUlaunchAttribute; 3], u32) {
         // SAFETY: all zeroes is a valid attribute, the one that the driver ignores.
-        let mut attributes: [CUlaunchAttribute; 3] = unsafe { std::mem::zeroed() };
+        let mut attributes: [sys::CUlaunchAttribute; 3] = unsafe { std::mem::zeroed() };
         let mut count = 0;
-        let mut add = |id, fill: &dyn Fn(&mut since_12::CUlaunchAttributeValue)| {
+        let mut add = |id, fill: &dyn Fn(&mut sys::CUlaunchAttributeValue)| {
             attributes[count].id = id;
             fill(&mut attributes[count].value);
             count += 1;
         };
         if let Some([x, y, z]) = self.effective_cluster() {
-            add(Id::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &|value| {
+            add(sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &|value| {
                 (value.clusterDim.x, value.clusterDim.y, value.clusterDim.z) = (x, y, z)
             });
         }
         if self.cooperative {
-            add(Id::CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &|value| value.cooperative = 1);
+            add(sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &|value| {
+                value.cooperative = 1
+            });
         }
         // It only permits an overlap, so an older GPU does right by running in order.
         if self.pdl && self.loaded.gpu().capability.supports(Feature::DependentLaunch) {
-            add(Id::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, &|value| {
-                value.programmaticStreamSerializationAllowed = 1
-            });
+            add(
+                sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                &|value| value.programmaticStreamSerializationAllowed = 1,
+            );
         }
         (attributes, count as u32)
     }
@@ -123,7 +120,10 @@ impl Checked {
         self.cluster.or(self.loaded.limits().required_cluster)
     }
 
-    fn resident_blocks(&self, config: &CUlaunchConfig) -> std::result::Result<u32, DriverError> {
+    fn resident_blocks(
+        &self,
+        config: &sys::CUlaunchConfig,
+    ) -> std::result::Result<u32, DriverError> {
         let Some(cluster) = self.effective_cluster() else {
             let threads = config.blockDimX * config.blockDimY * config.blockDimZ;
             return Ok(
@@ -134,8 +134,8 @@ impl Checked {
         let (mut function, mut clusters) = (null_mut(), 0_i32);
         // SAFETY: the kernel is loaded, a context is current, and the pointers are to live values.
         unsafe {
-            since_12::cuKernelGetFunction(&raw mut function, self.loaded.raw()).result()?;
-            since_12::cuOccupancyMaxActiveClusters(&raw mut clusters, function, config).result()?;
+            sys::cuKernelGetFunction(&raw mut function, self.loaded.raw()).result()?;
+            sys::cuOccupancyMaxActiveClusters(&raw mut clusters, function, config).result()?;
         }
         Ok(clusters.unsigned_abs() * cluster.iter().product::<u32>())
     }

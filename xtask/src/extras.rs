@@ -1,14 +1,14 @@
-//! The tests that need the real sccache and CUTLASS, which are installed below `target`.
+//! The tests that need the real sccache and CUTLASS, or a disk of their own.
 
-use crate::workspace::{Workspace, run};
-use anyhow::{Context, Result};
-use std::fs;
-use std::path::{Path, PathBuf};
+use crate::tools::{conda_environment, first_on_path, install};
+use crate::workspace::{Workspace, executable, run};
+use anyhow::Result;
 use std::process::{Command, Stdio};
-use warpsmith_build::internal::Environment;
 
 const SCCACHE: &str = "sccache>=0.11";
 const CUTLASS: &str = "nvidia-cutlass==4.2.0.0";
+const CACHING_TESTS: [&str; 5] = ["test", "--package", "warpsmith-build", "--test", "caching"];
+const MOUNTING_TEST: &str = "mounted_disks";
 
 pub fn test(workspace: &Workspace) -> Result<()> {
     let cutlass = install(workspace, "cutlass", |folder| {
@@ -16,12 +16,7 @@ pub fn test(workspace: &Workspace) -> Result<()> {
         pip.args(["-m", "pip", "install", "--no-deps", CUTLASS, "--target"]).arg(folder);
         run(pip.env("PIP_USER", "0"))
     })?;
-    let sccache = install(workspace, "sccache", |folder| {
-        let mut conda = first_on_path(&["micromamba", "mamba", "conda"])?;
-        conda.args(["create", "--yes", "--override-channels", "-c", "conda-forge", SCCACHE]);
-        run(conda.arg("--prefix").arg(folder))
-    })?
-    .join("bin/sccache");
+    let sccache = conda_environment(workspace, "sccache", &[SCCACHE])?.join("bin/sccache");
 
     // A server and a store of its own, since the test counts hits and misses.
     let store = tempfile::tempdir()?;
@@ -33,31 +28,22 @@ pub fn test(workspace: &Workspace) -> Result<()> {
         |order| run(Command::new(&sccache).arg(order).envs(server.clone()).stdout(Stdio::null()));
     control("--start-server")?;
     let mut cargo = workspace.cargo();
-    cargo.args(["test", "--package", "warpsmith-build", "--test", "caching", "--", "--ignored"]);
+    cargo.args(CACHING_TESTS).args(["--", "--ignored", "--skip", MOUNTING_TEST]);
     cargo.env("WARPSMITH_TEST_SCCACHE", &sccache).env("CUTLASS_DIR", cutlass).envs(server.clone());
-    run(&mut cargo).and(control("--stop-server"))
+    run(&mut cargo).and(control("--stop-server"))?;
+    test_with_mounts(workspace)
 }
 
-/// Fills a folder, unless an earlier run has done so to the end.
-fn install(
-    workspace: &Workspace,
-    name: &str,
-    fill: impl FnOnce(&Path) -> Result<()>,
-) -> Result<PathBuf> {
-    let folder = workspace.scratch(name);
-    let mark = folder.join(".installed");
-    if !mark.exists() {
-        if folder.exists() {
-            fs::remove_dir_all(&folder)?;
-        }
-        fill(&folder).with_context(|| format!("cannot install {name}"))?;
-        fs::write(mark, "")?;
+fn test_with_mounts(workspace: &Workspace) -> Result<()> {
+    let in_a_namespace = || {
+        let mut unshare = Command::new("unshare");
+        unshare.args(["--map-root-user", "--mount"]);
+        unshare
+    };
+    if !in_a_namespace().arg("true").status().is_ok_and(|status| status.success()) {
+        eprintln!("This machine allows no mount namespace, so {MOUNTING_TEST} stays ignored.");
+        return Ok(());
     }
-    Ok(folder)
-}
-
-fn first_on_path(programs: &[&str]) -> Result<Command> {
-    let env = Environment::of_process();
-    let found = programs.iter().find_map(|program| env.which(program));
-    Ok(Command::new(found.with_context(|| format!("none of {programs:?} is on PATH"))?))
+    let tests = executable(workspace.cargo().args(CACHING_TESTS).arg("--no-run"), "caching")?;
+    run(in_a_namespace().arg(tests).args(["--ignored", MOUNTING_TEST]).env("NVCC", &workspace.nvcc))
 }

@@ -5,7 +5,9 @@ mod bundle;
 mod candle;
 mod check_cost;
 mod extras;
+mod platforms;
 mod suite;
+mod tools;
 mod workspace;
 
 use clap::Parser;
@@ -23,8 +25,10 @@ enum Task {
     Test,
     /// Run the tests that depend on the toolkit with CUDA 12.0, 12.9, 13.0 and the newest
     TestToolkits,
-    /// Install sccache and CUTLASS below target/, and run the tests that need them
+    /// Install sccache and CUTLASS below target/, and run the tests that need them or a full disk
     TestExtras,
+    /// Type-check the public crates for Windows and aarch64, with the oldest Rust that they support
+    CheckPlatforms,
     /// Measure builds and launches beside their peers
     Bench(bench::Options),
     /// Pack the GPU tests and examples into gpu-bundle/, for a machine without Rust
@@ -41,11 +45,12 @@ fn main() -> anyhow::Result<()> {
         Task::Test => suite::everything(&Workspace::with_toolkit()?),
         Task::TestToolkits => suite::on_each_toolkit(),
         Task::TestExtras => extras::test(&Workspace::with_toolkit()?),
+        Task::CheckPlatforms => platforms::check(&Workspace::with_toolkit()?),
         Task::Bench(options) => bench::run_all(&Workspace::with_toolkit()?, &options),
         Task::GpuBundle(options) => bundle::pack(&Workspace::with_toolkit()?, &options),
         Task::Candle => candle::build_and_check(&Workspace::with_toolkit()?),
         Task::Toolkit { version } => {
-            println!("{}", cargo_warpsmith::install::ensure(&version)?.display());
+            println!("{}", cargo_warpsmith::install::ensure(Some(&version))?.display());
             Ok(())
         }
     }

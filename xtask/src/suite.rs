@@ -30,7 +30,8 @@ pub fn everything(workspace: &Workspace) -> Result<()> {
 }
 
 pub fn on_each_toolkit() -> Result<()> {
-    let compilers = TOOLKITS.into_iter().map(install::ensure).collect::<Result<Vec<_>, _>>()?;
+    let compilers =
+        TOOLKITS.into_iter().map(Some).map(install::ensure).collect::<Result<Vec<_>, _>>()?;
     for (version, nvcc) in TOOLKITS.iter().zip(&compilers) {
         eprintln!("Testing with CUDA {version}");
         let mut cargo = Workspace::with_nvcc(nvcc.clone()).cargo();

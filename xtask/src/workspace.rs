@@ -8,8 +8,6 @@ use std::{env, fs};
 use warpsmith_build::ErrorKind;
 use warpsmith_build::internal::{Context, Environment, Gpu};
 
-const DEFAULT_TOOLKIT: &str = "13.0";
-
 pub struct Workspace {
     pub root: PathBuf,
     pub nvcc: PathBuf,
@@ -20,10 +18,8 @@ impl Workspace {
         Ok(Self::with_nvcc(match Context::captured(Environment::of_process()).toolkit() {
             Ok(toolkit) => toolkit.nvcc().to_owned(),
             Err(error) if error.kind() == ErrorKind::NoToolkit => {
-                eprintln!(
-                    "No CUDA toolkit was found, so CUDA {DEFAULT_TOOLKIT} will be installed for this user."
-                );
-                cargo_warpsmith::install::ensure(DEFAULT_TOOLKIT)?
+                eprintln!("No CUDA toolkit was found, so one will be installed for this user.");
+                cargo_warpsmith::install::ensure(None)?
             }
             Err(error) => return Err(error.into()),
         }))

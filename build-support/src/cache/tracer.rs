@@ -6,8 +6,9 @@ use super::manifest::Manifests;
 use super::untraced::Unreported;
 use crate::inspect::preprocessed::{Lookup, Preprocessed};
 use crate::util::lists::sorted;
+use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf, is_separator};
 use std::time::SystemTime;
 
 /// Headers that nvcc and gcc look for with no `#include`.
@@ -43,8 +44,9 @@ struct Ownership {
 
 impl Ownership {
     fn of(tracer: &Tracer) -> Self {
-        let as_prefix =
-            |folder: &PathBuf| format!("{}/", folder.to_string_lossy().trim_end_matches('/'));
+        let as_prefix = |folder: &PathBuf| {
+            format!("{}/", with_slashes(&folder.to_string_lossy()).trim_end_matches('/'))
+        };
         let searched = tracer.search_list.iter().flatten().map(PathBuf::from);
         let system_folders: Vec<PathBuf> = searched
             .filter(|folder| folder.is_absolute() && !tracer.own_folders.contains(folder))
@@ -62,11 +64,17 @@ impl Ownership {
     }
 
     fn is_system(&self, path: &str) -> bool {
+        let path = with_slashes(path);
         let longest = |prefixes: &[String]| {
             prefixes.iter().filter(|prefix| path.starts_with(*prefix)).map(String::len).max()
         };
         longest(&self.system_prefixes) > longest(&self.own_prefixes)
     }
+}
+
+/// Windows takes both separators, and MSVC mixes them.
+fn with_slashes(path: &str) -> Cow<'_, str> {
+    if MAIN_SEPARATOR == '/' { path.into() } else { path.replace(MAIN_SEPARATOR, "/").into() }
 }
 
 impl Tracer<'_> {
@@ -155,9 +163,9 @@ impl Tracer<'_> {
         let mut subfolders = BTreeSet::from([""]);
         let mut folders = BTreeSet::new();
         for Lookup { spelling, beside } in lookups {
-            let parents = spelling.match_indices('/').map(|(end, _)| &spelling[..end]);
+            let parents = spelling.match_indices(is_separator).map(|(end, _)| &spelling[..end]);
             if let Some(includer) = beside.as_deref().filter(|file| ownership.is_system(file)) {
-                let (folder, _) = includer.rsplit_once('/').unwrap_or_default();
+                let (folder, _) = includer.rsplit_once(is_separator).unwrap_or_default();
                 folders.extend(parents.clone().chain([""]).map(|sub| format!("{folder}/{sub}")));
             }
             subfolders.extend(parents);
@@ -206,5 +214,43 @@ impl Tracer<'_> {
             // A folder of that name, such as `cuda/std/tuple` beside a header, hides nothing.
             None => traced.is_unpredictable |= !candidate.is_dir(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::inspect::preprocessed::{escape, parse};
+    use crate::world::environment::Environment;
+    use crate::world::files::write_if_changed;
+    use crate::world::roots::Roots;
+    use std::time::Duration;
+
+    #[test]
+    fn a_header_that_would_hide_another_is_noticed_from_msvcs_output_too() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name: &str| folder.path().canonicalize().unwrap().join(name);
+        write_if_changed(&path("crate/k.cu"), "#include \"tile.h\"\n").unwrap();
+        write_if_changed(&path("system/tile.h"), "").unwrap();
+        let pairs = [("CARGO_MANIFEST_DIR", "crate"), ("OUT_DIR", "out")];
+        let env =
+            Environment::from_pairs(pairs.map(|(name, value)| (name.into(), path(value).into())));
+        let roots = Roots::new(&env).unwrap();
+        let marker = |name| format!("#line 1 \"{}\"\r\n", escape(&path(name).to_string_lossy()));
+        let text = ["crate/k.cu", "system/tile.h"].map(marker).concat();
+
+        let manifests = Manifests::new(&roots);
+        let tracer = Tracer {
+            manifests: &manifests,
+            started: SystemTime::now() + Duration::from_secs(9),
+            own_folders: Vec::new(),
+            search_list: Some(vec![path("system").to_string_lossy().into_owned()]),
+            unreported: Unreported::ProbesAndIncludes,
+        };
+        let traced = tracer.trace(&parse(text.as_bytes(), &str::to_owned));
+        assert!(!traced.is_unpredictable && manifests.still_hold(&traced.own));
+        assert_eq!((traced.own.files.len(), traced.system.system_files.len()), (1, 1));
+        write_if_changed(&path("crate/tile.h"), "").unwrap();
+        assert!(!manifests.still_hold(&traced.own));
     }
 }

@@ -1,7 +1,8 @@
 //! The compiler of one build: how it is called, and what it adds to every cache key.
 
 use super::scratch::Scratch;
-use crate::cache::{Cache, identify_tools};
+use super::wrapper::RESPONSE_FILE;
+use crate::cache::{Cache, Unreported, identify_tools};
 use crate::plan::Unit;
 use crate::settings::Flags;
 use crate::toolkit::query::QUERY_LIMIT;
@@ -103,6 +104,30 @@ impl<'a> Compiler<'a> {
     /// nvcc with a file's flags. Each phase gets them all, and nvcc passes on those that apply.
     pub fn nvcc(&self, flags: &Flags) -> Command {
         self.with_header_lists(self.host.nvcc(self.toolkit).args(&flags.nvcc))
+    }
+
+    /// The same, for a run on the wrapper, which needs its response file.
+    pub fn nvcc_for_wrapper(&self, flags: &Flags) -> Command {
+        self.family().pass_response_file(self.nvcc(flags), RESPONSE_FILE, self.env)
+    }
+
+    /// Where the preprocessor looked for headers, and what its output does not show. `said` is the
+    /// list that it printed.
+    pub fn header_search(
+        &self,
+        said: Option<Vec<String>>,
+        flags: &Flags,
+    ) -> (Option<Vec<String>>, Unreported) {
+        if self.family() == Family::Gnu {
+            return (said, Unreported::Probes);
+        }
+        let (own, of_msvc) = (self.toolkit.include_dir(), self.host.msvc_header_folders(self.env));
+        // Folders named in these variables would go unseen.
+        let is_unset = |name: &&str| self.env.setting(name).is_none();
+        let is_known = !of_msvc.is_empty() && ["CL", "_CL_", "INCLUDES"].iter().all(is_unset);
+        let folders = flags.include_dirs().chain([own.to_owned(), own.join("cccl")]).chain(of_msvc);
+        let list = folders.map(|folder| folder.to_string_lossy().into_owned()).collect();
+        (is_known.then_some(list), Unreported::ProbesAndIncludes)
     }
 
     /// For any program that may preprocess.

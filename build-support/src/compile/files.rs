@@ -18,35 +18,59 @@ pub(super) struct File<'a, Code = Vec<u8>> {
     pub fingerprints: Vec<Fingerprint>,
 }
 
+/// For the products that have bindings.
 pub(super) fn compile_each<'a, Code: Send>(
     session: &Session,
     units: &'a [Unit],
-    passes: impl Fn(&Unit) -> Vec<Pass> + Sync,
     compile: impl Fn(&Session, &Unit, &[Text]) -> Result<Compiled<Code>> + Sync,
 ) -> Result<Vec<File<'a, Code>>> {
-    let (scheduler, console) = (&session.runner.scheduler, &session.runner.world.console);
-    let files = scheduler.for_units(units, |unit| {
-        let texts = scheduler.for_each(&passes(unit), |pass| Text::of(session, unit, pass))?;
+    let files = session.runner.scheduler.for_units(units, |unit| {
+        File::make(session, unit, &Pass::for_devices(unit), |texts| compile(session, unit, texts))
+    })?;
+    instances::check_all_found(files.iter().map(|file| (file.unit, &file.fingerprints[..])))?;
+    Ok(files)
+}
+
+impl<'a, Code: Send> File<'a, Code> {
+    pub fn make(
+        session: &Session,
+        unit: &'a Unit,
+        passes: &[Pass],
+        compile: impl Fn(&[Text]) -> Result<Compiled<Code>> + Sync,
+    ) -> Result<Self> {
+        let scheduler = &session.runner.scheduler;
+        let texts = scheduler.for_each(passes, |pass| Text::of(session, unit, pass))?;
         let others = elsewhere::targets(session, unit, &texts);
-        let own_code = || compile(session, unit, &texts);
-        let (Compiled { code, mut module, warnings }, elsewhere) = if others.is_empty() {
-            (own_code()?, Elsewhere::default())
-        } else {
-            scheduler.both(own_code, || Elsewhere::ask(session, unit, &texts, &others))?
-        };
-        for warning in metadata::add_absent(&mut module, elsewhere.parts) {
-            console.warn(warning);
+        if others.is_empty() {
+            return Ok(Self::of(session, unit, compile(&texts)?, texts));
         }
+        let (compiled, elsewhere) = scheduler
+            .both(|| compile(&texts), || Elsewhere::ask(session, unit, &texts, &others))?;
+        let mut file = Self::of(session, unit, compiled, texts);
+        for warning in metadata::add_absent(&mut file.module, elsewhere.parts) {
+            session.runner.world.console.warn(warning);
+        }
+        file.fingerprints.extend(elsewhere.fingerprints);
+        Ok(file)
+    }
+
+    /// Reports the warnings.
+    pub fn of(
+        session: &Session,
+        unit: &'a Unit,
+        compiled: Compiled<Code>,
+        texts: Vec<Text>,
+    ) -> Self {
+        let (Compiled { code, module, warnings }, console) =
+            (compiled, &session.runner.world.console);
         let mut of_preprocessor = Warnings::default();
-        let mut fingerprints = elsewhere.fingerprints;
+        let mut fingerprints = Vec::new();
         for text in texts {
             of_preprocessor.add(&text.fingerprint.warnings, &text.pass.name);
             fingerprints.push(text.fingerprint);
         }
         of_preprocessor.report(&unit.name, console);
         warnings.report(&unit.name, console);
-        Ok(File { unit, code, module, fingerprints })
-    })?;
-    instances::check_all_found(files.iter().map(|file| (file.unit, &file.fingerprints[..])))?;
-    Ok(files)
+        Self { unit, code, module, fingerprints }
+    }
 }

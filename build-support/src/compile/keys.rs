@@ -5,6 +5,7 @@
 
 use super::compiled::Compiled;
 use super::preprocess::Text;
+use super::session::Session;
 use super::warnings::Warnings;
 use crate::cache::Cache;
 use crate::metadata::snapshot::{decode_module, encode_module};
@@ -98,6 +99,16 @@ impl<'a> Keys<'a> {
             module: decode_module(&module)?,
             warnings: Warnings::decode(&warnings)?,
         })
+    }
+
+    /// For a compiler that read the sources again: the keys fit only if those stayed as they were.
+    pub fn put_if_unchanged(&self, session: &Session, compiled: &Compiled) {
+        let holds = |text: &Text| {
+            text.is_settled && session.manifests.still_hold(&text.fingerprint.inputs[0])
+        };
+        if self.texts.iter().all(holds) {
+            self.put_compiled(&session.cache, compiled);
+        }
     }
 
     pub fn put_compiled(&self, cache: &Cache, Compiled { code, module, warnings }: &Compiled) {

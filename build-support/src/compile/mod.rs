@@ -14,6 +14,7 @@ mod launched;
 mod launcher;
 mod linked;
 mod linker;
+mod member;
 mod object;
 mod packer;
 mod preprocess;
@@ -34,7 +35,7 @@ use crate::world::World;
 use crate::world::roots::Roots;
 use files::{File, compile_each};
 use packer::Packer;
-use preprocess::{Pass, Text};
+use preprocess::Text;
 use session::Session;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -79,7 +80,8 @@ pub(crate) fn run(
 }
 
 fn make(session: &Session, product: Product, units: &[Unit]) -> Result<Built> {
-    let object_passes = |unit: &Unit| object::passes(unit, session.compiler.family());
+    let members =
+        || session.runner.scheduler.for_units(units, |unit| member::compile(session, unit));
     let mut built = Built::default();
     match product {
         Product::Fatbins => {
@@ -87,21 +89,21 @@ fn make(session: &Session, product: Product, units: &[Unit]) -> Result<Built> {
             let fatbin = |session: &Session, unit: &Unit, texts: &[Text]| {
                 image::fatbin(session, &packer, unit, texts)
             };
-            built.add_each(compile_each(session, units, Pass::for_devices, fatbin)?);
+            built.add_each(compile_each(session, units, fatbin)?);
         }
         Product::PtxTexts => {
-            built.add_each(compile_each(session, units, Pass::for_devices, image::ptx_text)?);
+            built.add_each(compile_each(session, units, image::ptx_text)?);
         }
         Product::Library => {
-            built.add_each(compile_each(session, units, object_passes, object::compile)?);
+            built.add_each(members()?);
         }
         Product::LinkedFatbin => {
-            let mut files = compile_each(session, units, Pass::for_devices, device::compile)?;
+            let mut files = compile_each(session, units, device::compile)?;
             let bytes = linked::fatbin(session, &mut files)?;
             built.add(Image { name: units[0].image_file.clone(), bytes }, files);
         }
         Product::LinkedLibrary => {
-            let mut files = compile_each(session, units, object_passes, object::compile)?;
+            let mut files = members()?;
             let bytes = linked::object(session, &mut files)?;
             built.add_each(files);
             let name = format!("{}.o", harmless_name(units.len(), "device-link"));

@@ -9,7 +9,7 @@ use super::runner::Job;
 use super::scratch::Scratch;
 use super::session::Session;
 use super::warnings::{Warnings, diagnostics};
-use super::wrapper::{RESPONSE_FILE, SOURCE};
+use super::wrapper::SOURCE;
 use crate::inspect::cubin::Cubin;
 use crate::inspect::{describe_by_symbol, ptx, resources};
 use crate::metadata::{self, Module, Stage, Variant};
@@ -20,7 +20,7 @@ use crate::util::lists::{listed, sorted};
 use crate::world::process::Command;
 use warpsmith_arch::Code;
 
-const OBJECT_FILE: &str = "unit.o";
+pub(super) const OBJECT_FILE: &str = "unit.o";
 
 /// One for each target, and then the host's. Each sees what it will when the object is compiled.
 pub(super) fn passes(unit: &Unit, family: Family) -> Vec<Pass> {
@@ -41,14 +41,20 @@ pub(super) fn passes(unit: &Unit, family: Family) -> Vec<Pass> {
     passes
 }
 
-pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<Compiled> {
-    let Session { compiler, runner, cache, manifests, .. } = session;
+/// `advice` is added to the error, if the file does not compile.
+pub(super) fn compile(
+    session: &Session,
+    unit: &Unit,
+    texts: &[Text],
+    advice: Option<&str>,
+) -> Result<Compiled> {
+    let Session { compiler, runner, cache, .. } = session;
     let base = compiler.key("object", &unit.flags).with_all(compiler.family().object_flags());
     let keys = Keys::of_file(base, unit, texts);
     if let Some(compiled) = keys.get_compiled(cache) {
         return Ok(compiled);
     }
-    let folder = preprocess::prepare(session, unit, Vec::new())?;
+    let folder = preprocess::prepare(session, unit, SOURCE, Vec::new())?;
     let target = listed(unit.targets().into_iter().map(Code::Machine));
     let job = Job {
         stage: Stage::Object,
@@ -61,7 +67,9 @@ pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<
     };
     let output = match launched::each_tool(session, command(session, unit, 1), unit, &job)? {
         Some(output) => output,
-        None => runner.run(job, |threads| Ok(command(session, unit, threads)))?,
+        None => runner.run_advised(job, &|_| advice.map(str::to_owned), |threads| {
+            Ok(command(session, unit, threads))
+        })?,
     };
 
     folder.check_kept_files()?;
@@ -70,20 +78,15 @@ pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<
     warnings.add(&runner.roots.shorten_within(&diagnostics(&output)), &target);
     let module = describe(unit, &folder, &output);
     let compiled = Compiled { code: folder.read(OBJECT_FILE)?, module, warnings };
-    // nvcc read the sources again, so the keys fit only if those have stayed as they were.
-    if texts.iter().all(|text| text.is_settled && manifests.still_hold(&text.fingerprint.inputs[0]))
-    {
-        keys.put_compiled(cache, &compiled);
-    }
+    keys.put_if_unchanged(session, &compiled);
     Ok(compiled)
 }
 
 fn command(session: &Session, unit: &Unit, threads: usize) -> Command {
     // With --keep, the names that end up in the object have no process id in them.
-    (session.compiler.nvcc(&unit.flags).args(["-c", "--keep", "-Xptxas", "-v"]))
+    (session.compiler.nvcc_for_wrapper(&unit.flags).args(["-c", "--keep", "-Xptxas", "-v"]))
         .args(unit.codes.iter().copied().map(gencode))
         .args(session.compiler.family().object_flags())
-        .args(["-Xcompiler", &format!("@{RESPONSE_FILE}")])
         .args(["-Xcudafe", "--orig_src_path_name", "-Xcudafe", &unit.tag])
         .args([&format!("--threads={threads}"), SOURCE, "-o", OBJECT_FILE])
 }

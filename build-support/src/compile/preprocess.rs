@@ -5,8 +5,8 @@ use super::instances;
 use super::runner::Job;
 use super::scratch::Scratch;
 use super::session::Session;
-use super::wrapper::{self, RESPONSE_FILE, SOURCE};
-use crate::cache::{Fingerprint, Inputs, Traced, Tracer, Unreported};
+use super::wrapper::{self, FIRST_HEADER, RESPONSE_FILE, SOURCE};
+use crate::cache::{Fingerprint, Inputs, Traced, Tracer};
 use crate::inspect::positions::Positions;
 use crate::inspect::preprocessed::{self, Preprocessed};
 use crate::metadata::Stage;
@@ -27,6 +27,8 @@ pub(super) struct Pass {
     /// What it is for, in messages: `sm_80`, or `the host`.
     pub name: String,
     pub target: Target,
+    /// The wrapper's name, which tells nvcc the language.
+    pub source: &'static str,
     /// For nvcc, beside the file's own.
     pub flags: Vec<&'static str>,
     /// For the host's preprocessor, beside the file's own.
@@ -40,7 +42,15 @@ pub(super) struct Pass {
 impl Pass {
     pub fn for_device(target: Target) -> Self {
         let (name, flags, arguments) = (format!("sm_{target}"), Vec::new(), Vec::new());
-        Self { name, target, flags, arguments, only_makes_keys: false, may_fail: false }
+        Self {
+            name,
+            target,
+            source: SOURCE,
+            flags,
+            arguments,
+            only_makes_keys: false,
+            may_fail: false,
+        }
     }
 
     /// The passes whose texts the front end compiles: one for each of the file's targets.
@@ -111,6 +121,7 @@ fn manifest_key(session: &Session, unit: &Unit, pass: &Pass) -> Result<Digest> {
         .key("manifest", &unit.flags)
         .with(&pass.name)
         .with(wrapper::source(unit, &spell)?)
+        .with_all(wrapper::first_header(unit, &spell)?)
         .with_all(wrapper::arguments(unit, compiler.family(), &spell))
         .with_all(&pass.arguments)
         .with_all(&pass.flags)
@@ -120,14 +131,23 @@ fn manifest_key(session: &Session, unit: &Unit, pass: &Pass) -> Result<Digest> {
     Ok(key.finish())
 }
 
-/// Writes the wrapper and the response file, which has `extra` arguments at its end.
-pub(super) fn prepare(session: &Session, unit: &Unit, extra: Vec<String>) -> Result<Scratch> {
+/// Writes the wrapper as `source`, and the response file, which has `extra` arguments at its end.
+pub(super) fn prepare(
+    session: &Session,
+    unit: &Unit,
+    source: &str,
+    extra: Vec<String>,
+) -> Result<Scratch> {
     let family = session.compiler.family();
     let mut arguments = wrapper::arguments(unit, family, &str::to_owned);
     arguments.extend(family.relocating_arguments(session.runner.roots));
     arguments.extend(extra);
     let folder = session.scratch.subfolder()?;
-    folder.write(SOURCE, wrapper::source(unit, &str::to_owned)?)?;
+    folder.write(source, family.marked(&wrapper::source(unit, &str::to_owned)?))?;
+    if let Some(header) = wrapper::first_header(unit, &str::to_owned)? {
+        folder.write(FIRST_HEADER, family.marked(&header))?;
+        arguments.push(family.first_include(FIRST_HEADER));
+    }
     folder.write(RESPONSE_FILE, family.response_file(&arguments))?;
     Ok(folder)
 }
@@ -136,7 +156,7 @@ fn run(session: &Session, unit: &Unit, pass: &Pass) -> Result<Text> {
     let Session { compiler, runner, manifests, .. } = session;
     let mut extra = pass.arguments.clone();
     extra.extend(compiler.family().tracing_arguments().iter().map(ToString::to_string));
-    let folder = prepare(session, unit, extra)?;
+    let folder = prepare(session, unit, pass.source, extra)?;
     let job = Job {
         stage: Stage::Preprocess,
         source: &unit.name,
@@ -148,9 +168,9 @@ fn run(session: &Session, unit: &Unit, pass: &Pass) -> Result<Text> {
     let mut started = SystemTime::now();
     let command = |_| {
         started = SystemTime::now();
-        let nvcc = compiler.nvcc(&unit.flags).args(&pass.flags);
+        let nvcc = compiler.nvcc_for_wrapper(&unit.flags).args(&pass.flags);
         let nvcc = nvcc.args(["-E", &gencode(Code::Ptx(pass.target))]);
-        Ok(nvcc.args(["-Xcompiler", &format!("@{RESPONSE_FILE}"), SOURCE, "-o", TEXT_FILE]))
+        Ok(nvcc.args([pass.source, "-o", TEXT_FILE]))
     };
     let output = match pass.may_fail {
         false => runner.run(job, command)?,
@@ -160,6 +180,7 @@ fn run(session: &Session, unit: &Unit, pass: &Pass) -> Result<Text> {
     };
 
     let (search_list, warnings) = preprocessed::search_list(&output);
+    let (search_list, unreported) = compiler.header_search(search_list, &unit.flags);
     let raw = folder.read(TEXT_FILE)?;
     if !raw.trim_ascii_end().ends_with(wrapper::END.as_bytes()) {
         return Err(folder.cut_short(TEXT_FILE));
@@ -173,8 +194,7 @@ fn run(session: &Session, unit: &Unit, pass: &Pass) -> Result<Text> {
         own_folders.extend_from_slice(folders);
     }
     let Traced { own, system, is_unsettled, is_unpredictable } =
-        Tracer { manifests, started, own_folders, search_list, unreported: Unreported::Probes }
-            .trace(&parsed);
+        Tracer { manifests, started, own_folders, search_list, unreported }.trace(&parsed);
     let Digests { exact, code, shows_checkout } = Digests::of(session, unit, pass, &parsed, &own);
     let fingerprint = Fingerprint {
         exact,

@@ -154,7 +154,7 @@ impl<'a> Runner<'a> {
             self.toolkit
         );
         let mut error = Error::new(ErrorKind::Compile, message);
-        if let Some(remedy) = advice(finished, &self.world.env) {
+        if let Some(remedy) = advice(finished, self.toolkit.version(), &self.world.env) {
             error = error.help(remedy);
         }
         if let Some(launcher) = &self.launcher

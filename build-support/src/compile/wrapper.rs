@@ -1,4 +1,4 @@
-//! The two files through which a user's paths and macros reach the compiler untouched by a shell:
+//! The files through which a user's paths and macros reach the compiler untouched by a shell:
 //! a source that includes the real one, and a response file for the host's preprocessor.
 
 use crate::inspect::INSTANCE_PREFIX;
@@ -9,6 +9,9 @@ use crate::util::error::{Error, Result};
 use crate::world::roots::as_text;
 
 pub(super) const SOURCE: &str = "unit.cu";
+/// The same text, under the name by which nvcc knows C.
+pub(super) const C_SOURCE: &str = "unit.c";
+pub(super) const FIRST_HEADER: &str = "unit.h";
 pub(super) const RESPONSE_FILE: &str = "unit.rsp";
 /// Comes before each requested instance, so that those which do not apply can be cut out.
 pub(super) const INSTANCE_MARK: &str = "__warpsmith_request";
@@ -18,22 +21,16 @@ pub(super) const END: &str = "__warpsmith_end;";
 /// `spell` may shorten paths, for a text that serves as a key.
 pub(super) fn source(unit: &Unit, spell: &dyn Fn(&str) -> String) -> Result<String> {
     // nvcc names anonymous namespaces after the first external function, or else at random.
-    let mut text =
-        format!("void __warpsmith_anchor_{}();\nvoid __warpsmith_anchor_{0}() {{}}\n", unit.tag);
+    let mut text = format!(
+        "void __warpsmith_anchor_{}(void);\nvoid __warpsmith_anchor_{0}(void) {{}}\n",
+        unit.tag
+    );
     let pre_includes = unit.flags.preprocessing.iter().filter_map(|argument| match argument {
         Preprocessing::PreInclude(path) => Some(path.as_str()),
         _ => None,
     });
     for path in pre_includes.chain([as_text(&unit.path)?]) {
-        text += &match (path.contains('"'), path.contains('>')) {
-            (false, _) => format!("#include \"{}\"\n", spell(path)),
-            (true, false) => format!("#include <{}>\n", spell(path)),
-            (true, true) => {
-                return Err(Error::input(format!(
-                    "the path {path} has both `\"` and `>`, so C++ cannot include it; rename it"
-                )));
-            }
-        };
+        text += &include_line(path, spell)?;
     }
     for (index, instance) in unit.instances.iter().enumerate() {
         // The variable shows in the PTX which kernel the request became.
@@ -44,6 +41,28 @@ pub(super) fn source(unit: &Unit, spell: &dyn Fn(&str) -> String) -> Result<Stri
         );
     }
     Ok(text + "typedef int " + END + "\n")
+}
+
+/// What the host compiler reads even before nvcc's own headers, if anything.
+pub(super) fn first_header(unit: &Unit, spell: &dyn Fn(&str) -> String) -> Result<Option<String>> {
+    let mut lines = String::new();
+    for argument in &unit.flags.preprocessing {
+        if let Preprocessing::FirstInclude(path) = argument {
+            lines += &include_line(path, spell)?;
+        }
+    }
+    // An object's last step compiles a text that has these already, and it alone lacks the macro.
+    Ok((!lines.is_empty()).then(|| format!("#ifdef __NVCC__\n{lines}#endif\n")))
+}
+
+fn include_line(path: &str, spell: &dyn Fn(&str) -> String) -> Result<String> {
+    match (path.contains('"'), path.contains('>')) {
+        (false, _) => Ok(format!("#include \"{}\"\n", spell(path))),
+        (true, false) => Ok(format!("#include <{}>\n", spell(path))),
+        (true, true) => Err(Error::input(format!(
+            "the path {path} has both `\"` and `>`, so C++ cannot include it; rename it"
+        ))),
+    }
 }
 
 /// The host preprocessor's arguments for a file.
@@ -59,7 +78,7 @@ pub(super) fn arguments(
             Preprocessing::SystemInclude(folder) => family.system_include(&spell(folder)),
             Preprocessing::Define(definition) => format!("-D{definition}"),
             Preprocessing::Undefine(name) => format!("-U{name}"),
-            Preprocessing::PreInclude(_) => continue,
+            Preprocessing::PreInclude(_) | Preprocessing::FirstInclude(_) => continue,
         });
     }
     arguments

@@ -1,14 +1,15 @@
 //! Asking the driver library, for Jetsons and for drivers whose `nvidia-smi` cannot tell.
 
 use super::survey::{Gpu, PROBE_LIMIT};
+use super::unmasked::{self, VISIBLE_DEVICES};
 use crate::world::environment::Environment;
 use libloading::Library;
+use std::error::Error;
 use std::ffi::{CStr, c_int, c_uint};
 use std::path::PathBuf;
 use std::sync::mpsc;
 use warpsmith_arch::{ComputeCapability, CudaVersion};
 
-const VISIBLE_DEVICES: &str = "CUDA_VISIBLE_DEVICES";
 const CAPABILITY_MAJOR: c_int = 75;
 const CAPABILITY_MINOR: c_int = 76;
 /// What every function of a toolkit's link-time stand-in for the driver returns.
@@ -53,13 +54,14 @@ impl Failure {
 pub(super) struct Driver {
     /// Never unloaded: it may have started threads.
     library: &'static Library,
+    path: PathBuf,
     /// The newest CUDA that it supports.
     pub version: Option<CudaVersion>,
 }
 
 impl Driver {
-    /// Loads the library, which does not yet touch a GPU.
-    pub fn open(env: &Environment) -> Option<Self> {
+    /// Loads the library, which does not yet touch a GPU. The error is a clause.
+    pub fn open(env: &Environment) -> Result<Self, String> {
         let name = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
         let folders = env.folders("LD_LIBRARY_PATH").into_iter().filter(|path| path.is_absolute());
         let mut paths: Vec<PathBuf> = folders.map(|folder| folder.join(name)).collect();
@@ -67,39 +69,46 @@ impl Driver {
             paths.push(name.into());
         }
         paths.push(env.system_path("/usr/lib/wsl/lib").join(name));
-        paths.iter().find_map(|path| {
+        let mut broken = None;
+        for path in paths {
             // SAFETY: this runs the initialisers of NVIDIA's driver library, which is made for that.
-            let library = unsafe { Library::new(path.as_os_str()) }.ok()?;
+            let library = match unsafe { Library::new(path.as_os_str()) } {
+                Ok(library) => library,
+                Err(cause) => {
+                    // The loader names what it misses: this library, or one that it needs.
+                    let said = cause.source().unwrap_or(&cause).to_string();
+                    if cfg!(unix) && !said.starts_with(&format!("{}: cannot open", path.display()))
+                    {
+                        broken
+                            .get_or_insert(format!("the driver library cannot be loaded ({said})"));
+                    }
+                    continue;
+                }
+            };
             let mut number: c_int = 0;
             let asked = call!(library, cuDriverGetVersion(&raw mut number => *mut c_int));
-            if asked.is_err_and(|failure| failure.status == Some(STUB_LIBRARY)) {
-                return None;
+            if !asked.is_err_and(|failure| failure.status == Some(STUB_LIBRARY)) {
+                let version = (number > 0).then(|| CudaVersion::from_number(number.unsigned_abs()));
+                return Ok(Self { library: Box::leak(Box::new(library)), path, version });
             }
-            let version = (number > 0).then(|| CudaVersion::from_number(number.unsigned_abs()));
-            Some(Self { library: Box::leak(Box::new(library)), version })
-        })
+        }
+        Err(broken.unwrap_or("the driver library is not installed".into()))
     }
 
-    /// Every GPU, whatever `CUDA_VISIBLE_DEVICES` says.
-    pub fn gpus(&self) -> Result<Vec<Gpu>, String> {
+    /// Every GPU, whatever `CUDA_VISIBLE_DEVICES` says, unless there is no C compiler to get past it.
+    pub fn gpus(&self, env: &Environment) -> Result<Vec<Gpu>, String> {
         #[allow(clippy::disallowed_methods, reason = "the driver reads the process's environment")]
-        let mask = std::env::var_os(VISIBLE_DEVICES);
-        if mask.is_some() {
-            // SAFETY: Rust's own accessors take a lock, and no thread of this crate is inside C
-            // code that reads the environment: compilers start only after the targets are chosen.
-            unsafe { std::env::remove_var(VISIBLE_DEVICES) };
+        if std::env::var_os(VISIBLE_DEVICES).is_some()
+            && let Some(gpus) = unmasked::gpus(&self.path, env)
+        {
+            return Ok(gpus);
         }
         let (sender, receiver) = mpsc::channel();
         let library = self.library;
         // Not joined, since a broken driver can hang.
         let _ = std::thread::Builder::new().spawn(move || sender.send(list_gpus(library)));
-        // A driver that hangs may yet read the environment, which is then left as it is.
         let answer =
             receiver.recv_timeout(PROBE_LIMIT).map_err(|_| "the driver library did not answer")?;
-        if let Some(mask) = mask {
-            // SAFETY: as above, and the driver has returned from reading it.
-            unsafe { std::env::set_var(VISIBLE_DEVICES, mask) };
-        }
         answer.map_err(Failure::explain)
     }
 }

@@ -3,6 +3,7 @@
 mod driver;
 pub(crate) mod smi;
 mod survey;
+mod unmasked;
 
 pub use survey::{Gpu, Survey};
 
@@ -28,11 +29,12 @@ fn probe(env: &Environment) -> Survey {
         .unwrap_or_else(|failure| Survey { failures: vec![failure], ..Survey::default() });
     let driver = Driver::open(env);
     // The library knows better than a table of driver branches, which compatibility packages outdo.
-    survey.driver_cuda = driver.as_ref().and_then(|driver| driver.version).or(survey.driver_cuda);
+    survey.driver_cuda =
+        driver.as_ref().ok().and_then(|driver| driver.version).or(survey.driver_cuda);
     if !survey.gpus.is_empty() && survey.unidentified.is_empty() {
         return survey;
     }
-    match driver.map_or(Err("the driver library is not installed".into()), |driver| driver.gpus()) {
+    match driver.and_then(|driver| driver.gpus(env)) {
         Ok(gpus) if gpus.len() > survey.gpus.len() => {
             if gpus.len() >= survey.gpus.len() + survey.unidentified.len() {
                 survey.unidentified.clear();

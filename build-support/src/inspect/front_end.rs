@@ -9,7 +9,7 @@ use super::cpp::mangled;
 use super::cpp::tokens::{self, Kind, Tokens};
 use super::cpp::types::{Shared, Type};
 use super::names::{demangle, scopes, without_static_prefix};
-use super::passing::{classify, scalar};
+use super::passing::{classify, classify_lowered, element_of};
 use super::preprocessed;
 use super::ptx::{Entry, Global, Ptx};
 use crate::metadata::{Parameter, Variable};
@@ -86,7 +86,12 @@ impl<'a> Declarations<'a> {
         let mut parameters = Vec::new();
         for (index, size) in entry.parameter_sizes.iter().enumerate() {
             let in_cpp = in_cpp.as_ref().map(|types| &types[index]);
-            parameters.push(self.parameter(in_cpp, in_c.map(|all| &all[index]), *size));
+            parameters.push(self.parameter(
+                in_cpp,
+                in_c.map(|all| &all[index]),
+                *size,
+                mangled_name,
+            ));
         }
         parameters
     }
@@ -96,12 +101,24 @@ impl<'a> Declarations<'a> {
         in_cpp: Option<&Shared>,
         in_c: Option<&Declaration>,
         size: u32,
+        kernel: &str,
     ) -> Option<Parameter> {
         let resolved = in_c.map(|declaration| &declaration.declared);
         // C has no enums, references or 128-bit integers of its own, so C++ is asked where it knows.
-        let known = match in_cpp {
-            Some(in_cpp) if !needs_resolving(in_cpp, in_c) => in_cpp,
-            _ => resolved?,
+        let (known, kind) = match in_cpp {
+            Some(in_cpp) if !needs_resolving(in_cpp, in_c) => {
+                (in_cpp, classify(in_cpp, size, self.long_is_32_bits))
+            }
+            _ => {
+                let involves_128_bits = || {
+                    in_cpp.is_some_and(|in_cpp| in_cpp.as_parameter().contains("__int128"))
+                        || demangle(kernel).is_some_and(|name| name.contains("__int128"))
+                };
+                (
+                    resolved?,
+                    classify_lowered(resolved?, size, self.long_is_32_bits, involves_128_bits),
+                )
+            }
         };
         let shown = match (in_cpp, resolved) {
             (Some(in_cpp), _) if !in_cpp.has(&|part| *part == Type::Computed) => in_cpp,
@@ -113,7 +130,7 @@ impl<'a> Declarations<'a> {
         Some(Parameter {
             name: name.cloned().unwrap_or_default(),
             cpp_type: shown.as_parameter(),
-            kind: classify(known, size, self.long_is_32_bits)?,
+            kind: kind?,
         })
     }
 
@@ -128,7 +145,7 @@ impl<'a> Declarations<'a> {
         Some(Variable {
             symbol: global.symbol.clone(),
             name: demangle(symbol).unwrap_or(symbol.to_owned()),
-            element: scalar(declared.element(), self.long_is_32_bits),
+            element: element_of(declared, global.bytes, self.long_is_32_bits),
             bytes: global.bytes,
         })
     }

@@ -20,7 +20,48 @@ pub(super) fn classify(declared: &Type, size: u32, long_is_32_bits: bool) -> Opt
     if kind.size() == size { Some(kind) } else { None }
 }
 
-pub(super) fn scalar(declared: &Type, long_is_32_bits: bool) -> Option<Scalar> {
+/// The same for a type of the front end's C, which spells `__int128` as `long long`. A value's size
+/// tells them apart. A pointer's does not, so in doubt it gets no element type.
+pub(super) fn classify_lowered(
+    declared: &Type,
+    size: u32,
+    long_is_32_bits: bool,
+    involves_128_bits: impl Fn() -> bool,
+) -> Option<Param> {
+    match (classify(declared, size, long_is_32_bits), widened(declared.innermost())) {
+        (None, Some(wide))
+            if size == wide.size() && matches!(declared.unqualified(), Type::Builtin(_)) =>
+        {
+            Some(Param::Value(wide))
+        }
+        (Some(Param::Const(_)), Some(_)) if involves_128_bits() => Some(Param::Const(None)),
+        (Some(Param::Mut(_)), Some(_)) if involves_128_bits() => Some(Param::Mut(None)),
+        (kind, _) => kind,
+    }
+}
+
+/// Of a variable of this many bytes, by its type in the front end's C.
+pub(super) fn element_of(declared: &Type, bytes: u64, long_is_32_bits: bool) -> Option<Scalar> {
+    let (mut element, mut count) = (declared, Some(1_u64));
+    while let Type::Array(inner, length) = element {
+        let length = if let Type::Value(text) = &**length { text.parse().ok() } else { None };
+        (element, count) =
+            (inner, count.zip(length).map(|(count, length)| count.saturating_mul(length)));
+    }
+    let wide =
+        widened(element).filter(|_| count.is_some_and(|count| count.saturating_mul(16) == bytes));
+    wide.or_else(|| scalar(element, long_is_32_bits))
+}
+
+fn widened(declared: &Type) -> Option<Scalar> {
+    match declared.unqualified() {
+        Type::Builtin("long long") => Some(Scalar::I128),
+        Type::Builtin("unsigned long long") => Some(Scalar::U128),
+        _ => None,
+    }
+}
+
+fn scalar(declared: &Type, long_is_32_bits: bool) -> Option<Scalar> {
     let name = match declared.unqualified() {
         Type::Builtin(name) => name,
         Type::Named { scope: None, name } if name.starts_with("__") => name.as_str(),

@@ -1,8 +1,8 @@
 //! Which files a build has, and the options of each.
 
 use super::walk;
-use crate::settings::FileOptions;
-use crate::settings::{Settings, Source};
+use crate::metadata::Product;
+use crate::settings::{FileOptions, Settings, Source};
 use crate::util::encoding::refuse_wide_encoding;
 use crate::util::error::{Error, Result};
 use crate::util::lists::listed;
@@ -30,13 +30,21 @@ pub(crate) struct Sources {
 
 pub(crate) fn gather(settings: &Settings, roots: &Roots, console: &Console) -> Result<Sources> {
     let mut sources = Sources::default();
-    let mut found = Vec::new();
+    let (mut found, mut skipped) = (Vec::new(), Vec::new());
+    // Only a library has a use for host code, which is then easily thought to be in it.
+    let extensions: &[&str] =
+        if Product::of(settings).is_library() { &["cu", "c", "cc", "cpp", "cxx"] } else { &["cu"] };
     for source in &settings.sources {
         match source {
             Source::File(path) => found.push((roots.resolve(path), Vec::new())),
             Source::Folder(folder) => {
                 let folder = roots.resolve(folder);
-                found.extend(walk::cuda_files(&folder)?);
+                for (path, module) in walk::files(&folder, extensions)? {
+                    match walk::has_extension(&path, &["cu"]) {
+                        true => found.push((path, module)),
+                        false => skipped.push(roots.shorten(&path.to_string_lossy())),
+                    }
+                }
                 sources.folders.push(folder);
             }
         }
@@ -49,12 +57,7 @@ pub(crate) fn gather(settings: &Settings, roots: &Roots, console: &Console) -> R
     let mut seen = BTreeSet::new();
     for (path, mut module) in found {
         let name = roots.shorten(&path.to_string_lossy());
-        // Every glob is tried, so that each knows whether it has matched.
-        let mut excluded = false;
-        for glob in &mut excludes {
-            excluded |= glob.matches(&name);
-        }
-        if excluded || !seen.insert(name.clone()) {
+        if matches_any(&mut excludes, &name) || !seen.insert(name.clone()) {
             continue;
         }
         as_text(&path)?;
@@ -74,6 +77,13 @@ pub(crate) fn gather(settings: &Settings, roots: &Roots, console: &Console) -> R
         });
     }
 
+    skipped.retain(|name| !matches_any(&mut excludes, name) && !seen.contains(name));
+    if !skipped.is_empty() {
+        console.warn(format!(
+            "`dir` takes only .cu files, so the library lacks {}; add each with `.file(..)`, or `.exclude(..)` it",
+            listed(&skipped)
+        ));
+    }
     for unused in excludes.iter().filter(|glob| !glob.has_matched) {
         console.warn(format!("exclude({:?}) matches no file", unused.pattern.as_str()));
     }
@@ -91,6 +101,11 @@ pub(crate) fn gather(settings: &Settings, roots: &Roots, console: &Console) -> R
         .help(format!("the build's files are {}", listed(&seen))));
     }
     Ok(sources)
+}
+
+/// Every glob is tried, so that each knows whether it has matched.
+fn matches_any(globs: &mut [Glob], name: &str) -> bool {
+    globs.iter_mut().fold(false, |found, glob| found | glob.matches(name))
 }
 
 fn readable_size(path: &Path, name: &str) -> Result<u64> {

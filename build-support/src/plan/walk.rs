@@ -1,14 +1,14 @@
-//! Finding the `.cu` files below a folder.
+//! Finding the source files below a folder.
 
 use crate::util::error::{Error, Result};
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-/// Each file, with the names of the folders between `root` and it, in order of path.
+/// Each file with one of the extensions, with the names of the folders between `root` and it, in order of path.
 ///
 /// A folder is entered once, however many links lead to it, and by its own name if it has one here.
-pub(super) fn cuda_files(root: &Path) -> Result<Vec<(PathBuf, Vec<String>)>> {
+pub(super) fn files(root: &Path, extensions: &[&str]) -> Result<Vec<(PathBuf, Vec<String>)>> {
     let real_root = fs::canonicalize(root).map_err(unreadable(root))?;
     let mut pending = VecDeque::from([(root.to_owned(), Vec::new())]);
     let (mut entered, mut found) = (BTreeSet::new(), Vec::new());
@@ -31,13 +31,18 @@ pub(super) fn cuda_files(root: &Path) -> Result<Vec<(PathBuf, Vec<String>)>> {
                 } else {
                     pending.push_front((path, below));
                 }
-            } else if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("cu")) {
+            } else if has_extension(&path, extensions) {
                 found.push((path, module.clone()));
             }
         }
     }
     found.sort();
     Ok(found)
+}
+
+pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|own| extensions.iter().any(|wanted| own.eq_ignore_ascii_case(wanted)))
 }
 
 fn entries(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {

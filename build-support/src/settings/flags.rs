@@ -21,6 +21,8 @@ pub(crate) enum Preprocessing {
     Undefine(String),
     /// A header to read before the source.
     PreInclude(String),
+    /// One to read even before nvcc's own headers.
+    FirstInclude(String),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -33,7 +35,7 @@ pub(crate) struct Flags {
 }
 
 /// Options that the build sets itself, by their short and long names, and what to use for them.
-const RESERVED: [(&[&str], &str); 8] = [
+const RESERVED: [(&[&str], &str); 9] = [
     (
         &["arch", "gpu-architecture", "code", "gpu-code", "gencode", "generate-code"],
         "use `.archs(..)` or WARPSMITH_ARCHS",
@@ -68,15 +70,21 @@ const RESERVED: [(&[&str], &str); 8] = [
         &["dlto", "dlink-time-opt", "lto"],
         "link-time optimisation is not supported; `.device_link(true)` links without it",
     ),
-    (&["x"], "every file is compiled as CUDA, whatever its extension; leave it out"),
+    (&["x"], "every file is compiled as CUDA, but for a static library's .c files; leave it out"),
     (&["cudart"], "use `.cuda_runtime(..)`"),
     (
         &["optf", "options-file"],
         "give its arguments with `.flag(..)`, so that a change to them is seen",
     ),
     (
-        &["M", "MM", "MD", "MMD", "MF", "dryrun", "v", "verbose", "keep", "keep-dir", "save-temps"],
+        &["M", "MM", "MD", "MMD", "MF", "dryrun"],
         "headers are tracked already, and `cargo build -vv` shows each step",
+    ),
+    (
+        &["keep", "keep-dir", "save-temps"],
+        "steps are cached, and leave no files. To see the PTX or the machine code, run `cuobjdump \
+         -ptx` or `-sass` on the image below OUT_DIR, or use `.output(Output::Ptx)`; for all \
+         intermediate files, run `nvcc --keep` on the source by hand",
     ),
 ];
 
@@ -119,7 +127,11 @@ impl Flags {
         for argument in &mut flags.preprocessing {
             let path = match argument {
                 Preprocessing::Include(path) | Preprocessing::SystemInclude(path) => path,
-                Preprocessing::PreInclude(path) if roots.resolve(Path::new(path)).is_file() => path,
+                Preprocessing::PreInclude(path) | Preprocessing::FirstInclude(path)
+                    if roots.resolve(Path::new(path)).is_file() =>
+                {
+                    path
+                }
                 _ => continue,
             };
             *path = as_text(&roots.resolve(Path::new(path)))?.to_owned();
@@ -185,6 +197,7 @@ impl Flags {
 
     fn read(&mut self, origin: &str, arguments: &[String]) -> Result<()> {
         let mut rest = arguments.iter().map(String::as_str);
+        let mut awaits_header = false;
         while let Some(argument) = rest.next() {
             let refuse = |why: &str| {
                 Error::input(format!(
@@ -220,9 +233,20 @@ impl Flags {
                      within Cargo's -j and `max_jobs`",
                     value()?
                 )),
+                "v" | "verbose" => self.notes.push(format!(
+                    "`{argument}` from {origin} is left out: `cargo build -vv` shows each step, \
+                     and `cargo warpsmith report` what each kernel uses"
+                )),
                 _ if name.contains(' ') => return Err(refuse(SEVERAL)),
                 _ if name.starts_with('X') || FORWARDING.contains(&name) => {
-                    let value = value()?;
+                    let mut value = value()?.to_owned();
+                    if ["Xcompiler", "compiler-options"].contains(&name) && !value.is_empty() {
+                        value = self.take_from_host_options(&value, origin, &mut awaits_header);
+                        if value.is_empty() {
+                            continue;
+                        }
+                    }
+                    let value = value.as_str();
                     check_plain(value).map_err(refuse)?;
                     check_forwarded(value).map_err(refuse)?;
                     let option = argument.split('=').next().unwrap_or(argument);
@@ -235,7 +259,44 @@ impl Flags {
                 }
             }
         }
+        if awaits_header {
+            return Err(Error::input(format!(
+                "`-Xcompiler -include` from {origin} lacks its header"
+            )));
+        }
         Ok(())
+    }
+
+    /// Returns the options that can go to the host compiler as they are.
+    fn take_from_host_options(
+        &mut self,
+        options: &str,
+        origin: &str,
+        awaits_header: &mut bool,
+    ) -> String {
+        let mut kept = Vec::new();
+        for option in options.split(',') {
+            let header = if std::mem::take(awaits_header) {
+                Some(option)
+            } else {
+                option.strip_prefix("-include")
+            };
+            match header.map(str::trim) {
+                Some("") => *awaits_header = true,
+                Some(path) if !path.contains(" -") => {
+                    self.preprocessing.push(Preprocessing::FirstInclude(path.into()))
+                }
+                _ => {
+                    let (lto, others): (Vec<_>, Vec<_>) =
+                        option.split(' ').partition(|word| word.starts_with("-flto"));
+                    self.notes.extend(lto.first().map(|flag| {
+                        format!("`-Xcompiler {flag}` from {origin} is left out: the linker cannot join the device code of such objects")
+                    }));
+                    kept.extend((!others.is_empty()).then(|| others.join(" ")));
+                }
+            }
+        }
+        kept.join(",")
     }
 
     fn define(&mut self, name: &str, value: Option<&str>) -> Result<()> {

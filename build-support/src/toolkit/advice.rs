@@ -4,6 +4,7 @@ use super::platform::Platform;
 use crate::util::bytes::words;
 use crate::world::environment::Environment;
 use crate::world::process::Finished;
+use warpsmith_arch::CudaVersion;
 
 pub(crate) const REINSTALL: &str = "install all parts from one release, into an empty folder: \
     `cargo warpsmith toolkit install`, or pip's `cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.*`";
@@ -11,7 +12,28 @@ pub(crate) const REINSTALL: &str = "install all parts from one release, into an 
 const NARROW: &str = "if this file needs newer GPUs, say so with `.min_arch(..)` or \
     `.only_archs(..)`; `.for_files(..)` sets them for one file";
 
-const BY_MESSAGE: [(&str, &str); 14] = [
+const NEWER_GLIBC: &str = "glibc 2.42 and later declare rsqrt, which toolkits before CUDA 13.2 \
+    declare differently. `cargo warpsmith toolkit install` installs one that suits; name it in NVCC. \
+    To keep this one, pass a header that renames glibc's with `-Xcompiler=-include,shim.h`";
+
+/// How the headers of each of NVIDIA's libraries start. It is also the name of its package.
+const LIBRARIES: [&str; 9] =
+    ["cublas", "cufft", "curand", "cusolver", "cusparse", "npp", "nvjpeg", "nvrtc", "nvtx"];
+
+const BY_MESSAGE: [(&str, &str); 18] = [
+    ("previous function \"rsqrt", NEWER_GLIBC),
+    (
+        "Instruction 'wgmma",
+        "wgmma exists only for the target 90a: give this file `.only_archs(\"90a\")`, with `.for_files(..)`",
+    ),
+    (
+        "Instruction 'tcgen05",
+        "tcgen05 exists only for targets such as 100a: give this file `.only_archs(\"100a\")`, with `.for_files(..)`",
+    ),
+    (
+        "Instruction 'setmaxnreg",
+        "setmaxnreg needs a target with a suffix: give this file `.only_archs(\"90a;100a\")`, with `.for_files(..)`",
+    ),
     ("CUDA compiler and CUDA toolkit headers are incompatible", REINSTALL),
     ("Unsupported .version", REINSTALL),
     (
@@ -48,7 +70,11 @@ const BY_MESSAGE: [(&str, &str); 14] = [
     ("incomplete type is not allowed", NARROW),
 ];
 
-pub(crate) fn advice(finished: &Finished, env: &Environment) -> Option<String> {
+pub(crate) fn advice(
+    finished: &Finished,
+    toolkit: CudaVersion,
+    env: &Environment,
+) -> Option<String> {
     let output = &finished.output;
     if ran_out_of_memory(finished) {
         return Some(
@@ -57,7 +83,9 @@ pub(crate) fn advice(finished: &Finished, env: &Environment) -> Option<String> {
                 .into(),
         );
     }
-    if let Some(remedy) = unsupported_compiler(output, env) {
+    if let Some(remedy) =
+        unsupported_compiler(output, env).or_else(|| missing_library(output, toolkit))
+    {
         return Some(remedy);
     }
     let (_, remedy) = BY_MESSAGE.iter().find(|(sign, _)| output.contains(sign))?;
@@ -86,6 +114,20 @@ pub(crate) fn ran_out_of_memory(finished: &Finished) -> bool {
     let mut from_tools = finished.output.lines().filter(|line| !is_about_code(line));
     finished.status.code() == Some(137)
         || from_tools.any(|line| SIGNS.iter().any(|sign| line.contains(sign)))
+}
+
+fn missing_library(output: &str, toolkit: CudaVersion) -> Option<String> {
+    // As gcc, clang and MSVC put it.
+    let signs = ["No such file or directory", "' file not found"];
+    let line = output.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))?;
+    let (_, about_header) = line.split_once("fatal error")?;
+    let library =
+        LIBRARIES.iter().find(|name| words(about_header).any(|word| word.starts_with(*name)))?;
+    Some(format!(
+        "that header comes with {library}, which this toolkit lacks. Install it with `pip install \
+         --target FOLDER \"cuda-toolkit[{library}]=={toolkit}.*\"` and pass the `include` folder \
+         in there to `.include(..)`, or set CUDA_HOME to a full toolkit"
+    ))
 }
 
 fn unsupported_compiler(output: &str, env: &Environment) -> Option<String> {

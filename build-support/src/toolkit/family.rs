@@ -2,6 +2,7 @@
 
 use crate::util::error::Result;
 use crate::world::environment::Environment;
+use crate::world::process::Command;
 use crate::world::roots::Roots;
 use warpsmith_arch::CudaVersion;
 
@@ -20,8 +21,9 @@ impl Family {
     pub fn nvcc_flags(self) -> &'static [&'static str] {
         match self {
             Self::Gnu => &[],
-            // CUB, Thrust and libcu++ refuse MSVC's traditional preprocessor.
-            Self::Msvc { .. } => &["-Xcompiler", "/Zc:preprocessor"],
+            // CUB, Thrust and libcu++ refuse MSVC's traditional preprocessor. Without `/utf-8`,
+            // the paths in its output would be in the system's code page.
+            Self::Msvc { .. } => &["-Xcompiler", "/Zc:preprocessor,/utf-8"],
         }
     }
 
@@ -69,7 +71,36 @@ impl Family {
             Self::Gnu => quote_for_gcc,
             Self::Msvc { .. } => quote_for_msvc,
         };
-        arguments.iter().map(|argument| quote(argument) + "\n").collect()
+        self.marked(&arguments.iter().map(|argument| quote(argument) + "\n").collect::<String>())
+    }
+
+    /// A file's text with what tells the compiler that it is UTF-8.
+    pub fn marked(self, text: &str) -> String {
+        match self {
+            Self::Gnu => text.to_owned(),
+            Self::Msvc { .. } => format!("\u{feff}{text}"),
+        }
+    }
+
+    /// Has nvcc pass a response file to the host compiler.
+    pub fn pass_response_file(self, nvcc: Command, name: &str, env: &Environment) -> Command {
+        match self {
+            Self::Gnu => nvcc.args(["-Xcompiler", &format!("@{name}")]),
+            // nvcc may put cl's arguments into a response file of its own, and those do not nest.
+            Self::Msvc { .. } => {
+                let mut options = env.setting("CL").unwrap_or_default().to_owned();
+                options.push(format!(" @{name}"));
+                nvcc.set("CL", options)
+            }
+        }
+    }
+
+    /// The preprocessor's argument for a header to read before all others.
+    pub fn first_include(self, name: &str) -> String {
+        match self {
+            Self::Gnu => format!("-include{name}"),
+            Self::Msvc { .. } => format!("/FI./{name}"),
+        }
     }
 
     /// Device code follows the host in this.
@@ -120,7 +151,19 @@ fn quote_for_msvc(argument: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::Family;
+    use super::*;
+
+    #[test]
+    fn msvc_gets_its_response_file_through_its_variable() {
+        let env = Environment::from_pairs([("CL".into(), "/W4".into())]);
+        let command = Family::Msvc { static_crt: false }.pass_response_file(
+            Command::new("nvcc"),
+            "a.rsp",
+            &env,
+        );
+        assert!(command.args.is_empty());
+        assert_eq!(command.variables, [("CL".into(), Some("/W4 @a.rsp".into()))]);
+    }
 
     #[test]
     fn response_files_follow_each_compilers_quoting() {
@@ -133,7 +176,7 @@ mod tests {
         for (argument, for_msvc, for_gcc) in cases {
             assert_eq!(
                 Family::Msvc { static_crt: false }.response_file(&[argument.into()]),
-                format!("{for_msvc}\n")
+                format!("\u{feff}{for_msvc}\n")
             );
             assert_eq!(Family::Gnu.response_file(&[argument.into()]), format!("{for_gcc}\n"));
         }

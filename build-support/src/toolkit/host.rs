@@ -20,6 +20,8 @@ pub(crate) struct Host {
     /// `None` leaves the choice to nvcc, which a distribution may have set up to choose well.
     ccbin: Option<PathBuf>,
     variables: Vec<(OsString, OsString)>,
+    /// Whether the variables that MSVC needs are set, so that nvcc need not run `vcvars64.bat`.
+    has_own_environment: bool,
 }
 
 /// The compiler that nvcc turned out to use.
@@ -33,12 +35,13 @@ pub(crate) struct HostCompiler {
 impl Host {
     /// `from_script` is a `-ccbin` among the script's flags, which the environment overrides.
     pub fn choose(env: &Environment, from_script: Option<&str>) -> Result<Self> {
-        let ccbin = asked_for(env, from_script)?;
-        let mut host = Self { platform: Platform::of(env), ccbin, variables: Vec::new() };
+        let platform = Platform::of(env);
+        let ccbin = asked_for(env, from_script, &platform)?;
+        let mut host = Self { platform, ccbin, variables: Vec::new(), has_own_environment: false };
         match host.platform.family {
             Family::Msvc { .. } => host.use_visual_studio(env)?,
             Family::Gnu if host.platform.is_cross && host.ccbin.is_none() => {
-                host.ccbin = Some(cross_compiler(env, &host.platform)?);
+                host.ccbin = Some(usual_cross_compiler(env, &host.platform)?);
             }
             Family::Gnu => {}
         }
@@ -52,6 +55,7 @@ impl Host {
         let Some(cl) = cc::windows_registry::find_tool(target, "cl.exe") else { return Ok(()) };
         if self.ccbin.is_none() {
             self.ccbin = cl.path().parent().map(Path::to_owned);
+            self.has_own_environment = true;
         }
         for (name, value) in cl.get_envs() {
             self.variables.push((name.to_owned(), value.to_owned()));
@@ -64,6 +68,9 @@ impl Host {
         let mut command = toolkit.command();
         if let Some(ccbin) = &self.ccbin {
             command = command.arg("-ccbin").arg(ccbin);
+        }
+        if self.has_own_environment {
+            command = command.arg("--use-local-env");
         }
         if self.platform.is_cross {
             // nvcc would look in the other platform's folder, whether or not that is installed.
@@ -82,6 +89,14 @@ impl Host {
         command.args(self.platform.family.nvcc_flags())
     }
 
+    /// The folders that MSVC searches for headers after those of its arguments.
+    pub fn msvc_header_folders(&self, env: &Environment) -> Vec<PathBuf> {
+        match self.variables.iter().find(|(name, _)| name == "INCLUDE") {
+            Some((_, list)) => std::env::split_paths(list).collect(),
+            None => env.folders("INCLUDE"),
+        }
+    }
+
     /// Asks nvcc which compiler it runs. `scratch` is a folder for its temporary files.
     pub fn identify(
         &self,
@@ -98,7 +113,7 @@ impl Host {
             let message = format!("{toolkit} cannot use its host compiler:\n{}", said.join("\n"));
             let fallback =
                 "install a C++ compiler (g++, or Visual Studio's), or set NVCC_CCBIN to one";
-            let remedy = advice(&finished, env).unwrap_or(fallback.into());
+            let remedy = advice(&finished, toolkit.version(), env).unwrap_or(fallback.into());
             return Err(Error::new(ErrorKind::Toolkit, message).help(remedy));
         }
         let run = DryRun::parse(&finished.output);
@@ -118,7 +133,11 @@ impl Host {
 }
 
 /// The compiler that the first of the settings names.
-fn asked_for(env: &Environment, from_script: Option<&str>) -> Result<Option<PathBuf>> {
+fn asked_for(
+    env: &Environment,
+    from_script: Option<&str>,
+    platform: &Platform,
+) -> Result<Option<PathBuf>> {
     let in_flags = Flags::of_environment(env)?.ccbin;
     for (origin, compiler) in [
         ("-ccbin in NVCC_PREPEND_FLAGS or NVCC_APPEND_FLAGS", in_flags.as_deref()),
@@ -129,7 +148,18 @@ fn asked_for(env: &Environment, from_script: Option<&str>) -> Result<Option<Path
             return locate(env, origin, compiler.trim_matches('"')).map(Some);
         }
     }
-    Ok(None)
+    if platform.is_cross && platform.family == Family::Gnu {
+        for variable in cross_variables(platform) {
+            if let Some(compiler) = env.text(&variable)? {
+                // These variables are shared with the `cc` crate, which allows a cache in front.
+                let bare =
+                    ["ccache ", "sccache "].iter().find_map(|cache| compiler.strip_prefix(cache));
+                return locate(env, &variable, bare.unwrap_or(compiler).trim()).map(Some);
+            }
+        }
+    }
+    let of_cmake = env.text("CUDAHOSTCXX")?;
+    of_cmake.map(|compiler| locate(env, "CUDAHOSTCXX", compiler.trim_matches('"'))).transpose()
 }
 
 fn refuse_windows_from_elsewhere(env: &Environment, platform: &Platform) -> Result<()> {
@@ -160,18 +190,12 @@ fn locate(env: &Environment, origin: &str, compiler: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
-fn cross_compiler(env: &Environment, platform: &Platform) -> Result<PathBuf> {
-    let triple = &platform.triple;
-    let variables =
-        [format!("CXX_{triple}"), format!("CXX_{}", triple.replace('-', "_")), "TARGET_CXX".into()];
-    for variable in &variables {
-        if let Some(compiler) = env.text(variable)? {
-            // These variables are shared with the `cc` crate, which allows a cache in front.
-            let bare =
-                ["ccache ", "sccache "].iter().find_map(|cache| compiler.strip_prefix(cache));
-            return locate(env, variable, bare.unwrap_or(compiler).trim());
-        }
-    }
+fn cross_variables(Platform { triple, .. }: &Platform) -> [String; 3] {
+    [format!("CXX_{triple}"), format!("CXX_{}", triple.replace('-', "_")), "TARGET_CXX".into()]
+}
+
+fn usual_cross_compiler(env: &Environment, platform: &Platform) -> Result<PathBuf> {
+    let (triple, variables) = (&platform.triple, cross_variables(platform));
     let usual = format!("{}g++", platform.tool_prefix());
     env.which(&usual).ok_or_else(|| {
         Error::new(
@@ -199,9 +223,17 @@ mod tests {
     fn msvc_gets_its_folder_its_environment_and_the_conforming_preprocessor() {
         let folder = r"C:\Program Files\Microsoft Visual Studio\2022\VC\bin\Hostx64\x64";
         let variables = vec![("INCLUDE".into(), r"C:\Windows Kits\10\Include".into())];
-        let host = Host { platform: windows(""), ccbin: Some(folder.into()), variables };
+        let host = Host {
+            platform: windows(""),
+            ccbin: Some(folder.into()),
+            variables,
+            has_own_environment: true,
+        };
         let command = host.nvcc(&Toolkit::pretend(CudaVersion::new(13, 2), &[89]));
-        assert_eq!(command.args, ["-ccbin", folder, "-Xcompiler", "/Zc:preprocessor"]);
+        assert_eq!(
+            command.args,
+            ["-ccbin", folder, "--use-local-env", "-Xcompiler", "/Zc:preprocessor,/utf-8"]
+        );
         let include = ("INCLUDE".into(), Some(r"C:\Windows Kits\10\Include".into()));
         assert!(command.variables.contains(&include));
     }
@@ -213,7 +245,8 @@ mod tests {
         toolkit.include_dir = root.path().join("targets/x86_64-linux/include");
         let platform =
             Platform { is_cross: true, is_aarch64: true, family: Family::Gnu, ..windows("") };
-        let host = Host { platform, ccbin: None, variables: Vec::new() };
+        let host =
+            Host { platform, ccbin: None, variables: Vec::new(), has_own_environment: false };
         assert_eq!(host.nvcc(&toolkit).args, ["--target-directory", "x86_64-linux"]);
 
         let header = root.path().join("targets/sbsa-linux/include/crt/host_config.h");

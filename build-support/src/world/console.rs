@@ -1,4 +1,4 @@
-//! The one place that prints: `cargo::` lines on stdout, and progress on stderr.
+//! The one place that prints: `cargo:` lines on stdout, and progress on stderr.
 
 use crate::util::memo::lock;
 use std::collections::BTreeSet;
@@ -74,7 +74,8 @@ impl Console {
 
 fn tell_cargo(instruction: &str, value: &str) {
     // A line break would let the value start an instruction of its own.
-    let _ = writeln!(std::io::stdout(), "cargo::{instruction}={}", value.replace('\n', " "));
+    // One colon, since Cargo refuses two from a crate whose `rust-version` is below 1.77.
+    let _ = writeln!(std::io::stdout(), "cargo:{instruction}={}", value.replace('\n', " "));
 }
 
 /// Declares `cfg(name)` for the crate being built, and turns it on if `enabled`.

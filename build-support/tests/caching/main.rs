@@ -9,6 +9,7 @@ mod support;
 mod cargo_reruns;
 mod common;
 mod device_link;
+mod full_disk;
 mod header_libraries;
 mod jobs;
 mod launcher;

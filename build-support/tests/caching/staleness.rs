@@ -165,3 +165,19 @@ fn a_missing_include_folder_gets_a_warning() {
         &["inclde does not exist"],
     );
 }
+
+#[test]
+fn text_that_looks_like_a_raw_string_hides_no_header() {
+    for spelling in ["relative", "absolute"] {
+        let project = Project::new();
+        let header = project.root.join("kernels/tile.h");
+        project.write(&header, OLD);
+        let name = if spelling == "absolute" { header.to_str().unwrap() } else { "tile.h" };
+        let head = format!(
+            "int f(const char*, int); int g(int, const char*); int r(int);\n\
+             int one(float x) {{ return f(\"R\",(int)x) + 1'0; }}\n#include \"{name}\"\n\
+             int two() {{ return g(r(1),\"G\"); }}"
+        );
+        assert_seen(project, &ptx(), &head, adding("kernels/tile.h"));
+    }
+}

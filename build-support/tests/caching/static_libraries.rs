@@ -78,8 +78,71 @@ fn paths_that_a_shell_would_act_on_work_with_debugging_and_device_linking() {
     assert_eq!(project.call(&[&outcome], &["add"], "add(1)"), "3");
 }
 
+#[test]
+fn dir_warns_of_the_host_sources_that_it_skips() {
+    let project = Project::new();
+    for file in ["a.cu", "skipped.c", "sub/also.cpp", "added.c", "excluded.cc", "header.h"] {
+        project.write(format!("kernels/{file}"), "");
+    }
+    let outcome = project.build(static_library().file("kernels/added.c").exclude("excluded.cc"));
+    let [warning] = outcome.warnings()[..] else { panic!("{outcome:?}") };
+    assert_mentions(
+        warning,
+        &["lacks kernels/skipped.c, kernels/sub/also.cpp; add each with `.file(..)`"],
+    );
+}
+
+#[test]
+fn a_c_file_that_is_cuda_still_builds_and_one_that_is_neither_shows_both_errors() {
+    let project = Project::new();
+    let mut build = Build::new();
+    build.file("old.c").output(Output::StaticLib);
+    let outcome = project.write("old.c", adding("add", 2)).build(&build);
+    assert_eq!(project.call(&[&outcome], &["add"], "add(1)"), "3");
+    assert_mentions(&outcome.warnings().concat(), &["old.c is not C", "rename it to .cu"]);
+    let error = project.write("old.c", "int f(void) { return missing; }").build(&build).error();
+    assert_mentions(&error, &["As C, it has these", "old.c:1:", "undeclared"]);
+}
+
+#[test]
+fn link_time_optimisation_of_host_code_is_left_out() {
+    let project = Project::new();
+    project.write("kernels/a.cu", adding("one", 1)).write("kernels/b.cu", adding("two", 2));
+    let outcome = project.build(static_library().flag("-Xcompiler").flag("-O2,-flto=auto"));
+    assert_eq!(project.call(&[&outcome], &["one", "two"], "one(1) * two(1)"), "6");
+    assert_mentions(&outcome.warnings().concat(), &["-flto=auto", "left out"]);
+}
+
 mod each_toolkit {
     use super::*;
+
+    #[test]
+    fn a_c_file_is_compiled_as_c_and_cached() {
+        let project = Project::new();
+        // Each line is C, and no C++.
+        let source = "#include <cuda_runtime_api.h>\n#include <stdlib.h>\n#include \"value.h\"\n\
+                      int util(int new) { int* copy = malloc(4); *copy = new; return *copy + sizeof('a') + VALUE + MORE; }";
+        project.write("kernels/a.cu", adding("add", 2)).write("kernels/util.c", source);
+        for is_linked in [false, true] {
+            let mut build = static_library();
+            build
+                .file("kernels/util.c")
+                .flag("-std=c++17")
+                .define("MORE", "100")
+                .device_link(is_linked);
+            for value in [10, 20] {
+                let outcome = project
+                    .write("kernels/value.h", format!("#define VALUE {value}"))
+                    .build(&build);
+                assert_eq!(outcome.warnings(), [""; 0]);
+                assert_eq!(
+                    project.call(&[&outcome], &["util", "add"], "util(add(0))"),
+                    (106 + value).to_string()
+                );
+            }
+            assert!(project.build(&build).ran(Stage::Object).is_empty());
+        }
+    }
 
     #[test]
     fn links_into_a_program_and_a_shared_object() {

@@ -91,3 +91,17 @@ mod each_toolkit {
         assert_mentions(&error, &["k.cu for sm_75", "min_arch"]);
     }
 }
+
+#[test]
+fn code_that_needs_a_suffix_or_a_library_is_told_which() {
+    let mut project = Project::new();
+    project.set("WARPSMITH_ARCHS", "90");
+    let wgmma = "__global__ void k() { asm volatile(\"wgmma.fence.sync.aligned;\"); }";
+    assert_mentions(&project.compile(wgmma, &mut Build::new()).error(), &[".only_archs(\"90a\")"]);
+    // A full toolkit has cublas_v2.h.
+    let error = project.compile("#include <cublas_v9.h>", &mut Build::new()).error();
+    assert_mentions(&error, &["pip install --target", "cuda-toolkit[cublas]==1", ".include(..)"]);
+    assert!(
+        !project.compile("#include <mine.h>", &mut Build::new()).error().contains("pip install")
+    );
+}

@@ -207,3 +207,11 @@ fn a_cross_build_ignores_this_machines_gpu() {
     assert_mentions(&project.set("WARPSMITH_ARCHS", "native").choose().error(), &["cross build"]);
     assert!(!mark.exists());
 }
+
+#[test]
+fn a_driver_library_that_cannot_be_loaded_is_told_in_the_loaders_words() {
+    let mut project = Project::on(CUDA_13_0);
+    project.add_driver("driver", &[89]);
+    project.write(project.outside("driver/libcuda.so.1"), "");
+    project.choose().assert_warns_once(&["cannot be loaded (", "libcuda.so.1: file too short"]);
+}

@@ -3,7 +3,7 @@
 use crate::stand_ins::EMPTY_KERNEL;
 use crate::support::{Project, assert_mentions};
 use std::path::PathBuf;
-use warpsmith_build::Build;
+use warpsmith_build::{Build, Output};
 
 /// The real g++ under another name, with one more argument.
 fn compiler_with(project: &Project, path: &str, argument: &str) -> PathBuf {
@@ -95,5 +95,59 @@ mod each_toolkit {
             project.set("NVCC_CCBIN", too_new).compile(EMPTY_KERNEL, &mut Build::new()).error();
         let remedy = format!("or older: set NVCC_CCBIN={}", project.outside("bin/g++-").display());
         assert_mentions(&error, &["unsupported GNU version", &remedy]);
+    }
+}
+
+#[test]
+fn cmakes_variable_is_honoured_after_nvccs_own() {
+    let mut project = Project::new();
+    let [of_cmake, of_nvcc] = ["cmake", "nvcc"]
+        .map(|name| compiler_with(&project, &format!("{name}/g++"), &format!("-DNAME=by_{name}")));
+    let source = "__global__ void NAME() {}";
+    assert_eq!(
+        project.set("CUDAHOSTCXX", of_cmake).compile(source, &mut Build::new()).constants(),
+        ["k::by_cmake"]
+    );
+    assert_eq!(
+        project.set("NVCC_CCBIN", of_nvcc).compile(source, &mut Build::new()).constants(),
+        ["k::by_nvcc"]
+    );
+    let error = project
+        .unset("NVCC_CCBIN")
+        .set("CUDAHOSTCXX", "g++-99")
+        .compile(source, &mut Build::new())
+        .error();
+    assert_mentions(&error, &["CUDAHOSTCXX is `g++-99`"]);
+}
+
+#[test]
+fn a_clash_with_glibc_has_its_remedy_and_a_shim_gets_past_it() {
+    let project = Project::new();
+    let math = "#include_next <math.h>\nextern \"C\" double rsqrt(double) noexcept(true);\n";
+    project.write("libc/math.h", format!("#pragma once\n{math}"));
+    let shim = "#define rsqrt rsqrt_of_glibc\n#include <math.h>\n#undef rsqrt\n";
+    project
+        .write("my shim.h", shim)
+        .write("k.cu", "#include <math.h>\n__global__ void k(double* x) { *x = rsqrt(*x); }");
+    let mut build = Build::new();
+    build.file("k.cu").flag("-isystem").flag("libc");
+    if crate::support::toolkit().version() < warpsmith_build::arch::CudaVersion::new(13, 2) {
+        assert_mentions(
+            &project.build(&build).error(),
+            &["rsqrt", "glibc 2.42", "toolkit install", "-Xcompiler=-include,"],
+        );
+    }
+    for (flags, output) in [
+        (&["-Xcompiler=-Wall,-include,my shim.h"][..], Output::Fatbin),
+        (&["-Xcompiler", "-include", "-Xcompiler", "my shim.h"], Output::StaticLib),
+        (&["--compiler-options", "-include my shim.h"], Output::Ptx),
+    ] {
+        let mut shimmed = build.clone();
+        flags.iter().fold(shimmed.output(output), |build, flag| build.flag(flag));
+        project.write("my shim.h", shim).build(&shimmed).metadata();
+        assert_mentions(
+            &project.write("my shim.h", "#error edited").build(&shimmed).error(),
+            &["edited"],
+        );
     }
 }

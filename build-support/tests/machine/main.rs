@@ -7,9 +7,11 @@
 mod support;
 
 mod diagnostics;
+mod generated_signatures;
 mod gpus;
 mod host_compilers;
 mod names;
+mod other_targets;
 mod script;
 mod settings;
 mod signatures;

@@ -17,7 +17,7 @@ fn act_as_script(main: impl FnOnce()) {
     }
 }
 
-/// Runs the calling test's script, and returns its success, its `cargo::` lines and its stderr.
+/// Runs the calling test's script, and returns its success, its `cargo:` lines and its stderr.
 fn run_script(project: &Project) -> (bool, Vec<String>, String) {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
@@ -30,20 +30,19 @@ fn run_script(project: &Project) -> (bool, Vec<String>, String) {
 
 #[test]
 fn no_text_starts_an_instruction_of_its_own() {
-    act_as_script(|| Build::new().file("k.cu").exclude("x\ncargo::rustc-cfg=a").compile("kernels"));
+    act_as_script(|| Build::new().file("k.cu").exclude("x\ncargo:rustc-cfg=a").compile("kernels"));
     let project = Project::new();
-    let source = format!("#pragma message(\"hello\\ncargo::rustc-cfg=b\")\n{EMPTY_KERNEL}");
+    let source = format!("#pragma message(\"hello\\ncargo:rustc-cfg=b\")\n{EMPTY_KERNEL}");
     let (succeeded, lines, stderr) = run_script(project.write("k.cu", source));
     assert!(succeeded, "{stderr}");
-    let own = "cargo::rustc-env=WARPSMITH_BUILD_kernels=kernels";
-    let kinds =
-        [own, "cargo::warning=", "cargo::rerun-if-changed=", "cargo::rerun-if-env-changed="];
+    let own = "cargo:rustc-env=WARPSMITH_BUILD_kernels=kernels";
+    let kinds = [own, "cargo:warning=", "cargo:rerun-if-changed=", "cargo:rerun-if-env-changed="];
     assert!(lines.iter().all(|line| kinds.iter().any(|kind| line.starts_with(kind))), "{lines:?}");
     assert_mentions(
         &lines.join("\n"),
         &["rustc-cfg=a", "rustc-cfg=b", "env-changed=WARPSMITH_ARCHS"],
     );
-    assert!(!lines.contains(&"cargo::rerun-if-env-changed=PATH".into()));
+    assert!(!lines.contains(&"cargo:rerun-if-env-changed=PATH".into()));
 }
 
 #[test]
@@ -59,19 +58,24 @@ fn a_second_build_of_one_name_ends_the_script_without_a_panic() {
 }
 
 #[test]
-fn masked_gpus_are_built_for_and_the_mask_is_kept() {
+fn masked_gpus_are_built_for_and_the_mask_is_never_touched() {
     act_as_script(|| {
-        let targets = Build::new().targets().unwrap();
+        let choosing = std::thread::spawn(|| Build::new().targets().unwrap());
+        while !choosing.is_finished() {
+            assert!(Environment::of_process().unwatched("CUDA_VISIBLE_DEVICES").is_some());
+        }
+        let targets = choosing.join().unwrap();
         cfg("hopper", targets.any_at_least(90));
         cfg("all_ampere", targets.all_at_least(80));
         eprint!("mask: {:?}", Environment::of_process().unwatched("CUDA_VISIBLE_DEVICES"));
     });
     let mut project = Project::bare();
+    project.script("bin/cc", "PATH=/usr/bin:/bin exec cc \"$@\"");
     let nvcc = project.install("toolkit", CUDA_13_0);
     project.smi_prints("", 1);
     project.set("NVCC", nvcc).set("CUDA_VISIBLE_DEVICES", "0").add_driver("driver", &[75, 90]);
     let (_, lines, stderr) = run_script(&project);
     assert_eq!(stderr, "mask: Some(\"0\")");
     assert_mentions(&lines.join("\n"), &["rustc-cfg=hopper", "rustc-check-cfg=cfg(all_ampere)"]);
-    assert!(!lines.contains(&"cargo::rustc-cfg=all_ampere".into()));
+    assert!(!lines.contains(&"cargo:rustc-cfg=all_ampere".into()));
 }

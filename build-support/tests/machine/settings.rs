@@ -18,7 +18,7 @@ fn contradictions_are_refused_before_a_toolkit_is_needed() {
     ] {
         assert_mentions(&project.compile(EMPTY_KERNEL, build).error(), &[expected]);
     }
-    for name in ["", "../up", "my-kernels", "type", "a\ncargo::rustc-cfg=x"] {
+    for name in ["", "../up", "my-kernels", "type", "a\ncargo:rustc-cfg=x"] {
         let error = project.context().compile(&Build::new(), name).unwrap_err();
         assert_mentions(&error.to_string(), &["must be an identifier"]);
     }
@@ -37,6 +37,7 @@ fn a_flag_that_the_build_owns_names_its_method() {
         ("-std=c++17 -O3", "several arguments"),
         ("-Xcompiler=-Iinclude", ".include(..)"),
         ("-I", "needs a value"),
+        ("--keep", "`cuobjdump -ptx` or `-sass`"),
     ] {
         assert_mentions(
             &project.compile(EMPTY_KERNEL, Build::new().flag(flag)).error(),
@@ -81,10 +82,11 @@ fn header_libraries_and_options_of_one_file_take_effect() {
         .define("NAME", "common");
     build
         .flag("--threads=4")
+        .flag("--verbose")
         .for_files("b.cu", |file| file.define("NAME", "own").device_debug(true));
 
     let outcome = project.build(&build);
     assert_eq!(outcome.constants(), ["a::common", "b::own"]);
     assert_eq!(["0.ptx", "1.ptx"].map(|ptx| outcome.text(ptx).contains(", debug")), [false, true]);
-    assert_mentions(&outcome.warnings().concat(), &["`--threads 4`", "left out"]);
+    assert_mentions(&outcome.warnings().concat(), &["`--threads 4`", "left out", "`--verbose`"]);
 }

@@ -1,8 +1,8 @@
 //! Kernels and their parameters, as the compiler tells them.
 
 use crate::support::{Project, assert_mentions};
-use warpsmith_build::Build;
 use warpsmith_build::internal::metadata::Kernel;
+use warpsmith_build::{Build, Output};
 
 fn in_rust(kernel: &Kernel) -> String {
     let kinds: Vec<_> = kernel.parameters.iter().map(|each| each.kind.to_string()).collect();
@@ -29,8 +29,74 @@ fn a_signature_that_differs_between_targets_is_an_error() {
     }
 }
 
+#[test]
+fn a_variable_whose_type_differs_between_targets_gets_none() {
+    let source = "#if __CUDA_ARCH__ >= 900\n__device__ bool flag;\n#else\n__device__ unsigned char flag = 7;\n#endif\n";
+    let project = for_two_targets();
+    for _cached in [false, true] {
+        let outcome = project.compile(source, &mut Build::new());
+        assert_mentions(
+            &outcome.text("bindings.rs"),
+            &["flag: __ws::Variable<::core::ffi::c_void>"],
+        );
+        assert_mentions(
+            &outcome.warnings().concat(),
+            &["flag differs between targets (u8 and bool)", "`cast`"],
+        );
+    }
+}
+
+#[test]
+fn variables_of_128_bits_are_told_from_pairs_of_64() {
+    let source =
+        "__device__ __int128 a[2][3]; __device__ long long b[2]; __device__ unsigned __int128 c;";
+    let project = Project::new();
+    let expected = ["a: __ws::Variable<i128>", "b: __ws::Variable<i64>", "c: __ws::Variable<u128>"];
+    assert_mentions(&project.compile(source, &mut Build::new()).text("bindings.rs"), &expected);
+}
+
+#[test]
+fn a_request_without_its_namespace_is_offered_the_full_name() {
+    let source = "namespace a { inline namespace v1 { template <int N> __global__ void k() {} } }";
+    let error = Project::new().compile(source, Build::new().instantiate("k<3>")).error();
+    assert_mentions(&error, &["help: name the template with its namespaces: \"a::v1::k<3>\""]);
+}
+
 mod each_toolkit {
     use super::*;
+
+    #[test]
+    fn only_what_a_librarys_own_headers_declare_is_hidden() {
+        let source = "#include <cub/cub.cuh>\n#include <thrust/execution_policy.h>\n\
+            namespace cuda { template <class T> __global__ void mine(T*) {} template __global__ void mine(float*); __device__ int count; }\n\
+            namespace cute { __constant__ float also_mine; }\n\
+            __device__ float (*op)(float);\n__device__ int (*tables[2])[4];\n__device__ int __odd;\n\
+            __global__ void prints() { printf(\"%s\", __func__); }";
+        let project = Project::new();
+        let outcome = project.compile(source, &mut Build::new());
+        let expected = "__odd cuda::count cuda::mine_float cute::also_mine op prints tables";
+        assert_eq!(outcome.constants().join(" ").replace("k::", ""), expected);
+    }
+
+    #[test]
+    fn limits_that_flags_set_are_read_from_the_machine_code() {
+        let source = "__device__ __noinline__ int deep(int i) { volatile int a[1000]; a[i] = 1; return a[i + 1]; }\n\
+                      __global__ void k(int* i) { volatile int a[500]; a[*i] = deep(*i); *i = a[1]; }\n\
+                      void host() { k<<<1, 1>>>(0); }";
+        for (output, is_linked) in
+            [(Output::Fatbin, false), (Output::Fatbin, true), (Output::StaticLib, false)]
+        {
+            let mut build = Build::new();
+            build.output(output).device_link(is_linked).flag("-Xptxas").flag("--maxntid=128");
+            let outcome = for_two_targets().compile(source, &mut build);
+            for variant in &outcome.metadata().modules[0].kernels[0].variants {
+                assert!(
+                    variant.limits.max_threads == Some(128) && variant.limits.stack >= 6000,
+                    "{output:?}: {variant:?}"
+                );
+            }
+        }
+    }
 
     #[test]
     fn every_kind_of_kernel_is_found() {

@@ -10,7 +10,7 @@ use cargo_warpsmith::error::{Error, Result};
 use facts::{Fact, Topic, UNKNOWN};
 use lookup::{Gpu, Miss, look_up};
 use serde_json::json;
-use warpsmith_arch::{Architecture, Code, ComputeCapability, Suffix};
+use warpsmith_arch::{Architecture, Code, ComputeCapability, Product, Suffix};
 
 struct Column<'a> {
     query: &'a str,
@@ -62,6 +62,16 @@ pub fn run(words: &[String], format: Format) -> Result<Answer> {
 
 /// One name that was typed without quotes, or one or two names.
 fn queries(words: &[String]) -> Result<Vec<String>> {
+    if let Some(word) = words.iter().find(|word| word.len() > Product::LONGEST_NAME) {
+        let message = format!(
+            "a GPU's name has at most {} bytes, and this has {}",
+            Product::LONGEST_NAME,
+            word.len()
+        );
+        return Err(
+            Error::new(message).help("give one such as \"RTX 4090\", or a capability such as 8.9")
+        );
+    }
     let joined = words.join(" ");
     let is_one_name = !matches!(look_up(&joined), Err(Miss::Unknown(_)));
     // `RTX 9090` is one unknown name, and not two.

@@ -77,8 +77,8 @@ impl Checkup {
         checkup.examine_gpus(&context);
         let cache = checkup.or_problem(Cache::configured(&environment::of_shell()));
 
-        if let Some(toolkit) = toolkit {
-            checkup.host_compiler = checkup.or_problem(host_compiler(&toolkit, &context, scratch));
+        if let Some(toolkit) = &toolkit {
+            checkup.host_compiler = checkup.or_problem(host_compiler(toolkit, &context, scratch));
             checkup.targets = checkup.or_problem(targets(&context));
         }
         if cache.is_some() && checkup.host_compiler.is_some() && checkup.targets.is_some() {
@@ -89,7 +89,9 @@ impl Checkup {
                 checkup.findings.push(Finding::warning(warning));
             }
         }
-        checkup.findings.extend(cudarc_version::check(context.env()));
+        checkup
+            .findings
+            .extend(cudarc_version::check(context.env(), toolkit.as_ref().map(Toolkit::version)));
         checkup.findings.sort_by_key(|finding| finding.severity);
         checkup.healthy = checkup.findings.iter().all(|found| found.severity != Severity::Problem);
         checkup

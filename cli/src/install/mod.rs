@@ -3,10 +3,9 @@
 //! A toolkit is downloaded into a folder that no build looks at, probed there, and then renamed
 //! into place, so it is either whole or absent.
 
+mod host;
 mod installer;
 mod request;
-
-pub use request::DEFAULT_VERSION;
 
 use crate::error::{Error, Result};
 use installer::Installer;
@@ -20,13 +19,20 @@ use warpsmith_build::internal::{Candidate, Environment, managed_folder};
 
 const STAGING_PREFIX: &str = ".partial-";
 
-/// Installs a toolkit such as `13.0` or `latest` unless it is there, and returns its nvcc.
-/// Progress goes to stderr.
-pub fn ensure(version: &str) -> Result<PathBuf> {
+/// Installs a toolkit such as `13.0` or `latest` unless it is there, and returns its nvcc. `None`
+/// is one that suits this machine. Progress goes to stderr.
+pub fn ensure(version: Option<&str>) -> Result<PathBuf> {
     let env = Environment::of_process();
-    let version = match version.parse()? {
-        Request::Release(version) => version,
-        Request::Latest => installer::latest_release(&env)?,
+    let version = match version.map(str::parse).transpose()? {
+        Some(Request::Release(version)) => version,
+        Some(Request::Latest) => installer::latest_release(&env)?,
+        None => {
+            let (version, reason) = host::suitable_release(&env);
+            reason.inspect(|reason| {
+                say(&format!("this machine has {reason}, which needs CUDA {version}"))
+            });
+            version
+        }
     };
     let folder = managed_folder(&env).ok_or_else(|| {
         Error::new("there is no home folder to install a toolkit in")

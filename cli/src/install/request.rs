@@ -4,9 +4,6 @@ use crate::error::Error;
 use std::str::FromStr;
 use warpsmith_arch::CudaVersion;
 
-/// What `toolkit install` installs unless told otherwise.
-pub const DEFAULT_VERSION: &str = "13.0";
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Request {
     Release(CudaVersion),
@@ -30,7 +27,7 @@ impl FromStr for Request {
                     .help(format!("write {major}.{minor}, which gets its newest update")))
             }
             _ => Err(Error::new(format!("`{text}` is not a CUDA version"))
-                .help(format!("write one such as {DEFAULT_VERSION} or 12.9, or `latest`"))),
+                .help("write one such as 13.0 or 12.9, or `latest`")),
         }
     }
 }

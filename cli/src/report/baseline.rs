@@ -54,6 +54,24 @@ fn code<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Code,
     text.parse().map_err(|why| serde::de::Error::custom(format!("the target `{text}`: {why}")))
 }
 
+/// `--save *.cu` names a source. Something that is no regular file, such as a pipe, loses nothing.
+pub fn check_replaceable(path: &Path) -> Result<()> {
+    if !path.is_file() {
+        return Ok(());
+    }
+    let text = decode(&fs::read(path).map_err(Error::io("read", path))?);
+    // Not parsed, so that a report with a merge conflict in it can be saved afresh.
+    let is_a_report = |text: &str| text.starts_with('{') && text.contains(&format!("{FORMAT:?}"));
+    if text.as_deref().map(str::trim).is_some_and(|text| text.is_empty() || is_a_report(text)) {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "{} is not a saved report, so `--save` will not replace it",
+        path.display()
+    ))
+    .help("`--save` takes the report's path first, as in `--save report.json kernels/*.cu`"))
+}
+
 pub fn save(report: &Report, path: &Path) -> Result<()> {
     fs::write(path, to_json(&report.without_timings())?).map_err(Error::io("write", path))
 }
@@ -75,7 +93,7 @@ pub fn read(path: &Path) -> Result<Baseline> {
         Some(VERSION) => serde_json::from_str(&text).map_err(damaged),
         Some(other) => {
             Err(refuse(format!("has version {other}, and this cargo-warpsmith reads {VERSION}"))
-                .help("update with `cargo install cargo-warpsmith`, or save the baseline again"))
+                .help("update it, or save the baseline again"))
         }
         None => Err(refuse(format!(
             "has {} as its version, which must be a whole number",

@@ -38,6 +38,7 @@ struct Shown<'a> {
 
 pub fn run(options: &Options, format: Format) -> Result<Answer> {
     // Before the build, which may take minutes.
+    options.save.as_deref().into_iter().try_for_each(baseline::check_replaceable)?;
     let baseline = options.baseline.as_deref().map(baseline::read).transpose()?;
     baseline.iter().try_for_each(|baseline| baseline.check_launch(options.launch))?;
 

@@ -99,3 +99,9 @@ fn an_unknown_name_says_why() {
     arch(&["8"], 1).prints("lacks the minor version");
     assert_eq!(arch(&["", "--json"], 1).json()["error"], "unknown");
 }
+
+#[test]
+fn an_endless_name_is_refused_without_being_repeated() {
+    let refused = Home::new().bare(&["arch", &"RTX ".repeat(25_000)]).exits(2);
+    assert!(refused.tells("at most 256 bytes, and this has 100000").stderr.len() < 300);
+}

@@ -117,3 +117,20 @@ fn a_comparison_that_would_check_too_little_is_an_error() {
     home.report("--baseline base.json --target 80 -k hungry").exits(2).tells("no kernel here");
     home.report("--baseline base.json --block 64").exits(2).tells("saved with no --block");
 }
+
+#[test]
+fn only_a_report_or_an_empty_file_is_replaced() {
+    let home = Home::new();
+    let source = "__global__ void first() {}";
+    home.write("first.cu", source);
+    home.report("--save first.cu")
+        .exits(2)
+        .tells("first.cu is not a saved report")
+        .tells("path first");
+    assert_eq!(fs::read_to_string(home.path("first.cu")).unwrap(), source);
+
+    for replaceable in [String::new(), stored().replace("\"kernels\"", "<<<<<<< ours\n")] {
+        home.write("base.json", replaceable);
+        home.report("--save base.json").exits(0).tells("saved ");
+    }
+}

@@ -95,10 +95,26 @@ fn a_toolkit_that_cudarc_does_not_know_is_a_warning() {
     };
     let unknown = warnings("13.5", None);
     assert!(each(&unknown, "message")[0].contains("does not know CUDA 13.5"));
-    assert!(unknown[0]["remedies"][0].as_str().unwrap().contains("`cuda-12` feature"));
+    assert_eq!(unknown[0]["remedies"], json!(["set CUDARC_CUDA_VERSION=13040"]));
+    assert!(
+        each(&warnings("13.4", Some("11050")), "message")[0].contains("warpsmith does not compile")
+    );
     assert_eq!(warnings("13.4", None), json!([]));
     assert_eq!(warnings("13.5", Some("12000")), json!([]));
     assert!(each(&warnings("13.4", Some("12070")), "message")[0].contains("12070"));
+}
+
+#[test]
+fn an_old_nvcc_on_path_is_a_finding_though_another_builds() {
+    let home = Home::new();
+    home.stand_in("nvcc", "nvcc-11.5");
+    let mut command = home.with_toolkit(&["doctor"]);
+    let path = format!("{}:/usr/bin:/bin", home.path("bin").display());
+    let checkup = command.env("PATH", path).env("WARPSMITH_ARCHS", "80").exits(0);
+    checkup
+        .prints("bin/nvcc is first on PATH")
+        .prints("CUDA 11.5")
+        .prints("set CUDARC_CUDA_VERSION=1");
 }
 
 /// With a stand-in for the driver that has this many GPUs, of which these run the kernel.

@@ -150,3 +150,14 @@ fn the_list_marks_the_toolkit_that_wins() {
         "there is no nvcc"
     );
 }
+
+#[test]
+fn the_default_suits_the_host() {
+    for (host, release) in [("15 41", "13.0"), ("15 43", "13.2"), ("16 43", "13.4")] {
+        let home = home_with("pip");
+        home.stand_in("gcc", "gcc");
+        let installed = home.bare(&["toolkit", "install"]).env("GCC_AND_GLIBC", host).exits(0);
+        installed.prints(&format!("cuda-{release}/"));
+        assert_eq!(installed.stderr.contains("which needs CUDA"), release != "13.0");
+    }
+}

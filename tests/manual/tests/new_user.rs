@@ -86,6 +86,18 @@ impl NewUser {
         cargo
     }
 
+    /// Cargo, with an nvcc first on PATH that only tells its version. The real one builds.
+    fn with_nvcc_on_path(&self, release: &str) -> Command {
+        self.write("bin/nvcc", &format!("#!/bin/sh\nprintf '\\n\\n\\nCuda compilation tools, release {release}, V{release}.1\\n'\n"));
+        succeed(Command::new("chmod").arg("+x").arg(self.path("bin/nvcc")));
+        let toolkit = Context::captured(Environment::of_process()).toolkit().unwrap();
+        let path = format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap());
+        let mut cargo = self.cargo(&[]);
+        // cudarc's script watches this variable, and not PATH.
+        cargo.env("PATH", path).env("NVCC", toolkit.nvcc()).env("CUDNN_LIB", release);
+        cargo
+    }
+
     /// The working tree's files, committed to a repository of their own.
     fn repository(&self) -> PathBuf {
         let folder = self.home.path().join("repository");
@@ -201,9 +213,38 @@ fn the_readme_works_from_the_packages_and_their_docs_build_without_cuda() {
 fn another_crate_may_pick_cudarcs_version_and_link_mode() {
     let user = NewUser::beside_a_checkout();
     let cudarc = "[dependencies.cudarc]\nversion = \"0.19\"\ndefault-features = false\nfeatures = [\"cuda-13000\", \"dynamic-linking\"]\n";
-    user.depend(&(block("# Cargo.toml").replace(", features = [\"cuda-12\"]", "") + cudarc));
+    user.depend(&(block("# Cargo.toml").to_owned() + cudarc));
     let pinned = "const _: () = assert!(cudarc::driver::sys::CUDA_VERSION == 13000);\n";
     user.write("src/main.rs", &(block("// src/main.rs").to_owned() + pinned));
     let toolkit = Context::captured(Environment::of_process()).toolkit().unwrap();
     succeed(user.cargo(&["check"]).env("CUDA_HOME", toolkit.include_dir().parent().unwrap()));
+}
+
+/// cudarc names the libraries of `runtime` and `cublas` by its version.
+#[test]
+fn the_readme_leaves_cudarc_at_the_installed_version() {
+    let user = NewUser::beside_a_checkout();
+    let pinned = "const _: () = assert!(warpsmith::cudarc::driver::sys::CUDA_VERSION == 13010);\n";
+    user.write("src/main.rs", &(block("// src/main.rs").to_owned() + pinned));
+    succeed(user.with_nvcc_on_path("13.1").arg("check"));
+}
+
+#[test]
+fn an_old_nvcc_on_path_is_one_error_with_its_remedy() {
+    let said =
+        run(NewUser::beside_a_checkout().with_nvcc_on_path("11.5").arg("check")).unwrap_err();
+    assert!(
+        said.contains("due to 1 previous error")
+            && said.contains("Set CUDARC_CUDA_VERSION, such as 13000"),
+        "{said}"
+    );
+}
+
+#[test]
+fn a_crate_for_an_older_rust_may_have_kernels_as_an_option() {
+    let user = NewUser::beside_a_checkout();
+    let tables = block("# Cargo.toml").replace("\" }", "\", optional = true }");
+    let package = "[package]\nname = \"app\"\nedition = \"2021\"\nrust-version = \"1.75\"\n";
+    user.write("Cargo.toml", &format!("{package}{tables}"));
+    succeed(&mut user.cargo(&["check", "--all-features"]));
 }

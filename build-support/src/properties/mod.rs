@@ -1,5 +1,7 @@
 //! Seeded property tests of the parsers: no input makes one panic, and what is written reads back.
 
+mod cpp;
+
 use crate::emit::bindings;
 use crate::gpus::{Gpu, smi};
 use crate::inspect::cpp::kernels;
@@ -14,7 +16,7 @@ use warpsmith_arch::{Code, ComputeCapability, KernelLimits, Suffix, Target};
 const SM_80: Target = Target::new(80, Suffix::Plain);
 const REQUEST: Request =
     Request { instances: &[], code: Code::Ptx(SM_80), is_system_header: &|_| false };
-const SNAPSHOT: &str = include_str!("../tests/machine/fixtures/version-1.snapshot");
+const SNAPSHOT: &str = include_str!("../../tests/machine/fixtures/version-1.snapshot");
 const AWKWARD: [&str; 24] = [
     "\n",
     "\r\n",
@@ -152,6 +154,7 @@ fn unreadable_front_end_files_leave_sizes_and_a_warning() {
     let (module, warnings) =
         inspect::describe(&parsed, &Declarations::parse(b"", b"", false), &REQUEST);
     assert_eq!(module.kernels[0].signature(), "plain(/* 8 bytes */)");
+    assert_eq!(module.kernels[0].parameters[0].kind, warpsmith_arch::abi::Param::Unknown);
     assert!(warnings[0].contains("checks only its size"), "{warnings:?}");
 }
 

@@ -1,0 +1,86 @@
+//! One file of a static library: C if it is named so, and else CUDA.
+
+use super::compiled::{Compiled, empty_module};
+use super::files::File;
+use super::keys::Keys;
+use super::object::{self, OBJECT_FILE};
+use super::preprocess::{self, Pass, Text};
+use super::runner::Job;
+use super::session::Session;
+use super::warnings::{Warnings, diagnostics};
+use super::wrapper::C_SOURCE;
+use crate::metadata::Stage;
+use crate::plan::Unit;
+use crate::util::error::{Error, ErrorKind, Result};
+
+pub(super) fn compile<'a>(session: &Session, unit: &'a Unit) -> Result<File<'a>> {
+    let as_cuda = |advice: Option<&str>| {
+        let passes = object::passes(unit, session.compiler.family());
+        File::make(session, unit, &passes, |texts| object::compile(session, unit, texts, advice))
+    };
+    if unit.path.extension().is_none_or(|extension| extension != "c") {
+        return as_cuda(None);
+    }
+    // CUDA under such a name has always been accepted.
+    let said = match as_c(session, unit) {
+        Err(error) if error.kind() == ErrorKind::Compile => {
+            session.runner.roots.shorten_within(&diagnostics(&error.to_string()))
+        }
+        other => return other,
+    };
+    let file = as_cuda(Some(&format!(
+        "those errors are from trying it as CUDA. As C, it has these:\n{said}"
+    )))?;
+    let first = said.lines().find(|line| line.contains("error")).unwrap_or_default();
+    session.runner.world.console.warn(format!(
+        "{} is not C ({first}), so it is compiled as CUDA and its names are mangled; mend it, or rename it to .cu",
+        unit.name
+    ));
+    Ok(file)
+}
+
+/// An error of the kind `Compile` does not stop the build.
+fn as_c<'a>(session: &Session, unit: &'a Unit) -> Result<File<'a>> {
+    let Session { compiler, runner, cache, .. } = session;
+    let object_flags = compiler.family().object_flags();
+    let pass = Pass {
+        name: "C".into(),
+        source: C_SOURCE,
+        flags: object_flags.to_vec(),
+        only_makes_keys: true,
+        may_fail: true,
+        ..Pass::for_device(unit.codes[0].target())
+    };
+    let texts = [Text::of(session, unit, &pass)?];
+    let keys =
+        Keys::of_file(compiler.key("C object", &unit.flags).with_all(object_flags), unit, &texts);
+    let compiled = match keys.get_compiled(cache) {
+        Some(compiled) => compiled,
+        None => {
+            let folder = preprocess::prepare(session, unit, C_SOURCE, Vec::new())?;
+            let (source, target) = (&*unit.name, pass.name.clone());
+            let job = Job {
+                stage: Stage::Object,
+                source,
+                target,
+                weight: unit.size,
+                width: 1,
+                folder: &folder,
+            };
+            let nvcc = compiler.nvcc_for_wrapper(&unit.flags).args(object_flags);
+            let output =
+                runner.attempt(job, |_| Ok(nvcc.args(["-c", C_SOURCE, "-o", OBJECT_FILE])))?;
+            let output = output.map_err(|said| Error::new(ErrorKind::Compile, said))?;
+            let mut warnings = Warnings::default();
+            warnings.add(&runner.roots.shorten_within(&diagnostics(&output)), &pass.name);
+            let compiled = Compiled {
+                code: folder.read_whole(OBJECT_FILE)?,
+                module: empty_module(unit),
+                warnings,
+            };
+            keys.put_if_unchanged(session, &compiled);
+            compiled
+        }
+    };
+    Ok(File::of(session, unit, compiled, texts.into()))
+}

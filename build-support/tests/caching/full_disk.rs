@@ -1,0 +1,88 @@
+//! On a full disk a build is right or names the cause, and leaves nothing wrong in the cache.
+
+use crate::common::{fatbins, output_of, ptx, static_library};
+use crate::support::{Outcome, Project, assert_mentions};
+use std::fs;
+use std::process::Command;
+use warpsmith_build::Build;
+
+/// Small as text, and large as machine code.
+const SOURCE: &str = "__device__ int table[1000000] = {1};\n__device__ float last;\n\
+                      __global__ void k(int* out) { *out = table[*out] + last; }\nvoid host() { k<<<1, 1>>>(0); }\n";
+
+fn products() -> [Build; 5] {
+    let linked = |mut build: Build| build.device_link(true).clone();
+    [fatbins(), ptx(), static_library(), linked(fatbins()), linked(static_library())]
+}
+
+/// Returns whether the build failed.
+fn assert_right_or_explained(outcome: &Outcome, right: &Outcome, situation: &str) -> bool {
+    match &outcome.result {
+        Ok(_) => outcome.assert_equals(right, situation),
+        Err(error) => assert!(error.to_string().contains("free some"), "{situation}: {error}"),
+    }
+    outcome.result.is_err()
+}
+
+#[test]
+fn what_a_tool_leaves_unfinished_is_neither_used_nor_kept() {
+    let [fatbins, ptx, library, linked_fatbin, linked_library] = products();
+    for (build, step, file) in [
+        (&ptx, "-E", "unit.cup"),
+        (&ptx, "-ptx", "unit.ptx"),
+        (&ptx, "-ptx", "unit.gpu"),
+        (&ptx, "-ptx", "unit.stub.c"),
+        (&fatbins, "-cubin", "unit.cubin"),
+        (&library, "-c", "unit.sm_80.cubin"),
+        (&library, "-c", "unit.o"),
+        (&linked_fatbin, "-dlink", "linked.cubin"),
+        (&linked_library, "-dlink", "linked.o"),
+    ] {
+        let mut project = Project::new();
+        // Disks hand out whole blocks.
+        let cut = format!(
+            "[ -e $sandbox/full -a -e {file} ] && truncate -s $(( ($(stat -c %s {file}) - 1) / 512 * 512 )) {file}"
+        );
+        project.wrap_nvcc(&format!(
+            "case \" $* \" in *' {step} '*) \"$real\" \"$@\" || exit; {cut}; exit 0;; esac"
+        ));
+        project.write("kernels/a.cu", SOURCE).write(project.outside("full"), "");
+        assert_mentions(
+            &project.build(build).error(),
+            &["is full", &format!("only a part of {file}"), "free some space"],
+        );
+        fs::remove_file(project.outside("full")).unwrap();
+        project.build(build).assert_equals(&project.build_uncached(build), file);
+    }
+}
+
+#[test]
+#[ignore = "mounts a file system; `cargo xtask test-extras` runs it in a namespace of its own"]
+fn mounted_disks_of_every_size() {
+    for (kind, build) in products().iter().enumerate() {
+        let mut project = Project::new();
+        let (disk, cache) = (project.outside("out"), project.outside("cache"));
+        project.write("kernels/a.cu", SOURCE);
+        fs::create_dir(&disk).unwrap();
+        let right = project.build_uncached(build);
+        let right_products = right.products();
+        let mut failures = Vec::new();
+        // Each size is a third more than the last, up to one that has room.
+        for kilobytes in (0..24).map(|step| (48.0 * 1.35_f64.powi(step)) as u32) {
+            let situation = format!("product {kind} on {kilobytes} KB");
+            let _ = fs::remove_dir_all(&cache);
+            output_of(
+                Command::new("mount")
+                    .args(["-t", "tmpfs", "-o", &format!("size={kilobytes}k"), "none"])
+                    .arg(&disk),
+            );
+            failures.push(assert_right_or_explained(&project.build(build), &right, &situation));
+            output_of(Command::new("umount").arg(&disk));
+            assert!(project.build(build).products() == right_products, "after {situation}");
+            if failures.ends_with(&[false; 2]) {
+                break;
+            }
+        }
+        assert!(failures[0] && failures.ends_with(&[false]), "product {kind}: {failures:?}");
+    }
+}

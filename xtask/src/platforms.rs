@@ -1,0 +1,48 @@
+//! Type-checking the public crates for the platforms that cannot be run here.
+
+use crate::tools::conda_environment;
+use crate::workspace::{Workspace, run};
+use anyhow::Result;
+use std::fs;
+
+/// The oldest that the crates promise, so this checks that too.
+const RUST: &str = env!("CARGO_PKG_RUST_VERSION");
+const TARGETS: [&str; 2] = ["x86_64-pc-windows-msvc", "aarch64-unknown-linux-gnu"];
+const CRATES: [&str; 4] = ["warpsmith", "warpsmith-arch", "warpsmith-build", "cargo-warpsmith"];
+
+/// `c_char` is `u8` on Arm and `i8` elsewhere.
+const PASSING_CHARS: &str = "\
+use std::ffi::c_char;
+use warpsmith::cudarc::driver::{CudaSlice, CudaStream};
+pub unsafe fn pass(kernel: warpsmith::Kernel<(i8, *const i8)>, stream: &CudaStream, native: &CudaSlice<c_char>, signed: &CudaSlice<i8>) {
+    let _ = unsafe { warpsmith::launch!(kernel<<<1, 1, 0, stream>>>(65 as c_char, native)) };
+    let _ = unsafe { warpsmith::launch!(kernel<<<1, 1, 0, stream>>>(65_i8, signed)) };
+}
+";
+
+pub fn check(workspace: &Workspace) -> Result<()> {
+    let [first, second] = TARGETS.map(|target| format!("rust-std-{target}={RUST}"));
+    let rust = conda_environment(
+        workspace,
+        &format!("rust-{RUST}"),
+        &[&format!("rust={RUST}"), &first, &second],
+    )?;
+    let user = workspace.scratch_crate(
+        "chars",
+        &format!("[dependencies]\nwarpsmith.path = {:?}", workspace.root),
+    )?;
+    fs::write(user.join("src/lib.rs"), PASSING_CHARS)?;
+    fs::copy(workspace.root.join("Cargo.lock"), user.join("Cargo.lock"))?;
+    for (folder, packages) in [(&workspace.root, &CRATES[..]), (&user, &["chars"])] {
+        let mut cargo = workspace.cargo_in(folder);
+        cargo.arg("check").args(packages.iter().map(|name| format!("--package={name}")));
+        cargo.args(TARGETS.map(|target| format!("--target={target}")));
+        cargo.arg("--target-dir").arg(workspace.scratch("platforms"));
+        // BLAKE3's script would want a C compiler for each target.
+        run(cargo
+            .env("RUSTC", rust.join("bin/rustc"))
+            .env("CARGO_FEATURE_PURE", "1")
+            .env("CARGO_FEATURE_NO_NEON", "1"))?;
+    }
+    Ok(())
+}

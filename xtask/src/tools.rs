@@ -1,0 +1,41 @@
+//! Programs that some checks need, installed below `target`.
+
+use crate::workspace::{Workspace, run};
+use anyhow::{Context, Result};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use warpsmith_build::internal::Environment;
+
+/// Fills a folder, unless an earlier run has done so to the end.
+pub fn install(
+    workspace: &Workspace,
+    name: &str,
+    fill: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
+    let folder = workspace.scratch(name);
+    let mark = folder.join(".installed");
+    if !mark.exists() {
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        fill(&folder).with_context(|| format!("cannot install {name}"))?;
+        fs::write(mark, "")?;
+    }
+    Ok(folder)
+}
+
+/// A folder with these packages of conda-forge.
+pub fn conda_environment(workspace: &Workspace, name: &str, packages: &[&str]) -> Result<PathBuf> {
+    install(workspace, name, |folder| {
+        let mut conda = first_on_path(&["micromamba", "mamba", "conda"])?;
+        conda.args(["create", "--yes", "--override-channels", "-c", "conda-forge"]).args(packages);
+        run(conda.arg("--prefix").arg(folder))
+    })
+}
+
+pub fn first_on_path(programs: &[&str]) -> Result<Command> {
+    let env = Environment::of_process();
+    let found = programs.iter().find_map(|program| env.which(program));
+    Ok(Command::new(found.with_context(|| format!("none of {programs:?} is on PATH"))?))
+}
