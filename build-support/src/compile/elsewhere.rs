@@ -6,7 +6,7 @@ use super::front_end;
 use super::preprocess::{Pass, Text};
 use super::session::Session;
 use crate::cache::Fingerprint;
-use crate::inspect::conditionals::{Dependence, SIGNS};
+use crate::inspect::conditionals::{Conditionals, SIGNS};
 use crate::metadata::Module;
 use crate::plan::Unit;
 use crate::settings::Preprocessing;
@@ -16,72 +16,134 @@ use crate::util::error::{ErrorKind, Result};
 use std::collections::{BTreeMap, BTreeSet};
 use warpsmith_arch::Target;
 
+/// The folder of each header library, and a file by which a copy of it is known. Like the toolkit's
+/// headers these are not read for conditionals: they are large, and their kernels are templates.
+const LIBRARIES: [(&str, &str); 5] = [
+    ("cutlass/", "cutlass.h"),
+    ("cute/", "config.hpp"),
+    ("cub/", "config.cuh"),
+    ("thrust/", "detail/config.h"),
+    ("cuda/", "__cccl_config"),
+];
+
 #[derive(Default)]
 pub(super) struct Elsewhere {
-    /// The declarations of each target that the file compiles for.
+    /// The declarations of each other target that the file compiles for.
     pub parts: Vec<Module>,
     pub fingerprints: Vec<Fingerprint>,
 }
 
 impl Elsewhere {
-    /// `built` are the texts of the file's own targets.
-    pub fn ask(session: &Session, unit: &Unit, built: &[Text], targets: &[Target]) -> Result<Self> {
-        let scheduler = &session.runner.scheduler;
-        let texts = scheduler.for_each(targets, |target| {
-            let pass = Pass { may_fail: true, ..Pass::for_device(*target) };
-            match Text::of(session, unit, &pass) {
-                // An `#error`, say. No build for that target has bindings.
-                Err(error) if error.kind() == ErrorKind::Compile => Ok(None),
-                other => other.map(Some),
+    /// `built` are the texts of the file's own targets. Most files need no step for this.
+    pub fn ask(session: &Session, unit: &Unit, built: &[Text]) -> Result<Self> {
+        if unit.possible_targets.is_empty() {
+            return Ok(Self::default());
+        }
+        let (mut tried, mut texts) = (unit.targets(), Vec::new());
+        let worth_compiling = loop {
+            let [worth_compiling, worth_reading] =
+                choose(session, unit, &tried, built.iter().chain(&texts));
+            let mut new: Vec<Target> =
+                if worth_reading.is_empty() { worth_compiling.clone() } else { worth_reading };
+            new.retain(|target| !tried.contains(target));
+            if new.is_empty() {
+                break worth_compiling;
             }
-        })?;
-        let texts: Vec<Text> = texts.into_iter().flatten().collect();
+            texts.extend(preprocess(session, unit, &new)?);
+            tried.extend(new);
+        };
+
         let mut seen: BTreeSet<Digest> = built.iter().map(|text| text.fingerprint.code).collect();
-        let distinct: Vec<&Text> =
-            texts.iter().filter(|text| seen.insert(text.fingerprint.code)).collect();
-        let parts =
-            scheduler.for_each(&distinct, |text| front_end::declarations(session, unit, text))?;
+        let is_wanted = |text: &&Text| {
+            worth_compiling.contains(&text.pass.target) && seen.insert(text.fingerprint.code)
+        };
+        let wanted: Vec<&Text> = texts.iter().filter(is_wanted).collect();
+        let parts = session
+            .runner
+            .scheduler
+            .for_each(&wanted, |text| front_end::declarations(session, unit, text))?;
         Ok(Self { parts, fingerprints: texts.into_iter().map(|text| text.fingerprint).collect() })
     }
 }
 
-/// The targets worth asking, by the conditionals in the user's sources. Mostly there are none.
-pub(super) fn targets(session: &Session, unit: &Unit, built: &[Text]) -> Vec<Target> {
-    if unit.possible_targets.is_empty() {
-        return Vec::new();
-    }
-    let files: BTreeMap<_, _> =
-        built.iter().flat_map(|text| &text.fingerprint.inputs[0].files).collect();
+fn preprocess(session: &Session, unit: &Unit, targets: &[Target]) -> Result<Vec<Text>> {
+    let texts = session.runner.scheduler.for_each(targets, |target| {
+        match Text::of(session, unit, &Pass { may_fail: true, ..Pass::for_device(*target) }) {
+            // An `#error`, say. No build for that target has bindings.
+            Err(error) if error.kind() == ErrorKind::Compile => Ok(None),
+            other => other.map(Some),
+        }
+    })?;
+    Ok(texts.into_iter().flatten().collect())
+}
+
+/// By the conditionals in the sources of these texts: the targets that may declare more, and those
+/// beyond `tried` that may include a header which no text has.
+fn choose<'a>(
+    session: &Session,
+    unit: &Unit,
+    tried: &[Target],
+    texts: impl Iterator<Item = &'a Text>,
+) -> [Vec<Target>; 2] {
+    let files =
+        without_libraries(texts.flat_map(|text| &text.fingerprint.inputs[0].files).collect());
     let mut macros = String::new();
     for argument in &unit.flags.preprocessing {
         if let Preprocessing::Define(definition) = argument {
             macros += &format!("#define {}\n", definition.replacen('=', " ", 1));
         }
     }
-    let own = unit.targets();
-    let key = Key::new("other targets").with_all(files.values()).with(&macros);
-    let key = key.with(spell(&own)).with(spell(&unit.possible_targets)).finish();
-    if let Some(stored) = session.cache.get(key).and_then(|mut parts| parts.pop()) {
-        return String::from_utf8_lossy(&stored).split(' ').flat_map(str::parse).collect();
-    }
+    let (own, possible) = (unit.targets(), &unit.possible_targets);
+    let key =
+        Key::new("other targets").with_all(files.keys()).with_all(files.values()).with(&macros);
+    let key = key.with_all([&own, possible].map(|list| spell(list))).finish();
+    let stored = session.cache.get(key).and_then(|parts| <[_; 2]>::try_from(parts).ok());
+    let [declaring, mut reading] = match stored {
+        Some(lists) => lists
+            .map(|list| String::from_utf8_lossy(&list).split(' ').flat_map(str::parse).collect()),
+        None => {
+            let (mut sources, mut is_settled) = (vec![("", macros.into_bytes())], true);
+            for (path, digest) in files {
+                let source = std::fs::read(session.runner.roots.expand(path)).unwrap_or_default();
+                is_settled &= Digest::of(&source) == *digest;
+                sources.push((path, source));
+            }
+            let lists = by_conditionals(&sources, &own, possible);
+            if is_settled {
+                session.cache.put(key, &[spell(&lists[0]).as_bytes(), spell(&lists[1]).as_bytes()]);
+            }
+            lists
+        }
+    };
+    reading.retain(|target| !tried.contains(target));
+    [declaring, reading]
+}
 
-    let (mut sources, mut is_settled) = (vec![macros.into_bytes()], true);
-    for (path, digest) in files {
-        let source = std::fs::read(session.runner.roots.expand(path)).unwrap_or_default();
-        is_settled &= Digest::of(&source) == *digest;
-        sources.push(source);
+fn by_conditionals(
+    sources: &[(&str, Vec<u8>)],
+    own: &[Target],
+    possible: &[Target],
+) -> [Vec<Target>; 2] {
+    let has_sign =
+        |text: &[u8]| SIGNS.iter().any(|sign| bytes::contains(text, sign, sign.as_bytes()[1]));
+    if !sources.iter().any(|(_, text)| has_sign(text)) {
+        return Default::default();
     }
-    let has_sign = |source: &Vec<u8>| {
-        SIGNS.iter().any(|sign| bytes::contains(source, sign, sign.as_bytes()[1]))
+    let Conditionals { declarations, unread_headers } = Conditionals::of(sources);
+    [declarations, unread_headers].map(|dependence| dependence.targets_to_ask(own, possible))
+}
+
+fn without_libraries<'a>(
+    mut files: BTreeMap<&'a String, &'a Digest>,
+) -> BTreeMap<&'a String, &'a Digest> {
+    let folder_of = |path: &'a String| {
+        LIBRARIES.iter().find_map(|(folder, landmark)| {
+            path.strip_suffix(landmark).filter(|rest| rest.ends_with(folder))
+        })
     };
-    let chosen = match sources.iter().any(has_sign) {
-        true => Dependence::of(&sources).targets_to_ask(&own, &unit.possible_targets),
-        false => Vec::new(),
-    };
-    if is_settled {
-        session.cache.put(key, &[spell(&chosen).as_bytes()]);
-    }
-    chosen
+    let folders: Vec<&str> = files.keys().copied().filter_map(folder_of).collect();
+    files.retain(|path, _| !folders.iter().any(|folder| path.starts_with(folder)));
+    files
 }
 
 fn spell(targets: &[Target]) -> String {

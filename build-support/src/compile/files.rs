@@ -1,7 +1,7 @@
 //! Taking every file of a build through the preprocessor and one way of compiling.
 
 use super::compiled::Compiled;
-use super::elsewhere::{self, Elsewhere};
+use super::elsewhere::Elsewhere;
 use super::instances;
 use super::preprocess::{Pass, Text};
 use super::session::Session;
@@ -40,12 +40,8 @@ impl<'a, Code: Send> File<'a, Code> {
     ) -> Result<Self> {
         let scheduler = &session.runner.scheduler;
         let texts = scheduler.for_each(passes, |pass| Text::of(session, unit, pass))?;
-        let others = elsewhere::targets(session, unit, &texts);
-        if others.is_empty() {
-            return Ok(Self::of(session, unit, compile(&texts)?, texts));
-        }
-        let (compiled, elsewhere) = scheduler
-            .both(|| compile(&texts), || Elsewhere::ask(session, unit, &texts, &others))?;
+        let (compiled, elsewhere) =
+            scheduler.both(|| compile(&texts), || Elsewhere::ask(session, unit, &texts))?;
         let mut file = Self::of(session, unit, compiled, texts);
         for warning in metadata::add_absent(&mut file.module, elsewhere.parts) {
             session.runner.world.console.warn(warning);

@@ -1,7 +1,7 @@
 //! The tokenizer, the scanners that rest on it, and the reader of mangled names.
 
 use super::{damaged, damaged_text, for_seeds};
-use crate::inspect::conditionals::Dependence;
+use crate::inspect::conditionals::Conditionals;
 use crate::inspect::cpp::tokens::{self, Kind, Tokens};
 use crate::inspect::cpp::{kernels, mangled};
 use crate::inspect::preprocessed;
@@ -103,7 +103,7 @@ fn scanners_survive_damage() {
         assert!(
             kernels::names(&text).len() <= 4 && kernels::qualified_names(&text, "k").len() <= 1
         );
-        assert!(Dependence::of(&[text]).cuts.len() <= 2);
+        assert!(Conditionals::of(&[("k.cu", text)]).declarations.cuts.len() <= 2);
     });
 }
 

@@ -51,9 +51,13 @@ pub(crate) fn narrow(
 /// Every target of the toolkit that `min_arch` and `only_archs` allow, lowest first.
 pub(crate) fn possible(options: &FileOptions, toolkit: &Toolkit) -> Result<Vec<Target>> {
     let mut targets = Vec::new();
-    for capability in toolkit.capabilities().iter().copied() {
-        let suffixes = [Suffix::Plain, Suffix::Specific, Suffix::Family];
-        targets.extend(suffixes.map(|suffix| Target { capability, suffix }));
+    for capability in toolkit.capabilities() {
+        // Parsing knows which capabilities have which suffix.
+        targets.extend(
+            ["", "a", "f"]
+                .iter()
+                .flat_map(|suffix| format!("{capability}{suffix}").parse::<Target>()),
+        );
     }
     if let Some(list) = &options.only_archs {
         targets = allowed(list, toolkit)?;

@@ -17,11 +17,25 @@ fn a_file_whose_kernels_are_the_same_everywhere_costs_no_further_step() {
 }
 
 #[test]
+fn headers_that_declare_nothing_for_other_targets_are_not_compiled_for_them() {
+    let mut project = Project::new();
+    project.write("newer.cuh", "__device__ int f() { return 1; }");
+    let copied_library = "#if __CUDA_ARCH__ / 100 == 9\n__device__ int inner;\n#endif\n";
+    project.write("vendored/cutlass/cutlass.h", copied_library);
+    let source = "#include \"vendored/cutlass/cutlass.h\"\n#if __CUDA_ARCH__ >= 900\n#include \"newer.cuh\"\n#endif\n";
+    let outcome = build_for(&mut project, "80", source);
+    assert_eq!([Stage::Preprocess, Stage::FrontEnd].map(|stage| outcome.ran(stage).len()), [2, 1]);
+}
+
+#[test]
 fn a_header_that_only_another_target_reads_is_an_input_and_the_answer_is_cached() {
     let mut project = Project::new();
     let source = "#if __CUDA_ARCH__ >= 900\n#include \"newer.cuh\"\n#endif\n";
     for name in ["first", "second"] {
-        project.write("newer.cuh", format!("__global__ void {name}() {{}}"));
+        project.write(
+            "newer.cuh",
+            format!("#if __CUDA_ARCH__ >= 1000\n__global__ void {name}() {{}}\n#endif"),
+        );
         assert_eq!(build_for(&mut project, "75", source).constants(), [format!("k::{name}")]);
     }
     let warm = project.build(Build::new().file("k.cu"));

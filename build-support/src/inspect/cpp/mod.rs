@@ -3,5 +3,6 @@
 pub(crate) mod declarator;
 pub(crate) mod kernels;
 pub(crate) mod mangled;
+pub(crate) mod outline;
 pub(crate) mod tokens;
 pub(crate) mod types;
