@@ -30,7 +30,7 @@ pub enum ErrorKind {
     NoImage,
     /// The GPU would refuse the launch; see [`Error::violation`].
     Refused,
-    /// The arguments do not fit the kernel's parameters, or the data a variable.
+    /// The arguments do not fit the kernel's parameters or its context, or the data a variable.
     Arguments,
     /// No kernel has that name, or several do.
     NotFound,

@@ -23,7 +23,7 @@
 //!
 //! | Feature | Effect |
 //! |---|---|
-//! | `cuda-12` | Selects cudarc's 12.0 API. Leave it out if another crate picks cudarc's version |
+//! | `cuda-12` | Selects cudarc's 12.0 API, and CUDA 12's libraries for its `runtime`, `cublas` and the like. Leave it out if another crate picks cudarc's version |
 //! | `detect-cuda` (default) | If nobody picks, cudarc asks the `nvcc` on `PATH`, or takes its newest |
 //! | `f16`, `f8` | Make the types in [`float`] those that cudarc uses |
 

@@ -95,7 +95,7 @@ macro_rules! include_kernels {
 /// | [`ErrorKind`](crate::ErrorKind) | When |
 /// |---|---|
 /// | `Refused` | A size breaks a rule on this GPU, or the GPU is below `min_arch` |
-/// | `Arguments` | Arguments that are checked at run time do not fit |
+/// | `Arguments` | Arguments that are checked at run time do not fit, or a buffer is out of this context's reach |
 /// | `NoImage` | The program has no code of the kernel that this GPU and driver can run |
 /// | `Driver` | The driver fails, as it does after an earlier kernel's fault |
 ///

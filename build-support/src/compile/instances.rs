@@ -13,20 +13,23 @@ pub(super) fn keep_declared(raw: Vec<u8>, unit: &Unit) -> (Vec<u8>, Vec<u8>) {
     if unit.instances.is_empty() {
         return (raw, Vec::new());
     }
-    let marks = tokens::words(&raw, INSTANCE_MARK, b'q');
-    let starts: Vec<usize> = marks.iter().map(|mark| mark.start).chain([raw.len()]).collect();
-    let source = &raw[..starts[0]];
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for mark in tokens::words(&raw, INSTANCE_MARK, b'q') {
+        parts.push(&raw[start..mark.start]);
+        start = mark.end();
+    }
+    parts.push(&raw[start..]);
+    let source = parts[0];
     let names = kernels::names(source);
-    let mut text = source.to_vec();
     let mut declared = Vec::new();
-    for (instance, span) in unit.instances.iter().zip(starts.windows(2)) {
+    for (instance, item) in unit.instances.iter().zip(parts.iter_mut().skip(2)) {
         let is_declared = instance.template().is_some_and(|name| names.contains(name));
-        if is_declared {
-            text.extend_from_slice(&raw[span[0] + INSTANCE_MARK.len()..span[1]]);
+        if !is_declared {
+            *item = b"0,\n";
         }
         declared.push(u8::from(is_declared));
     }
-    (text, declared)
+    (if declared.contains(&1) { parts.concat() } else { source.to_vec() }, declared)
 }
 
 /// Each request must have found its template in some file, on some target.

@@ -1,7 +1,7 @@
 //! The files through which a user's paths and macros reach the compiler untouched by a shell:
 //! a source that includes the real one, and a response file for the host's preprocessor.
 
-use crate::inspect::INSTANCE_PREFIX;
+use crate::inspect::ptx::INSTANCES;
 use crate::plan::Unit;
 use crate::settings::Preprocessing;
 use crate::toolkit::Family;
@@ -13,7 +13,8 @@ pub(super) const SOURCE: &str = "unit.cu";
 pub(super) const C_SOURCE: &str = "unit.c";
 pub(super) const FIRST_HEADER: &str = "unit.h";
 pub(super) const RESPONSE_FILE: &str = "unit.rsp";
-/// Comes before each requested instance, so that those which do not apply can be cut out.
+/// Comes before the head, each item and the tail of the array of requested instances, so that
+/// what does not apply can be cut out.
 pub(super) const INSTANCE_MARK: &str = "__warpsmith_request";
 /// Ends every whole text.
 pub(super) const END: &str = "__warpsmith_end;";
@@ -32,13 +33,21 @@ pub(super) fn source(unit: &Unit, spell: &dyn Fn(&str) -> String) -> Result<Stri
     for path in pre_includes.chain([as_text(&unit.path)?]) {
         text += &include_line(path, spell)?;
     }
-    for (index, instance) in unit.instances.iter().enumerate() {
-        // The variable shows in the PTX which kernel the request became.
-        let place = instance.place();
+    if !unit.instances.is_empty() {
+        // The PTX then shows which kernel each request became. With a variable for each, the time
+        // of nvcc and ptxas would grow with the square of their number.
         text += &format!(
-            "{INSTANCE_MARK}\n#line 1 \"{place}\"\nextern \"C\" {{ __device__ void* {INSTANCE_PREFIX}{index} = (void*)&{}; }}\n",
-            instance.expression
+            "{INSTANCE_MARK}\nextern \"C\" {{ __device__ void* {INSTANCES}{}[] = {{\n",
+            unit.tag
         );
+        for instance in &unit.instances {
+            text += &format!(
+                "{INSTANCE_MARK}\n#line 1 \"{}\"\n(void*)&{},\n",
+                instance.place(),
+                instance.expression
+            );
+        }
+        text += &format!("{INSTANCE_MARK}\n}}; }}\n");
     }
     Ok(text + "typedef int " + END + "\n")
 }

@@ -4,15 +4,12 @@ use super::cpp::mangled;
 use super::cpp::types::Type;
 use super::front_end::Declarations;
 use super::names::{demangle, without_static_prefix};
-use super::ptx::Ptx;
+use super::ptx::{INSTANCES, Ptx};
 use crate::metadata::{Kernel, Module, Parameter, Variant};
 use crate::settings::Instance;
 use std::collections::BTreeMap;
 use warpsmith_arch::Code;
 use warpsmith_arch::abi::Param;
-
-/// Starts the name of a variable that holds the address of a requested template instance.
-pub(crate) const INSTANCE_PREFIX: &str = "__warpsmith_instance_";
 
 /// How libraries start the names of their own kernels and variables, and the folder by which a
 /// copy of one is known outside the system's headers.
@@ -45,11 +42,8 @@ pub(crate) fn describe(
     let mut warnings = Vec::new();
     let mut requested: BTreeMap<&str, Vec<&Instance>> = BTreeMap::new();
     for global in &ptx.globals {
-        if let Some(index) = global.symbol.strip_prefix(INSTANCE_PREFIX) {
-            if let Some(instance) =
-                index.parse().ok().and_then(|index: usize| request.instances.get(index))
-                && let Some(symbol) = &global.points_to
-            {
+        if global.symbol.starts_with(INSTANCES) {
+            for (symbol, instance) in global.values.iter().zip(request.instances) {
                 requested.entry(symbol).or_default().push(instance);
             }
         } else if let Some(variable) = declarations.variable(global)

@@ -14,6 +14,6 @@ pub(crate) mod ptx;
 pub(crate) mod resources;
 pub(crate) mod whole;
 
-pub(crate) use describe::{INSTANCE_PREFIX, Request, describe, describe_by_symbol};
+pub(crate) use describe::{Request, describe, describe_by_symbol};
 pub(crate) use front_end::Declarations;
 pub(crate) use names::scopes;

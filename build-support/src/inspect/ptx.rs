@@ -4,6 +4,9 @@ use crate::toolkit::query::parse_version;
 use crate::util::bytes::{self, words};
 use warpsmith_arch::{CudaVersion, KernelLimits, Target};
 
+/// Starts the name of an array with the address of each requested template instance, or else 0.
+pub(crate) const INSTANCES: &str = "__warpsmith_instances_";
+
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Ptx {
     /// The release of the front end that wrote it.
@@ -24,8 +27,8 @@ pub(crate) struct Entry {
 pub(crate) struct Global {
     pub symbol: String,
     pub bytes: u64,
-    /// The name that it is initialised with, if any.
-    pub points_to: Option<String>,
+    /// The names and numbers that it is initialised with, if it holds requested instances.
+    pub values: Vec<String>,
 }
 
 pub(crate) fn parse(text: &[u8]) -> Ptx {
@@ -101,10 +104,10 @@ fn parse_global(line: &str) -> Option<Global> {
     let (declaration, value) =
         line.trim_end_matches(';').split_once('=').unwrap_or((line.trim_end_matches(';'), ""));
     let symbol = declaration.split('[').next()?.split_whitespace().next_back()?.to_owned();
-    let points_to = words(value)
-        .find(|word| *word != "generic")
-        .filter(|word| !word.starts_with(|c: char| c.is_ascii_digit()));
-    Some(Global { symbol, bytes: size_of(declaration)?, points_to: points_to.map(str::to_owned) })
+    // Other tables may have megabytes.
+    let value = if symbol.starts_with(INSTANCES) { value } else { "" };
+    let values = words(value).filter(|word| *word != "generic").map(str::to_owned).collect();
+    Some(Global { symbol, bytes: size_of(declaration)?, values })
 }
 
 /// The bytes of a declaration such as `.param .align 4 .b8 name[12]`.

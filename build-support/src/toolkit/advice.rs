@@ -14,7 +14,8 @@ const NARROW: &str = "if this file needs newer GPUs, say so with `.min_arch(..)`
 
 const NEWER_GLIBC: &str = "glibc 2.42 and later declare rsqrt, which toolkits before CUDA 13.2 \
     declare differently. `cargo warpsmith toolkit install` installs one that suits; name it in NVCC. \
-    To keep this one, pass a header that renames glibc's with `-Xcompiler=-include,shim.h`";
+    To keep this one, pass a header that renames glibc's with `-Xcompiler=-include,shim.h`, \
+    as docs/environment.md shows";
 
 /// How the headers of each of NVIDIA's libraries start. It is also the name of its package.
 const LIBRARIES: [&str; 9] =

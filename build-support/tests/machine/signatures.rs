@@ -56,6 +56,25 @@ fn variables_of_128_bits_are_told_from_pairs_of_64() {
 }
 
 #[test]
+fn linked_files_each_get_the_instances_of_their_own_templates() {
+    let project = Project::new();
+    for name in ["a", "b"] {
+        project.write(
+            format!("kernels/{name}.cu"),
+            format!("template <int N> __global__ void {name}() {{}}"),
+        );
+    }
+    let mut build = Build::new();
+    build
+        .dir("kernels")
+        .device_link(true)
+        .instantiate_as("a<1>", "one")
+        .instantiate_as("b<2>", "two")
+        .instantiate("a<3>");
+    assert_eq!(project.build(&build).constants(), ["a::a_3", "a::one", "b::two"]);
+}
+
+#[test]
 fn a_request_without_its_namespace_is_offered_the_full_name() {
     let source = "namespace a { inline namespace v1 { template <int N> __global__ void k() {} } }";
     let error = Project::new().compile(source, Build::new().instantiate("k<3>")).error();
