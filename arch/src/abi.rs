@@ -139,7 +139,9 @@ pub fn pack(limits: &KernelLimits) -> [u32; PACKED_WORDS] {
         cluster_y,
         cluster_z,
         limits.max_cluster_blocks.unwrap_or(0),
-        u32::from(limits.needs_cluster) | u32::from(limits.grid_counts_clusters) << 1,
+        u32::from(limits.needs_cluster)
+            | u32::from(limits.grid_counts_clusters) << 1
+            | u32::from(limits.launches_kernels) << 2,
         limits.stack,
     ]
 }
@@ -162,6 +164,7 @@ pub const fn unpack(words: [u32; PACKED_WORDS]) -> KernelLimits {
         max_cluster_blocks: bound(words[10]),
         needs_cluster: words[11] & 1 != 0,
         grid_counts_clusters: words[11] & 2 != 0,
+        launches_kernels: words[11] & 4 != 0,
         stack: words[12],
     }
 }

@@ -28,6 +28,8 @@ pub struct KernelLimits {
     pub needs_cluster: bool,
     /// Whether a launch's grid counts clusters, not blocks, as with `__block_size__`.
     pub grid_counts_clusters: bool,
+    /// Whether it launches kernels itself, which is called dynamic parallelism.
+    pub launches_kernels: bool,
 }
 
 impl KernelLimits {
@@ -43,6 +45,7 @@ impl KernelLimits {
         max_cluster_blocks: None,
         needs_cluster: false,
         grid_counts_clusters: false,
+        launches_kernels: false,
     };
 
     /// The most threads that a block of this kernel can have on this GPU.

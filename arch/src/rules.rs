@@ -203,12 +203,15 @@ impl KernelLimits {
     }
 
     /// Checks that all blocks of a cooperative launch are resident at once, on a GPU that holds
-    /// `resident_blocks` of them.
+    /// `resident_blocks` of them, and that the kernel launches no others.
     pub const fn check_cooperative(
         &self,
         grid: &Shape,
         resident_blocks: u32,
     ) -> Result<(), Violation> {
+        if self.launches_kernels {
+            return Err(Violation::new(Part::Cooperative, Rule::NestedLaunch, 0, 0));
+        }
         let blocks = match self.required_cluster {
             Some(cluster) if self.grid_counts_clusters => {
                 grid.volume().saturating_mul(Shape::of(cluster).volume())

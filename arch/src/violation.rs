@@ -19,6 +19,8 @@ pub enum Part {
     Cluster,
     /// The kernel's own stack.
     Stack,
+    /// That it is cooperative.
+    Cooperative,
 }
 
 /// A launch rule.
@@ -51,6 +53,8 @@ pub enum Rule {
     Residency,
     /// A thread's stack fits in its local memory.
     StackSize,
+    /// A kernel that launches kernels is not launched cooperatively.
+    NestedLaunch,
 }
 
 /// Why a GPU would refuse a launch.
@@ -63,7 +67,7 @@ pub struct Violation {
     pub rule: Rule,
     /// The axis (0 for x), where the rule is about one.
     pub axis: Option<usize>,
-    /// The offending value; 0 for [`Rule::RequiredShape`] and [`Rule::ClusterMissing`].
+    /// The offending value; 0 for a rule that is not about one number.
     pub value: i128,
     /// The bound that it passes, or the number that it is no multiple of; 0 where there is none.
     pub limit: u32,
@@ -126,11 +130,12 @@ impl Violation {
             Part::Block => ("block", " threads"),
             Part::Shared => ("dynamic shared memory", " bytes"),
             Part::Cluster => ("cluster", " blocks"),
+            Part::Cooperative => ("a cooperative launch", ""),
             Part::Stack => ("stack", " bytes per thread"),
         };
         out.text(part);
         match (self.rule, self.axis) {
-            (Rule::ClusterMissing, _) => out,
+            (Rule::ClusterMissing | Rule::NestedLaunch, _) => out,
             (Rule::RequiredShape, _) => write_shape(out.text(" of "), self.shape),
             (_, Some(axis)) => out.text([".x of ", ".y of ", ".z of "][axis]).number(self.value),
             (_, None) => out.text(" of ").number(self.value).text(unit),
@@ -150,7 +155,9 @@ impl Violation {
             Rule::StackSize => {
                 out.text(" is over the ").number(limit).text(" that ").text(name).text(" can have")
             }
-            Rule::NoClusters => out.text(" is more than ").text(name).text(" can have"),
+            Rule::NoClusters | Rule::NestedLaunch => {
+                out.text(" is more than ").text(name).text(" can have")
+            }
             Rule::ClusterMissing => out.text(" is missing, and ").text(name).text(" needs one"),
             Rule::WholeClusters => out
                 .text(" is not a multiple of the ")
@@ -174,6 +181,7 @@ impl Violation {
                 .text(" static bytes"),
             Rule::NoClusters => out.text("clusters need sm_90 or later"),
             Rule::ClusterSize => out.text("portable cluster size"),
+            Rule::NestedLaunch => out.text("it launches kernels itself"),
             Rule::StackSize => out.text("512 KiB of local memory"),
             Rule::WholeClusters => out.text("cluster shape"),
             Rule::Residency => out.text("a cooperative launch keeps every block resident"),
@@ -193,6 +201,7 @@ impl Violation {
                 out.text("launch it only on newer GPUs, and say so with `min_arch = 90`")
             }
             Rule::ClusterMissing => out.text("add `cluster = ..`"),
+            Rule::NestedLaunch => out.text("leave out `cooperative`"),
             Rule::StackSize => out.text("move its large local arrays into a buffer"),
             Rule::WholeClusters => out.text("use ").number((self.value / limit + 1) * limit),
             Rule::Registers => out

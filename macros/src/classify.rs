@@ -122,6 +122,10 @@ pub fn is_zero(expr: &Expr) -> bool {
     matches!(ungrouped(expr), Expr::Lit(ExprLit { lit: Lit::Int(int), .. }) if int.base10_digits() == "0")
 }
 
+pub fn is_true(expr: &Expr) -> bool {
+    matches!(ungrouped(expr), Expr::Lit(ExprLit { lit: Lit::Bool(switch), .. }) if switch.value)
+}
+
 pub fn is_none(expr: &Expr) -> bool {
     matches!(ungrouped(expr), Expr::Path(path) if path.path.is_ident("None"))
 }

@@ -185,6 +185,9 @@ fn checks(launch: &Launch) -> TokenStream {
                 let block = launch.option(Name::Block).map(|block| shape(block, is_constant));
                 check(value, quote!(check_total_threads), quote!(#own, #block, #cluster))
             }
+            Name::Cooperative if is_known && classify::is_true(value) => {
+                check(value, quote!(check_cooperative), TokenStream::new())
+            }
             Name::Stream | Name::Cooperative | Name::Pdl => continue,
         });
     }

@@ -67,6 +67,11 @@ pub const fn check_cluster(
 }
 
 #[track_caller]
+pub const fn check_cooperative(kernel: Option<Kernel>, min_arch: Option<i128>) -> bool {
+    Question::Cooperative.enforce(kernel, min_arch)
+}
+
+#[track_caller]
 pub const fn check_grid(
     kernel: Option<Kernel>,
     min_arch: Option<i128>,

@@ -7,6 +7,7 @@ pub(super) enum Question {
     Block(Shape),
     Shared(i128),
     Cluster(Option<Shape>),
+    Cooperative,
     Grid(Shape, Option<Shape>),
     TotalThreads { total: Shape, block: Shape, cluster: Option<Shape> },
 }
@@ -21,6 +22,8 @@ impl Question {
                 Ok(()) => kernel.check_cluster(gpu, cluster.as_ref()),
                 refused => refused,
             },
+            // How many blocks are resident is up to the GPU at hand.
+            Self::Cooperative => kernel.check_cooperative(&Shape::UNKNOWN, u32::MAX),
             Self::Grid(grid, cluster) => kernel.check_grid(gpu, grid, cluster.as_ref()),
             Self::TotalThreads { total, block, cluster } => {
                 match kernel.covering_grid(total, block, cluster.as_ref()) {

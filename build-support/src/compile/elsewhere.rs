@@ -36,32 +36,43 @@ pub(super) struct Elsewhere {
 impl Elsewhere {
     /// `built` are the texts of the file's own targets. Most files need no step for this.
     pub fn ask(session: &Session, unit: &Unit, built: &[Text]) -> Result<Self> {
-        if unit.possible_targets.is_empty() {
-            return Ok(Self::default());
-        }
-        let (mut tried, mut texts) = (unit.targets(), Vec::new());
-        let worth_compiling = loop {
-            let [worth_compiling, worth_reading] =
-                choose(session, unit, &tried, built.iter().chain(&texts));
-            let mut new: Vec<Target> =
-                if worth_reading.is_empty() { worth_compiling.clone() } else { worth_reading };
+        let mut possible = &unit.possible_targets[..];
+        let (mut tried, mut texts) = (unit.targets(), Vec::<Text>::new());
+        // By the code that was compiled; `None` where that failed.
+        let mut answers: BTreeMap<Digest, Option<Module>> = BTreeMap::new();
+        answers.extend(built.iter().map(|text| (text.fingerprint.code, Some(Module::default()))));
+        while !possible.is_empty() {
+            let [worth_compiling, mut new] =
+                choose(session, unit, possible, built.iter().chain(&texts));
             new.retain(|target| !tried.contains(target));
             if new.is_empty() {
-                break worth_compiling;
+                new.extend(worth_compiling.iter().filter(|target| !tried.contains(target)));
             }
-            texts.extend(preprocess(session, unit, &new)?);
-            tried.extend(new);
-        };
+            if !new.is_empty() {
+                texts.extend(preprocess(session, unit, &new)?);
+                tried.extend(new);
+                continue;
+            }
 
-        let mut seen: BTreeSet<Digest> = built.iter().map(|text| text.fingerprint.code).collect();
-        let is_wanted = |text: &&Text| {
-            worth_compiling.contains(&text.pass.target) && seen.insert(text.fingerprint.code)
-        };
-        let wanted: Vec<&Text> = texts.iter().filter(is_wanted).collect();
-        let parts = session
-            .runner
-            .scheduler
-            .for_each(&wanted, |text| front_end::declarations(session, unit, text))?;
+            let text_of = |target: &Target| texts.iter().find(|text| text.pass.target == *target);
+            let mut wanted: Vec<&Text> = worth_compiling.iter().filter_map(text_of).collect();
+            let mut codes: BTreeSet<Digest> = answers.keys().copied().collect();
+            wanted.retain(|text| codes.insert(text.fingerprint.code));
+            let ask = |text: &&Text| {
+                Ok((text.fingerprint.code, front_end::declarations(session, unit, text)?))
+            };
+            answers.extend(session.runner.scheduler.for_each(&wanted, ask)?);
+            // The highest may stand for lower ones too, unless it does not compile.
+            let has_failed = |target: &&Target| {
+                text_of(target).is_none_or(|text| answers[&text.fingerprint.code].is_none())
+            };
+            let Some(failed) = worth_compiling.last().filter(has_failed) else { break };
+            possible =
+                &possible[..possible.iter().position(|target| target == failed).unwrap_or(0)];
+        }
+        texts.sort_by_key(|text| text.pass.target);
+        let parts =
+            texts.iter().filter_map(|text| answers.remove(&text.fingerprint.code)?).collect();
         Ok(Self { parts, fingerprints: texts.into_iter().map(|text| text.fingerprint).collect() })
     }
 }
@@ -78,11 +89,11 @@ fn preprocess(session: &Session, unit: &Unit, targets: &[Target]) -> Result<Vec<
 }
 
 /// By the conditionals in the sources of these texts: the targets that may declare more, and those
-/// beyond `tried` that may include a header which no text has.
+/// that may include a header which no text has.
 fn choose<'a>(
     session: &Session,
     unit: &Unit,
-    tried: &[Target],
+    possible: &[Target],
     texts: impl Iterator<Item = &'a Text>,
 ) -> [Vec<Target>; 2] {
     let files =
@@ -93,12 +104,12 @@ fn choose<'a>(
             macros += &format!("#define {}\n", definition.replacen('=', " ", 1));
         }
     }
-    let (own, possible) = (unit.targets(), &unit.possible_targets);
+    let own = unit.targets();
     let key =
         Key::new("other targets").with_all(files.keys()).with_all(files.values()).with(&macros);
-    let key = key.with_all([&own, possible].map(|list| spell(list))).finish();
+    let key = key.with_all([&own, possible].map(spell)).finish();
     let stored = session.cache.get(key).and_then(|parts| <[_; 2]>::try_from(parts).ok());
-    let [declaring, mut reading] = match stored {
+    match stored {
         Some(lists) => lists
             .map(|list| String::from_utf8_lossy(&list).split(' ').flat_map(str::parse).collect()),
         None => {
@@ -114,9 +125,7 @@ fn choose<'a>(
             }
             lists
         }
-    };
-    reading.retain(|target| !tried.contains(target));
-    [declaring, reading]
+    }
 }
 
 fn by_conditionals(

@@ -64,14 +64,14 @@ pub(super) fn compile(
     Ok(front)
 }
 
-/// The kernels and variables of a text, from a quick run in which kernels have no bodies. There are
-/// none if it does not compile.
-pub(super) fn declarations(session: &Session, unit: &Unit, text: &Text) -> Result<Module> {
+/// The kernels and variables of a text, from a quick run in which kernels have no bodies. `None` if
+/// it does not compile.
+pub(super) fn declarations(session: &Session, unit: &Unit, text: &Text) -> Result<Option<Module>> {
     let Session { compiler, cache, .. } = session;
     let base = compiler.key("declarations", &unit.flags).with(text.pass.target.to_string());
     let keys = Keys::new(base, unit, std::slice::from_ref(text));
-    if let Some(module) = keys.get(cache).and_then(|([_, module], _)| decode_module(&module)) {
-        return Ok(module);
+    if let Some(([_, module], _)) = keys.get(cache) {
+        return Ok(decode_module(&module));
     }
 
     let folder = text.materialize(session, unit)?;
@@ -88,12 +88,12 @@ pub(super) fn declarations(session: &Session, unit: &Unit, text: &Text) -> Resul
     };
     let nvcc = command(session, unit, text).arg("--disable-warnings");
     let module = match session.runner.attempt(job, |_| Ok(nvcc))? {
-        Ok(_) => read(session, unit, text, &folder)?.module,
-        Err(said) if said.contains(": error") => Module::default(),
+        Ok(_) => Some(read(session, unit, text, &folder)?.module),
+        Err(said) if said.contains(": error") => None,
         // A tool that was stopped may do better next time.
-        Err(_) => return Ok(Module::default()),
+        Err(_) => return Ok(None),
     };
-    keys.put(cache, [&[], &encode_module(&module)], "");
+    keys.put(cache, [&[], &module.as_ref().map(encode_module).unwrap_or_default()], "");
     Ok(module)
 }
 

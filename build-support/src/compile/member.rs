@@ -9,6 +9,7 @@ use super::runner::Job;
 use super::session::Session;
 use super::warnings::{Warnings, diagnostics};
 use super::wrapper::C_SOURCE;
+use crate::inspect::cpp::tokens::Tokens;
 use crate::metadata::Stage;
 use crate::plan::Unit;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -21,19 +22,26 @@ pub(super) fn compile<'a>(session: &Session, unit: &'a Unit) -> Result<File<'a>>
     if unit.path.extension().is_none_or(|extension| extension != "c") {
         return as_cuda(None);
     }
-    // CUDA under such a name has always been accepted.
-    let said = match as_c(session, unit) {
-        Err(error) if error.kind() == ErrorKind::Compile => {
-            session.runner.roots.shorten_within(&diagnostics(&error.to_string()))
-        }
-        other => return other,
+    // CUDA under such a name has always been accepted. As C, `#ifdef __CUDACC__` would hide it.
+    let source = std::fs::read(&unit.path).unwrap_or_default();
+    let (file, why) = if Tokens::new(&source).any(|token| token.is("__global__")) {
+        (as_cuda(None)?, "it has a kernel".to_owned())
+    } else {
+        let said = match as_c(session, unit) {
+            Err(error) if error.kind() == ErrorKind::Compile => {
+                session.runner.roots.shorten_within(&diagnostics(&error.to_string()))
+            }
+            other => return other,
+        };
+        let advice =
+            format!("those errors are from trying it as CUDA. As C, it has these:\n{said}");
+        (
+            as_cuda(Some(&advice))?,
+            said.lines().find(|line| line.contains("error")).unwrap_or_default().to_owned(),
+        )
     };
-    let file = as_cuda(Some(&format!(
-        "those errors are from trying it as CUDA. As C, it has these:\n{said}"
-    )))?;
-    let first = said.lines().find(|line| line.contains("error")).unwrap_or_default();
     session.runner.world.console.warn(format!(
-        "{} is not C ({first}), so it is compiled as CUDA and its names are mangled; mend it, or rename it to .cu",
+        "{} is not C ({why}), so it is compiled as CUDA and its names are mangled; mend it, or rename it to .cu",
         unit.name
     ));
     Ok(file)

@@ -2,9 +2,9 @@
 //!
 //! Asking the compiler about every target would double a small file's time. So the user's sources
 //! are read for conditionals that involve the target, and that can reach a declaration: directly,
-//! through a macro, or through an `#include`. When in doubt, a target is asked about.
+//! through a macro or type, or through an `#include`. When in doubt, a target is asked about.
 
-use super::cpp::outline::{Branch, Outline};
+use super::cpp::outline::Outline;
 use super::cpp::tokens::{self, Token};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use warpsmith_arch::{Suffix, Target};
@@ -70,28 +70,28 @@ impl Conditionals {
         let joined: Vec<_> =
             sources.iter().map(|(path, text)| (*path, tokens::joined(text))).collect();
         let outline = Outline::of(joined.iter().map(|(path, text)| (*path, &**text)));
-        let declaring = outline.declaring_words();
-        let declares = |branch: &Branch| {
-            branch.words.iter().chain(&branch.defines).any(|word| declaring.contains(word))
-        };
+        let with = |role| move |branch| (branch, role);
+        let [declare, steer] = outline.deciding_branches();
+        let deciding = declare
+            .into_iter()
+            .map(with(Role::Declares))
+            .chain(steer.into_iter().map(with(Role::Steers)));
+        let including =
+            (0..outline.branches.len()).filter(|index| outline.branches[*index].includes_unread);
         Self {
-            declarations: outline.dependence(&declares, Role::Declares),
-            unread_headers: outline.dependence(&|branch| branch.includes_unread, Role::Steers),
+            declarations: outline.dependence(deciding.collect()),
+            unread_headers: outline.dependence(including.map(with(Role::Steers)).collect()),
         }
     }
 }
 
 impl Outline<'_> {
-    /// Of the branches that `matters` picks.
-    fn dependence(&self, matters: &dyn Fn(&Branch) -> bool, role: Role) -> Dependence {
+    /// Of these branches.
+    fn dependence(&self, mut pending: Vec<(usize, Role)>) -> Dependence {
         let mut definers: HashMap<&str, Vec<usize>> = HashMap::new();
-        let mut pending = Vec::new();
         for (index, branch) in self.branches.iter().enumerate() {
             for name in &branch.defines {
                 definers.entry(name).or_default().push(index);
-            }
-            if matters(branch) {
-                pending.push((index, role));
             }
         }
 
@@ -225,6 +225,11 @@ mod tests {
             "#ifndef GUARD\n#define GUARD\n#ifdef ARCH \n@\n#endif\n#endif",
             "#if defined(ARCH ) && ARCH >= 530\n@\n#endif",
             "#if ARCH >= 800\n@\n#endif",
+            "#if ARCH >= 800\n#define OWN float\n__global__ void k(OWN) {}\n#endif",
+            "#if ARCH >= 900\nconstexpr int N = 2; typedef float T;\n#endif\n__global__ void __launch_bounds__(N) k(float* x) { T a[N]; }",
+            "struct Op { __device__ int f() {\n#if ARCH >= 900\nreturn 1;\n#endif\n} };\n__global__ void k(Op) {}",
+            "#if ARCH >= 900\n#define FAST 1\n#endif\n#define OP(n) __global__ void n() { FAST; }\nOP(a) OP(b)",
+            "#if ARCH >= 900\n__device__ int f(int) {\n#else\n__device__ int f(long) {\n#endif\n}\n@",
             "#if ARCH >= 860\n#include \"helper.cuh\"\n#endif\n@",
             "/*\n#if ARCH >= 900\n*/ @ const char* s = \"#endif\";",
         ] {
@@ -241,6 +246,26 @@ mod tests {
             ("#if ARCH >= 860\n#include \"../x/kernel.cuh\"\n#endif", "86"),
             ("#if ARCH < 800\n#include HEADER\n#endif", "75"),
             ("#if ARCH == 890\n#include <unread.h>\n#endif", "89 90"),
+            (
+                "#if ARCH >= 900\ntypedef bool F;\n#else\nusing F = char;\n#endif\n__device__ F flag;",
+                "90",
+            ),
+            (
+                "#if ARCH < 800\n#define ACC float\n#endif\nusing T = ACC;\n__global__ void k(T*) {}",
+                "75",
+            ),
+            ("struct P {\n#if ARCH >= 900\nint more;\n#endif\n};\n__global__ void k(P) {}", "90"),
+            (
+                "#if ARCH >= 900\n#define ALL(X) X(a) X(b)\n#endif\n#define MAKE(n) @\nALL(MAKE)",
+                "90",
+            ),
+            ("#if ARCH >= 900\n#define IF(...) __VA_ARGS__\n#endif\nIF(@)", "90"),
+            ("#if ARCH >= 900\nconst int N = 2;\n#endif\ntemplate __global__ void k<N>();", "90"),
+            ("#if ARCH >= 900\nvoid host(double* x) { k<<<1, 1>>>(x); }\n#endif", "90"),
+            ("#define DEV __device__\n#if ARCH >= 900\nDEV int counter(0);\n#endif", "90"),
+            ("#if ARCH >= 900\n__device__ decltype(1.f) scale;\n#endif", "90"),
+            ("#if ARCH >= 900\n#define NS newer\n#endif\nnamespace NS { @ }", "90"),
+            ("#if ARCH >= 900\n#include \"cuda_unread.h\"\n#endif", "90"),
             ("#if !(ARCH >= 800)\n@\n#endif", "75"),
             ("#if ARCH == 890\n#ifdef OTHER\n@\n#endif\n#endif", "89 90"),
             ("#define ADA 890\n#if ARCH >= ADA\n@\n#endif", "89"),

@@ -13,7 +13,7 @@ const ONE_CALL: &str = "one Rust call must suit every target: keep __CUDA_ARCH__
 pub(crate) fn merge(mut module: Module, parts: Vec<Module>) -> Result<(Module, Vec<String>)> {
     let mut kernels: BTreeMap<String, Kernel> = BTreeMap::new();
     let mut variables: BTreeMap<String, Variable> = BTreeMap::new();
-    let mut warnings = Vec::new();
+    let (mut warnings, mut mixed) = (Vec::new(), BTreeSet::new());
     for part in parts {
         for kernel in part.kernels {
             match kernels.get_mut(&kernel.symbol) {
@@ -29,10 +29,11 @@ pub(crate) fn merge(mut module: Module, parts: Vec<Module>) -> Result<(Module, V
             if let Some(known) = variables.get(&variable.symbol)
                 && known.element != variable.element
             {
-                warnings.push(format!(
+                let is_new = mixed.insert(variable.symbol.clone());
+                warnings.extend(is_new.then(|| format!(
                     "warning: {}, so in Rust it is `Variable<c_void>`; give it one type, or use `cast`",
                     types_differ(known, &variable)
-                ));
+                )));
                 variable.element = None;
             }
             variables.insert(variable.symbol.clone(), variable);
@@ -95,7 +96,8 @@ pub(crate) fn add_absent(module: &mut Module, parts: Vec<Module>) -> Vec<String>
                 {
                     let differ = types_differ(&module.variables[at], &variable);
                     warnings.push(format!(
-                        "warning: {differ}, and so will its Rust type; give it one type"
+                        "warning: {}: {differ}, and so will its Rust type; give it one type",
+                        module.source
                     ));
                 }
                 Ok(_) => {}

@@ -25,6 +25,7 @@ pub(super) const VERSION: u32 = 1;
 const NUMBERS: usize = 14;
 const NEEDS_CLUSTER: u32 = 1;
 const GRID_COUNTS_CLUSTERS: u32 = 2;
+const LAUNCHES_KERNELS: u32 = 4;
 
 pub(super) fn write(out: &mut Writer, metadata: &Metadata) {
     let (output, is_linked) = match metadata.product {
@@ -178,7 +179,8 @@ fn numbers_of(Variant { limits, spilled, .. }: &Variant) -> [u32; NUMBERS] {
     let [block_x, block_y, block_z] = limits.required_block.unwrap_or_default();
     let [cluster_x, cluster_y, cluster_z] = limits.required_cluster.unwrap_or_default();
     let flags = u32::from(limits.needs_cluster) * NEEDS_CLUSTER
-        + u32::from(limits.grid_counts_clusters) * GRID_COUNTS_CLUSTERS;
+        + u32::from(limits.grid_counts_clusters) * GRID_COUNTS_CLUSTERS
+        + u32::from(limits.launches_kernels) * LAUNCHES_KERNELS;
     [
         *spilled,
         limits.stack,
@@ -209,6 +211,7 @@ fn variant_of(code: Code, given: &[u32]) -> Option<Variant> {
     (limits.required_cluster, limits.max_cluster_blocks) = (shape(9), bound(12));
     limits.needs_cluster = numbers[13] & NEEDS_CLUSTER != 0;
     limits.grid_counts_clusters = numbers[13] & GRID_COUNTS_CLUSTERS != 0;
+    limits.launches_kernels = numbers[13] & LAUNCHES_KERNELS != 0;
     limits.stack = numbers[1];
     Some(Variant { code, limits, spilled: numbers[0] })
 }

@@ -275,6 +275,11 @@ impl Flags {
         awaits_header: &mut bool,
     ) -> String {
         let mut kept = Vec::new();
+        // nvcc takes spaces and commas alike, but a header's path may have spaces.
+        let options = match options.contains("-include") {
+            true => options.replace(" -", ",-").replace("--include=", "-include"),
+            false => options.to_owned(),
+        };
         for option in options.split(',') {
             let header = if std::mem::take(awaits_header) {
                 Some(option)
@@ -283,10 +288,8 @@ impl Flags {
             };
             match header.map(str::trim) {
                 Some("") => *awaits_header = true,
-                Some(path) if !path.contains(" -") => {
-                    self.preprocessing.push(Preprocessing::FirstInclude(path.into()))
-                }
-                _ => {
+                Some(path) => self.preprocessing.push(Preprocessing::FirstInclude(path.into())),
+                None => {
                     let (lto, others): (Vec<_>, Vec<_>) =
                         option.split(' ').partition(|word| word.starts_with("-flto"));
                     self.notes.extend(lto.first().map(|flag| {

@@ -21,7 +21,11 @@ const NEWER_GLIBC: &str = "glibc 2.42 and later declare rsqrt, which toolkits be
 const LIBRARIES: [&str; 9] =
     ["cublas", "cufft", "curand", "cusolver", "cusparse", "npp", "nvjpeg", "nvrtc", "nvtx"];
 
-const BY_MESSAGE: [(&str, &str); 18] = [
+const BY_MESSAGE: [(&str, &str); 19] = [
+    (
+        "fatal error: cudnn",
+        "cuDNN is no part of a toolkit: install pip's `nvidia-cudnn-cu13` (or `-cu12`), and pass its `include` folder to `.include(..)`",
+    ),
     ("previous function \"rsqrt", NEWER_GLIBC),
     (
         "Instruction 'wgmma",

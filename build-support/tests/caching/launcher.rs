@@ -1,12 +1,11 @@
 //! `WARPSMITH_LAUNCHER`.
 
-use crate::common::{fatbins, output_of, static_library, test_setting};
+use crate::common::{PORTABLE_ASSERT, fatbins, output_of, static_library, test_setting};
 use crate::support::{Project, SAXPY, assert_mentions};
 use std::fs;
 use std::process::Command;
 
 const SOURCE: &str = r#"
-    #include <assert.h>
     #include "limit.h"
     namespace { __global__ void checked(int* x) { assert(*x < LIMIT); } }
     extern "C" int limit(int x) { if (x < 0) checked<<<1, 1>>>(nullptr); return LIMIT; }
@@ -15,7 +14,9 @@ const SOURCE: &str = r#"
 fn checkout(name: &str) -> Project {
     let mut project = Project::named(name);
     project.set("WARPSMITH_CACHE", "off").set("WARPSMITH_ARCHS", "80;90");
-    project.write("kernels/a.cu", SOURCE).write("kernels/limit.h", "#define LIMIT 7\n");
+    project
+        .write("kernels/a.cu", [PORTABLE_ASSERT, SOURCE].concat())
+        .write("kernels/limit.h", "#define LIMIT 7\n");
     project
 }
 

@@ -1,13 +1,12 @@
 //! The same bytes from every checkout, and the same machine code as plain nvcc makes.
 
 mod each_toolkit {
-    use crate::common::{fatbins, holds, static_library};
+    use crate::common::{PORTABLE_ASSERT, fatbins, holds, static_library};
     use crate::support::{Project, toolkit};
     use warpsmith_build::internal::metadata::Stage;
 
     /// Everything that nvcc names after a path, or at random.
     const NAMED_BY_PATH: &str = r#"
-        #include <assert.h>
         #include "generated.h"
         namespace { __device__ int counter; __global__ void unnamed(int* x) { assert(*x); ++counter; } }
         static __device__ __noinline__ int twice(int x) { return 2 * checked(x); }
@@ -34,7 +33,9 @@ mod each_toolkit {
             let [first, second] = ["one", "deeper/and longer"].map(|name| {
                 let mut project = Project::named(name);
                 let header = "static __device__ int checked(int x) { assert(x); return x; }\n";
-                project.set("WARPSMITH_CACHE", "off").write("kernels/a.cu", NAMED_BY_PATH);
+                project
+                    .set("WARPSMITH_CACHE", "off")
+                    .write("kernels/a.cu", [PORTABLE_ASSERT, NAMED_BY_PATH].concat());
                 project.write(project.outside("out/generated.h"), header);
                 let mut build = build.device_link(is_linked).clone();
                 (project.build(build.include(project.outside("out"))), project)

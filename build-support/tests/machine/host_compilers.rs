@@ -140,7 +140,7 @@ fn a_clash_with_glibc_has_its_remedy_and_a_shim_gets_past_it() {
     for (flags, output) in [
         (&["-Xcompiler=-Wall,-include,my shim.h"][..], Output::Fatbin),
         (&["-Xcompiler", "-include", "-Xcompiler", "my shim.h"], Output::StaticLib),
-        (&["--compiler-options", "-include my shim.h"], Output::Ptx),
+        (&["--compiler-options", "-O2 -include my shim.h -Wall"], Output::Ptx),
     ] {
         let mut shimmed = build.clone();
         flags.iter().fold(shimmed.output(output), |build, flag| build.flag(flag));

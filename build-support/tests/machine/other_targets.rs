@@ -60,6 +60,26 @@ fn a_target_that_does_not_compile_or_is_ruled_out_adds_nothing() {
 }
 
 #[test]
+fn where_the_highest_target_does_not_compile_the_next_is_asked() {
+    for mistake in ["#include <missing.h>", "static_assert(false, \"\");"] {
+        let source = format!(
+            "#if __CUDA_ARCH__ >= 860\n__global__ void fast() {{}}\n#endif\n\
+             #if __CUDA_ARCH__ >= 900\n{mistake}\n__global__ void never() {{}}\n#endif\n"
+        );
+        assert_eq!(build_for(&mut Project::new(), "75", &source).constants(), ["k::fast"]);
+    }
+}
+
+#[test]
+fn a_variable_of_another_target_gives_way_to_a_kernel() {
+    let source =
+        "#if __CUDA_ARCH__ >= 800\n__device__ int x;\n#else\n__global__ void x() {}\n#endif\n";
+    let mut project = Project::new();
+    let bindings = build_for(&mut project, "75", source).text("bindings.rs");
+    assert_mentions(&bindings, &["x: __ws::Kernel<()>", "x_: __ws::Variable<i32>"]);
+}
+
+#[test]
 fn new_names_take_no_old_ones() {
     let source = "__global__ void k(float*) {}\n__global__ void k_int() {}\n\
                   #if __CUDA_ARCH__ >= 900\n__global__ void k(int) {}\n#endif\n";

@@ -75,6 +75,43 @@ fn linked_files_each_get_the_instances_of_their_own_templates() {
 }
 
 #[test]
+fn a_template_is_found_however_its_head_is_written() {
+    let source = "#include <type_traits>\n\
+        template <class T> void __global__ (a)(T*) {}\n\
+        template <class T> __attribute__ ((global)) void b(T*) {}\n\
+        template <class T> __global__ std::enable_if_t<std::is_floating_point<T>{}> c(T*) {}\n\
+        template <class T> __global__ void d [[maybe_unused]] (T*) {}";
+    let mut build = Build::new();
+    for name in ["a", "b", "c", "d"] {
+        build.instantiate(&format!("{name}<float>"));
+    }
+    let project = Project::new();
+    assert_eq!(
+        project.compile(source, &mut build).constants(),
+        ["k::a_float", "k::b_float", "k::c_float", "k::d_float"]
+    );
+}
+
+#[test]
+fn what_typedefs_stand_for_keeps_its_released_bindings() {
+    let source = "typedef const float Fixed; __constant__ Fixed weights[2] = {1, 2};\n\
+        namespace { __device__ int unnamed; }\n\
+        struct Types { typedef float (*Function)(float); typedef float Row[4]; };\n\
+        template <class T> __global__ void k(typename T::Function, const typename T::Row*, float* x) { *x = weights[unnamed++]; }";
+    let project = Project::new();
+    let outcome = project.compile(source, Build::new().instantiate("k<Types>"));
+    assert_eq!(
+        in_rust(&outcome.metadata().modules[0].kernels[0]),
+        "Bytes<8>, *const f32, *mut f32"
+    );
+    let constants = outcome.constants();
+    assert!(
+        ["k::weights", "k::unnamed"].iter().all(|name| constants.contains(&(*name).into())),
+        "{constants:?}"
+    );
+}
+
+#[test]
 fn a_request_without_its_namespace_is_offered_the_full_name() {
     let source = "namespace a { inline namespace v1 { template <int N> __global__ void k() {} } }";
     let error = Project::new().compile(source, Build::new().instantiate("k<3>")).error();

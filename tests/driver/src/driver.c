@@ -50,6 +50,13 @@ static void path_of(char path[PATH_MAX], const char* name) {
     snprintf(path, PATH_MAX, "%.*s/%s", folder_length, library.dli_fname, name);
 }
 
+/* Not strtol or scanf, which new headers rename to functions that an older C library lacks. */
+static int number_at(const char** text) {
+    int number = 0;
+    while (**text >= '0' && **text <= '9') number = number * 10 + *(*text)++ - '0';
+    return number;
+}
+
 /* How many numbers the file has, or -1 if there is no such file. */
 static int read_numbers(int numbers[MOST_NUMBERS], const char* name_format, ...) {
     char name[NAME_MAX], path[PATH_MAX];
@@ -60,9 +67,15 @@ static int read_numbers(int numbers[MOST_NUMBERS], const char* name_format, ...)
     path_of(path, name);
     FILE* file = fopen(path, "re");
     if (!file) return -1;
-    int count = 0;
-    while (count < MOST_NUMBERS && fscanf(file, "%d", &numbers[count]) == 1) count++;
+    char line[MOST_NUMBERS * 12] = "";
+    const char* rest = fgets(line, sizeof line, file) ? line : "";
     fclose(file);
+    int count = 0;
+    /* A space follows each. */
+    while (count < MOST_NUMBERS && *rest) {
+        numbers[count++] = number_at(&rest);
+        rest += *rest == ' ';
+    }
     return count;
 }
 
@@ -279,7 +292,8 @@ static int check_image(const char* image) {
 static int check_fit(const char* image, int device) {
     int gpu = gpu_fact(device, CAPABILITY);
     if (!is_fatbin(image)) {
-        return atoi(strstr(image, ".target sm_") + 11) <= gpu ? SUCCESS : NO_BINARY_FOR_GPU;
+        const char* target = strstr(image, ".target sm_") + 11;
+        return number_at(&target) <= gpu ? SUCCESS : NO_BINARY_FOR_GPU;
     }
     const char* entry = image + field(image, 6, 2);
     for (const char* end = entry + field(image, 8, 8); entry < end; entry += field(entry, 4, 4) + field(entry, 8, 8)) {

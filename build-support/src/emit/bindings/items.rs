@@ -53,6 +53,7 @@ pub(super) fn add(
         file.add_constant(&path, &item(position, kernel))?;
         rust_names.push(spelled(&path));
     }
+    let mut plain_names = Vec::new();
     for variable in &module.variables {
         let (element, symbol, name, bytes) =
             (element_type(variable.element), &variable.symbol, &variable.name, variable.bytes);
@@ -64,7 +65,17 @@ pub(super) fn add(
                  __ws_trusted!(__ws::variable(&{tables}::FILE, {symbol:?}, {name:?}, {bytes}));"
             ),
         };
-        file.add_constant(&names::of_qualified(name), &constant)?;
+        // It may be another target's, where a kernel here has its name.
+        let path = file.add_where_free(names::of_qualified(name), &constant)?;
+        // nvcc wraps an anonymous namespace's variables in one more, whose name a release has shown.
+        if let [made_up, plain @ ..] = &path[..]
+            && made_up.starts_with("_INTERNAL_")
+        {
+            plain_names.push((plain.to_vec(), constant));
+        }
+    }
+    for (path, constant) in plain_names {
+        file.add_where_free(path, &constant)?;
     }
     // The names that a build for other targets gives. Last, so that they take none of the above.
     for (position, kernel) in module.kernels.iter().chain(&module.absent).enumerate() {

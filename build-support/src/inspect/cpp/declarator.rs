@@ -19,6 +19,8 @@ pub(crate) struct Declaration {
     pub declared: Shared,
     /// Whether the type was spelled with the name of a C++ type that has a scope or arguments.
     pub names_a_cpp_type: bool,
+    /// What the name at its start stands for, without the qualifiers written beside it.
+    pub named: Option<Shared>,
     /// A function's.
     pub parameters: Vec<Declaration>,
 }
@@ -85,7 +87,8 @@ impl<'a, I: Iterator<Item = Token<'a>>> Parser<'_, 'a, I> {
     }
 
     fn declaration(&mut self) -> Option<Declaration> {
-        let (mut declared, names_a_cpp_type) = self.base()?;
+        let (mut declared, word, named) = self.base()?;
+        let names_a_cpp_type = word.starts_with("_Z");
         let (name, derivations) = self.declarator()?;
         let mut parameters = Vec::new();
         for derivation in derivations {
@@ -103,7 +106,7 @@ impl<'a, I: Iterator<Item = Token<'a>>> Parser<'_, 'a, I> {
                 }
             };
         }
-        Some(Declaration { name, declared, names_a_cpp_type, parameters })
+        Some(Declaration { name, declared, names_a_cpp_type, named, parameters })
     }
 
     /// Passes qualifiers, attributes and storage classes.
@@ -127,7 +130,8 @@ impl<'a, I: Iterator<Item = Token<'a>>> Parser<'_, 'a, I> {
         }
     }
 
-    fn base(&mut self) -> Option<(Shared, bool)> {
+    /// The type; and unless it is built in, its name and what that stands for.
+    fn base(&mut self) -> Option<(Shared, &'a str, Option<Shared>)> {
         let (mut qualifiers, mut keywords) = (Qualifiers::default(), Vec::new());
         loop {
             self.qualifiers(&mut qualifiers);
@@ -139,7 +143,8 @@ impl<'a, I: Iterator<Item = Token<'a>>> Parser<'_, 'a, I> {
         if !keywords.is_empty() {
             return Some((
                 Type::qualified(Rc::new(Type::Builtin(builtin(&keywords))), qualifiers),
-                false,
+                "",
+                None,
             ));
         }
         let is_tag = ["struct", "union", "enum"].iter().any(|tag| self.eat(tag).is_some());
@@ -152,7 +157,7 @@ impl<'a, I: Iterator<Item = Token<'a>>> Parser<'_, 'a, I> {
             Some(keyword) => self.text.declaration_within(keyword, self.depth + 1)?.declared,
             None => mangled::type_named(word.text()).unwrap_or_else(|| Type::named(word.text())),
         };
-        Some((Type::qualified(named, qualifiers), word.bytes.starts_with(b"_Z")))
+        Some((Type::qualified(named.clone(), qualifiers), word.text(), Some(named)))
     }
 
     /// The name, and the steps in the order in which they apply.

@@ -14,26 +14,31 @@ struct Head<'a> {
 fn heads(text: &[u8]) -> Vec<Head<'_>> {
     // What `__global__` becomes for gcc, and for MSVC.
     let mut marks = Vec::new();
-    for (before, word, rare) in
-        [("__attribute__((", "global", b'g'), ("__declspec(", "__global__", b'g')]
-    {
-        let found = tokens::words(text, word, rare);
-        marks.extend(
-            found.into_iter().filter(|mark| text[..mark.start].ends_with(before.as_bytes())),
-        );
+    for (before, word) in [("__attribute__", "global"), ("__declspec", "__global__")] {
+        let is_attribute = |mark: &Token| {
+            let end = text[..mark.start].iter().rposition(|byte| !b"( ".contains(byte));
+            text[..end.map_or(0, |last| last + 1)].ends_with(before.as_bytes())
+        };
+        marks.extend(tokens::words(text, word, b'g').into_iter().filter(is_attribute));
     }
     marks.iter().map(|mark| head(Tokens::after(text, mark).code())).collect()
 }
 
 fn head<'a>(mut tokens: impl Iterator<Item = Token<'a>>) -> Head<'a> {
-    let (mut names, mut previous) = (Vec::new(), None);
+    let (mut names, mut previous, mut angles) = (Vec::new(), None, 0);
     while let Some(token) = tokens.next() {
         match token.bytes {
             b";" => break,
-            b"{" => return Head { names, body: Some(token) },
-            b"(" => {
+            b"<" => angles += 1,
+            b">" => angles -= 1,
+            b"{" if angles <= 0 => return Head { names, body: Some(token) },
+            b"(" | b"[" | b"{" => {
                 names.extend(previous);
-                tokens::close(&token, &mut tokens);
+                // A name may have brackets of its own.
+                let mut inside = Vec::new();
+                tokens::close(&token, &mut tokens.by_ref().inspect(|token| inside.push(*token)));
+                previous = if let [only, _] = inside[..] { Some(only.text()) } else { None };
+                continue;
             }
             _ => {}
         }

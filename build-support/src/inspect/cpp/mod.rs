@@ -4,5 +4,7 @@ pub(crate) mod declarator;
 pub(crate) mod kernels;
 pub(crate) mod mangled;
 pub(crate) mod outline;
+mod statements;
 pub(crate) mod tokens;
 pub(crate) mod types;
+mod uses;

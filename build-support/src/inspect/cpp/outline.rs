@@ -1,14 +1,16 @@
 //! The conditionals, macros and includes of sources, with every branch kept.
 
-use super::tokens::{self, Kind, Token, Tokens};
-use std::collections::{HashMap, HashSet};
+use super::statements::{Cutter, Statement};
+use super::tokens::{Kind, Token, Tokens};
+use std::collections::HashMap;
 
-/// Stands for code that declares a kernel or variable, among the words of a branch or macro.
-const DECLARES: &str = "__global__";
-/// Headers that start so are a library's, and declare nothing of the user's.
+/// Headers that start so are a library's, and declare nothing of the user's. Any other that is
+/// missed here costs one more run of the preprocessor.
 #[rustfmt::skip]
-const LIBRARY_HEADERS: [&str; 10] =
-    ["cuda_", "cuda.h", "cuda/", "mma.h", "cooperative_groups", "cub/", "thrust/", "cutlass/", "cute/", "std"];
+const LIBRARY_HEADERS: [&str; 12] = [
+    "cuda_fp", "cuda_bf16", "cuda_runtime", "cuda_pipeline", "cuda.h", "mma.h", "cooperative_groups",
+    "cuda/std/", "cub/", "thrust/", "cutlass/", "cute/",
+];
 
 /// One branch of a conditional, or a whole file.
 #[derive(Default)]
@@ -18,7 +20,6 @@ pub(crate) struct Branch<'a> {
     /// The conditions of the earlier branches, which failed.
     pub failed: Vec<Vec<Token<'a>>>,
     pub condition: Vec<Token<'a>>,
-    pub words: HashSet<&'a str>,
     /// The macros that it defines or undefines.
     pub defines: Vec<&'a str>,
     /// Whether it includes a header that is not among the sources.
@@ -32,6 +33,7 @@ pub(crate) struct Outline<'a> {
     pub branches: Vec<Branch<'a>>,
     /// The bodies of each macro's definitions.
     pub macros: HashMap<&'a str, Vec<Vec<Token<'a>>>>,
+    pub(super) statements: Vec<Statement<'a>>,
 }
 
 impl<'a> Outline<'a> {
@@ -61,16 +63,23 @@ impl<'a> Outline<'a> {
     fn add(&mut self, source: &'a [u8]) {
         let mut current = self.branches.len();
         self.branches.push(Branch::default());
-        let mut code = Vec::new();
+        let (mut cutter, mut at_each_if) = (Cutter::default(), Vec::new());
         for token in Tokens::new(source) {
-            if token.kind == Kind::Directive {
-                self.branches[current].words.extend(words_of(&std::mem::take(&mut code)));
-                current = self.add_directive(&token, current).unwrap_or(current);
-            } else {
-                code.push(token);
+            if token.kind != Kind::Directive {
+                self.statements.extend(cutter.add(token, current));
+                continue;
             }
+            match token.inside().next().map_or("", |name| name.text()) {
+                "if" | "ifdef" | "ifndef" => at_each_if.push(cutter.nesting.clone()),
+                "endif" => drop(at_each_if.pop()),
+                name if name.starts_with("el") => {
+                    cutter.nesting = at_each_if.last().cloned().unwrap_or_default()
+                }
+                _ => {}
+            }
+            current = self.add_directive(&token, current).unwrap_or(current);
         }
-        self.branches[current].words.extend(words_of(&code));
+        self.statements.extend(cutter.finish());
     }
 
     /// Returns the branch that the lines after it are in, if that is another.
@@ -107,23 +116,6 @@ impl<'a> Outline<'a> {
         self.branches.push(opened);
         Some(self.branches.len() - 1)
     }
-
-    /// The macros that may expand to a declaration.
-    pub fn declaring_words(&self) -> HashSet<&'a str> {
-        let mut users: HashMap<&str, Vec<&str>> = HashMap::new();
-        for (name, bodies) in &self.macros {
-            for word in bodies.iter().flat_map(|body| words_of(body)) {
-                users.entry(word).or_default().push(name);
-            }
-        }
-        let (mut found, mut pending) = (HashSet::new(), vec![DECLARES]);
-        while let Some(word) = pending.pop() {
-            if found.insert(word) {
-                pending.extend(users.get(word).into_iter().flatten());
-            }
-        }
-        found
-    }
 }
 
 fn file_name(path: &str) -> &str {
@@ -131,43 +123,5 @@ fn file_name(path: &str) -> &str {
 }
 
 fn is_a_librarys(header: &str) -> bool {
-    // Users have headers such as `cuda_utils.cuh` too.
     LIBRARY_HEADERS.iter().any(|start| header.starts_with(start))
-        && (header.contains('/') || !header.ends_with(".cuh"))
-}
-
-/// The words of some code, with [`DECLARES`] if it may declare a kernel or variable.
-fn words_of<'a>(code: &[Token<'a>]) -> HashSet<&'a str> {
-    let mut words = HashSet::new();
-    for (at, token) in code.iter().enumerate().filter(|(_, token)| token.kind == Kind::Word) {
-        let rest = &code[at + 1..];
-        let declares = match token.bytes {
-            b"__constant__" | b"__managed__" => true,
-            // An explicit instantiation, which need not say `__global__`.
-            b"template" => rest.first().is_some_and(|next| next.is("void")),
-            b"__device__" => is_variable(rest),
-            _ => false,
-        };
-        words.insert(if declares { DECLARES } else { token.text() });
-    }
-    words
-}
-
-/// Whether a declaration ends or has a value before it has parameters.
-fn is_variable(declaration: &[Token]) -> bool {
-    let mut tokens = declaration.iter().copied().peekable();
-    while let Some(token) = tokens.next() {
-        match token.bytes {
-            b"operator" => return false,
-            b"(" => return tokens.peek().is_some_and(|next| next.is("*")),
-            b";" | b"=" | b"[" | b"{" => return true,
-            b"__align__" | b"alignas" | b"__attribute__" => {
-                if let Some(open) = tokens.next() {
-                    tokens::close(&open, &mut tokens);
-                }
-            }
-            _ => {}
-        }
-    }
-    false
 }

@@ -75,6 +75,8 @@ pub const LIMITS: &[Case] = &[
     case("launch!(capped::by_flag<<<1, §, 0, s>>>(Null))", ["128", "1024"], "block of 1024 threads is over the 128 that by_flag allows"),
     case("launch!(stacks::§<<<1, 1, 0, s>>>(Null))", ["largest", "far_over"],
         "stack of 560000 bytes per thread is over the 523712 that far_over can have (512 KiB of local memory) on sm_75; move its large local arrays into a buffer").at("stacks::far_over"),
+    case("launch!(launch_tests::linked::caller::§<<<1, 1, 0, s>>>(Null), cooperative)", ["calls_other_file", "launches_child"],
+        "a cooperative launch is more than launches_child can have (it launches kernels itself) on sm_75; leave out `cooperative`").at("cooperative"),
     // A build for an older GPU knows nothing of the bounds that this launch will meet.
     case("launch!(turing_only::basics::from_ampere<<<2, §, 160_000, s>>>(), min_arch = 90, cluster = 2)", ["1024", "1025"], "is over the 1024 that from_ampere allows (hardware limit) on any GPU"),
     case("launch!(basics::nothing<<<1, 1, 0, s>>>(), min_arch = §)", ["80", "800"], "min_arch of 800 is not a capability"),

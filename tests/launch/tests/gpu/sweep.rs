@@ -3,6 +3,7 @@
 use crate::gpu;
 use fastrand::Rng;
 use launch_tests::kernels::{capped, hopper, limits, registers, stacks};
+use launch_tests::linked;
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::ptr::null_mut;
@@ -160,7 +161,10 @@ impl Configuration {
     }
 
     fn ask_driver(&self, function: CUfunction, stream: &CudaStream) -> Result<(), DriverError> {
-        opt_in(function, self.shared)?;
+        opt_in(function, self.shared).and_then(|()| self.launch_raw(function, stream))
+    }
+
+    fn launch_raw(&self, function: CUfunction, stream: &CudaStream) -> Result<(), DriverError> {
         let mut attributes: [sys::CUlaunchAttribute; 2] = unsafe { std::mem::zeroed() };
         attributes[0].id = Id::CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
         attributes[0].value.cooperative = self.cooperative.into();
@@ -303,6 +307,22 @@ fn the_limit_on_stacks_is_the_drivers() {
             );
         }
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_kernel_that_launches_others_is_refused_cooperation_as_by_the_driver() {
+    let (stream, _turn) = gpu();
+    let (grid, block) = ((1, 1, 1), (1, 1, 1));
+    let together = Configuration { grid, block, shared: 0, cluster: None, cooperative: true };
+    let kernel = linked::caller::launches_child.erase();
+    let raw = kernel.load(stream.context()).unwrap().raw().cast();
+    let refused = together.ask_warpsmith(kernel, &stream);
+    crate::assert_fails(refused, ErrorKind::Refused, &["it launches kernels itself"]);
+    assert_eq!(
+        together.launch_raw(raw, &stream),
+        Err(DriverError(sys::CUresult::CUDA_ERROR_NOT_PERMITTED))
+    );
 }
 
 /// The one launch known to pass the driver and not us: it multiplies clusters by their size in
