@@ -68,7 +68,11 @@ pub fn ptx(corpus: &Path, rounds: u32) -> Result<()> {
     print_machine(rounds)?;
     let (mut ours, mut by_default, mut on_all_cores) =
         (Ours::default(), Samples::default(), Samples::default());
+    let [mut asking, mut alone] = [(); 2].map(|()| Samples::default());
     for round in 1..=rounds {
+        // The oldest target lacks the most kernels, so finding those costs it the most.
+        asking.push(Checkout::of(corpus, "75")?.time("ptx")?);
+        alone.push(Checkout::of(corpus, "75")?.time("ptx-only-75")?);
         let checkout = Checkout::of(corpus, "80")?;
         by_default.push(checkout.time("cudaforge")?);
         on_all_cores.push(checkout.time("cudaforge-all-cores")?);
@@ -82,6 +86,7 @@ pub fn ptx(corpus: &Path, rounds: u32) -> Result<()> {
                 &on_all_cores,
             );
             ours.print(&metadata);
+            compare("Cold, for 7.5 with other targets' constants", &asking, "without", &alone);
         }
     }
     Ok(())

@@ -256,10 +256,13 @@ mod tests {
             ),
             ("struct P {\n#if ARCH >= 900\nint more;\n#endif\n};\n__global__ void k(P) {}", "90"),
             (
-                "#if ARCH >= 900\n#define ALL(X) X(a) X(b)\n#endif\n#define MAKE(n) @\nALL(MAKE)",
+                "#if ARCH >= 900\n#define ALL(X) X(a) X(b)\n#else\n#define ALL(X) X(a)\n#endif\n#define MAKE(n) @\nALL(MAKE)",
                 "90",
             ),
-            ("#if ARCH >= 900\n#define IF(...) __VA_ARGS__\n#endif\nIF(@)", "90"),
+            (
+                "#if ARCH >= 900\n#define IF(...) __VA_ARGS__\n#else\n#define IF(...)\n#endif\nIF(@)",
+                "90",
+            ),
             ("#if ARCH >= 900\nconst int N = 2;\n#endif\ntemplate __global__ void k<N>();", "90"),
             ("#if ARCH >= 900\nvoid host(double* x) { k<<<1, 1>>>(x); }\n#endif", "90"),
             ("#define DEV __device__\n#if ARCH >= 900\nDEV int counter(0);\n#endif", "90"),

@@ -125,7 +125,8 @@ fn a_clash_with_glibc_has_its_remedy_and_a_shim_gets_past_it() {
     let project = Project::new();
     let math = "#include_next <math.h>\nextern \"C\" double rsqrt(double) noexcept(true);\n";
     project.write("libc/math.h", format!("#pragma once\n{math}"));
-    let shim = "#define rsqrt rsqrt_of_glibc\n#include <math.h>\n#undef rsqrt\n";
+    let shim = include_str!("../../../docs/environment.md").split("```c\n").nth(1).unwrap();
+    let shim = shim.split("```").next().unwrap();
     project
         .write("my shim.h", shim)
         .write("k.cu", "#include <math.h>\n__global__ void k(double* x) { *x = rsqrt(*x); }");

@@ -2,6 +2,7 @@
 
 use super::outline::Outline;
 use super::statements::{Cutter, Statement};
+use super::tokens::Token;
 use std::collections::{HashMap, HashSet};
 
 impl<'a> Outline<'a> {
@@ -22,6 +23,10 @@ impl<'a> Outline<'a> {
                 .iter()
                 .for_each(|name| names.definers.entry(name).or_default().push(index));
         }
+        // Where such a macro is missing, its use does not compile.
+        names
+            .definers
+            .retain(|name, _| !self.macros.get(name).is_some_and(|bodies| is_one_function(bodies)));
         let (mut declare, mut steer) = (Vec::new(), Vec::new());
         for statement in &self.statements {
             if declares(statement) {
@@ -52,6 +57,14 @@ impl<'a> Outline<'a> {
         }
         expansions
     }
+}
+
+/// Whether all of a macro's definitions are the same, and start with a bracket.
+fn is_one_function(bodies: &[Vec<Token>]) -> bool {
+    let spelled =
+        |body: &[Token]| body.iter().map(|token| token.bytes.to_vec()).collect::<Vec<_>>();
+    bodies[0].first().is_some_and(|first| first.is("("))
+        && bodies[1..].iter().all(|body| spelled(body) == spelled(&bodies[0]))
 }
 
 /// Whether a statement may declare something, given these macros.
