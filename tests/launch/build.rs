@@ -7,11 +7,10 @@ fn main() {
     unsafe { std::env::remove_var("WARPSMITH_ARCHS") };
 
     let mut build = Build::new();
-    // Older toolkits lack some of the attributes in hopper.cu.
-    warpsmith_build::cfg(
-        "cuda_13",
-        build.toolkit().is_ok_and(|toolkit| toolkit.version().major >= 13),
-    );
+    // Older toolkits lack some of the attributes in hopper.cu, and the flag for capped.cu.
+    let is_cuda_13 = build.toolkit().is_ok_and(|toolkit| toolkit.version().major >= 13);
+    warpsmith_build::cfg("cuda_13", is_cuda_13);
+    let cap = if is_cuda_13 { "-Xptxas=--maxntid=128" } else { "-DLACKS_THE_FLAG" };
     for registers in [72, 96, 128, 168] {
         build.for_files(&format!("r{registers}.cu"), |file| {
             file.flag(format!("--maxrregcount={registers}"))
@@ -19,7 +18,7 @@ fn main() {
     }
     (build.dir("kernels").archs("75;80;90").flag("-diag-suppress=177"))
         .for_files("hopper.cu", |file| file.min_arch(90))
-        .for_files("capped.cu", |file| file.flag("-Xptxas=--maxntid=128"))
+        .for_files("capped.cu", |file| file.flag(cap))
         .instantiate("math::fill<float, 3>")
         .instantiate("math::fill<double, 3>")
         .instantiate_as("math::fill<__half, 3>", "fill_half")
@@ -30,7 +29,7 @@ fn main() {
         .file("kernels/registers/r96.cu")
         .for_files("r96.cu", |file| file.flag("--maxrregcount=96"))
         .file("kernels/capped.cu")
-        .for_files("capped.cu", |file| file.flag("-Xptxas=--maxntid=128"))
+        .for_files("capped.cu", |file| file.flag(cap))
         .file("kernels/stacks.cu")
         .archs("compute_75")
         .compile("just_in_time");

@@ -143,11 +143,17 @@ mod each_toolkit {
             [(Output::Fatbin, false), (Output::Fatbin, true), (Output::StaticLib, false)]
         {
             let mut build = Build::new();
-            build.output(output).device_link(is_linked).flag("-Xptxas").flag("--maxntid=128");
+            build.output(output).device_link(is_linked);
+            // CUDA 12.0 lacks the flag.
+            let has_flag = crate::support::toolkit().version().major >= 13;
+            if has_flag {
+                build.flag("-Xptxas").flag("--maxntid=128");
+            }
             let outcome = for_two_targets().compile(source, &mut build);
             for variant in &outcome.metadata().modules[0].kernels[0].variants {
                 assert!(
-                    variant.limits.max_threads == Some(128) && variant.limits.stack >= 6000,
+                    variant.limits.max_threads == has_flag.then_some(128)
+                        && variant.limits.stack >= 6000,
                     "{output:?}: {variant:?}"
                 );
             }
