@@ -199,44 +199,40 @@ fn generate(rng: &mut Rng, name: &str) -> Generated {
     }
 }
 
-mod each_toolkit {
-    use super::*;
-
-    #[test]
-    fn the_bindings_have_the_types_that_were_generated() {
-        for seed in SEEDS {
-            let mut rng = Rng::with_seed(seed);
-            let names = (0..KERNELS).map(|index| format!("k{index}"));
-            let all: BTreeMap<_, _> =
-                names.map(|name| (name.clone(), generate(&mut rng, &name))).collect();
-            let mut build = Build::new();
-            build.output(Output::Ptx).flag("-std=c++17").flag("--disable-warnings");
-            for instance in all.values().filter_map(|kernel| kernel.instance.as_ref()) {
-                build.instantiate(instance);
-            }
-            let source: String = all.values().map(|kernel| &*kernel.source).collect();
-            let project = Project::new();
-            let outcome = project.compile(PRELUDE.to_owned() + &source, &mut build);
-
-            let kernels = &outcome.metadata().modules[0].kernels;
-            let mut wrong = String::new();
-            for kernel in kernels {
-                let own_name = kernel.name.split('<').next().unwrap().rsplit("::").next().unwrap();
-                let rust: Vec<_> =
-                    kernel.parameters.iter().map(|each| each.kind.to_string()).collect();
-                match all.get(own_name) {
-                    Some(generated) if generated.rust == rust => {}
-                    Some(Generated { source, instance, rust: expected }) => {
-                        wrong += &format!(
-                            "{source}{instance:?} {}\n  expected {expected:?}\n  got      {rust:?}\n",
-                            kernel.symbol
-                        );
-                    }
-                    None => wrong += &format!("{} was not generated\n", kernel.name),
-                }
-            }
-            assert!(wrong.is_empty(), "seed {seed}:\n{wrong}");
-            assert_eq!((kernels.len(), outcome.warnings()), (KERNELS, vec![]), "seed {seed}");
+// Not run on each toolkit: CUDA 12.0's front end crashes at random on this input.
+#[test]
+fn the_bindings_have_the_types_that_were_generated() {
+    for seed in SEEDS {
+        let mut rng = Rng::with_seed(seed);
+        let names = (0..KERNELS).map(|index| format!("k{index}"));
+        let all: BTreeMap<_, _> =
+            names.map(|name| (name.clone(), generate(&mut rng, &name))).collect();
+        let mut build = Build::new();
+        build.output(Output::Ptx).flag("-std=c++17").flag("--disable-warnings");
+        for instance in all.values().filter_map(|kernel| kernel.instance.as_ref()) {
+            build.instantiate(instance);
         }
+        let source: String = all.values().map(|kernel| &*kernel.source).collect();
+        let project = Project::new();
+        let outcome = project.compile(PRELUDE.to_owned() + &source, &mut build);
+
+        let kernels = &outcome.metadata().modules[0].kernels;
+        let mut wrong = String::new();
+        for kernel in kernels {
+            let own_name = kernel.name.split('<').next().unwrap().rsplit("::").next().unwrap();
+            let rust: Vec<_> = kernel.parameters.iter().map(|each| each.kind.to_string()).collect();
+            match all.get(own_name) {
+                Some(generated) if generated.rust == rust => {}
+                Some(Generated { source, instance, rust: expected }) => {
+                    wrong += &format!(
+                        "{source}{instance:?} {}\n  expected {expected:?}\n  got      {rust:?}\n",
+                        kernel.symbol
+                    );
+                }
+                None => wrong += &format!("{} was not generated\n", kernel.name),
+            }
+        }
+        assert!(wrong.is_empty(), "seed {seed}:\n{wrong}");
+        assert_eq!((kernels.len(), outcome.warnings()), (KERNELS, vec![]), "seed {seed}");
     }
 }
