@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 /// Changes whenever a file does, or a folder's list of names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Stamp {
     /// On Unix the inode's change time, which no tool can set back.
     changed: Duration,

@@ -6,6 +6,7 @@
 use super::entry::{self, RECIPE};
 use crate::util::digest::{Digest, Key};
 use crate::util::error::{Error, Result};
+use crate::util::lists::sort;
 use crate::world::environment::Environment;
 use crate::world::files::create_private;
 use std::path::{Path, PathBuf};
@@ -147,7 +148,7 @@ impl Cache {
 
     fn evict(&self) {
         let mut files = self.files();
-        files.sort_by_key(|(_, _, last_use)| std::cmp::Reverse(*last_use));
+        sort(&mut files, &|(.., one_use), (.., other_use)| other_use.cmp(one_use));
         let mut total = 0;
         for (path, bytes, last_use) in files {
             let is_partial = path.extension().is_some();

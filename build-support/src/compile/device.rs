@@ -11,6 +11,7 @@ use crate::inspect::{ptx, resources};
 use crate::metadata::{self, Module};
 use crate::plan::Unit;
 use crate::util::error::Result;
+use crate::util::lists::sort;
 use std::sync::Arc;
 use warpsmith_arch::{Code, Suffix, Target};
 
@@ -68,7 +69,7 @@ pub(super) fn each_code(
         scheduler.for_each(&codes, |code| finish(Piece::of(&front, *code)))
     })?;
     let mut pieces: Vec<Piece> = per_group.into_iter().flatten().collect();
-    pieces.sort_by_key(|piece| piece.code);
+    sort(&mut pieces, &|a, b| a.code.cmp(&b.code));
     Ok(pieces)
 }
 

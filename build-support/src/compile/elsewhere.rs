@@ -10,7 +10,8 @@ use crate::metadata::Module;
 use crate::plan::Unit;
 use crate::util::digest::Digest;
 use crate::util::error::{ErrorKind, Result};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::util::lists::sort;
+use std::collections::{HashMap, HashSet};
 use warpsmith_arch::Target;
 
 #[derive(Default)]
@@ -26,7 +27,7 @@ impl Elsewhere {
         let mut possible = &unit.possible_targets[..];
         let (mut tried, mut texts) = (unit.targets(), Vec::<Text>::new());
         // By the code that was compiled; `None` where that failed.
-        let mut answers: BTreeMap<Digest, Option<Module>> = BTreeMap::new();
+        let mut answers: HashMap<Digest, Option<Module>> = HashMap::new();
         answers.extend(built.iter().map(|text| (text.fingerprint.code, Some(Module::default()))));
         while !possible.is_empty() {
             let Variation { may_declare_more: worth_compiling, may_include_more: mut new, .. } =
@@ -43,7 +44,7 @@ impl Elsewhere {
 
             let text_of = |target: &Target| texts.iter().find(|text| text.pass.target == *target);
             let mut wanted: Vec<&Text> = worth_compiling.iter().filter_map(text_of).collect();
-            let mut codes: BTreeSet<Digest> = answers.keys().copied().collect();
+            let mut codes: HashSet<Digest> = answers.keys().copied().collect();
             wanted.retain(|text| codes.insert(text.fingerprint.code));
             let ask = |text: &&Text| {
                 Ok((text.fingerprint.code, front_end::declarations(session, unit, text)?))
@@ -57,7 +58,7 @@ impl Elsewhere {
             possible =
                 &possible[..possible.iter().position(|target| target == failed).unwrap_or(0)];
         }
-        texts.sort_by_key(|text| text.pass.target);
+        sort(&mut texts, &|a, b| a.pass.target.cmp(&b.pass.target));
         let parts =
             texts.iter().filter_map(|text| answers.remove(&text.fingerprint.code)?).collect();
         Ok(Self { parts, texts })

@@ -6,6 +6,7 @@ use super::session::Session;
 use crate::metadata::Stage;
 use crate::toolkit::{DryRun, without_overridden};
 use crate::util::error::Result;
+use crate::util::lists::sort;
 use std::path::Path;
 use warpsmith_arch::{Code, Target};
 
@@ -39,12 +40,13 @@ impl<'a> HostSteps<'a> {
                 _ => others.push(&line[..]),
             }
         }
-        others.sort_by_key(|line| match tool_of(line) {
+        let stage = |line: &[String]| match tool_of(line) {
             "cudafe++" => 1,
             "fatbinary" => 2,
             _ if line.iter().any(|arg| arg == "-E") => 0,
             _ => 3,
-        });
+        };
+        sort(&mut others, &|a, b| stage(a).cmp(&stage(b)));
         let [preprocess, translate, pack, compile] = others.try_into().ok()?;
         let stub = value_of(translate, "--stub_file_name")?;
         let of_stub =

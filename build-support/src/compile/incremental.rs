@@ -11,6 +11,7 @@ use crate::inspect::pieces::layout::Layout;
 use crate::inspect::pieces::parts;
 use crate::plan::Unit;
 use crate::util::error::Result;
+use crate::util::lists::sort;
 use crate::util::tabbed::{self, Writer};
 use warpsmith_arch::Code;
 
@@ -41,7 +42,7 @@ pub(super) fn compile(
     let mut pieces = device::each_code(session, unit, texts, Ok)?;
     let mut of_targets: Pieces =
         pieces.iter().map(|piece| (Code::Ptx(piece.code.target()), piece.bytes.clone())).collect();
-    of_targets.sort_by_key(|(code, _)| *code);
+    sort(&mut of_targets, &|(a, _), (b, _)| a.cmp(b));
     of_targets.dedup_by_key(|(code, _)| *code);
     let (made, ptx) = session.runner.scheduler.both(
         || in_parts(session, packer, unit, &pieces),

@@ -19,8 +19,8 @@ const LANDMARKS: [(&str, &str); 5] = [
 pub(super) fn own_files<'a>(
     fingerprints: impl IntoIterator<Item = &'a Fingerprint>,
 ) -> BTreeMap<&'a String, &'a Digest> {
-    let mut files: BTreeMap<_, _> =
-        fingerprints.into_iter().flat_map(|each| &each.inputs[0].files).collect();
+    let mut files = BTreeMap::new();
+    files.extend(fingerprints.into_iter().flat_map(|each| &each.inputs[0].files));
     let folder_of = |path: &'a String| {
         LANDMARKS.iter().find_map(|(folder, landmark)| {
             path.strip_suffix(landmark).filter(|rest| rest.ends_with(folder))

@@ -41,6 +41,7 @@ use crate::metadata::{ImageFile, Module, Part, Product, Step};
 use crate::plan::{Plan, Unit};
 use crate::toolkit::Toolkit;
 use crate::util::error::{Error, Result};
+use crate::util::lists::sort;
 use crate::util::shell::harmless_name;
 use crate::world::World;
 use crate::world::roots::Roots;
@@ -93,7 +94,7 @@ pub(crate) fn run(
     }
     let mut built = made?;
     // Most files share one list of the system's headers.
-    built.inputs.sort_by_key(Arc::as_ptr);
+    sort(&mut built.inputs, &|a, b| Arc::as_ptr(a).cmp(&Arc::as_ptr(b)));
     built.inputs.dedup_by_key(|inputs| Arc::as_ptr(inputs));
     Ok(Built { steps: session.runner.take_steps(), tools: session.compiler.tools.clone(), ..built })
 }

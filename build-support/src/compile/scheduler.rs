@@ -3,6 +3,7 @@
 use super::gate::{Gate, Slot};
 use crate::plan::Unit;
 use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::lists::sort;
 use crate::util::memo::lock;
 use crate::world::World;
 use crate::world::console::Console;
@@ -63,27 +64,8 @@ impl Scheduler {
         items: &'i [T],
         work: impl Fn(&'i T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let work = |item| work(item).map_err(|error| self.fail(error));
-        let Some((first, others)) = items.split_first() else { return Ok(Vec::new()) };
-        thread::scope(|scope| {
-            let mut threads = Vec::new();
-            for item in others {
-                match thread::Builder::new().spawn_scoped(scope, move || work(item)) {
-                    Ok(thread) => threads.push(thread),
-                    Err(cause) => {
-                        let error =
-                            Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}"));
-                        return Err(self.fail(error.help("build with a lower -j")));
-                    }
-                }
-            }
-            let mut results = vec![work(first)?];
-            for thread in threads {
-                results
-                    .push(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-            }
-            Ok(results)
-        })
+        let order: Vec<usize> = (0..items.len()).collect();
+        self.gather(&order, items.len(), &|index| work(&items[index]))
     }
 
     /// Does two things at once.
@@ -92,13 +74,12 @@ impl Scheduler {
         first: impl Fn() -> Result<A> + Sync,
         second: impl Fn() -> Result<B> + Sync,
     ) -> Result<(A, B)> {
-        let work = |is_first: &bool| {
-            Ok(if *is_first { (Some(first()?), None) } else { (None, Some(second()?)) })
-        };
-        match <[_; 2]>::try_from(self.for_each(&[true, false], work)?) {
-            Ok([(Some(a), _), (_, Some(b))]) => Ok((a, b)),
-            _ => unreachable!("`for_each` keeps the order"),
-        }
+        let (a, b) = (Mutex::new(None), Mutex::new(None));
+        self.spread(&[0, 1], 2, &|index| match index {
+            0 => first().map(|result| *lock(&a) = Some(result)),
+            _ => second().map(|result| *lock(&b) = Some(result)),
+        })?;
+        Ok((take(&a), take(&b)))
     }
 
     /// Works on the largest files first.
@@ -108,42 +89,87 @@ impl Scheduler {
         work: impl Fn(&'u Unit) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         let mut order: Vec<usize> = (0..units.len()).collect();
-        order.sort_by_key(|index| std::cmp::Reverse(units[*index].size));
-        let texts = |unit: &Unit| unit.targets().len() as u64;
-        let bytes = |unit: &Unit| texts(unit) * unit.size;
+        sort(&mut order, &|a, b| units[*b].size.cmp(&units[*a].size));
         *lock(&self.unfinished) = (units.iter().map(texts).sum(), units.iter().map(bytes).sum());
-        let done = self.for_each_in_turn(&order, |index| {
-            let unit = &units[*index];
+        self.gather(&order, self.lanes(), &|index| {
+            let unit = &units[index];
             let result = work(unit)?;
             let mut unfinished = lock(&self.unfinished);
             *unfinished = (unfinished.0 - texts(unit), unfinished.1 - bytes(unit));
-            Ok((*index, result))
-        })?;
-        Ok(in_order(done))
+            Ok(result)
+        })
     }
 
-    /// Works on only so many items at once that threads, memory and scratch space stay in proportion
-    /// to the cores.
+    /// Works on only some items at once.
     pub fn for_each_in_turn<T: Sync, R: Send>(
         &self,
         items: &[T],
         work: impl Fn(&T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let next = AtomicUsize::new(0);
-        let lanes = vec![(); items.len().min(2 * self.gate.limit + 2)];
-        let done = self.for_each(&lanes, |()| {
-            let mut mine = Vec::new();
-            loop {
-                let index = next.fetch_add(1, Ordering::Relaxed);
-                let Some(item) = items.get(index) else { return Ok(mine) };
-                mine.push((index, work(item)?));
-            }
+        let order: Vec<usize> = (0..items.len()).collect();
+        self.gather(&order, self.lanes(), &|index| work(&items[index]))
+    }
+
+    /// So many that threads, memory and scratch space stay in proportion to the cores.
+    fn lanes(&self) -> usize {
+        2 * self.gate.limit + 2
+    }
+
+    /// The results by index, whatever the `order` of starting.
+    fn gather<R: Send>(
+        &self,
+        order: &[usize],
+        lanes: usize,
+        work: &(dyn Fn(usize) -> Result<R> + Sync),
+    ) -> Result<Vec<R>> {
+        let results: Vec<_> = order.iter().map(|_| Mutex::new(None)).collect();
+        self.spread(order, lanes, &|index| {
+            work(index).map(|result| *lock(&results[index]) = Some(result))
         })?;
-        Ok(in_order(done.into_iter().flatten().collect()))
+        Ok(results.iter().map(take).collect())
+    }
+
+    /// Not generic, since threads cost rustc much for each type.
+    fn spread(
+        &self,
+        order: &[usize],
+        lanes: usize,
+        work: &(dyn Fn(usize) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let next = AtomicUsize::new(0);
+        let lane = || {
+            while let Some(index) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
+                work(*index).map_err(|error| self.fail(error))?;
+            }
+            Ok(())
+        };
+        thread::scope(|scope| {
+            let mut threads = Vec::new();
+            for _ in 1..lanes.min(order.len()) {
+                threads.push(thread::Builder::new().spawn_scoped(scope, lane).map_err(
+                    |cause| {
+                        let error =
+                            Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}"));
+                        self.fail(error.help("build with a lower -j"))
+                    },
+                )?);
+            }
+            lane()?;
+            threads.into_iter().try_for_each(|thread| {
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
+        })
     }
 }
 
-fn in_order<R>(mut numbered: Vec<(usize, R)>) -> Vec<R> {
-    numbered.sort_by_key(|(index, _)| *index);
-    numbered.into_iter().map(|(_, result)| result).collect()
+fn texts(unit: &Unit) -> u64 {
+    unit.targets().len() as u64
+}
+
+fn bytes(unit: &Unit) -> u64 {
+    texts(unit) * unit.size
+}
+
+fn take<R>(result: &Mutex<Option<R>>) -> R {
+    lock(result).take().expect("work that did not fail left a result")
 }

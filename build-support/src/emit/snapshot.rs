@@ -11,7 +11,7 @@ use crate::util::error::{Error, Result};
 use crate::util::lists::sorted;
 use crate::world::files::write_if_changed;
 use crate::world::roots::Roots;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::{fs, sync::Arc};
 
@@ -127,7 +127,7 @@ fn options_digest(SourceFile { name, module, options, .. }: &SourceFile) -> Dige
 
 /// The inputs that travel with the crate.
 pub(crate) fn own_inputs(inputs: &[Arc<Inputs>], roots: &Roots) -> Vec<(String, Digest)> {
-    let mut installs: BTreeMap<&Path, bool> = BTreeMap::new();
+    let mut installs: HashMap<&Path, bool> = HashMap::new();
     let mut own = Vec::new();
     'files: for path in sorted(inputs.iter().flat_map(|inputs| inputs.files.keys())) {
         if Path::new(path).has_root() {

@@ -67,7 +67,7 @@ impl Watch {
         let absent = self.absent.iter().filter(|path| !is_covered(path)).collect();
         // Apart, since links to absent paths are made anew on each run, and a new link to an
         // existing path looks like a change.
-        for (name, targets) in [("absent", absent), ("awkward", BTreeSet::from_iter(awkward))] {
+        for (name, targets) in [("absent", absent), ("awkward", sorted(awkward))] {
             let folder = links.join(name);
             if targets.is_empty() {
                 continue;
@@ -109,14 +109,14 @@ pub(crate) fn for_a_toolkit(world: &World) {
 /// Cargo reruns a script forever for a watched path that is missing. But in a watched folder it
 /// skips a dangling link, and sees it as new once its target exists.
 #[cfg(unix)]
-fn link_to(targets: &BTreeSet<&PathBuf>, folder: &Path) -> std::io::Result<()> {
+fn link_to(targets: &[&PathBuf], folder: &Path) -> std::io::Result<()> {
     use std::fs;
     let existing = fs::read_dir(folder)
         .into_iter()
         .flatten()
         .flatten()
         .filter_map(|link| fs::read_link(link.path()).ok());
-    if existing.collect::<BTreeSet<_>>().iter().eq(targets.iter().copied())
+    if sorted(existing).iter().eq(targets.iter().copied())
         && targets.iter().all(|target| target.exists())
     {
         return Ok(());
@@ -132,6 +132,6 @@ fn link_to(targets: &BTreeSet<&PathBuf>, folder: &Path) -> std::io::Result<()> {
 }
 
 #[cfg(not(unix))]
-fn link_to(_: &BTreeSet<&PathBuf>, _: &Path) -> std::io::Result<()> {
+fn link_to(_: &[&PathBuf], _: &Path) -> std::io::Result<()> {
     Err(std::io::ErrorKind::Unsupported.into())
 }

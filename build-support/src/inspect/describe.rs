@@ -8,7 +8,7 @@ use super::ptx::{Entry, INSTANCES, Ptx};
 use super::sketches::{Lead, Sketcher};
 use crate::metadata::{Form, Kernel, Module, Parameter, Variant};
 use crate::settings::Instance;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use warpsmith_arch::Code;
 use warpsmith_arch::abi::Param;
 
@@ -41,7 +41,7 @@ pub(crate) fn describe(
     let code = request.code;
     let mut module = Module { codes: vec![code], ..Module::default() };
     let mut warnings = Vec::new();
-    let mut requested: BTreeMap<&str, Vec<&Instance>> = BTreeMap::new();
+    let mut requested: HashMap<&str, Vec<&Instance>> = HashMap::new();
     for global in &ptx.globals {
         if global.symbol.starts_with(INSTANCES) {
             for (symbol, instance) in global.values.iter().zip(request.instances) {

@@ -1,7 +1,7 @@
 //! What `ptxas -v` and `nvlink -v` say that each kernel uses.
 
 use crate::metadata::{Kernel, Variant};
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use warpsmith_arch::Target;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,7 +25,7 @@ impl Usage {
 }
 
 /// Usage by target and symbol. Both tools say which target they mean only if there are several.
-pub(crate) type Report = BTreeMap<(Target, String), Usage>;
+pub(crate) type Report = HashMap<(Target, String), Usage>;
 
 /// Gives a kernel's variants the figures that the report has for them.
 pub(crate) fn apply(report: &Report, kernel: &mut Kernel) {

@@ -5,7 +5,7 @@ use super::model::Module;
 use super::version_2;
 use crate::util::digest::{Digest, Key};
 use crate::util::tabbed::Writer;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 
 type ByName<'a> = BTreeMap<&'a str, Digest>;
 
@@ -16,7 +16,7 @@ pub(crate) fn identities(modules: &[Module]) -> Vec<ByName<'_>> {
         all.push(module.types.iter().map(|(name, own)| (&**name, digest_of(name, own))).collect());
     }
     let distinct =
-        |all: &[ByName]| all.iter().flat_map(ByName::values).collect::<BTreeSet<_>>().len();
+        |all: &[ByName]| all.iter().flat_map(ByName::values).collect::<HashSet<_>>().len();
     // Types may point to each other. So each round takes in one more step, until that parts no more.
     loop {
         let further: Vec<ByName> =

@@ -3,8 +3,8 @@
 use super::boundary::Form;
 use super::model::{Kernel, Module, Variable};
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::lists::listed;
-use std::collections::{BTreeMap, BTreeSet};
+use crate::util::lists::{listed, sort};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use warpsmith_arch::abi::{Param, Scalar};
 
 const ONE_CALL: &str = "one Rust call must suit every target: keep __CUDA_ARCH__ out of parameter types, or use two names";
@@ -14,7 +14,7 @@ const ONE_CALL: &str = "one Rust call must suit every target: keep __CUDA_ARCH__
 pub(crate) fn merge(mut module: Module, parts: Vec<Module>) -> Result<(Module, Vec<String>)> {
     let mut kernels: BTreeMap<String, Kernel> = BTreeMap::new();
     let mut variables: BTreeMap<String, Variable> = BTreeMap::new();
-    let (mut warnings, mut mixed) = (Vec::new(), BTreeSet::new());
+    let (mut warnings, mut mixed) = (Vec::new(), HashSet::new());
     for part in parts {
         module.sketches.extend(part.sketches);
         for kernel in part.kernels {
@@ -52,10 +52,10 @@ pub(crate) fn merge(mut module: Module, parts: Vec<Module>) -> Result<(Module, V
         }
     }
     // A target's machine code and its PTX bring the same.
-    let mut sketched = BTreeSet::new();
+    let mut sketched = HashSet::new();
     module.sketches.retain(|sketch| sketched.insert((sketch.target, sketch.name.clone())));
     let mut kernels: Vec<Kernel> = kernels.into_values().collect();
-    kernels.sort_by(|a, b| a.name.cmp(&b.name));
+    sort(&mut kernels, &|a, b| a.name.cmp(&b.name));
 
     // A C++ kernel whose signature varies looks like overloads that never meet in one image.
     for overloads in kernels.chunk_by(|a, b| a.name == b.name) {
@@ -79,8 +79,8 @@ pub(crate) fn merge(mut module: Module, parts: Vec<Module>) -> Result<(Module, V
 pub(crate) fn add_absent(module: &mut Module, parts: Vec<Module>) -> Vec<String> {
     let mut warnings = Vec::new();
     for part in parts {
-        let in_part: BTreeSet<&str> = part.kernels.iter().map(|kernel| &*kernel.symbol).collect();
-        let mut by_name: BTreeMap<&str, Vec<&Kernel>> = BTreeMap::new();
+        let in_part: HashSet<&str> = part.kernels.iter().map(|kernel| &*kernel.symbol).collect();
+        let mut by_name: HashMap<&str, Vec<&Kernel>> = HashMap::new();
         for kernel in module.kernels.iter().chain(&module.absent) {
             by_name.entry(&kernel.name).or_default().push(kernel);
         }
@@ -121,7 +121,7 @@ pub(crate) fn add_absent(module: &mut Module, parts: Vec<Module>) -> Vec<String>
             }
         }
     }
-    module.absent.sort_by(|a, b| a.name.cmp(&b.name));
+    sort(&mut module.absent, &|a, b| a.name.cmp(&b.name));
     warnings
 }
 

@@ -4,7 +4,7 @@
 use super::model::{ImageFile, Metadata, Part, Stage, Step};
 use super::snapshot;
 use crate::util::tabbed::{self, Fields, Writer};
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::time::Duration;
 
 const MAGIC: &str = "warpsmith-record";
@@ -39,7 +39,7 @@ pub(crate) fn decode(text: &str) -> Result<Metadata, String> {
     };
     let start = rest.find(&format!("\n{}\t", snapshot::MAGIC)).ok_or("it is cut short")?;
     let mut metadata = snapshot::decode(&rest[start..])?;
-    let (mut images, mut parts) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+    let (mut images, mut parts) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
     for (_, kind, mut fields) in tabbed::read(&rest[..start]) {
         match kind {
             "image" => images.extend([read_image(&mut fields).ok_or("it is damaged")?]),

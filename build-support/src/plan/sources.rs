@@ -8,7 +8,7 @@ use crate::util::error::{Error, Result};
 use crate::util::lists::listed;
 use crate::world::console::Console;
 use crate::world::roots::{Roots, as_text};
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -54,7 +54,7 @@ pub(crate) fn gather(settings: &Settings, roots: &Roots, console: &Console) -> R
         settings.excludes.iter().map(|glob| Glob::new(glob)).collect::<Result<Vec<_>>>()?;
     let mut selectors =
         settings.per_file.iter().map(|(glob, _)| Glob::new(glob)).collect::<Result<Vec<_>>>()?;
-    let mut seen = BTreeSet::new();
+    let mut seen = HashSet::new();
     for (path, mut module) in found {
         let name = roots.shorten(&path.to_string_lossy());
         if matches_any(&mut excludes, &name) || !seen.insert(name.clone()) {

@@ -1,6 +1,7 @@
 //! Finding the source files below a folder.
 
 use crate::util::error::{Error, Result};
+use crate::util::lists::sort;
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -36,7 +37,7 @@ pub(super) fn files(root: &Path, extensions: &[&str]) -> Result<Vec<(PathBuf, Ve
             }
         }
     }
-    found.sort();
+    sort(&mut found, &Ord::cmp);
     Ok(found)
 }
 

@@ -2,6 +2,7 @@
 
 use super::installed::Toolkit;
 use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::lists::sort;
 use crate::world::World;
 use crate::world::environment::Environment;
 use crate::world::process::Command;
@@ -229,6 +230,6 @@ fn newest_first(parent: &Path, prefix: &str) -> Vec<PathBuf> {
             found.push((version, entry.path()));
         }
     }
-    found.sort();
+    sort(&mut found, &Ord::cmp);
     found.into_iter().rev().map(|(_, path)| path).collect()
 }

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::{fmt, fs, io, path::Path, str::FromStr};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Digest(pub [u8; 32]);
 
 impl Digest {

@@ -1,15 +1,16 @@
 //! Sorting items into groups, where any two that have a tie in common belong together.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::hash::Hash;
 
 /// The groups of the numbers below `count`, each in order, and ordered by their first.
-pub(crate) fn tied_together<Tie: Ord>(
+pub(crate) fn tied_together<Tie: Eq + Hash>(
     count: usize,
     ties: impl IntoIterator<Item = (usize, Tie)>,
 ) -> Vec<Vec<usize>> {
     // Each item leads to a lower one of its group, or else is its lowest.
     let mut lower: Vec<usize> = (0..count).collect();
-    let mut first_holders = BTreeMap::new();
+    let mut first_holders = HashMap::new();
     for (item, tie) in ties {
         let other = *first_holders.entry(tie).or_insert(item);
         let [a, b] = [item, other].map(|item| lowest(&mut lower, item));

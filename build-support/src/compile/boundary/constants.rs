@@ -8,14 +8,14 @@ use crate::plan::Unit;
 use crate::settings::NamedConstant;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::world::console::Console;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 
 /// For each expression that some file could not evaluate, that file and the reason.
 pub(crate) type Unfound = BTreeMap<String, String>;
 
 /// For each text, the requests and expansions that no text before it settles.
 pub(super) fn to_ask<'a>(texts: impl Iterator<Item = &'a Text>) -> Vec<Vec<(usize, &'a str)>> {
-    let mut asked = BTreeSet::new();
+    let mut asked = HashSet::new();
     let of_text = |text: &'a Text| {
         let mut own: Vec<_> = text.fingerprint.constants.lines().enumerate().collect();
         own.retain(|(request, expansion)| {
@@ -77,7 +77,7 @@ pub(super) fn add(
 
 /// Each request must have a value in some file.
 pub(crate) fn check_all_found(units: &[Unit], modules: &[Module], unfound: &Unfound) -> Result<()> {
-    let found: BTreeSet<&String> =
+    let found: HashSet<&String> =
         modules.iter().flat_map(|module| &module.constants).map(|each| &each.expression).collect();
     let mut requested = units.iter().flat_map(|unit| &unit.constants);
     let Some(NamedConstant { expression, .. }) =

@@ -10,7 +10,7 @@ use crate::inspect::UNDEFINED;
 use crate::metadata::{Module, Sketch};
 use crate::plan::Unit;
 use crate::util::error::{ErrorKind, Result};
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 /// Adds them to the module, given the texts of the `built` targets and of `others`. Returns the
 /// host's text too, if that was needed.
@@ -63,7 +63,7 @@ pub(crate) fn of_device_code(
 
 /// Gives each probe the sketches of its target that differ from all earlier ones.
 fn deal<'a>(sketches: &'a [Sketch], probes: &mut [Probe<'a>], types_may_vary: bool) {
-    let (mut names, mut definitions) = (BTreeSet::new(), BTreeSet::new());
+    let (mut names, mut definitions) = (HashSet::new(), HashSet::new());
     for probe in probes {
         for sketch in sketches.iter().filter(|sketch| sketch.target == probe.text.pass.target) {
             let is_new = match sketch.digest {

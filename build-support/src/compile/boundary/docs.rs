@@ -10,11 +10,11 @@ use crate::inspect::doc_key;
 use crate::metadata::Module;
 use crate::util::bytes;
 use crate::util::digest::{Digest, Key};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
 pub(crate) fn add_docs(module: &mut Module, session: &Session, fingerprints: &[Fingerprint]) {
     // `None` where two declarations of a name say different things.
-    let mut by_name: BTreeMap<String, Option<String>> = BTreeMap::new();
+    let mut by_name: HashMap<String, Option<String>> = HashMap::new();
     for (path, digest) in libraries::own_files(fingerprints) {
         for (name, text) in of_file(session, path, *digest) {
             by_name.entry(name).or_insert(Some(text.clone())).take_if(|known| *known != text);

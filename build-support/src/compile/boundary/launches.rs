@@ -9,6 +9,7 @@ use crate::inspect::scopes;
 use crate::metadata::{Kernel, Module, Variant};
 use crate::plan::Unit;
 use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::lists::sorted;
 use std::collections::{BTreeSet, HashMap};
 use warpsmith_arch::{Limits, Shape, Violation};
 
@@ -23,7 +24,7 @@ pub(super) fn check(
     let may_run = |launch: &&Launch| launch.conditions.is_disjoint(&findings.constant_conditions);
     let launches: Vec<&Launch> = findings.launches.iter().filter(may_run).collect();
     let meanings = meanings(module, &launches);
-    let mut refusals = BTreeSet::new();
+    let mut refusals = Vec::new();
     for launch in launches {
         let meant = meanings.get(&(&*launch.kernel, launch.template_arguments.clone()));
         refusals
@@ -37,7 +38,7 @@ pub(super) fn check(
     let [_, own] = split(session, unit, text)?;
     let offsets = HostCode::of(&own, false).launches;
     let mut lines = Vec::new();
-    for (number, why) in refusals {
+    for (number, why) in sorted(refusals) {
         let place = offsets.get(number).and_then(|offset| position_at(&own, *offset));
         let place = place.map_or(unit.name.clone(), |(file, line)| {
             format!("{}:{line}", session.runner.roots.shorten(&file))

@@ -5,7 +5,7 @@ use crate::inspect::probe::Findings;
 use crate::metadata::{Body, Definition, Form, Module, reachable};
 use crate::plan::Unit;
 use crate::util::error::{Error, ErrorKind, Result};
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use warpsmith_arch::abi::Param;
 
 /// What a text's layouts count for.
@@ -27,7 +27,7 @@ pub(super) fn add(
     answers: &[(&str, Standing, &Findings)],
 ) -> Result<()> {
     let console = &session.runner.world.console;
-    let mut first: BTreeMap<&String, (&str, &Definition)> = BTreeMap::new();
+    let mut first: HashMap<&String, (&str, &Definition)> = HashMap::new();
     for (text, standing, findings) in answers {
         for (name, own) in &findings.types {
             let Some((other_text, other)) = first.get(name).filter(|(_, other)| other.size != 0)

@@ -3,6 +3,7 @@
 use crate::compile::cicc::Task;
 use crate::inspect::pieces::reach::Reach;
 use crate::util::digest::Digest;
+use crate::util::lists::sort;
 
 /// With more text than this for each byte of PTX, reading the C++ twice costs more than an edit saves.
 const MOST_TEXT_PER_BYTE: usize = 10;
@@ -26,7 +27,7 @@ impl Previous {
     pub fn remember(task: &Task, entry: Digest, reach: &Reach, ptx: &[u8], text_bytes: usize) {
         if text_bytes / MOST_TEXT_PER_BYTE <= ptx.len() {
             let mut keys: Vec<_> = reach.kernels.iter().map(|kernel| kernel.key.0).collect();
-            keys.sort_unstable();
+            sort(&mut keys, &Ord::cmp);
             task.session
                 .cache
                 .put(slot(task), &[&entry.0, &Digest::of(ptx).0, keys.as_flattened()]);

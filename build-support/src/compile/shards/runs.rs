@@ -27,7 +27,7 @@ struct Run {
 }
 
 /// What keeps kernels in one run.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, Hash)]
 enum Tie<'a> {
     /// A variable that the host cannot reach. The optimizer believes that it sees every use.
     Variable(&'a str),

@@ -1,6 +1,7 @@
 //! How Rust can lay a struct out as the C++ compiler did.
 
 use crate::metadata::{Body, Definition, Definitions, Field, Form, Handle};
+use crate::util::lists::sort;
 use std::collections::HashMap;
 
 /// Rust's side of one type.
@@ -107,7 +108,7 @@ impl<'a> Layouts<'a> {
                 .ok_or(format!("Rust has no type for its field `{}`", field.name))?;
             fields.push((field, extent));
         }
-        fields.sort_by_key(|(field, _)| field.offset);
+        sort(&mut fields, &|(a, _), (b, _)| a.offset.cmp(&b.offset));
         let has_aligned_part = fields.iter().any(|(_, extent)| extent.asks_alignment);
         let repr = match fields.iter().map(|(_, extent)| extent.align).max().unwrap_or(1) {
             natural if natural < align => Repr::Aligned,

@@ -8,7 +8,7 @@ use super::{docs, names};
 use crate::metadata::{Body, Definition, Form, Handle, Metadata, Module, identities};
 use crate::util::digest::Digest;
 use crate::util::lists::listed;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::fmt::Write;
 use warpsmith_arch::abi::Scalar;
 
@@ -22,7 +22,7 @@ struct File<'a> {
     module: &'a Module,
     layouts: Layouts<'a>,
     /// The Rust path of each of its types.
-    paths: BTreeMap<&'a str, String>,
+    paths: HashMap<&'a str, String>,
 }
 
 /// Spells the forms of one file.
@@ -32,11 +32,11 @@ pub(super) struct Spelling<'t>(&'t File<'t>);
 impl<'a> Types<'a> {
     pub fn of(metadata: &'a Metadata) -> Self {
         let (mut files, mut distinct) = (Vec::new(), Vec::new());
-        let mut numbers: BTreeMap<Digest, usize> = BTreeMap::new();
+        let mut numbers: HashMap<Digest, usize> = HashMap::new();
         for (index, (module, identities)) in
             metadata.modules.iter().zip(identities(&metadata.modules)).enumerate()
         {
-            let mut paths = BTreeMap::new();
+            let mut paths = HashMap::new();
             for (name, identity) in identities {
                 let number = *numbers.entry(identity).or_insert_with(|| {
                     distinct.push((index, name));

@@ -7,7 +7,8 @@ use super::layout::{Kind, Layout};
 use super::reach::Reach;
 use crate::util::bytes;
 use crate::util::digest::Digest;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use crate::util::lists::{sort, sorted};
+use std::collections::{BTreeSet, HashMap};
 
 /// A file with fewer kernels or instructions is left as nvcc wrote it, and never split.
 pub(crate) const FEWEST_KERNELS: usize = 4;
@@ -49,7 +50,7 @@ pub(crate) fn join(reach: &Reach, layouts: &[&Layout], homes: &[usize]) -> Optio
         declarations.add(run, &ranks)?;
     }
     let mut text = [first.header, b"\n"].concat();
-    let prototypes: BTreeSet<&[u8]> = first.kernels().map(|kernel| kernel.prototype).collect();
+    let prototypes = sorted(first.kernels().map(|kernel| kernel.prototype));
     prototypes.iter().for_each(|prototype| text.extend_from_slice(prototype));
     declarations.write(&mut text);
     for kernel in kernels {
@@ -62,13 +63,13 @@ pub(crate) fn join(reach: &Reach, layouts: &[&Layout], homes: &[usize]) -> Optio
 struct Run<'a> {
     layout: &'a Layout<'a>,
     /// For the constants that the compiler numbered, names after their content.
-    new_names: BTreeMap<usize, String>,
+    new_names: HashMap<usize, String>,
     wanted: BTreeSet<usize>,
 }
 
 impl<'a> Run<'a> {
     fn of(layout: &'a Layout<'a>, ranks: &HashMap<&str, usize>) -> Option<Self> {
-        let mut run = Self { layout, new_names: BTreeMap::new(), wanted: BTreeSet::new() };
+        let mut run = Self { layout, new_names: HashMap::new(), wanted: BTreeSet::new() };
         let mut placed = Vec::new();
         for (index, item) in layout.items.iter().enumerate() {
             let is_numbered = item.name.contains('$') || item.name.starts_with("__unnamed_");
@@ -110,7 +111,7 @@ impl<'a> Run<'a> {
 /// All but the kernels.
 #[derive(Default)]
 struct Declarations<'a> {
-    data: BTreeMap<&'a str, Datum<'a>>,
+    data: HashMap<&'a str, Datum<'a>>,
     prototypes: Vec<&'a [u8]>,
     functions: Vec<Vec<u8>>,
 }
@@ -153,7 +154,7 @@ impl<'a> Declarations<'a> {
 
     fn write(mut self, text: &mut Vec<u8>) {
         let mut names: Vec<&str> = self.data.keys().copied().collect();
-        names.sort_by_key(|name| self.data[name].rank);
+        sort(&mut names, &|a, b| (self.data[a].rank, a).cmp(&(self.data[b].rank, b)));
         for name in names {
             self.write_datum(name, text);
         }

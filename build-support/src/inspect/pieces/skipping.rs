@@ -5,7 +5,7 @@
 
 use crate::inspect::cpp::kernels;
 use crate::util::bytes;
-use crate::util::lists::{listed, sorted};
+use crate::util::lists::{listed, sort, sorted};
 
 /// The assembly of a kernel that is skipped. Its operand is the kernel's [`Id`].
 pub(super) const MARK: &str = "\"// warpsmith %0\"";
@@ -39,7 +39,7 @@ impl<'a> Skippable<'a> {
 
     /// The text in which only these kernels have code. No line moves.
     pub fn keeping(&self, mut wanted: Vec<Id>) -> Vec<u8> {
-        wanted.sort_unstable();
+        sort(&mut wanted, &Ord::cmp);
         let table = format!(
             "constexpr unsigned __warpsmith_count = {}, __warpsmith_wanted[] = {{{}}};\n",
             wanted.len(),

@@ -6,6 +6,7 @@ use crate::inspect::cpp::launches::Site;
 use crate::inspect::ptx::CONSTANT;
 use crate::metadata::{Form, Function, Handle, Members, Sketch};
 use crate::util::bytes::words;
+use crate::util::lists::sort;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 use std::ops::Range;
@@ -142,7 +143,7 @@ pub(crate) fn text_with(
         }
     }
     let mut text = [head.as_bytes(), libraries].concat();
-    edits.sort_by_key(|(bytes, _)| bytes.start);
+    sort(&mut edits, &|(a, _), (b, _)| a.start.cmp(&b.start));
     let mut copied = 0;
     for (bytes, replacement) in edits {
         // Else it lies in a part that is gone.
