@@ -16,7 +16,7 @@ pub use crate::world::environment::Environment;
 
 /// What is known about a build.
 pub mod metadata {
-    pub use crate::metadata::{
+    pub use warpsmith_inspect::metadata::{
         Body, Constant, Definition, Definitions, Field, Form, Function, Handle, ImageFile, Kernel,
         Metadata, Module, Parameter, Part, Product, Stage, Step, Value, Variable, Variant,
     };

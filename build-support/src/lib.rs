@@ -26,10 +26,8 @@ mod cache;
 mod compile;
 mod emit;
 mod gpus;
-mod inspect;
 #[doc(hidden)]
 pub mod internal;
-mod metadata;
 mod pipeline;
 mod plan;
 #[cfg(test)]

@@ -1,8 +1,8 @@
 //! One file of the cache: its parts, each after its length, and then a checksum.
 
-use crate::util::digest::{Digest, Key};
 use crate::world::files::create_private;
 use std::{fs, io, path::Path};
+use warpsmith_inspect::util::digest::{Digest, Key};
 
 /// Part of every checksum. Raise the number when the meaning of any entry changes.
 pub(super) const RECIPE: &str = concat!(env!("CARGO_PKG_VERSION"), " 7");

@@ -2,12 +2,12 @@
 
 use super::store::Cache;
 use super::untraced::{Unreported, Untraced};
-use crate::util::digest::{Digest, Key};
 use crate::util::memo::Memo;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
+use warpsmith_inspect::util::digest::{Digest, Key};
 
 /// Changes whenever a file does, or a folder's list of names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,11 +2,11 @@
 //! where a new file would have been read instead.
 
 use super::files::{Files, Stamp};
-use crate::util::digest::Digest;
-use crate::util::tabbed::{self, Writer};
 use crate::world::roots::Roots;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use warpsmith_inspect::util::digest::Digest;
+use warpsmith_inspect::util::tabbed::{self, Writer};
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Inputs {

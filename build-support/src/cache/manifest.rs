@@ -3,10 +3,10 @@
 use super::files::Files;
 use super::inputs::Inputs;
 use super::store::Cache;
-use crate::util::digest::Digest;
 use crate::util::memo::Memo;
 use crate::world::roots::Roots;
 use std::sync::Arc;
+use warpsmith_inspect::util::digest::Digest;
 
 /// Stands for one preprocessed text.
 #[derive(Clone, Debug)]

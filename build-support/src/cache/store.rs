@@ -4,9 +4,7 @@
 //! sees it whole or not at all. No failure here fails a build.
 
 use super::entry::{self, RECIPE};
-use crate::util::digest::{Digest, Key};
 use crate::util::error::{Error, Result};
-use crate::util::lists::sort;
 use crate::world::environment::Environment;
 use crate::world::files::create_private;
 use std::path::{Path, PathBuf};
@@ -14,6 +12,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
+use warpsmith_inspect::util::digest::{Digest, Key};
+use warpsmith_inspect::util::lists::sort;
 
 /// Below the user's folder, so that cleaning never touches files that are not ours.
 const ENTRIES: &str = "warpsmith-entries";

@@ -4,12 +4,12 @@ use super::files::Stamp;
 use super::inputs::Inputs;
 use super::manifest::Manifests;
 use super::untraced::Unreported;
-use crate::inspect::preprocessed::{Lookup, Preprocessed};
-use crate::util::lists::sorted;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf, is_separator};
 use std::time::SystemTime;
+use warpsmith_inspect::preprocessed::{Lookup, Preprocessed};
+use warpsmith_inspect::util::lists::sorted;
 
 /// Headers that nvcc and gcc look for with no `#include`.
 const IMPLICIT_HEADERS: [&str; 2] = ["cuda_runtime.h", "stdc-predef.h"];
@@ -220,11 +220,11 @@ impl Tracer<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::inspect::preprocessed::{escape, parse};
     use crate::world::environment::Environment;
     use crate::world::files::write_if_changed;
     use crate::world::roots::Roots;
     use std::time::Duration;
+    use warpsmith_inspect::preprocessed::{escape, parse};
 
     #[test]
     fn a_header_that_would_hide_another_is_noticed_from_msvcs_output_too() {

@@ -1,8 +1,8 @@
 //! What a file may do that the preprocessor's output leaves no trace of.
 
-use crate::inspect::cpp::tokens::{self, Kind, Token, Tokens};
-use crate::inspect::preprocessed::Lookup;
-use crate::util::bytes;
+use warpsmith_inspect::cpp::tokens::{self, Kind, Token, Tokens};
+use warpsmith_inspect::preprocessed::Lookup;
+use warpsmith_inspect::util::bytes;
 
 const CLOCKS: [&str; 3] = ["__TIME__", "__DATE__", "__TIMESTAMP__"];
 

@@ -5,12 +5,12 @@ use super::compiler::gencode;
 use super::launched;
 use super::runner::Job;
 use super::session::Session;
-use crate::metadata::Stage;
 use crate::plan::Unit;
 use crate::toolkit::Family;
-use crate::util::digest::Digest;
 use crate::util::error::{Error, Result};
 use warpsmith_arch::Code;
+use warpsmith_inspect::metadata::Stage;
+use warpsmith_inspect::util::digest::Digest;
 
 const CUBIN_FILE: &str = "unit.cubin";
 /// About what ptxas assembles in a quarter of a second.

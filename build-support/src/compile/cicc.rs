@@ -8,12 +8,12 @@ use super::session::Session;
 use super::warnings::diagnostics;
 use super::wrapper::SOURCE;
 use super::{instances, launched};
-use crate::metadata::Stage;
 use crate::plan::Unit;
 use crate::util::error::Result;
 use crate::world::process::Command;
 use std::sync::Arc;
 use warpsmith_arch::{Code, Target};
+use warpsmith_inspect::metadata::Stage;
 
 pub(super) const PTX_FILE: &str = "unit.ptx";
 pub(super) const STUB_FILE: &str = "unit.stub.c";

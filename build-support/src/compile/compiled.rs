@@ -1,8 +1,8 @@
 //! What becomes of one source file.
 
 use super::warnings::Warnings;
-use crate::metadata::Module;
 use crate::plan::Unit;
+use warpsmith_inspect::metadata::Module;
 
 /// `Code` is the bytes of an image or object, or the pieces that one is made from.
 pub(super) struct Compiled<Code = Vec<u8>> {

@@ -7,14 +7,14 @@ use crate::plan::Unit;
 use crate::settings::Flags;
 use crate::toolkit::query::QUERY_LIMIT;
 use crate::toolkit::{DryRun, Family, Host, Toolkit};
-use crate::util::digest::{Digest, Key};
 use crate::util::error::{Error, Result};
-use crate::util::lists::sorted;
 use crate::world::environment::Environment;
 use crate::world::process::Command;
 use crate::world::roots::Roots;
 use std::path::PathBuf;
 use warpsmith_arch::Code;
+use warpsmith_inspect::util::digest::{Digest, Key};
+use warpsmith_inspect::util::lists::sorted;
 
 /// Variables that change what nvcc or the host compiler makes.
 const COMPILER_VARIABLES: [&str; 17] = [

@@ -6,14 +6,14 @@ use super::front_end::{self, FrontEnd};
 use super::preprocess::Text;
 use super::session::Session;
 use super::warnings::{Warnings, diagnostics};
-use crate::inspect::cubin::Cubin;
-use crate::inspect::{ptx, resources};
-use crate::metadata::{self, Module};
 use crate::plan::Unit;
-use crate::util::error::Result;
-use crate::util::lists::sort;
+use crate::util::error::{Error, ErrorKind, Result};
 use std::sync::Arc;
 use warpsmith_arch::{Code, Suffix, Target};
+use warpsmith_inspect::cubin::Cubin;
+use warpsmith_inspect::metadata::{self, Module};
+use warpsmith_inspect::util::lists::sort;
+use warpsmith_inspect::{ptx, resources};
 
 /// A cubin or PTX text for each of a file's codes, in their order.
 pub(super) type Pieces = Vec<(Code, Vec<u8>)>;
@@ -83,7 +83,7 @@ pub(super) fn combine(unit: &Unit, finished: Vec<Piece>) -> Result<Compiled<Piec
     let (module, about_variables) = match metadata::merge(empty_module(unit), parts) {
         // No Rust call depends on a library's kernels, so they may differ between targets.
         Err(_) if unit.has_host_code() => (empty_module(unit), Vec::new()),
-        merged => merged?,
+        merged => merged.map_err(|why| Error::new(ErrorKind::Compile, why))?,
     };
     warnings.add(&about_variables.join("\n"), "all targets");
     Ok(Compiled { code: pieces, module, warnings })

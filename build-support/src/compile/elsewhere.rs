@@ -6,13 +6,13 @@ use super::front_end;
 use super::preprocess::{Pass, Text};
 use super::session::Session;
 use super::variation::Variation;
-use crate::metadata::Module;
 use crate::plan::Unit;
-use crate::util::digest::Digest;
 use crate::util::error::{ErrorKind, Result};
-use crate::util::lists::sort;
 use std::collections::{HashMap, HashSet};
 use warpsmith_arch::Target;
+use warpsmith_inspect::metadata::Module;
+use warpsmith_inspect::util::digest::Digest;
+use warpsmith_inspect::util::lists::sort;
 
 #[derive(Default)]
 pub(super) struct Elsewhere {

@@ -1,8 +1,8 @@
 //! Requested constants, as the preprocessor leaves them.
 
 use super::wrapper::{CONSTANT_MARK, INSTANCE_MARK};
-use crate::inspect::cpp::tokens::{self, Kind, Token, Tokens, spelled};
 use crate::plan::Unit;
+use warpsmith_inspect::cpp::tokens::{self, Kind, Token, Tokens, spelled};
 
 /// Cuts them off a preprocessed text, so that no compiled code depends on them. Returns a line for
 /// each, which is empty if the text lacks one of its names.

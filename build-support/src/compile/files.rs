@@ -8,9 +8,9 @@ use super::preprocess::{Pass, Text};
 use super::session::Session;
 use super::warnings::Warnings;
 use crate::cache::Fingerprint;
-use crate::metadata::{self, Module};
 use crate::plan::Unit;
 use crate::util::error::Result;
+use warpsmith_inspect::metadata::{self, Module};
 
 pub(super) struct File<'a, Code = Vec<u8>> {
     pub unit: &'a Unit,

@@ -7,15 +7,15 @@ use super::runner::Job;
 use super::scratch::Scratch;
 use super::session::Session;
 use super::{libraries, shards};
-use crate::inspect::cpp::kernels;
-use crate::inspect::{self, Declarations, Request, ptx, whole};
-use crate::metadata::cached::{decode_module, encode_module};
-use crate::metadata::{Module, Stage};
 use crate::plan::Unit;
 use crate::toolkit::REINSTALL;
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::lists::listed;
 use warpsmith_arch::{Code, Target};
+use warpsmith_inspect::cpp::kernels;
+use warpsmith_inspect::metadata::cached::{decode_module, encode_module};
+use warpsmith_inspect::metadata::{Module, Stage};
+use warpsmith_inspect::util::lists::listed;
+use warpsmith_inspect::{self as inspect, Declarations, Request, ptx, whole};
 
 #[derive(Default)]
 pub(super) struct FrontEnd {
@@ -136,7 +136,8 @@ fn read(
     let is_system_header =
         |path: &str| libraries::is_system_header(session, &text.fingerprint, path);
     let code = Code::Ptx(text.pass.target);
-    let request = Request { instances: &unit.instances, code, is_system_header: &is_system_header };
+    let aliases: Vec<_> = unit.instances.iter().map(|each| each.rust_name.as_deref()).collect();
+    let request = Request { aliases: &aliases, code, is_system_header: &is_system_header };
     let (module, warnings) = inspect::describe(&parsed, &declarations, &request);
     Ok(FrontEnd { ptx: bytes, module, warnings: warnings.join("\n"), ..FrontEnd::default() })
 }

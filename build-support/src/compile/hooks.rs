@@ -5,10 +5,10 @@
 
 use super::runner::Job;
 use super::session::Session;
-use crate::metadata::Stage;
 use crate::plan::Unit;
-use crate::util::bytes;
 use crate::util::error::Result;
+use warpsmith_inspect::metadata::Stage;
+use warpsmith_inspect::util::bytes;
 
 const SOURCE: &str = include_str!("hooks.cpp");
 const SOURCE_FILE: &str = "hooks.cpp";

@@ -3,12 +3,12 @@
 use super::cicc::{EMBEDDED_FILE, STUB_FILE};
 use super::runner::Job;
 use super::session::Session;
-use crate::metadata::Stage;
 use crate::toolkit::{DryRun, without_overridden};
 use crate::util::error::Result;
-use crate::util::lists::sort;
 use std::path::Path;
 use warpsmith_arch::{Code, Target};
+use warpsmith_inspect::metadata::Stage;
+use warpsmith_inspect::util::lists::sort;
 
 const MAKES_MODULE_ID: &str = "--gen_module_id_file";
 

@@ -7,13 +7,13 @@ use super::keys::Keys;
 use super::packer::Packer;
 use super::preprocess::Text;
 use super::session::Session;
-use crate::inspect::pieces::layout::Layout;
-use crate::inspect::pieces::parts;
 use crate::plan::Unit;
 use crate::util::error::Result;
-use crate::util::lists::sort;
-use crate::util::tabbed::{self, Writer};
 use warpsmith_arch::Code;
+use warpsmith_inspect::pieces::layout::Layout;
+use warpsmith_inspect::pieces::parts;
+use warpsmith_inspect::util::lists::sort;
+use warpsmith_inspect::util::tabbed::{self, Writer};
 
 pub(super) struct Images {
     /// The whole file's PTX, for loaders other than the bindings.

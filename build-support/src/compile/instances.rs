@@ -2,10 +2,10 @@
 
 use super::wrapper::INSTANCE_MARK;
 use crate::cache::Fingerprint;
-use crate::inspect::cpp::{kernels, tokens};
 use crate::plan::Unit;
 use crate::util::error::{Error, Result};
 use std::collections::HashSet;
+use warpsmith_inspect::cpp::{kernels, tokens};
 
 /// Cuts out the requests for templates that a preprocessed text does not declare, and says which
 /// are left.

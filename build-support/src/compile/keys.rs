@@ -8,10 +8,10 @@ use super::preprocess::Text;
 use super::session::Session;
 use super::warnings::Warnings;
 use crate::cache::Cache;
-use crate::metadata::cached::{decode_module, encode_module};
 use crate::plan::Unit;
-use crate::util::digest::{Digest, Key};
 use std::collections::BTreeSet;
+use warpsmith_inspect::metadata::cached::{decode_module, encode_module};
+use warpsmith_inspect::util::digest::{Digest, Key};
 
 pub(super) struct Keys<'a> {
     pub by_code: Digest,

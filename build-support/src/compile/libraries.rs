@@ -2,8 +2,8 @@
 
 use super::session::Session;
 use crate::cache::Fingerprint;
-use crate::util::digest::Digest;
 use std::collections::BTreeMap;
+use warpsmith_inspect::util::digest::Digest;
 
 /// The folder of each header library, and a file by which a copy of it is known. They are large, and
 /// their kernels are templates, so they are not read for what a user wrote.

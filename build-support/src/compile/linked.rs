@@ -5,12 +5,12 @@ use super::files::File;
 use super::linker::{Format, Input, Linker, SUBJECT};
 use super::packer::Packer;
 use super::session::Session;
-use crate::inspect::cubin::Cubin;
-use crate::inspect::resources::{self, Report};
-use crate::metadata::Kernel;
 use crate::util::error::Result;
-use crate::util::lists::sorted;
 use warpsmith_arch::Code;
+use warpsmith_inspect::cubin::Cubin;
+use warpsmith_inspect::metadata::Kernel;
+use warpsmith_inspect::resources::{self, Report};
+use warpsmith_inspect::util::lists::sorted;
 
 /// The fat binary of all files.
 pub(super) fn fatbin(session: &Session, files: &mut [File<Pieces>]) -> Result<Vec<u8>> {

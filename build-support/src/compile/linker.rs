@@ -4,15 +4,15 @@ use super::compiler::gencode;
 use super::runner::Job;
 use super::session::Session;
 use super::warnings::{Warnings, diagnostics};
-use crate::inspect::resources::{self, Report};
-use crate::metadata::Stage;
 use crate::plan::Unit;
 use crate::settings::Flags;
-use crate::util::digest::Digest;
 use crate::util::error::Result;
-use crate::util::lists::listed;
 use crate::util::shell::harmless_name;
 use warpsmith_arch::Code;
+use warpsmith_inspect::metadata::Stage;
+use warpsmith_inspect::resources::{self, Report};
+use warpsmith_inspect::util::digest::Digest;
+use warpsmith_inspect::util::lists::listed;
 
 /// Stands in for a file's name in messages.
 pub(super) const SUBJECT: &str = "the device code";

@@ -10,10 +10,10 @@ use super::runner::Job;
 use super::session::Session;
 use super::warnings::{Warnings, diagnostics};
 use super::wrapper::C_SOURCE;
-use crate::inspect::cpp::tokens::Tokens;
-use crate::metadata::Stage;
 use crate::plan::Unit;
 use crate::util::error::{Error, ErrorKind, Result};
+use warpsmith_inspect::cpp::tokens::Tokens;
+use warpsmith_inspect::metadata::Stage;
 
 pub(super) fn compile<'a>(session: &Session, unit: &'a Unit) -> Result<File<'a>> {
     let as_cuda = |advice: Option<&str>| -> Result<File<'a>> {

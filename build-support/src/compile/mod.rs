@@ -37,11 +37,9 @@ mod warnings;
 mod wrapper;
 
 use crate::cache::Inputs;
-use crate::metadata::{ImageFile, Module, Part, Product, Step};
 use crate::plan::{Plan, Unit};
 use crate::toolkit::Toolkit;
 use crate::util::error::{Error, Result};
-use crate::util::lists::sort;
 use crate::util::shell::harmless_name;
 use crate::world::World;
 use crate::world::roots::Roots;
@@ -52,6 +50,8 @@ use preprocess::Text;
 use session::Session;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use warpsmith_inspect::metadata::{ImageFile, Module, Part, Product, Step};
+use warpsmith_inspect::util::lists::sort;
 
 #[derive(Default)]
 pub(crate) struct Built {

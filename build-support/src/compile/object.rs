@@ -11,15 +11,15 @@ use super::session::Session;
 use super::warnings::{Warnings, diagnostics};
 use super::wrapper::{self, SOURCE};
 use super::{device, hooks};
-use crate::inspect::cubin::Cubin;
-use crate::inspect::{describe_by_symbols, ptx, resources};
-use crate::metadata::{self, Module, Stage};
 use crate::plan::Unit;
 use crate::toolkit::{DryRun, Family};
 use crate::util::error::Result;
-use crate::util::lists::{listed, sorted};
 use crate::world::process::Command;
 use warpsmith_arch::Code;
+use warpsmith_inspect::cubin::Cubin;
+use warpsmith_inspect::metadata::{self, Module, Stage};
+use warpsmith_inspect::util::lists::{listed, sorted};
+use warpsmith_inspect::{describe_by_symbols, ptx, resources};
 
 pub(super) const OBJECT_FILE: &str = "unit.o";
 

@@ -3,13 +3,13 @@
 use super::compiler::gencode;
 use super::runner::Job;
 use super::session::Session;
-use crate::metadata::Stage;
 use crate::settings::Flags;
-use crate::util::digest::Digest;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::memo::Memo;
 use crate::world::process::Command;
 use warpsmith_arch::Code;
+use warpsmith_inspect::metadata::Stage;
+use warpsmith_inspect::util::digest::Digest;
 
 const FATBIN_FILE: &str = "unit.fatbin";
 

@@ -7,16 +7,16 @@ use super::session::Session;
 use super::wrapper::{self, FIRST_HEADER, RESPONSE_FILE, SOURCE};
 use super::{expansions, instances};
 use crate::cache::{Fingerprint, Inputs, Traced, Tracer};
-use crate::inspect::positions::Positions;
-use crate::inspect::preprocessed::{self, Preprocessed};
-use crate::metadata::Stage;
 use crate::plan::Unit;
 use crate::settings::Preprocessing;
-use crate::util::digest::{Digest, Key};
 use crate::util::error::{Error, ErrorKind, Result};
 use std::sync::Arc;
 use std::time::SystemTime;
 use warpsmith_arch::{Code, Target};
+use warpsmith_inspect::metadata::Stage;
+use warpsmith_inspect::positions::Positions;
+use warpsmith_inspect::preprocessed::{self, Preprocessed};
+use warpsmith_inspect::util::digest::{Digest, Key};
 
 /// nvcc takes this extension as CUDA that needs no preprocessing.
 pub(super) const TEXT_FILE: &str = "unit.cup";

@@ -5,11 +5,9 @@ use super::launcher::Launcher;
 use super::scheduler::Scheduler;
 use super::scratch::Scratch;
 use super::warnings::diagnostics;
-use crate::metadata::{Stage, Step};
 use crate::toolkit::{Toolkit, advice, blames_the_code, ran_out_of_memory};
 use crate::util::encoding::refuse_wide_encoding;
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::lists::sorted;
 use crate::util::memo::lock;
 use crate::world::World;
 use crate::world::console::Line;
@@ -19,6 +17,8 @@ use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{io, thread};
+use warpsmith_inspect::metadata::{Stage, Step};
+use warpsmith_inspect::util::lists::sorted;
 
 /// On a full disk several tools stop writing and exit with 0. The disk is then still full.
 const ROOM_AFTER_SUCCESS: usize = 16 << 10;

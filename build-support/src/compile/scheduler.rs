@@ -3,7 +3,6 @@
 use super::gate::{Gate, Slot};
 use crate::plan::Unit;
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::lists::sort;
 use crate::util::memo::lock;
 use crate::world::World;
 use crate::world::console::Console;
@@ -11,6 +10,7 @@ use crate::world::process::Group;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::thread;
+use warpsmith_inspect::util::lists::sort;
 
 pub(super) struct Scheduler {
     gate: Gate,

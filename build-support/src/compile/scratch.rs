@@ -1,6 +1,5 @@
 //! Temporary folders in which nvcc sees only short, relative, harmless names.
 
-use crate::inspect::whole::is_whole;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::shell::upsets_a_shell;
 use crate::world::files::create_private;
@@ -8,6 +7,7 @@ use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use warpsmith_inspect::whole::is_whole;
 
 /// A folder that is removed when this is dropped.
 #[derive(Debug)]

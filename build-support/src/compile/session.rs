@@ -7,12 +7,12 @@ use super::shortcuts::Shortcuts;
 use crate::cache::{Cache, Manifests};
 use crate::plan::Plan;
 use crate::toolkit::Toolkit;
-use crate::util::digest::Digest;
 use crate::util::error::Result;
 use crate::world::World;
 use crate::world::process::Command;
 use crate::world::roots::Roots;
 use std::path::Path;
+use warpsmith_inspect::util::digest::Digest;
 
 pub(super) struct Session<'a> {
     pub compiler: Compiler<'a>,

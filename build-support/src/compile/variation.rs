@@ -3,12 +3,12 @@
 use super::libraries;
 use super::preprocess::Text;
 use super::session::Session;
-use crate::inspect::conditionals::{Conditionals, SIGNS};
 use crate::plan::Unit;
 use crate::settings::Preprocessing;
-use crate::util::bytes;
-use crate::util::digest::{Digest, Key};
 use warpsmith_arch::Target;
+use warpsmith_inspect::conditionals::{Conditionals, SIGNS};
+use warpsmith_inspect::util::bytes;
+use warpsmith_inspect::util::digest::{Digest, Key};
 
 #[derive(Default)]
 pub(super) struct Variation {

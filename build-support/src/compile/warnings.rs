@@ -1,8 +1,8 @@
 //! The compiler's warnings, gathered across targets.
 
-use crate::inspect::{preprocessed, resources};
-use crate::util::tabbed::{self, Writer};
 use crate::world::console::Console;
+use warpsmith_inspect::util::tabbed::{self, Writer};
+use warpsmith_inspect::{preprocessed, resources};
 
 /// A tool's output without the reports that were asked for.
 pub(super) fn diagnostics(output: &str) -> String {

@@ -1,12 +1,12 @@
 //! The files through which a user's paths and macros reach the compiler untouched by a shell:
 //! a source that includes the real one, and a response file for the host's preprocessor.
 
-use crate::inspect::ptx::INSTANCES;
 use crate::plan::Unit;
 use crate::settings::Preprocessing;
 use crate::toolkit::Family;
 use crate::util::error::{Error, Result};
 use crate::world::roots::as_text;
+use warpsmith_inspect::ptx::INSTANCES;
 
 pub(super) const SOURCE: &str = "unit.cu";
 /// The same text, under the name by which nvcc knows C.

@@ -8,7 +8,6 @@ pub mod snapshot;
 pub mod watch;
 
 use crate::compile::Image;
-use crate::metadata::{Metadata, Product};
 use crate::plan::hook_prefix;
 use crate::settings::CudaRuntime;
 use crate::toolkit::{Platform, Toolkit};
@@ -18,6 +17,7 @@ use crate::world::console::Console;
 use crate::world::files::write_if_changed;
 use library::Library;
 use out_dir::BuildFolder;
+use warpsmith_inspect::metadata::{Metadata, Product};
 
 /// Puts compiled code where the crate will find it.
 pub(crate) fn deliver(

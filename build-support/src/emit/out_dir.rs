@@ -4,12 +4,12 @@
 //! makes. Each build therefore also sets a variable for the crate. Cargo keeps those of the
 //! script's last run alone, and reports them in its `build-script-executed` message.
 
-use crate::metadata::{Metadata, record, snapshot};
 use crate::util::error::{Error, Result};
 use crate::world::console::{Console, Line};
 use crate::world::files::write_if_changed;
 use std::fs;
 use std::path::{Path, PathBuf};
+use warpsmith_inspect::metadata::{Metadata, record, snapshot};
 
 /// The generated Rust, which `include_kernels!` reads.
 const BINDINGS_FILE: &str = "bindings.rs";

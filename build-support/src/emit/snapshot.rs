@@ -1,19 +1,19 @@
 //! Committed metadata, from which bindings are made where there is no toolkit.
 
 use crate::cache::Inputs;
-use crate::metadata::{Metadata, snapshot};
 use crate::plan::{SourceFile, Sources};
 use crate::settings::{Output, Settings};
-use crate::util::bytes;
-use crate::util::digest::{Digest, Key};
 use crate::util::encoding::wide_encoding;
 use crate::util::error::{Error, Result};
-use crate::util::lists::sorted;
 use crate::world::files::write_if_changed;
 use crate::world::roots::Roots;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::{fs, sync::Arc};
+use warpsmith_inspect::metadata::{Metadata, snapshot};
+use warpsmith_inspect::util::bytes;
+use warpsmith_inspect::util::digest::{Digest, Key};
+use warpsmith_inspect::util::lists::sorted;
 
 pub(crate) const UPDATE_VARIABLE: &str = "WARPSMITH_UPDATE_SNAPSHOT";
 const UPDATE_HELP: &str =

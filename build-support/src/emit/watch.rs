@@ -1,13 +1,13 @@
 //! Telling Cargo when to run the script again: whenever it must, and never when nothing changed.
 
 use crate::cache::Inputs;
-use crate::util::lists::sorted;
 use crate::world::World;
 use crate::world::console::Line;
 use crate::world::roots::Roots;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use warpsmith_inspect::util::lists::sorted;
 
 #[derive(Default)]
 pub(crate) struct Watch {

@@ -8,7 +8,6 @@ use crate::emit::out_dir::BuildFolder;
 use crate::emit::snapshot::{self, Snapshot, UPDATE_VARIABLE};
 use crate::emit::watch::{self, Watch};
 use crate::gpus::Gpus;
-use crate::metadata::Metadata;
 use crate::plan::{self, Planner, Sources};
 use crate::settings::Settings;
 use crate::targets::{Origin, Targets};
@@ -18,6 +17,7 @@ use crate::world::World;
 use crate::world::console::Line;
 use crate::world::roots::Roots;
 use basis::Basis;
+use warpsmith_inspect::metadata::Metadata;
 
 pub(crate) fn choose_targets(settings: &Settings, world: &World, gpus: &Gpus) -> Result<Targets> {
     match Basis::of(settings, world)? {

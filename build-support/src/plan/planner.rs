@@ -1,21 +1,22 @@
 //! Deciding everything about a build, before any file is compiled.
 
 use super::headers;
+use super::product;
 use super::sources::{SourceFile, Sources};
 use super::unit::Unit;
 use crate::gpus::Gpus;
-use crate::metadata::Product;
 use crate::settings::{FileOptions, Flags, NamedConstant, Settings};
 use crate::targets::{self, Origin, Site, Targets};
 use crate::toolkit::{Host, Platform, Toolkit};
-use crate::util::digest::Key;
 use crate::util::error::{Error, Result};
-use crate::util::lists::{listed, sorted};
 use crate::world::World;
 use crate::world::environment::Environment;
 use crate::world::roots::Roots;
 use std::collections::HashMap;
 use warpsmith_arch::{Code, CudaVersion, Suffix};
+use warpsmith_inspect::metadata::Product;
+use warpsmith_inspect::util::digest::Key;
+use warpsmith_inspect::util::lists::{listed, sorted};
 
 pub(crate) struct Plan {
     pub product: Product,
@@ -45,7 +46,7 @@ impl<'a> Planner<'a> {
         world: &'a World,
         gpus: &Gpus,
     ) -> Result<Self> {
-        let product = Product::of(settings);
+        let product = product::of(settings);
         let (platform, all_ptx) = (Platform::of(&world.env), product == Product::PtxTexts);
         let site = Site { world, toolkit, gpus, platform, all_ptx };
         let chosen = targets::choose(settings.archs.as_deref(), &site)?;
@@ -79,12 +80,12 @@ impl<'a> Planner<'a> {
                 is_strict: options.strict == Some(true),
                 hooks: self.product.is_library().then(|| hook_prefix(name, &self.world.env)),
                 tag: self.tag_for(name, file),
-                image_file: self.product.image_file(index, &file.name),
+                image_file: product::image_file(self.product, index, &file.name),
             });
         }
         units.iter().try_for_each(check_recorded_paths)?;
         units.iter().try_for_each(check_constant_names)?;
-        if self.product.links_device_code() {
+        if product::links_device_code(self.product) {
             self.align_for_linking(&mut units, sources)?;
         }
         Ok(Plan {
@@ -121,7 +122,7 @@ impl<'a> Planner<'a> {
                 ));
             }
         }
-        for name in self.product.defines() {
+        for name in product::defines(self.product) {
             options.define(name, None);
         }
         Ok(options)
@@ -129,7 +130,7 @@ impl<'a> Planner<'a> {
 
     fn tag_for(&self, build_name: &str, file: &SourceFile) -> String {
         let mut owner = Vec::new();
-        if self.product.meets_a_linker() {
+        if product::meets_a_linker(self.product) {
             owner.extend([self.world.env.cargo("CARGO_PKG_NAME").unwrap_or_default(), build_name]);
         }
         Key::new("tag").with_all(owner).with(&file.name).finish().to_string()[..16].to_owned()
@@ -177,7 +178,7 @@ impl<'a> Planner<'a> {
         for missing in flags.include_dirs().filter(|folder| !folder.is_dir()) {
             console.warn(format!("the include folder {} does not exist", missing.display()));
         }
-        if self.product.links_device_code() {
+        if product::links_device_code(self.product) {
             flags.nvcc.push("-rdc=true".into());
         }
         // These releases would warn, for every file, of the 70 that `portable` asks for.

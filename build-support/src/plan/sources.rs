@@ -1,17 +1,17 @@
 //! Which files a build has, and the options of each.
 
+use super::product;
 use super::walk;
-use crate::metadata::Product;
 use crate::settings::{FileOptions, Settings, Source};
 use crate::util::encoding::refuse_wide_encoding;
 use crate::util::error::{Error, Result};
-use crate::util::lists::listed;
 use crate::world::console::Console;
 use crate::world::roots::{Roots, as_text};
 use std::collections::HashSet;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use warpsmith_inspect::util::lists::listed;
 
 pub(crate) struct SourceFile {
     pub path: PathBuf,
@@ -33,7 +33,7 @@ pub(crate) fn gather(settings: &Settings, roots: &Roots, console: &Console) -> R
     let (mut found, mut skipped) = (Vec::new(), Vec::new());
     // Only a library has a use for host code, which is then easily thought to be in it.
     let extensions: &[&str] =
-        if Product::of(settings).is_library() { &["cu", "c", "cc", "cpp", "cxx"] } else { &["cu"] };
+        if product::of(settings).is_library() { &["cu", "c", "cc", "cpp", "cxx"] } else { &["cu"] };
     for source in &settings.sources {
         match source {
             Source::File(path) => found.push((roots.resolve(path), Vec::new())),

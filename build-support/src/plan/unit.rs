@@ -1,9 +1,9 @@
 //! One source file, with everything decided.
 
 use crate::settings::{Flags, Instance, NamedConstant};
-use crate::util::lists::sorted;
 use std::path::PathBuf;
 use warpsmith_arch::{Code, Target};
+use warpsmith_inspect::util::lists::sorted;
 
 #[derive(Debug)]
 pub(crate) struct Unit {

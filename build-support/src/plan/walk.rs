@@ -1,10 +1,10 @@
 //! Finding the source files below a folder.
 
 use crate::util::error::{Error, Result};
-use crate::util::lists::sort;
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
+use warpsmith_inspect::util::lists::sort;
 
 /// Each file with one of the extensions, with the names of the folders between `root` and it, in order of path.
 ///

@@ -2,11 +2,11 @@
 
 use super::{REQUEST, damaged, damaged_text, for_seeds};
 use crate::emit::bindings;
-use crate::inspect::cpp::comments;
-use crate::inspect::probe::{Dialect, HostCode, Question, text_with};
-use crate::inspect::{self, Declarations, ptx};
-use crate::metadata::{cached, snapshot};
 use crate::world::console::Console;
+use warpsmith_inspect::cpp::comments;
+use warpsmith_inspect::metadata::{cached, snapshot};
+use warpsmith_inspect::probe::{Dialect, HostCode, Question, text_with};
+use warpsmith_inspect::{self as inspect, Declarations, ptx};
 
 const HOST_CODE: &str = r#"namespace a::b {
 /// One.

@@ -1,11 +1,11 @@
 //! The tokenizer, the scanners that rest on it, and the reader of mangled names.
 
 use super::{damaged, damaged_text, for_seeds};
-use crate::inspect::conditionals::Conditionals;
-use crate::inspect::cpp::tokens::{self, Kind, Tokens};
-use crate::inspect::cpp::{kernels, mangled};
-use crate::inspect::preprocessed;
 use fastrand::Rng;
+use warpsmith_inspect::conditionals::Conditionals;
+use warpsmith_inspect::cpp::tokens::{self, Kind, Tokens};
+use warpsmith_inspect::cpp::{kernels, mangled};
+use warpsmith_inspect::preprocessed;
 
 /// Each is one token, and many have something in them that looks like the start of another.
 const TOKENS: [(Kind, &str); 26] = [

@@ -5,18 +5,18 @@ mod cpp;
 
 use crate::emit::bindings;
 use crate::gpus::{Gpu, smi};
-use crate::inspect::cpp::kernels;
-use crate::inspect::{self, Declarations, Request, preprocessed, ptx, resources};
-use crate::metadata::{record, snapshot};
 use crate::toolkit::{DryRun, query};
-use crate::util::tabbed;
 use fastrand::Rng;
 use std::collections::BTreeSet;
 use warpsmith_arch::{Code, ComputeCapability, KernelLimits, Suffix, Target};
+use warpsmith_inspect::cpp::kernels;
+use warpsmith_inspect::metadata::{record, snapshot};
+use warpsmith_inspect::util::tabbed;
+use warpsmith_inspect::{self as inspect, Declarations, Request, preprocessed, ptx, resources};
 
 const SM_80: Target = Target::new(80, Suffix::Plain);
 const REQUEST: Request =
-    Request { instances: &[], code: Code::Ptx(SM_80), is_system_header: &|_| false };
+    Request { aliases: &[], code: Code::Ptx(SM_80), is_system_header: &|_| false };
 const SNAPSHOT: &str = include_str!("../../tests/machine/fixtures/version-1.snapshot");
 const AWKWARD: [&str; 24] = [
     "\n",
@@ -238,11 +238,11 @@ fn gpu_rows_read_back_and_survive_damage() {
 fn answers_of_nvcc_survive_damage() {
     let sample = "Cuda compilation tools, release 12.9, V12.9.86\nsm_90\nsm_100\nsm_75\n\
                   #$ INCLUDES=\"-I/a b/include\"\n#$ PATH=/a:/b\n#$ ptxas -m64 \"x.ptx\"\n";
-    assert_eq!(query::parse_version(sample).unwrap().to_string(), "12.9");
+    assert_eq!(ptx::parse_version(sample).unwrap().to_string(), "12.9");
     assert_eq!(DryRun::parse(sample).include_dirs(), [std::path::Path::new("/a b/include")]);
     for_seeds(|rng| {
         let text = damaged_text(rng, sample);
-        assert!(query::parse_version(&text).is_none() || text.contains("release"));
+        assert!(ptx::parse_version(&text).is_none() || text.contains("release"));
         assert!(query::parse_capabilities(&text).is_sorted());
         let run = DryRun::parse(&text);
         assert!(run.include_dirs().len() <= 1 && run.args_of("cicc").is_none());

@@ -1,8 +1,8 @@
 //! The targets of a build, and where they came from.
 
-use crate::util::lists::{listed, sorted};
 use std::fmt;
 use warpsmith_arch::{Code, ComputeCapability};
+use warpsmith_inspect::util::lists::{listed, sorted};
 
 /// The targets of a build, from [`Build::targets`](crate::Build::targets). It prints as
 /// `sm_80, sm_90, compute_90`.

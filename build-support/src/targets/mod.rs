@@ -11,9 +11,9 @@ pub(crate) use narrow::{narrow, possible};
 pub(crate) use native::Site;
 
 use crate::util::error::Result;
-use crate::util::lists::sorted;
 use list::Resolver;
 use warpsmith_arch::{Code, Dialect, parse_target_list};
+use warpsmith_inspect::util::lists::sorted;
 
 /// The first source that is set wins. GPUs are probed only if no list is given, or it says `native`.
 pub(crate) fn choose(from_script: Option<&str>, site: &Site) -> Result<Targets> {

@@ -1,10 +1,10 @@
 //! Remedies for failures whose own message misleads.
 
 use super::platform::Platform;
-use crate::util::bytes::words;
 use crate::world::environment::Environment;
 use crate::world::process::Finished;
 use warpsmith_arch::CudaVersion;
+use warpsmith_inspect::util::bytes::words;
 
 pub(crate) const REINSTALL: &str = "install all parts from one release, into an empty folder: \
     `cargo warpsmith toolkit install`, or pip's `cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.*`";

@@ -1,9 +1,9 @@
 //! What `nvcc --dryrun` says that it would do.
 
-use crate::util::bytes::is_word_char;
 use crate::util::shell::split_arguments;
 use crate::world::process::Command;
 use std::path::{Path, PathBuf};
+use warpsmith_inspect::util::bytes::is_word_char;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct DryRun {

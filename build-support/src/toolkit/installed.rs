@@ -2,13 +2,14 @@
 
 use super::layout::{self, Layout, find_tool};
 use super::platform::Platform;
-use super::query::{self, parse_capabilities, parse_version};
+use super::query::{self, parse_capabilities};
 use crate::world::environment::Environment;
 use crate::world::process::Command;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 use warpsmith_arch::{ComputeCapability, CudaVersion, Suffix, Target};
+use warpsmith_inspect::ptx::parse_version;
 
 const OLDEST: CudaVersion = CudaVersion::new(12, 0);
 

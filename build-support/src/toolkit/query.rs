@@ -1,10 +1,10 @@
 //! Asking nvcc about itself, and reading its answers.
 
-use crate::util::lists::sorted;
 use crate::world::environment::Environment;
 use crate::world::process::{Command, Finished};
 use std::{io, path::Path, time::Duration};
-use warpsmith_arch::{ComputeCapability, CudaVersion};
+use warpsmith_arch::ComputeCapability;
+use warpsmith_inspect::util::lists::sorted;
 
 /// Generous, for a first start from a slow network drive.
 pub(crate) const QUERY_LIMIT: Duration = Duration::from_secs(120);
@@ -29,13 +29,6 @@ pub(super) fn ask(nvcc: &Path, args: &[&str], env: &Environment) -> io::Result<F
         }
     }
     command.ask(env, QUERY_LIMIT)
-}
-
-/// Reads the `release 12.9,` that nvcc prints, and that heads every PTX file.
-pub(crate) fn parse_version(banner: &str) -> Option<CudaVersion> {
-    let (_, rest) = banner.split_once(", release ")?;
-    let mut numbers = rest.split(|c: char| !c.is_ascii_digit()).map(str::parse);
-    Some(CudaVersion::new(numbers.next()?.ok()?, numbers.next()?.ok()?))
 }
 
 pub(crate) fn parse_capabilities(listing: &str) -> Vec<ComputeCapability> {

@@ -9,8 +9,14 @@ use warpsmith_build::internal::{Context, Environment};
 
 const RUNTIME_PATH: &str = "path = \"../warpsmith\"";
 const BUILD_PATH: &str = "path = \"../warpsmith/build-support\"";
-const PUBLIC_CRATES: [&str; 5] =
-    ["warpsmith-arch", "warpsmith-build", "warpsmith-macros", "warpsmith", "cargo-warpsmith"];
+const PUBLIC_CRATES: [&str; 6] = [
+    "warpsmith-arch",
+    "warpsmith-inspect",
+    "warpsmith-build",
+    "warpsmith-macros",
+    "warpsmith",
+    "cargo-warpsmith",
+];
 
 /// The README's code block that has this text.
 fn block(marker: &str) -> &'static str {

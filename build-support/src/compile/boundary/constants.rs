@@ -2,13 +2,13 @@
 
 use crate::compile::expansions::is_literal;
 use crate::compile::preprocess::Text;
-use crate::inspect::probe::Findings;
-use crate::metadata::{Constant, Module, Value};
 use crate::plan::Unit;
 use crate::settings::NamedConstant;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::world::console::Console;
 use std::collections::{BTreeMap, HashSet};
+use warpsmith_inspect::metadata::{Constant, Module, Value};
+use warpsmith_inspect::probe::Findings;
 
 /// For each expression that some file could not evaluate, that file and the reason.
 pub(crate) type Unfound = BTreeMap<String, String>;

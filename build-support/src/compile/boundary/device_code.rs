@@ -6,11 +6,11 @@ use super::types::{self, Standing};
 use crate::compile::preprocess::{Pass, Text};
 use crate::compile::session::Session;
 use crate::compile::variation::Variation;
-use crate::inspect::UNDEFINED;
-use crate::metadata::{Module, Sketch};
 use crate::plan::Unit;
 use crate::util::error::{ErrorKind, Result};
 use std::collections::HashSet;
+use warpsmith_inspect::UNDEFINED;
+use warpsmith_inspect::metadata::{Module, Sketch};
 
 /// Adds them to the module, given the texts of the `built` targets and of `others`. Returns the
 /// host's text too, if that was needed.

@@ -5,12 +5,12 @@
 use crate::cache::Fingerprint;
 use crate::compile::libraries;
 use crate::compile::session::Session;
-use crate::inspect::cpp::comments;
-use crate::inspect::doc_key;
-use crate::metadata::Module;
-use crate::util::bytes;
-use crate::util::digest::{Digest, Key};
 use std::collections::{BTreeSet, HashMap};
+use warpsmith_inspect::cpp::comments;
+use warpsmith_inspect::doc_key;
+use warpsmith_inspect::metadata::Module;
+use warpsmith_inspect::util::bytes;
+use warpsmith_inspect::util::digest::{Digest, Key};
 
 pub(crate) fn add_docs(module: &mut Module, session: &Session, fingerprints: &[Fingerprint]) {
     // `None` where two declarations of a name say different things.

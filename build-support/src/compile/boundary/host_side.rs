@@ -7,10 +7,10 @@ use super::types::{self, Standing};
 use crate::compile::preprocess::{Pass, Text};
 use crate::compile::session::Session;
 use crate::compile::variation::Variation;
-use crate::inspect::probe::Findings;
-use crate::metadata::Module;
 use crate::plan::Unit;
 use crate::util::error::{ErrorKind, Result};
+use warpsmith_inspect::metadata::Module;
+use warpsmith_inspect::probe::Findings;
 
 /// What can be asked while the file's object is being compiled.
 pub(crate) struct HostSide {

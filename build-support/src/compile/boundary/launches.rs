@@ -3,15 +3,15 @@
 use super::probe::split;
 use crate::compile::preprocess::Text;
 use crate::compile::session::Session;
-use crate::inspect::preprocessed::position_at;
-use crate::inspect::probe::{Findings, HostCode, Launch, arguments_of_kernel};
-use crate::inspect::scopes;
-use crate::metadata::{Kernel, Module, Variant};
 use crate::plan::Unit;
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::lists::sorted;
 use std::collections::{BTreeSet, HashMap};
 use warpsmith_arch::{Limits, Shape, Violation};
+use warpsmith_inspect::metadata::{Kernel, Module, Variant};
+use warpsmith_inspect::preprocessed::position_at;
+use warpsmith_inspect::probe::{Findings, HostCode, Launch, arguments_of_kernel};
+use warpsmith_inspect::scopes;
+use warpsmith_inspect::util::lists::sorted;
 
 /// `text` is the host's, from which the findings are.
 pub(super) fn check(

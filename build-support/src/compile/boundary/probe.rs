@@ -9,15 +9,15 @@ use crate::compile::libraries;
 use crate::compile::preprocess::{TEXT_FILE, Text};
 use crate::compile::runner::Job;
 use crate::compile::session::Session;
-use crate::inspect::probe::{
-    Answers, Dialect, Findings, HostCode, Question, blamed, expression_as_cpp, text_with,
-};
-use crate::inspect::{Declarations, preprocessed, ptx};
-use crate::metadata::{Sketch, Stage};
 use crate::plan::Unit;
 use crate::toolkit::Family;
-use crate::util::digest::Digest;
 use crate::util::error::Result;
+use warpsmith_inspect::metadata::{Sketch, Stage};
+use warpsmith_inspect::probe::{
+    Answers, Dialect, Findings, HostCode, Question, blamed, expression_as_cpp, text_with,
+};
+use warpsmith_inspect::util::digest::Digest;
+use warpsmith_inspect::{Declarations, preprocessed, ptx};
 
 /// Each follows one more pointer to a type that device code never looks into, or drops questions.
 const MOST_RUNS: usize = 16;

@@ -1,12 +1,12 @@
 //! Joining the layouts that several texts gave, and keeping only the forms that they bear out.
 
 use crate::compile::session::Session;
-use crate::inspect::probe::Findings;
-use crate::metadata::{Body, Definition, Form, Module, reachable};
 use crate::plan::Unit;
 use crate::util::error::{Error, ErrorKind, Result};
 use std::collections::HashMap;
 use warpsmith_arch::abi::Param;
+use warpsmith_inspect::metadata::{Body, Definition, Form, Module, reachable};
+use warpsmith_inspect::probe::Findings;
 
 /// What a text's layouts count for.
 #[derive(Clone, Copy, PartialEq)]

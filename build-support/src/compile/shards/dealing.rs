@@ -1,7 +1,7 @@
 //! Which kernels go into which run. These guesses decide only how long a build takes.
 
-use crate::inspect::pieces::reach::Kernel;
 use std::cmp::Reverse;
+use warpsmith_inspect::pieces::reach::Kernel;
 
 /// Below both of these, a text is unlikely to pay for the run that shows its kernels.
 const FEWEST_OWN_BYTES: usize = 24 << 10;

@@ -10,17 +10,17 @@ mod runs;
 use super::cicc::{DEVICE_FILE, Task, Translation};
 use super::libraries;
 use super::preprocess::TEXT_FILE;
-use crate::inspect::pieces::joining::{self, FEWEST_KERNELS};
-use crate::inspect::pieces::layout::Layout;
-use crate::inspect::pieces::optimizer;
-use crate::inspect::pieces::reach::Reach;
-use crate::inspect::pieces::skipping::Skippable;
-use crate::inspect::preprocessed;
 use crate::toolkit::Family;
-use crate::util::digest::Digest;
 use crate::util::error::Result;
 use previous::Previous;
 use std::cell::LazyCell;
+use warpsmith_inspect::pieces::joining::{self, FEWEST_KERNELS};
+use warpsmith_inspect::pieces::layout::Layout;
+use warpsmith_inspect::pieces::optimizer;
+use warpsmith_inspect::pieces::reach::Reach;
+use warpsmith_inspect::pieces::skipping::Skippable;
+use warpsmith_inspect::preprocessed;
+use warpsmith_inspect::util::digest::Digest;
 
 /// `entry` is the key under which the caller will cache the PTX, as the first part.
 pub(super) fn translate(task: &Task, entry: Digest) -> Result<Translation> {

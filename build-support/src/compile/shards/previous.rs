@@ -1,9 +1,9 @@
 //! The last PTX of a file for one target, with the key of each kernel in it.
 
 use crate::compile::cicc::Task;
-use crate::inspect::pieces::reach::Reach;
-use crate::util::digest::Digest;
-use crate::util::lists::sort;
+use warpsmith_inspect::pieces::reach::Reach;
+use warpsmith_inspect::util::digest::Digest;
+use warpsmith_inspect::util::lists::sort;
 
 /// With more text than this for each byte of PTX, reading the C++ twice costs more than an edit saves.
 const MOST_TEXT_PER_BYTE: usize = 10;

@@ -5,16 +5,16 @@ use super::previous::Previous;
 use crate::compile::cicc::{DEVICE_FILE, PTX_FILE, Task, Translation, warnings_in};
 use crate::compile::preprocess::TEXT_FILE;
 use crate::compile::scratch::Scratch;
-use crate::inspect::pieces::joining::{self, FEWEST_KERNELS};
-use crate::inspect::pieces::layout::Layout;
-use crate::inspect::pieces::optimizer;
-use crate::inspect::pieces::reach::{Kernel, Reach};
-use crate::inspect::pieces::skipping::{Id, Skippable, without_tests};
-use crate::util::digest::Digest;
 use crate::util::error::Result;
-use crate::util::groups::tied_together;
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use warpsmith_inspect::pieces::joining::{self, FEWEST_KERNELS};
+use warpsmith_inspect::pieces::layout::Layout;
+use warpsmith_inspect::pieces::optimizer;
+use warpsmith_inspect::pieces::reach::{Kernel, Reach};
+use warpsmith_inspect::pieces::skipping::{Id, Skippable, without_tests};
+use warpsmith_inspect::util::digest::Digest;
+use warpsmith_inspect::util::groups::tied_together;
 
 /// The places of the survey's PTX and of the previous one, ahead of the shards'.
 const SURVEY: usize = 0;

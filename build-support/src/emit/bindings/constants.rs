@@ -2,8 +2,8 @@
 
 use super::tree::Tree;
 use super::{docs, names};
-use crate::metadata::{Constant, Module, Value};
 use std::fmt::Write;
+use warpsmith_inspect::metadata::{Constant, Module, Value};
 
 pub(super) fn add(file: &mut Tree, module: &Module) {
     for Constant { name, expression, value } in &module.constants {

@@ -1,9 +1,9 @@
 //! The documentation of generated items.
 
-use crate::inspect::doc_key;
-use crate::metadata::{Kernel, Module, Variable, Variant};
-use crate::util::lists::listed;
 use warpsmith_arch::Limits;
+use warpsmith_inspect::doc_key;
+use warpsmith_inspect::metadata::{Kernel, Module, Variable, Variant};
+use warpsmith_inspect::util::lists::listed;
 
 pub(super) fn of_file(module: &Module) -> String {
     format!(

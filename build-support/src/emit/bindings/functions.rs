@@ -4,12 +4,12 @@
 use super::tree::Tree;
 use super::types::Spelling;
 use super::{docs, names};
-use crate::metadata::{Form, Function, Handle, Metadata, Module};
-use crate::util::lists::listed;
 use crate::world::console::Console;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use warpsmith_arch::abi::Scalar;
+use warpsmith_inspect::metadata::{Form, Function, Handle, Metadata, Module};
+use warpsmith_inspect::util::lists::listed;
 
 /// The names by which a `void*` or a 64-bit integer is taken for a stream.
 const STREAM_NAMES: [&str; 6] =

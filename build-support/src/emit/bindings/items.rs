@@ -3,10 +3,10 @@
 use super::tree::{Constant, Tree};
 use super::types::{Spelling, element_type};
 use super::{docs, names};
-use crate::metadata::{Kernel, Module, Parameter, Product, Variable};
 use crate::util::error::Result;
 use std::collections::HashMap;
 use warpsmith_arch::abi::Param;
+use warpsmith_inspect::metadata::{Kernel, Module, Parameter, Product, Variable};
 
 /// Kernels with more parameters are `Kernel<Dynamic>`, checked at run time.
 const MOST_TYPED_PARAMETERS: usize = 64;

@@ -1,8 +1,8 @@
 //! How Rust can lay a struct out as the C++ compiler did.
 
-use crate::metadata::{Body, Definition, Definitions, Field, Form, Handle};
-use crate::util::lists::sort;
 use std::collections::HashMap;
+use warpsmith_inspect::metadata::{Body, Definition, Definitions, Field, Form, Handle};
+use warpsmith_inspect::util::lists::sort;
 
 /// Rust's side of one type.
 #[derive(Clone, Debug)]

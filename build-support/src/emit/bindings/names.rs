@@ -1,11 +1,11 @@
 //! Rust names for files, namespaces, kernels, variables and types.
 
-use crate::inspect::scopes;
-use crate::metadata::Kernel;
-use crate::util::bytes::words;
-use crate::util::digest::Digest;
 use crate::util::identifiers::{WITHOUT_RAW_FORM, is_keyword};
 use std::collections::BTreeSet;
+use warpsmith_inspect::metadata::Kernel;
+use warpsmith_inspect::scopes;
+use warpsmith_inspect::util::bytes::words;
+use warpsmith_inspect::util::digest::Digest;
 
 /// The items that every file's module has.
 const TAKEN: [&str; 4] = ["get", "IMAGE", "KERNELS", "PTX"];

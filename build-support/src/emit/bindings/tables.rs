@@ -1,11 +1,13 @@
 //! The private statics of one file, which the run time and the launch checks read.
 
 use super::types::Spelling;
-use crate::metadata::{Form, Kernel, Metadata, Module, Parameter, Part, Product, Variant};
-use crate::util::lists::listed;
 use std::collections::HashMap;
 use warpsmith_arch::abi::{self, Column};
 use warpsmith_arch::{Code, CudaVersion, KernelLimits, Limits};
+use warpsmith_inspect::metadata::{
+    Form, Kernel, Metadata, Module, Parameter, Part, Product, Variant,
+};
+use warpsmith_inspect::util::lists::listed;
 
 /// For each image, the index of the module that embeds it.
 #[derive(Default)]

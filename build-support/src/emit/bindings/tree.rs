@@ -1,10 +1,10 @@
 //! The generated modules, in which no two things may get one name.
 
 use super::{docs, names};
-use crate::metadata::Module;
 use crate::util::error::{Error, Result};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+use warpsmith_inspect::metadata::Module;
 
 #[derive(Default)]
 pub(super) struct Tree {

@@ -5,12 +5,12 @@
 use super::layout::{Layout, Layouts, Repr, Slot};
 use super::tree::Tree;
 use super::{docs, names};
-use crate::metadata::{Body, Definition, Form, Handle, Metadata, Module, identities};
-use crate::util::digest::Digest;
-use crate::util::lists::listed;
 use std::collections::HashMap;
 use std::fmt::Write;
 use warpsmith_arch::abi::Scalar;
+use warpsmith_inspect::metadata::{Body, Definition, Form, Handle, Metadata, Module, identities};
+use warpsmith_inspect::util::digest::Digest;
+use warpsmith_inspect::util::lists::listed;
 
 pub(super) struct Types<'a> {
     files: Vec<File<'a>>,

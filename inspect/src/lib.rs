@@ -1,0 +1,31 @@
+//! Reading the CUDA compiler's input and output. Nothing here starts a process.
+//!
+//! This is a part of `warpsmith-build`, which pins its exact version, and no public interface.
+#![allow(missing_docs, reason = "no public interface")]
+
+pub mod conditionals;
+pub mod cpp;
+pub mod cubin;
+mod describe;
+mod elf;
+mod forms;
+mod front_end;
+mod handles;
+pub mod metadata;
+mod names;
+mod needs;
+mod passing;
+pub mod pieces;
+pub mod positions;
+pub mod preprocessed;
+pub mod probe;
+pub mod ptx;
+pub mod resources;
+mod sketches;
+pub mod util;
+pub mod whole;
+
+pub use describe::{Request, describe, describe_by_symbols};
+pub use front_end::Declarations;
+pub use names::{doc_key, scopes};
+pub use sketches::UNDEFINED;

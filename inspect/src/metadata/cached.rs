@@ -1,0 +1,59 @@
+//! One module as the cache holds it: a snapshot's records, and the sketches of its types. Entries
+//! need no version, since the cache's keys have one.
+
+use super::boundary::{Members, Sketch};
+use super::model::Module;
+use super::version_1;
+use super::version_2::{self, Reader, handle_name, handle_named};
+use crate::util::tabbed::{self, Fields, Writer};
+
+pub fn encode_module(module: &Module) -> Vec<u8> {
+    let mut out = Writer::default();
+    version_2::write_module(&mut out, module);
+    for Sketch { name, through, target, digest, members } in &module.sketches {
+        let (parent, member) = through.clone().unwrap_or_default();
+        out.record("sketch").texts([name, &parent, &member]).value(target).value(digest);
+        match members {
+            Members::Unseen => {}
+            Members::Unspellable(reason) => drop(out.texts(["unspellable", reason])),
+            Members::Named(members) => {
+                out.text("named");
+                for (name, handle) in members {
+                    out.texts([name.as_str(), handle.map_or("", handle_name)]);
+                }
+            }
+        }
+    }
+    out.finish().into_bytes()
+}
+
+pub fn decode_module(bytes: &[u8]) -> Option<Module> {
+    let (mut modules, mut reader) = (Vec::<Module>::new(), Reader::default());
+    for (_, kind, fields) in tabbed::read(std::str::from_utf8(bytes).ok()?) {
+        match kind {
+            "sketch" => modules.last_mut()?.sketches.push(read_sketch(fields)?),
+            _ => reader.record(&mut modules, kind, fields)?,
+        }
+    }
+    let mut module = modules.pop()?;
+    version_1::finish_module(&mut module);
+    Some(module)
+}
+
+fn read_sketch(mut fields: Fields) -> Option<Sketch> {
+    let (name, parent, member) = (fields.text()?, fields.text()?, fields.text()?);
+    let (target, digest) = (fields.value()?, fields.value()?);
+    let members = match fields.text().as_deref() {
+        None => Members::Unseen,
+        Some("unspellable") => Members::Unspellable(fields.text()?),
+        Some(_) => {
+            let mut members = Vec::new();
+            while let Some(name) = fields.text() {
+                members.push((name, handle_named(&fields.text()?)));
+            }
+            Members::Named(members)
+        }
+    };
+    let through = if parent.is_empty() { None } else { Some((parent, member)) };
+    Some(Sketch { name, through, target, digest, members })
+}

@@ -1,0 +1,49 @@
+//! From linker symbols to C++ names.
+
+use crate::cpp::tokens::Tokens;
+use cpp_demangle::{DemangleOptions, Symbol};
+
+/// With namespaces and template arguments. `None` if the symbol is not mangled.
+pub(crate) fn demangle(symbol: &str) -> Option<String> {
+    let symbol = without_static_prefix(symbol);
+    if !symbol.starts_with("_Z") {
+        return None;
+    }
+    let options = DemangleOptions::new().no_return_type().no_params();
+    let name = Symbol::new(symbol).ok()?.demangle_with_options(&options).ok()?;
+    Some(name.replace("(anonymous namespace)::", ""))
+}
+
+/// With `-rdc`, a static `name` becomes `__nv_static_N_`, N characters, `_` and `name`.
+pub(crate) fn without_static_prefix(symbol: &str) -> &str {
+    let stripped = symbol.strip_prefix("__nv_static_").and_then(|rest| {
+        let (length, rest) = rest.split_once('_')?;
+        rest.get(length.parse::<usize>().ok()?.checked_add(1)?..)
+    });
+    stripped.unwrap_or(symbol)
+}
+
+/// The namespaces of a demangled name, and then the rest of it.
+pub fn scopes(name: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    let (mut depth, mut start) = (0_usize, 0);
+    for token in Tokens::new(name.as_bytes()) {
+        match token.bytes {
+            b"(" | b"<" | b"[" | b"{" => depth += 1,
+            b")" | b">" | b"]" | b"}" => depth = depth.saturating_sub(1),
+            b"::" if depth == 0 => {
+                parts.push(&name[start..token.start]);
+                start = token.end();
+            }
+            _ => {}
+        }
+    }
+    parts.push(&name[start..]);
+    parts
+}
+
+/// A name without its template arguments, as the comment on its template has it.
+pub fn doc_key(name: &str) -> String {
+    let parts = scopes(name).into_iter().filter(|part| !part.starts_with("_INTERNAL_"));
+    parts.map(|part| part.split('<').next().unwrap_or(part)).collect::<Vec<_>>().join("::")
+}

@@ -1,0 +1,219 @@
+//! The C++ that asks each question.
+
+use crate::cpp::guards::Condition;
+use crate::cpp::kernels;
+use crate::cpp::launches::Site;
+use crate::metadata::{Form, Function, Handle, Members, Sketch};
+use crate::ptx::CONSTANT;
+use crate::util::bytes::words;
+use crate::util::lists::sort;
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Write;
+use std::ops::Range;
+
+/// The templates that questions use. It is not preprocessed, so it can have no comments:
+///
+/// | Template | Gives |
+/// |---|---|
+/// | `__ws_class` | A struct whose name a function hides, since `name::` looks only for types |
+/// | `__ws_core` | A type without its pointers, arrays and qualifiers |
+/// | `__ws_about` | A type, and the underlying type of its core if that is an enum |
+/// | `__ws_layout` | Size, alignment and triviality, unless the type is incomplete |
+/// | `define` | A use that makes the front end write the type's definition into its C |
+const PRELUDE: &str = include_str!("prelude.cu");
+/// With a question's index, the file that the compiler's errors about it show.
+const PLACE: &str = "__ws_question_";
+/// Stands for a size that is no constant.
+pub(super) const NOT_CONSTANT: u64 = u64::MAX;
+
+#[derive(Clone)]
+pub enum Question {
+    Layout(Sketch),
+    /// With its index among the file's requests, and its macros expanded.
+    Constant(usize, String),
+    Function(HostFunction),
+    /// With its number among the file's launches.
+    Launch(usize, Site),
+    /// Whether a part of it is constant.
+    Condition(usize, Condition),
+    /// Has no answer, but lets launches tell their templates' values: integers, or from C++17 any.
+    Values {
+        of_any_type: bool,
+    },
+}
+
+#[derive(Clone)]
+pub struct HostFunction {
+    pub name: String,
+    pub qualified: String,
+    /// Its parameters, as they are written.
+    pub declarations: String,
+    pub returns_size: bool,
+    /// Each one's name, and whether it is spelled as a handle or with `size_t`.
+    pub parameters: Vec<(String, Option<Handle>, bool)>,
+}
+
+/// Some bytes of a text, and what takes their place.
+pub type Edit = (Range<usize>, String);
+
+/// How the preprocessed text spells CUDA's attributes.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    pub device: &'static str,
+    pub global: &'static str,
+    /// Keeps a function that nothing calls.
+    pub used: &'static str,
+}
+
+impl HostFunction {
+    pub fn signature(&self, result: &str) -> String {
+        format!("{result} {}({})", self.name, self.declarations)
+    }
+
+    /// What is known of it without the compiler.
+    pub fn unread(&self) -> Function {
+        Function {
+            name: self.name.clone(),
+            qualified: self.qualified.clone(),
+            signature: self.signature("?"),
+            result: Form::Unknown,
+            parameters: Vec::new(),
+        }
+    }
+}
+
+/// `libraries`, and then `own` with these edits and questions. Kernels lose
+/// their bodies.
+pub fn text_with(
+    [libraries, own]: [&[u8]; 2],
+    edits: &[Edit],
+    questions: &[Question],
+    dialect: Dialect,
+) -> Vec<u8> {
+    let Dialect { device, global, used } = dialect;
+    let mut head =
+        PRELUDE.replace("@device", device).replace("@global", global).replace("@used", used);
+    let (mut tail, mut edits, spellings) = (String::new(), edits.to_vec(), spellings(questions));
+    for (index, question) in questions.iter().enumerate() {
+        let place = format!("\n# 1 \"{PLACE}{index}\"\n");
+        let answer =
+            |parts: &str| format!("template {device} void __ws_answer<{index}, {parts}>();");
+        let mut wrap = |bytes: &Range<usize>, parts: String| {
+            let mention = format!("(void)__ws_answer_of_host<{index}, {parts}>");
+            edits.push((bytes.start..bytes.start, format!("({place}{mention},\n# 1 \"host\"\n")));
+            edits.push((bytes.end..bytes.end, ")".into()));
+        };
+        match question {
+            Question::Layout(sketch) => {
+                if let Some(spelling) = spellings.get(&*sketch.name) {
+                    tail += &(place + &answer(&layout_parts(sketch, spelling)));
+                }
+            }
+            Question::Constant(_, expression) => {
+                let name = format!("__ws_constant_{index}");
+                let parts =
+                    format!("__ws_about<decltype({name})>, __ws_number<__ws_whole({name})>");
+                let _ = write!(
+                    tail,
+                    "{place}constexpr auto {name} = ({expression});\n{}\n\
+                     extern \"C\" {{ {device} double {CONSTANT}{index} = (double){name}; }}",
+                    answer(&parts)
+                );
+            }
+            Question::Function(function) => {
+                tail += &(place
+                    + &answer(&format!("decltype(__ws_signature(&::{}))", function.qualified)));
+            }
+            Question::Launch(_, site) => wrap(&site.grid, launch_parts(site)),
+            Question::Condition(_, condition) => {
+                let tests =
+                    condition.operands.iter().map(|each| format!("__builtin_constant_p(({each}))"));
+                wrap(
+                    &condition.bytes,
+                    format!("__ws_number<({})>", tests.collect::<Vec<_>>().join(" || ")),
+                );
+            }
+            Question::Values { of_any_type } => {
+                let kind = if *of_any_type { "auto" } else { "long long" };
+                let _ = writeln!(
+                    head,
+                    "{place}template <{kind} V> __ws_number<(unsigned long long)V> __ws_argument();"
+                );
+            }
+        }
+    }
+    let mut text = [head.as_bytes(), libraries].concat();
+    sort(&mut edits, &|(a, _), (b, _)| a.start.cmp(&b.start));
+    let mut copied = 0;
+    for (bytes, replacement) in edits {
+        // Else it lies in a part that is gone.
+        if let Some(kept) = own.get(copied..bytes.start) {
+            text.extend([kept, replacement.as_bytes()].concat());
+            copied = bytes.end;
+        }
+    }
+    text.extend_from_slice(&own[copied..]);
+    [kernels::without_bodies(&text), tail.into_bytes(), b"\n".to_vec()].concat()
+}
+
+/// How C++ names each type that is asked about. A lambda's and a function's own have no name.
+fn spellings(questions: &[Question]) -> HashMap<&str, String> {
+    let by_name =
+        |name: &str| (!name.contains('{') && !name.contains("()::")).then(|| format!("::{name}"));
+    let mut spellings: HashMap<&str, String> = HashMap::new();
+    for question in questions {
+        let Question::Layout(Sketch { name, through, members, .. }) = question else { continue };
+        let spelling = match (through, members) {
+            (Some((parent, member)), _) => (spellings.get(&**parent).cloned().or(by_name(parent)))
+                .map(|parent| format!("__ws_core<decltype({parent}::{member})>::type")),
+            // It may be an enum.
+            (None, Members::Unseen) => by_name(name),
+            (None, _) => by_name(name).map(|name| format!("__ws_class<int {name}::*>::type")),
+        };
+        spellings.extend(spelling.map(|spelling| (&**name, spelling)));
+    }
+    spellings
+}
+
+fn layout_parts(sketch: &Sketch, spelling: &str) -> String {
+    let mut parts = format!("__ws_about< {spelling}>, __ws_layout< {spelling}>::type");
+    if let Members::Named(members) = &sketch.members {
+        for (member, _) in members {
+            let _ = write!(
+                parts,
+                ",\n__ws_about<decltype({spelling}::{member})>, __ws_number<__builtin_offsetof({spelling}, {member})>"
+            );
+        }
+    }
+    parts
+}
+
+fn launch_parts(site: &Site) -> String {
+    let argument = |argument| format!("decltype(__ws_argument< {argument} >())");
+    let arguments: Vec<String> = site.template_arguments.iter().map(argument).collect();
+    let mut parts = format!("__ws_list<{}>", arguments.join(", "));
+    for size in &site.sizes {
+        let _ = match size {
+            Some(size) => write!(
+                parts,
+                ", __ws_number<(__builtin_constant_p(({size})) ? (unsigned long long)({size}) : {NOT_CONSTANT}ull)>"
+            ),
+            None => write!(parts, ", __ws_number<{NOT_CONSTANT}ull>"),
+        };
+    }
+    parts
+}
+
+/// The questions that the compiler's errors name, each with the first such error.
+pub fn blamed(said: &str) -> BTreeMap<usize, &str> {
+    let (mut blamed, mut error) = (BTreeMap::new(), "");
+    for line in said.lines() {
+        if let Some((_, message)) = line.split_once(": error") {
+            error = message.split_once(": ").map_or(message, |(_, text)| text);
+        }
+        for index in words(line).filter_map(|word| word.strip_prefix(PLACE)?.parse().ok()) {
+            blamed.entry(index).or_insert(error);
+        }
+    }
+    blamed
+}
