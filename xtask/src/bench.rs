@@ -103,13 +103,14 @@ fn compile_the_build_crate(workspace: &Workspace, rounds: u32) -> Result<()> {
             run(workspace.cargo_in(&folder).args(["fetch", "--quiet"]))?;
             let target = folder.join("target");
             let _ = fs::remove_dir_all(&target);
-            // As for a registry's crates, which Cargo never compiles incrementally.
+            // As for a registry's crates, which Cargo neither lints nor compiles incrementally.
             samples.push(timed(
                 workspace
                     .cargo_in(&folder)
                     .args(["build", "--quiet", "--target-dir"])
                     .arg(target)
-                    .env("CARGO_INCREMENTAL", "0"),
+                    .env("CARGO_INCREMENTAL", "0")
+                    .env("RUSTFLAGS", "--cap-lints=allow"),
             )?);
         }
     }

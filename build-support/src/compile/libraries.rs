@@ -2,8 +2,8 @@
 
 use super::session::Session;
 use crate::cache::Fingerprint;
-use std::collections::BTreeMap;
 use warpsmith_inspect::util::digest::Digest;
+use warpsmith_inspect::util::lists::sorted;
 
 /// The folder of each header library, and a file by which a copy of it is known. They are large, and
 /// their kernels are templates, so they are not read for what a user wrote.
@@ -15,19 +15,18 @@ const LANDMARKS: [(&str, &str); 5] = [
     ("cuda/", "__cccl_config"),
 ];
 
-/// The user's own files among the inputs of these texts, with their digests.
+/// The user's own files among the inputs of these texts, in order, with their digests.
 pub(super) fn own_files<'a>(
     fingerprints: impl IntoIterator<Item = &'a Fingerprint>,
-) -> BTreeMap<&'a String, &'a Digest> {
-    let mut files = BTreeMap::new();
-    files.extend(fingerprints.into_iter().flat_map(|each| &each.inputs[0].files));
+) -> Vec<(&'a String, &'a Digest)> {
+    let mut files = sorted(fingerprints.into_iter().flat_map(|each| &each.inputs[0].files));
     let folder_of = |path: &'a String| {
         LANDMARKS.iter().find_map(|(folder, landmark)| {
             path.strip_suffix(landmark).filter(|rest| rest.ends_with(folder))
         })
     };
-    let folders: Vec<&str> = files.keys().copied().filter_map(folder_of).collect();
-    files.retain(|path, _| !folders.iter().any(|folder| path.starts_with(folder)));
+    let folders: Vec<&str> = files.iter().filter_map(|(path, _)| folder_of(path)).collect();
+    files.retain(|(path, _)| !folders.iter().any(|folder| path.starts_with(folder)));
     files
 }
 
@@ -46,6 +45,7 @@ pub(super) fn test<'a>(
     move |path| {
         let short = session.runner.roots.shorten(path);
         is_system_header(session, fingerprint, path)
-            || fingerprint.inputs[0].files.contains_key(&short) && !own.contains_key(&short)
+            || fingerprint.inputs[0].files.contains_key(&short)
+                && own.binary_search_by(|(path, _)| (*path).cmp(&short)).is_err()
     }
 }

@@ -88,7 +88,7 @@ impl<'a> Runner<'a> {
                 .into_iter()
                 .fold(self.explain(&job, command, finished), Error::help))
         };
-        self.finish(&job, command, explain).map(|finished| finished.output)
+        self.finish(&job, Box::new(command), &explain).map(|finished| finished.output)
     }
 
     /// The same for code that need not compile: `Err` inside is what a tool said that refused it.
@@ -101,15 +101,15 @@ impl<'a> Runner<'a> {
             true => Err(self.explain(&job, command, finished)),
             false => Ok(()),
         };
-        let Finished { status, output } = self.finish(&job, command, tolerate)?;
+        let Finished { status, output } = self.finish(&job, Box::new(command), &tolerate)?;
         Ok(if status.success() { Ok(output) } else { Err(output) })
     }
 
     fn finish(
         &self,
         job: &Job,
-        command: impl FnOnce(usize) -> Result<Command>,
-        on_failure: impl FnOnce(&Command, &Finished) -> Result<()>,
+        command: Box<dyn FnOnce(usize) -> Result<Command> + '_>,
+        on_failure: &dyn Fn(&Command, &Finished) -> Result<()>,
     ) -> Result<Finished> {
         let mut slot = self.scheduler.turn(job.weight, job.width)?;
         let command = self.confined(command(slot.width)?, job.folder);

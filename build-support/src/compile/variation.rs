@@ -34,8 +34,8 @@ impl Variation {
             }
         }
         let own = unit.targets();
-        let key =
-            Key::new("variation").with_all(files.keys()).with_all(files.values()).with(&macros);
+        let key = Key::new("variation").with(&macros);
+        let key = files.iter().fold(key, |key, (path, digest)| key.with(path).with(digest));
         let key = key.with_all([&own, possible].map(spell)).finish();
         if let Some(Ok([declare, include, host])) = session.cache.get(key).map(<[_; 3]>::try_from) {
             let [may_declare_more, may_include_more] = [declare, include].map(|list| {
