@@ -22,6 +22,7 @@ pub mod probe;
 pub mod ptx;
 pub mod resources;
 mod sketches;
+pub mod tool_note;
 pub mod util;
 pub mod whole;
 

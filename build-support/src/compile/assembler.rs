@@ -8,14 +8,18 @@ use super::session::Session;
 use crate::plan::Unit;
 use crate::toolkit::Family;
 use crate::util::error::{Error, Result};
+use crate::world::process::Command;
 use warpsmith_arch::Code;
 use warpsmith_inspect::metadata::Stage;
+use warpsmith_inspect::tool_note;
 use warpsmith_inspect::util::digest::Digest;
 
 const CUBIN_FILE: &str = "unit.cubin";
 /// About what ptxas assembles in a quarter of a second.
 const BYTES_FOR_A_THREAD: usize = 128 << 10;
-const MOST_THREADS: usize = 16;
+/// A cubin records the number, and one digit can be overwritten. More threads would gain little.
+const MOST_THREADS: usize = 9;
+const WITHOUT_A_JOBSERVER: &str = "no compatible jobserver found";
 
 /// The cubin, and what ptxas said.
 pub(super) fn assemble(
@@ -30,33 +34,42 @@ pub(super) fn assemble(
     } else {
         1
     };
-    let mut nvcc = compiler.nvcc(&unit.flags).args(["-cubin", &gencode(code), "-Xptxas", "-v"]);
-    if width > 1 {
-        // A cubin records these arguments, and one thread would order its symbols otherwise. So they
-        // are always the same, and a jobserver says how many of the threads may work.
-        nvcc = nvcc.args(["-Xptxas", &format!("--split-compile={MOST_THREADS},--jobserver")]);
-    }
+    let nvcc = compiler.nvcc(&unit.flags).args(["-cubin", &gencode(code), "-Xptxas", "-v"]);
     let key =
         compiler.key("assemble", &unit.flags).with(code.to_string()).with([u8::from(width > 1)]);
-    session.cached_run(key.with(Digest::of(ptx)).finish(), CUBIN_FILE, |folder| {
+    let key = key.with(Digest::of(ptx)).finish();
+    let (mut cubin, said) = session.cached_run(key, CUBIN_FILE, |folder| {
         folder.write(PTX_FILE, ptx)?;
         let (source, target, weight) = (&*unit.name, code.to_string(), ptx.len() as u64);
         runner.run(Job { stage: Stage::Assemble, source, target, weight, width, folder }, |jobs| {
-            if width > 1 {
-                nvcc = nvcc
-                    .with_jobserver(jobs)
-                    .map_err(Error::io("make a jobserver for", &unit.path))?;
-            }
+            let nvcc = if width > 1 { on_threads(nvcc, jobs, unit)? } else { nvcc };
             launched::one_tool(session, nvcc.args([PTX_FILE, "-o", CUBIN_FILE]), "ptxas", folder)
         })
-    })
+    })?;
+    if width > 1 {
+        tool_note::forget_thread_count(&mut cubin);
+    }
+    let lines = said.split_inclusive('\n').filter(|line| !line.contains(WITHOUT_A_JOBSERVER));
+    Ok((cubin, lines.collect()))
 }
 
-/// ptxas heeds a jobserver from CUDA 13, and a launcher would not pass ours on.
+/// A single thread would order the cubin's symbols otherwise than several. So for one job there are
+/// two, and an empty jobserver makes them take turns. For more there is no jobserver, since ptxas
+/// then runs one thread whatever the tokens. The option stays, because a cubin records it.
+fn on_threads(nvcc: Command, jobs: usize, unit: &Unit) -> Result<Command> {
+    let nvcc = nvcc.args(["-Xptxas", &format!("--split-compile={},--jobserver", jobs.max(2))]);
+    match jobs {
+        1 => nvcc.with_empty_jobserver().map_err(Error::io("make a jobserver for", &unit.path)),
+        _ => Ok(nvcc.unset("MAKEFLAGS")),
+    }
+}
+
+/// ptxas heeds a jobserver from CUDA 13, and warns when it has none. A launcher would not pass ours on.
 fn has_threads(Session { compiler, runner, .. }: &Session, unit: &Unit) -> bool {
     compiler.toolkit.version().major >= 13
         && compiler.family() == Family::Gnu
         && runner.launcher.is_none()
         && !unit.flags.splits_compilation()
+        && !unit.flags.refuses_warnings()
         && !compiler.records_positions(unit)
 }

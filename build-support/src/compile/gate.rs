@@ -113,9 +113,9 @@ fn join_jobserver(shared: Arc<Shared>) -> Option<(&'static Client, Mutex<HelperT
 }
 
 impl Slot<'_> {
-    /// Takes jobs that no other step wants, up to `width` in all. Returns how many it gained.
-    pub fn widen(&mut self, width: usize) -> usize {
-        let (Gate { shared, jobserver, limit }, before) = (self.gate, self.width);
+    /// Takes jobs that no other step wants, up to `width` in all.
+    fn widen(&mut self, width: usize) {
+        let Gate { shared, jobserver, limit } = self.gate;
         let mut state = lock(&shared.state);
         while self.width < width && state.waiting.is_empty() && state.running < *limit {
             if let Some((client, _)) = jobserver {
@@ -125,7 +125,6 @@ impl Slot<'_> {
             state.running += 1;
             self.width += 1;
         }
-        self.width - before
     }
 }
 

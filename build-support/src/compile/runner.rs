@@ -1,6 +1,5 @@
 //! Running one tool when its turn comes, and explaining its failure.
 
-use super::gate::Slot;
 use super::launcher::Launcher;
 use super::scheduler::Scheduler;
 use super::scratch::Scratch;
@@ -14,9 +13,7 @@ use crate::world::console::Line;
 use crate::world::process::{Command, Finished};
 use crate::world::roots::Roots;
 use std::sync::Mutex;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::{Duration, Instant};
-use std::{io, thread};
+use std::time::Instant;
 use warpsmith_inspect::metadata::{Stage, Step};
 use warpsmith_inspect::util::lists::sorted;
 
@@ -24,8 +21,6 @@ use warpsmith_inspect::util::lists::sorted;
 const ROOM_AFTER_SUCCESS: usize = 16 << 10;
 /// Others crash, and nvcc then frees the room that its temporary files took.
 const ROOM_AFTER_FAILURE: usize = 32 << 20;
-
-const WIDENING_PAUSE: Duration = Duration::from_millis(50);
 
 /// What a tool printed, by whether it succeeded.
 pub(super) type Attempt = std::result::Result<String, String>;
@@ -111,12 +106,12 @@ impl<'a> Runner<'a> {
         command: Box<dyn FnOnce(usize) -> Result<Command> + '_>,
         on_failure: &dyn Fn(&Command, &Finished) -> Result<()>,
     ) -> Result<Finished> {
-        let mut slot = self.scheduler.turn(job.weight, job.width)?;
+        let slot = self.scheduler.turn(job.weight, job.width)?;
         let command = self.confined(command(slot.width)?, job.folder);
         self.world.console.say(Line::Progress(format!("{} {}", job.stage.name(), job.subject())));
 
         let started = Instant::now();
-        let finished = self.run_and_widen(&command, &mut slot, job.width);
+        let finished = self.scheduler.processes.run(&command, &self.world.env);
         let finished = finished.map_err(Error::io("run", &command.program))?;
         let time = started.elapsed();
         let verdict = self.refuse_wide_headers(&finished.output).and_then(|()| {
@@ -133,28 +128,6 @@ impl<'a> Runner<'a> {
         let (source, target) = (job.source.to_owned(), job.target.clone());
         lock(&self.steps).push(Step { stage: job.stage, source, target, time });
         Ok(finished)
-    }
-
-    /// A tool with a jobserver also gets the jobs that come free while it runs.
-    fn run_and_widen(
-        &self,
-        command: &Command,
-        slot: &mut Slot,
-        width: usize,
-    ) -> io::Result<Finished> {
-        let run = || self.scheduler.processes.run(command, &self.world.env);
-        let Some(jobserver) = &command.jobserver else { return run() };
-        thread::scope(|scope| {
-            let (running, ended) = mpsc::channel::<()>();
-            thread::Builder::new().spawn_scoped(scope, move || {
-                while ended.recv_timeout(WIDENING_PAUSE) == Err(RecvTimeoutError::Timeout) {
-                    (0..slot.widen(width)).for_each(|_| drop(jobserver.release_raw()));
-                }
-            })?;
-            let finished = run();
-            drop(running);
-            finished
-        })
     }
 
     pub fn take_steps(&self) -> Vec<Step> {

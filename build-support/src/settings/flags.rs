@@ -181,6 +181,11 @@ impl Flags {
         self.options().any(|option| option.starts_with("split-compile"))
     }
 
+    /// Whether a warning of ptxas may be an error.
+    pub fn refuses_warnings(&self) -> bool {
+        self.options().any(|option| option.starts_with("Werror") || option == "warning-as-error")
+    }
+
     fn options(&self) -> impl Iterator<Item = &str> {
         self.pieces()
             .filter(|piece| piece.starts_with('-'))

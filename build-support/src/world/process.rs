@@ -18,7 +18,7 @@ pub(crate) struct Command {
     pub folder: Option<PathBuf>,
     /// A quicker way to the same result. If that fails, this runs after all, and gives the error.
     pub shortcut: Option<Box<Command>>,
-    /// Its own, from which it takes a token for each job but the first.
+    /// One of its own, in place of any that it would inherit.
     pub jobserver: Option<jobserver::Client>,
 }
 
@@ -58,8 +58,8 @@ impl Command {
         self
     }
 
-    pub fn with_jobserver(self, jobs: usize) -> io::Result<Self> {
-        Ok(Self { jobserver: Some(jobserver::Client::new(jobs - 1)?), ..self })
+    pub fn with_empty_jobserver(self) -> io::Result<Self> {
+        Ok(Self { jobserver: Some(jobserver::Client::new(0)?), ..self })
     }
 
     pub fn with_shortcut(self, shortcut: Self) -> Self {

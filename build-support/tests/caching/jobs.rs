@@ -113,17 +113,24 @@ fn finished_steps_are_kept_when_another_fails() {
 #[test]
 fn ptxas_works_on_the_free_jobs_and_no_more() {
     let mut project = Project::new();
-    // Counts the tokens in the jobserver's pipe, and puts them back.
+    // An empty jobserver leaves it one thread at a time.
     project.wrap_nvcc(
         r#"case "$*" in *--jobserver*)
+            threads=$(echo "$*" | sed 's/.*--split-compile=\(.\).*/\1/')
             fds=${MAKEFLAGS##*=}
-            timeout 1 cat /dev/fd/${fds%,*} >"$sandbox/tokens"; cat "$sandbox/tokens" >/dev/fd/${fds#*,};;
+            [ -z "$fds" ] || threads=$((1 + $(timeout 1 cat /dev/fd/${fds%,*} | wc -c)))
+            echo $threads >"$sandbox/threads";;
         esac"#,
     );
-    Zoo::default().write(project.set("NUM_JOBS", "8").set("WARPSMITH_ARCHS", "80-real"));
+    project.set("NUM_JOBS", "8").set("MAKEFLAGS", "-j --jobserver-auth=fifo:/of/an/outer/make");
+    Zoo::default().write(project.set("WARPSMITH_ARCHS", "80-real"));
     for jobs in [1, 2] {
-        project.build_uncached(fatbins().max_jobs(jobs)).metadata();
-        let tokens = fs::read(project.outside("tokens")).ok().map(|tokens| tokens.len());
-        assert_eq!(tokens, toolkit_is_at_least(13, 0).then_some(jobs - 1));
+        let outcome = project.build_uncached(fatbins().max_jobs(jobs));
+        assert_eq!(outcome.warnings(), [""; 0]);
+        let threads = fs::read_to_string(project.outside("threads")).ok();
+        assert_eq!(threads, toolkit_is_at_least(13, 0).then(|| format!("{jobs}\n")));
+    }
+    for flags in [["-Werror", "all-warnings"], ["-Xptxas", "-v,--warning-as-error"]] {
+        project.build(fatbins().flag(flags[0]).flag(flags[1])).metadata();
     }
 }
