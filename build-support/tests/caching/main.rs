@@ -11,6 +11,7 @@ mod common;
 mod device_link;
 mod full_disk;
 mod header_libraries;
+mod hidden_edits;
 mod incremental;
 mod jobs;
 mod launcher;

@@ -12,6 +12,9 @@ use std::ops::Range;
 /// What a function seems to be called if a body was taken for a class, or has a handler after it.
 const STATEMENTS: [&str; 6] = ["if", "constexpr", "for", "while", "switch", "catch"];
 
+/// A loop over a range and a structured binding use these without naming them.
+const IMPLIED: [&str; 5] = ["begin", "end", "get", "tuple_size", "tuple_element"];
+
 pub struct Declaration<'a> {
     pub tokens: Range<usize>,
     /// The heads of the namespaces and `extern` blocks around it.
@@ -23,7 +26,10 @@ pub struct Declaration<'a> {
 /// `functions` are those of the same tokens. `None` if brackets do not match, if the result shows
 /// that a function was misread, or if `asm` gives something another symbol than its name would.
 pub fn of<'a>(tokens: &[Token<'a>], functions: &[Function<'a>]) -> Option<Vec<Declaration<'a>>> {
-    if functions.iter().any(|function| STATEMENTS.contains(&function.name)) {
+    let is_misread = |function: &Function| {
+        STATEMENTS.contains(&function.name) || function.body.is_some() && function.is_misread()
+    };
+    if functions.iter().any(is_misread) {
         return None;
     }
     let bodies: HashSet<usize> =
@@ -82,8 +88,14 @@ fn says_nothing_new(declaration: &[Token]) -> bool {
 }
 
 fn names_in<'a>(declaration: &[Token<'a>]) -> Option<Vec<&'a str>> {
+    let befriends_a_function = |pair: &[Token]| {
+        pair[0].is("friend") && !matches!(pair[1].bytes, b"struct" | b"class" | b"union")
+    };
+    if declaration.windows(2).any(befriends_a_function) {
+        return None;
+    }
     let mut bare = Vec::new();
-    // Only an enum's braces declare anything outside of them.
+    // Friends aside, only an enum's braces declare anything outside of them.
     let (mut at, mut is_enum) = (0, false);
     while let Some(token) = declaration.get(at) {
         is_enum |= token.is("enum");
@@ -99,12 +111,14 @@ fn names_in<'a>(declaration: &[Token<'a>]) -> Option<Vec<&'a str>> {
     let bare = without_attributes(&bare);
     let (template_heads, rest) = bare.split_at(end_of_template_heads(&bare)?);
 
-    let (mut names, mut at, mut is_in_value) = (Vec::new(), 0, false);
+    let (mut names, mut at, mut is_in_value, mut angles) = (Vec::new(), 0, false, 0_u32);
     while let [token, next, ..] = &rest[at..] {
         match token.bytes {
             b"operator" => return None,
             b"using" if next.is("namespace") => return None,
-            b"=" | b":" | b"->" => is_in_value = true,
+            b"<" => angles += 1,
+            b">" => angles = angles.saturating_sub(1),
+            b"=" | b":" | b"->" => is_in_value |= angles == 0,
             b"," | b"{" | b"}" => is_in_value = false,
             // Unless it is around a name, as in `int (*table)[4]`.
             b"(" if !next.is("*") && !next.is("&") && !names.is_empty() => at = closing(rest, at),
@@ -113,7 +127,9 @@ fn names_in<'a>(declaration: &[Token<'a>]) -> Option<Vec<&'a str>> {
             // The type of what follows, or its scope.
             _ if matches!(next.bytes, b"*" | b"&" | b"&&" | b"::") => {}
             _ if next.kind == Kind::Word && !next.is("final") => {}
-            _ if template_heads.iter().any(|parameter| parameter.bytes == token.bytes) => {}
+            _ if matches!(next.bytes, b"," | b">")
+                && template_heads.iter().any(|parameter| parameter.bytes == token.bytes) => {}
+            _ if IMPLIED.contains(&token.text()) => return None,
             _ => names.push(token.text()),
         }
         at = rest.len().min(at + 1);
@@ -160,12 +176,16 @@ fn each_declaration_has_the_names_by_which_code_can_use_it() {
         ("template <class T, int N = (1 < 2)> struct S<T, N, My> {}; using n::y;", "S My|y"),
         ("template <class T> template <class U> auto S<T>::f(U) -> R { x; }", "S f"),
         ("template void f<My>(int); void g() {}; template <> void f<char>(int) {}", "g|f"),
+        ("template <bool = T::f> auto f(U* u) {} A<N ? 1 : 2>::type b = 2;", "f|A N b"),
+        ("struct S { friend void f(); }; struct T { friend class S; }; int* end(T);", "|T|"),
         ("S operator+(S a, S b) { c; } using namespace n; template <bool = A < 2> int v;", "||"),
     ] {
         assert_eq!(names(text).unwrap(), expected, "{text}");
     }
     for text in [
         "void f() asm(\"g\");",
+        "const float a(1), b{2};",
+        "__underlying_type(E) f() { a; }",
         "int x; }",
         "namespace n { int x }",
         "int x",

@@ -12,6 +12,9 @@ const NOT_INLINED: [&str; 8] = ["sin", "cos", "tan", "sincos", "pow", "tgamma", 
 pub struct Reach<'a> {
     /// In the order of their declarations.
     pub kernels: Vec<Kernel<'a>>,
+    /// Stands for each of the user's declarations, in order. Where one is can change what a name
+    /// means, and no key shows that.
+    pub declarations: Vec<Digest>,
     nodes: Vec<Node<'a>>,
 }
 
@@ -33,7 +36,7 @@ impl<'a> Reach<'a> {
     /// `source` has the libraries' text and the user's. `None` if the kernels cannot be told apart.
     pub fn of(device_file: &'a [u8], source: &[Vec<u8>; 2]) -> Option<Self> {
         let mut items = Items::parse(device_file)?;
-        source_names::add(source, &mut items)?;
+        let declared = source_names::add(source, &mut items)?;
         let Items { nodes, common, .. } = items;
         let is_unnamed_state = |node: &Node| is_unnamed(node) && !node.head.contains(&"const");
         // `%=` is numbered through the file, in labels that are the user's to spell.
@@ -44,7 +47,9 @@ impl<'a> Reach<'a> {
         let digests: Vec<Digest> = nodes.iter().map(digest).collect();
 
         let mut walk = Walk { nodes: &nodes, visits: vec![0; nodes.len()], visit: 0 };
-        let everywhere = walk.from(common.uses.iter().map(|(node, _)| *node).collect());
+        let mut roots: Vec<usize> = common.uses.iter().map(|(node, _)| *node).collect();
+        roots.extend(walk.unused(&roots, &declared.names));
+        let everywhere = walk.from(roots);
         let of_all = |reached: &[usize]| {
             Key::new("reached").with_all(reached.iter().map(|node| digests[*node]))
         };
@@ -84,7 +89,7 @@ impl<'a> Reach<'a> {
             }
             kernel.key = key.finish();
         }
-        Some(Self { kernels, nodes })
+        Some(Self { kernels, declarations: declared.order, nodes })
     }
 
     /// In the order of their declarations.
@@ -134,6 +139,15 @@ impl Walk<'_, '_> {
             }
         }
         reached
+    }
+
+    /// The names of the declarations that neither `roots` nor a kernel leads to. A library may use
+    /// such a one, as it does a trait's specialization, so it counts for every kernel.
+    fn unused(&mut self, roots: &[usize], declarations: &[Vec<usize>]) -> Vec<usize> {
+        let kernels = (0..self.nodes.len()).filter(|at| self.nodes[*at].role == Role::Kernel);
+        self.from(kernels.chain(roots.iter().copied()).collect());
+        let is_unused = |names: &&Vec<usize>| names.iter().all(|at| self.visits[*at] != self.visit);
+        declarations.iter().filter(is_unused).flatten().copied().collect()
     }
 }
 

@@ -15,8 +15,17 @@ use std::ops::Range;
 /// Each name has a node for its declarations, and this far after it one for its functions' bodies.
 const BODIES: usize = 1;
 
+/// The user's declarations, apart from their nodes.
+#[derive(Default)]
+pub(super) struct Declared {
+    /// The digest of each, in the text's order.
+    pub order: Vec<Digest>,
+    /// For each that is not a function with its body set apart, the nodes of its names.
+    pub names: Vec<Vec<usize>>,
+}
+
 /// Adds nodes for the two parts that [`preprocessed::split`] makes. `None` if they cannot be read.
-pub(super) fn add([libraries, own]: &[Vec<u8>; 2], items: &mut Items) -> Option<()> {
+pub(super) fn add([libraries, own]: &[Vec<u8>; 2], items: &mut Items) -> Option<Declared> {
     let is_marker = |token: &Token| {
         token.kind == Kind::Directive && preprocessed::marked_line(token.bytes).is_some()
     };
@@ -32,29 +41,40 @@ pub(super) fn add([libraries, own]: &[Vec<u8>; 2], items: &mut Items) -> Option<
     let source = Source::new(&tokens, names, items);
     items.common.digests.push(Digest::of(libraries));
 
-    for (name, body) in &bodies {
-        let node = source.declarations_of(name.as_bytes())? + BODIES;
-        source.read(std::slice::from_ref(body)).add_to(&mut items.nodes[node]);
-    }
-    let mut bodies = bodies.iter().map(|(_, body)| body).peekable();
+    let (mut bodies, mut declared) = (bodies.iter().peekable(), Declared::default());
     for declaration in declarations {
         let (mut parts, mut from) = (declaration.scopes, declaration.tokens.start);
-        while let Some(body) = bodies.next_if(|body| body.start < declaration.tokens.end) {
+        let mut inside = Vec::new();
+        while let Some((name, body)) =
+            bodies.next_if(|(_, body)| body.start < declaration.tokens.end)
+        {
             if body.start < from {
                 return None;
             }
             parts.push(std::mem::replace(&mut from, body.end)..body.start);
+            inside.push((source.declarations_of(name.as_bytes())? + BODIES, body));
         }
         parts.push(from..declaration.tokens.end);
         let mut reading = source.read(&parts);
-        if declaration.names.is_empty() {
+        declared.order.push(reading.digest);
+        for (node, body) in inside {
+            // Its name alone does not tell whose body it is.
+            items.nodes[node].digests.push(reading.digest);
+            source.read(std::slice::from_ref(body)).add_to(&mut items.nodes[node]);
+        }
+        let nodes = declaration.names.iter().map(|name| source.declarations_of(name.as_bytes()));
+        let nodes: Vec<usize> = nodes.collect::<Option<_>>()?;
+        if nodes.is_empty() {
             reading.add_to(&mut items.common);
         }
-        for name in declaration.names {
-            let node = source.declarations_of(name.as_bytes())?;
-            reading.add_to(&mut items.nodes[node]);
+        for node in &nodes {
+            reading.add_to(&mut items.nodes[*node]);
             // An enum may have thousands of names, so each leads only to the one before.
-            reading.named = vec![node];
+            reading.named = vec![*node];
+        }
+        let ends_with_a_body = from + 1 == declaration.tokens.end;
+        if !ends_with_a_body {
+            declared.names.push(nodes);
         }
     }
 
@@ -63,7 +83,7 @@ pub(super) fn add([libraries, own]: &[Vec<u8>; 2], items: &mut Items) -> Option<
     for (index, node) in items.nodes.iter_mut().enumerate().skip(source.first_node) {
         node.uses.retain(|(used, _)| std::mem::replace(&mut last_user[*used], index) != index);
     }
-    Some(())
+    Some(declared)
 }
 
 /// Its body, if that can only matter to a kernel whose device code has a function of this name.

@@ -56,6 +56,7 @@ pub(super) fn compile(
     {
         return Ok(None);
     }
+    let previous = previous.filter(|previous| previous.has_the_order_of(&reach));
     let old = previous.and_then(|previous| Some((previous, Layout::parse(&previous.ptx)?)));
     let mut work = Work::new(
         task,
