@@ -1,5 +1,6 @@
 //! The error of loading and launching.
 
+use crate::alarms;
 use cudarc::driver::DriverError;
 use std::fmt;
 use warpsmith_arch::Violation;
@@ -37,6 +38,8 @@ pub enum ErrorKind {
     NotFound,
     /// The driver gave an error; see [`Error::driver_error`].
     Driver,
+    /// A guard stopped a kernel from reading or writing out of bounds.
+    Overrun,
 }
 
 impl Error {
@@ -71,7 +74,13 @@ impl Error {
     /// What failed, with the driver's reason.
     #[cold]
     pub(crate) fn of_driver(failure: fmt::Arguments, cause: DriverError) -> Self {
-        Self::new(ErrorKind::Driver, format!("{failure}: {}", describe(cause))).caused_by(cause)
+        let error = match alarms::behind(cause) {
+            Some(overrun) => {
+                Self::new(ErrorKind::Overrun, format!("{failure}: earlier, {overrun}"))
+            }
+            None => Self::new(ErrorKind::Driver, format!("{failure}: {}", describe(cause))),
+        };
+        error.caused_by(cause)
     }
 
     /// The broad cause.
@@ -98,7 +107,11 @@ pub(crate) fn describe(cause: DriverError) -> String {
 /// So that one function can use `?` on both cudarc's calls and launches.
 impl From<DriverError> for Error {
     fn from(cause: DriverError) -> Self {
-        Self::new(ErrorKind::Driver, describe(cause)).caused_by(cause)
+        let error = match alarms::behind(cause) {
+            Some(overrun) => Self::new(ErrorKind::Overrun, overrun),
+            None => Self::new(ErrorKind::Driver, describe(cause)),
+        };
+        error.caused_by(cause)
     }
 }
 

@@ -3,7 +3,7 @@
 use cudarc::driver::DriverError;
 use cudarc::driver::sys::{self, CUresult};
 use std::ptr::null_mut;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError, RwLock};
 
 // cudarc has this only for CUDA 12.0 and later, and does not tell which version it chose. After a
 // failed glob import rustc reports no other missing path, so users get one error, which shows this
@@ -19,6 +19,8 @@ pub struct Aligned<Bytes>(pub Bytes);
 pub struct Image {
     contents: Contents,
     library: Mutex<Option<Library>>,
+    /// Read while a launch without `unsafe` is submitted, and written while a variable is.
+    pub(crate) variables: RwLock<()>,
 }
 
 enum Contents {
@@ -43,22 +45,26 @@ impl Image {
     /// `bytes` are a whole fat binary, aligned as by [`Aligned`]. The driver is not told their
     /// length, and follows the offsets that it finds in them.
     pub const unsafe fn fatbin(bytes: &'static [u8]) -> Self {
-        Self { contents: Contents::Fatbin(bytes), library: Mutex::new(None) }
+        Self::of(Contents::Fatbin(bytes))
     }
 
     /// # Safety
     ///
     /// `text` is PTX. The driver tells formats by their content, and trusts the offsets in others.
     pub const unsafe fn ptx(text: &'static [u8]) -> Self {
-        Self { contents: Contents::Ptx(text), library: Mutex::new(None) }
+        Self::of(Contents::Ptx(text))
     }
 
     pub const fn in_parts(parts: &'static [(&'static str, Self)]) -> Self {
-        Self { contents: Contents::Parts(parts), library: Mutex::new(None) }
+        Self::of(Contents::Parts(parts))
     }
 
     pub const fn missing() -> Self {
-        Self { contents: Contents::Missing, library: Mutex::new(None) }
+        Self::of(Contents::Missing)
+    }
+
+    const fn of(contents: Contents) -> Self {
+        Self { contents, library: Mutex::new(None), variables: RwLock::new(()) }
     }
 
     pub(crate) fn is_missing(&self) -> bool {

@@ -3,6 +3,7 @@
 use crate::dynamic::Dynamic;
 use crate::error::Error;
 use crate::loaded::LoadedKernel;
+use crate::safety::{Guarded, Unsafe};
 use crate::table::{Entry, File};
 use crate::{driver, loading};
 use cudarc::driver::CudaContext;
@@ -23,12 +24,16 @@ use warpsmith_arch::{Code, ComputeCapability, KernelLimits};
 ///     const SCALE: Kernel<(Self, *mut Self, u64)>;
 /// }
 /// ```
-pub struct Kernel<Params = Dynamic> {
+///
+/// With `guarded(true)` in the build script, a kernel is a `Kernel<Params, Guarded>` if it can be
+/// launched without `unsafe`.
+pub struct Kernel<Params = Dynamic, Safety = Unsafe> {
     pub(crate) entry: Entry,
     params: PhantomData<fn(Params) -> Params>,
+    safety: PhantomData<Safety>,
 }
 
-impl<Params> Kernel<Params> {
+impl<Params, Safety> Kernel<Params, Safety> {
     /// Its C++ name, with namespaces and template arguments.
     pub const fn name(self) -> &'static str {
         self.entry.name()
@@ -44,9 +49,41 @@ impl<Params> Kernel<Params> {
         self.entry.symbol()
     }
 
-    /// The same kernel, with its arguments checked at run time.
+    /// The same kernel, with its arguments checked at run time. A guarded one keeps its guards
+    /// for the arguments whose length is known, and needs `unsafe` for the sake of any others.
     pub const fn erase(self) -> Kernel {
-        Kernel { entry: self.entry, params: PhantomData }
+        Kernel::of(self.entry)
+    }
+
+    /// Whether its launches are guarded, by the build script's wish or by `WARPSMITH_GUARDS`.
+    pub const fn is_guarded(self) -> bool {
+        self.entry.launched_twin().is_some()
+    }
+
+    /// The kernel as it was written, which takes any argument and needs `unsafe`.
+    pub const fn unguarded(self) -> Kernel<Params> {
+        Kernel::of(self.entry.original())
+    }
+
+    /// The kernel that needs no `unsafe`, if the build made one.
+    ///
+    /// ```no_run
+    /// # use warpsmith::{Error, Kernel, cudarc::driver::{CudaSlice, CudaStream}, launch};
+    /// # fn run(by_name: Kernel, y: &mut CudaSlice<f32>, stream: &CudaStream) -> Result<(), Error> {
+    /// if let Some(kernel) = by_name.guarded() {
+    ///     launch!(kernel<<<1, 32, 0, stream>>>(y))?;
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub const fn guarded(self) -> Option<Kernel<Params, Guarded>> {
+        match self.entry.safe_twin() {
+            Some(twin) => Some(Kernel::of(twin)),
+            None => None,
+        }
+    }
+
+    const fn of(entry: Entry) -> Self {
+        Self { entry, params: PhantomData, safety: PhantomData }
     }
 
     /// Each code that has the kernel, with what the compiler said of it there.
@@ -77,34 +114,37 @@ impl<Params> Kernel<Params> {
     /// driver can run, and [`Driver`](crate::ErrorKind::Driver) if the driver fails otherwise.
     pub fn load(self, context: &CudaContext) -> Result<&'static LoadedKernel, Error> {
         let loaded = loading::get(self.entry, context)?;
+        if let Some(twin) = self.entry.launched_twin().filter(|twin| *twin != self.entry) {
+            Self::of(twin).load(context)?;
+        }
         let failed = |cause| Error::of_driver(format_args!("cannot load {}", self.name()), cause);
         loaded.load_into(context).map(|()| loaded).map_err(failed)
     }
 }
 
-impl<Params> Clone for Kernel<Params> {
+impl<Params, Safety> Clone for Kernel<Params, Safety> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<Params> Copy for Kernel<Params> {}
+impl<Params, Safety> Copy for Kernel<Params, Safety> {}
 
-impl<Params> PartialEq for Kernel<Params> {
+impl<Params, Safety> PartialEq for Kernel<Params, Safety> {
     fn eq(&self, other: &Self) -> bool {
         self.entry == other.entry
     }
 }
 
-impl<Params> Eq for Kernel<Params> {}
+impl<Params, Safety> Eq for Kernel<Params, Safety> {}
 
-impl<Params> std::hash::Hash for Kernel<Params> {
+impl<Params, Safety> std::hash::Hash for Kernel<Params, Safety> {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
         self.entry.hash(state);
     }
 }
 
-impl<Params> fmt::Debug for Kernel<Params> {
+impl<Params, Safety> fmt::Debug for Kernel<Params, Safety> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.entry.signature())
     }
@@ -113,33 +153,48 @@ impl<Params> fmt::Debug for Kernel<Params> {
 /// # Safety
 ///
 /// `file` describes its image truly, and `Params` is [`Dynamic`] or mirrors the parameters of its
-/// kernel with this index. A launch passes arguments by those alone.
+/// kernel with this index. A launch passes arguments by those alone. If `Safety` is [`Guarded`], that
+/// row is a safe twin's.
 #[doc(hidden)]
-pub const unsafe fn kernel<Params>(file: &'static File, index: usize) -> Kernel<Params> {
-    Kernel { entry: Entry::new(file, index), params: PhantomData }
+pub const unsafe fn kernel<Params, Safety>(
+    file: &'static File,
+    index: usize,
+) -> Kernel<Params, Safety> {
+    Kernel::of(Entry::new(file, index))
 }
 
 /// Gives a plain type error where `launch!` is handed something else.
 #[doc(hidden)]
-pub const fn kernel_of<Params>(kernel: Kernel<Params>) -> Kernel<Params> {
+pub const fn kernel_of<Params, Safety>(kernel: Kernel<Params, Safety>) -> Kernel<Params, Safety> {
     kernel
 }
 
 #[doc(hidden)]
-pub const fn known<Params>(kernel: Kernel<Params>) -> Option<Kernel> {
+pub const fn safety_of<Params, Safety>(kernel: Kernel<Params, Safety>) -> PhantomData<Safety> {
+    kernel.safety
+}
+
+#[doc(hidden)]
+pub const fn known<Params, Safety>(kernel: Kernel<Params, Safety>) -> Option<Kernel> {
     Some(kernel.erase())
 }
 
 /// # Safety
 ///
-/// `file` describes its image truly, and has at least `N` kernels.
+/// `file` describes its image truly, and has at least `N` kernels. `has_twins` only saves time.
 #[doc(hidden)]
-pub const unsafe fn all_kernels<const N: usize>(file: &'static File) -> [Kernel; N] {
+pub const unsafe fn all_kernels<const N: usize>(
+    file: &'static File,
+    has_twins: bool,
+) -> [Kernel; N] {
     // SAFETY: the caller vouches for the file, and the parameters are left to the run time.
     let mut kernels = [unsafe { kernel(file, 0) }; N];
-    let mut index = 1;
+    let mut index = 0;
     while index < N {
         kernels[index].entry.index = index;
+        if has_twins && let Some(twin) = kernels[index].entry.safe_twin() {
+            kernels[index].entry = twin;
+        }
         index += 1;
     }
     kernels

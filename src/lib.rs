@@ -31,6 +31,7 @@
 #![recursion_limit = "160"]
 #![warn(clippy::missing_errors_doc)]
 
+mod alarms;
 mod argument;
 mod arguments;
 mod check;
@@ -52,10 +53,12 @@ mod lookup;
 mod machine;
 mod macros;
 mod min_arch;
+mod overrun;
 mod passing;
 mod plain;
 mod pointer;
 mod prepared;
+mod safety;
 mod shape;
 mod signature;
 mod table;
@@ -74,7 +77,9 @@ pub use error::{Error, ErrorKind};
 pub use handle::{SurfaceHandle, TextureHandle};
 pub use kernel::Kernel;
 pub use loaded::LoadedKernel;
+pub use overrun::{Overrun, on_overrun, synchronize};
 pub use pointer::{ConstPtr, MutPtr};
+pub use safety::{AnyBits, Guarded, Unsafe};
 pub use tensor_map::{TensorElement, TensorMap, TensorMapBuilder};
 pub use tensor_rules::Swizzle;
 pub use texture::{Edge, Sampling, Surface, Texel, Texture};
@@ -92,13 +97,14 @@ pub mod __private {
     pub use crate::handle::{SurfaceHandle, TextureHandle};
     pub use crate::host::{HostCall, HostPointer, HostStream, Library, Refusal, no_pointer};
     pub use crate::image::{Aligned, Image};
-    pub use crate::kernel::{Kernel, all_kernels, kernel, kernel_of, known, load_all};
+    pub use crate::kernel::{Kernel, all_kernels, kernel, kernel_of, known, load_all, safety_of};
     pub use crate::launch::{Launch, malformed, stream, switch};
     pub use crate::loaded::Slot;
     pub use crate::lookup::find;
     pub use crate::passing::{PassOther, PassRaw, PassValue, Reborrow, Settle};
     pub use crate::plain::{Padding, Plain, assert_layout, zeroed};
     pub use crate::pointer::{ConstPtr, MutPtr};
+    pub use crate::safety::{AnyBits, Guarded, may_overlap};
     pub use crate::shape::{integer, shape};
     pub use crate::signature::{FloatLanes, hint, many_slots, prepare, slots};
     pub use crate::table::{File, gpus, unpack_all};

@@ -1,5 +1,6 @@
 //! A kernel on one GPU.
 
+use crate::alarms::{Names, current_context_id};
 use crate::error::Result;
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute as Device, CUfunction_attribute};
 use cudarc::driver::{CudaContext, DriverError};
@@ -40,9 +41,11 @@ impl Slot {
 /// A kernel as one GPU runs it, from [`Kernel::load`](crate::Kernel::load). It serves every
 /// context on that GPU.
 pub struct LoadedKernel {
-    pub(crate) name: &'static str,
+    pub(crate) names: Names,
     signature: &'static str,
-    handle: sys::CUkernel,
+    pub(crate) handle: sys::CUkernel,
+    /// For a guarded twin, the kernel that it was made from.
+    original: sys::CUkernel,
     device: CUdevice,
     code: Code,
     limits: KernelLimits,
@@ -58,7 +61,6 @@ pub struct LoadedKernel {
 /// The first context to load a kernel, which is nearly always the only one.
 struct Home {
     context: sys::CUcontext,
-    /// Unlike the address, this is never given to another context.
     id: u64,
     function: sys::CUfunction,
 }
@@ -118,8 +120,10 @@ impl LoadedKernel {
 
     /// The driver's handle, valid for the rest of the process. Cast to a `CUfunction`, it launches
     /// in any context. Do not lower its limit on dynamic shared memory: launches rely on it.
+    ///
+    /// For a guarded kernel it is the original's, which has only the parameters of the source.
     pub fn raw(&self) -> sys::CUkernel {
-        self.handle
+        self.original
     }
 
     /// Makes the context current, and returns the handle to launch in it. The driver needs about
@@ -154,8 +158,8 @@ impl LoadedKernel {
 
     /// `handle` is the driver's for a kernel that has these `limits` on the context's GPU.
     pub(crate) fn new(
-        (name, signature): (&'static str, &'static str),
-        handle: sys::CUkernel,
+        (names, signature): (Names, &'static str),
+        [handle, original]: [sys::CUkernel; 2],
         code: Code,
         limits: KernelLimits,
         capability: ComputeCapability,
@@ -176,9 +180,10 @@ impl LoadedKernel {
             plain_bounds: limits
                 .has_plain_bounds()
                 .then(|| (limits.largest_block(&gpu), limits.largest_dynamic_shared(&gpu))),
-            name,
+            names,
             signature,
             handle,
+            original,
             device: context.cu_device(),
             code,
             limits,
@@ -212,14 +217,6 @@ impl fmt::Debug for LoadedKernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} as {} on GPU {}", self.signature, self.code, self.device)
     }
-}
-
-#[inline]
-fn current_context_id() -> std::result::Result<u64, DriverError> {
-    let mut id = 0;
-    // SAFETY: null asks about the current context, and the pointer is to a live integer.
-    unsafe { sys::cuCtxGetId(std::ptr::null_mut(), &raw mut id) }.result()?;
-    Ok(id)
 }
 
 pub(crate) fn kernel_attribute(

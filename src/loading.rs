@@ -1,13 +1,14 @@
 //! Loading a kernel for a GPU, the first time that it is needed there.
 
+use crate::alarms::Names;
 use crate::error::{ErrorKind, Result, listed};
 use crate::loaded::{LoadedKernel, kernel_attribute};
 use crate::machine::Machine;
 use crate::table::Entry;
-use cudarc::driver::CudaContext;
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
+use cudarc::driver::{CudaContext, DriverError};
 use std::ffi::CString;
-use warpsmith_arch::{Code, KernelLimits, Limits};
+use warpsmith_arch::{Code, KernelLimits, Limits, guards};
 
 #[inline]
 pub(crate) fn get(entry: Entry, context: &CudaContext) -> Result<&'static LoadedKernel> {
@@ -20,11 +21,9 @@ fn load(entry: Entry, context: &CudaContext) -> Result<LoadedKernel> {
     context.bind_to_thread()?;
     let machine = Machine::of(context)?;
     let (code, mut limits) = variant_for(entry, &machine)?;
-    let symbol = CString::new(entry.symbol()).unwrap_or_default();
-    let handle = machine.take_from(entry.file(), (entry.name(), entry.symbol()), |library| {
-        let mut handle = std::ptr::null_mut();
-        // SAFETY: the library is loaded, and the name ends in NUL.
-        unsafe { sys::cuLibraryGetKernel(&raw mut handle, library, symbol.as_ptr()) }.result()?;
+    let suffix = if entry == entry.original() { "" } else { guards::SUFFIX };
+    let handles = machine.take_from(entry.file(), (entry.name(), entry.symbol()), |library| {
+        let handle = find(library, &[entry.symbol(), suffix].concat())?;
         // For PTX, only the driver knows these.
         let ask = |attribute| kernel_attribute(handle, context.cu_device(), attribute);
         limits.registers = ask(Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?.unsigned_abs();
@@ -35,10 +34,25 @@ fn load(entry: Entry, context: &CudaContext) -> Result<LoadedKernel> {
         if most_threads < limits.largest_block(&Limits::or_guess(machine.capability)) {
             limits.max_threads = Some(most_threads);
         }
-        Ok(handle)
+        Ok([handle, if suffix.is_empty() { handle } else { find(library, entry.symbol())? }])
     })?;
-    let names = (entry.name(), entry.signature());
-    LoadedKernel::new(names, handle, code, limits, machine.capability, context)
+    let names =
+        Names { kernel: entry.name(), buffers: entry.buffers(), places: entry.file().places };
+    LoadedKernel::new(
+        (names, entry.signature()),
+        handles,
+        code,
+        limits,
+        machine.capability,
+        context,
+    )
+}
+
+fn find(library: sys::CUlibrary, symbol: &str) -> std::result::Result<sys::CUkernel, DriverError> {
+    let (symbol, mut handle) = (CString::new(symbol).unwrap_or_default(), std::ptr::null_mut());
+    // SAFETY: the library is loaded, and the name ends in NUL.
+    unsafe { sys::cuLibraryGetKernel(&raw mut handle, library, symbol.as_ptr()) }.result()?;
+    Ok(handle)
 }
 
 /// The code that the machine will run, and the kernel's limits in it.

@@ -55,6 +55,12 @@ macro_rules! include_kernels {
                     }
                 };
             }
+            // SAFETY: likewise, and this type has no `bool`.
+            macro_rules! __ws_any_bits {
+                ($type:ident) => {
+                    unsafe impl __ws::AnyBits for $type {}
+                };
+            }
             $crate::__private::define_unsafe! { $ }
             ::core::include!(::core::concat!(
                 ::core::env!("OUT_DIR", "`include_kernels!` needs a build script that calls warpsmith-build"),

@@ -15,6 +15,8 @@ macro_rules! plain {
         unsafe impl<$($generics)*> cudarc::driver::DeviceRepr for $type {}
         // SAFETY: it consists of numbers.
         unsafe impl<$($generics)*> cudarc::driver::ValidAsZeroBits for $type {}
+        // SAFETY: likewise.
+        unsafe impl<$($generics)*> $crate::safety::AnyBits for $type {}
         impl<$($generics)*> $crate::plain::Plain for $type {}
     )*};
 }

@@ -2,7 +2,7 @@
 
 use crate::given::Given;
 use cudarc::driver::sys::CUdeviceptr;
-use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, SyncOnDrop};
+use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 use std::ffi::c_void;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::NonNull;
@@ -28,24 +28,58 @@ impl Inline {
     }
 }
 
+/// What guards need to know of a buffer.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    pub bytes: u64,
+    pub element: u32,
+    pub is_mutable: bool,
+    /// The stream on which it will be freed.
+    owner: NonNull<CudaStream>,
+}
+
+impl Extent {
+    #[inline]
+    fn of<T>(buffer: &impl DeviceSlice<T>, is_mutable: bool) -> Self {
+        let bytes = (buffer.len() as u64).saturating_mul(size_of::<T>() as u64);
+        Self {
+            bytes,
+            element: size_of::<T>() as u32,
+            is_mutable,
+            owner: NonNull::from(&**buffer.stream()),
+        }
+    }
+}
+
 /// It has no type parameter and no destructor, which keeps a launch cheap for rustc to check.
 #[doc(hidden)]
 pub struct Prepared<'a> {
     inline: Inline,
     /// The value in the caller's memory, borrowed for `'a`, unless it is `inline`.
     borrowed: Option<NonNull<c_void>>,
-    guard: ManuallyDrop<Option<SyncOnDrop<'a>>>,
+    tracking: ManuallyDrop<Option<SyncOnDrop<'a>>>,
     /// What it is, unless the compiler has checked that already.
     pub(crate) given: Option<Given>,
     /// Whether it is a buffer of another context than the launch's.
     pub(crate) is_foreign: bool,
+    pub(crate) extent: Option<Extent>,
+    /// Whether its type is one that a launch without `unsafe` takes.
+    pub(crate) is_trusted: bool,
 }
 
 impl<'a> Prepared<'a> {
     #[inline]
     pub(crate) fn inline<T>(value: T) -> Self {
-        let guard = ManuallyDrop::new(None);
-        Self { inline: Inline::new(value), borrowed: None, guard, given: None, is_foreign: false }
+        let tracking = ManuallyDrop::new(None);
+        Self {
+            inline: Inline::new(value),
+            borrowed: None,
+            tracking,
+            given: None,
+            is_foreign: false,
+            extent: None,
+            is_trusted: false,
+        }
     }
 
     #[inline]
@@ -62,7 +96,8 @@ impl<'a> Prepared<'a> {
 
     #[inline]
     pub(crate) fn buffer<T>(buffer: &'a impl DevicePtr<T>, stream: &'a CudaStream) -> Self {
-        Self::guarded(is_foreign(buffer.stream(), stream), buffer.device_ptr(stream))
+        let (is_foreign, extent) = (is_foreign(buffer.stream(), stream), Extent::of(buffer, false));
+        Self::tracked(is_foreign, extent, buffer.device_ptr(stream))
     }
 
     #[inline]
@@ -70,12 +105,30 @@ impl<'a> Prepared<'a> {
         buffer: &'a mut impl DevicePtrMut<T>,
         stream: &'a CudaStream,
     ) -> Self {
-        Self::guarded(is_foreign(buffer.stream(), stream), buffer.device_ptr_mut(stream))
+        let (is_foreign, extent) = (is_foreign(buffer.stream(), stream), Extent::of(buffer, true));
+        Self::tracked(is_foreign, extent, buffer.device_ptr_mut(stream))
     }
 
     #[inline]
-    fn guarded(is_foreign: bool, (address, guard): (CUdeviceptr, SyncOnDrop<'a>)) -> Self {
-        Self { guard: ManuallyDrop::new(Some(guard)), is_foreign, ..Self::address(address) }
+    fn tracked(
+        is_foreign: bool,
+        extent: Extent,
+        (address, tracking): (CUdeviceptr, SyncOnDrop<'a>),
+    ) -> Self {
+        let tracking = ManuallyDrop::new(Some(tracking));
+        Self { tracking, is_foreign, extent: Some(extent), ..Self::address(address) }
+    }
+
+    #[inline]
+    pub(crate) fn trusted(self) -> Self {
+        Self { is_trusted: true, ..self }
+    }
+
+    /// The stream of a trusted buffer.
+    #[inline]
+    pub(crate) fn owner(&self) -> Option<&'a CudaStream> {
+        // SAFETY: each of the trusted types holds its stream for as long as it is borrowed.
+        self.extent.filter(|_| self.is_trusted).map(|extent| unsafe { extent.owner.as_ref() })
     }
 
     #[inline]
@@ -98,14 +151,14 @@ impl<'a> Prepared<'a> {
 
     /// A buffer's address, and whether it has an event for recording its use.
     pub(crate) fn as_buffer(&self) -> Option<(CUdeviceptr, bool)> {
-        let has_event = matches!(self.guard.as_ref()?, SyncOnDrop::Record(Some(_)));
+        let has_event = matches!(self.tracking.as_ref()?, SyncOnDrop::Record(Some(_)));
         Some((self.as_address(), has_event))
     }
 
     /// Records a buffer's use for other streams. A launch that was never made needs none.
     #[inline]
     pub(crate) fn record_use(&mut self) {
-        drop(self.guard.take());
+        drop(self.tracking.take());
     }
 }
 

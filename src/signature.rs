@@ -6,6 +6,7 @@ use crate::dynamic::{self, Dynamic};
 use crate::kernel::Kernel;
 use crate::passing::Hint;
 use crate::prepared::Prepared;
+use crate::safety::Admits;
 use crate::table::Entry;
 use cudarc::driver::{CudaStream, DeviceRepr};
 use std::marker::PhantomData;
@@ -34,13 +35,14 @@ type Untyped = Position<Dynamic, Option<Param>>;
 /// The tuple makes the argument a temporary of the launch, whatever expression it is.
 #[doc(hidden)]
 #[inline]
-pub fn prepare<'a, P, RunTime, Via, A: Argument<P, Via>>(
+pub fn prepare<'a, P, RunTime, Via, A: Argument<P, Via>, Safety: Admits<A, Via>>(
+    _: PhantomData<Safety>,
     _: Position<P, RunTime>,
     (argument,): &'a mut (A,),
     stream: &'a CudaStream,
     _: SizeCheck<A, Via>,
 ) -> Prepared<'a> {
-    argument.prepare(stream)
+    Safety::mark(argument.prepare(stream))
 }
 
 #[doc(hidden)]
@@ -111,15 +113,15 @@ impl Untyped {
 
 #[doc(hidden)]
 #[inline]
-pub fn slots<const COUNT: usize, Params: Signature<COUNT>>(
-    kernel: Kernel<Params>,
+pub fn slots<const COUNT: usize, Params: Signature<COUNT>, Safety>(
+    kernel: Kernel<Params, Safety>,
 ) -> Params::Slots {
     Params::slots(kernel.entry)
 }
 
 /// For more arguments than any tuple here has.
 #[doc(hidden)]
-pub fn many_slots<const COUNT: usize>(kernel: Kernel) -> [Untyped; COUNT] {
+pub fn many_slots<const COUNT: usize, Safety>(kernel: Kernel<Dynamic, Safety>) -> [Untyped; COUNT] {
     std::array::from_fn(|index| Untyped::of(kernel.entry, index))
 }
 

@@ -8,6 +8,7 @@ use crate::image::Image;
 use crate::loaded::Slot;
 use std::hash::{Hash, Hasher};
 use std::mem::MaybeUninit;
+use std::sync::{PoisonError, RwLockReadGuard};
 use warpsmith_arch::abi::{self, Column, PACKED_WORDS, Param};
 use warpsmith_arch::{Code, CudaVersion, KernelLimits, Limits};
 
@@ -40,6 +41,10 @@ pub struct File {
     /// For each kernel, a word for each [`Column`] and then one for each code: 0 if that code lacks
     /// the kernel, or else one more than the index of its limits.
     pub rows: &'static Words,
+    /// The variables and source files that its guarded kernels' alarms name by number.
+    pub places: &'static [(u32, &'static str)],
+    /// Whether it has variables, and also kernels that need no `unsafe`.
+    pub guards_variables: bool,
     pub toolkit: CudaVersion,
     /// The oldest driver that loads the machine code.
     pub driver: CudaVersion,
@@ -47,7 +52,16 @@ pub struct File {
     pub state: fn() -> (&'static Image, &'static [Slot]),
 }
 
-/// One kernel of a file.
+impl File {
+    /// While this is held, no [`Variable::write`](crate::Variable::write) changes the file's.
+    #[inline]
+    pub(crate) fn keep_variables(&self) -> Option<RwLockReadGuard<'static, ()>> {
+        self.guards_variables
+            .then(|| (self.state)().0.variables.read().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+/// One kernel of a file, or its guarded twin.
 #[doc(hidden)]
 #[derive(Clone, Copy)]
 pub struct Entry {
@@ -100,6 +114,32 @@ impl Entry {
 
     pub(crate) const fn signature(self) -> &'static str {
         self.text(Column::Signature)
+    }
+
+    /// The names of a twin's pointer parameters, with a comma after each.
+    pub(crate) const fn buffers(self) -> &'static str {
+        self.text(Column::Buffers)
+    }
+
+    pub(crate) const fn original(self) -> Self {
+        Self { index: self.get(Column::Original) as usize, ..self }
+    }
+
+    #[inline]
+    pub(crate) const fn launched_twin(self) -> Option<Self> {
+        self.twin(Column::LaunchedTwin)
+    }
+
+    pub(crate) const fn safe_twin(self) -> Option<Self> {
+        self.twin(Column::SafeTwin)
+    }
+
+    #[inline]
+    const fn twin(self, column: Column) -> Option<Self> {
+        match self.get(column) {
+            0 => None,
+            index => Some(Self { index: index as usize, ..self }),
+        }
     }
 
     /// Its limits in the file's code with this index, if that code has it.

@@ -6,7 +6,7 @@ use crate::machine::Machine;
 use crate::table::File;
 use cudarc::driver::{CudaContext, CudaStream, DeviceRepr, result, sys};
 use std::ffi::{CString, c_void};
-use std::{fmt, marker::PhantomData};
+use std::{fmt, marker::PhantomData, sync::PoisonError};
 
 /// A device variable: one `E`, or an array of them. Without `strict`, `E` is `c_void` for a struct, which
 /// [`cast`](Self::cast) gives its Rust type. Each context has its own copy, unless it is
@@ -33,7 +33,8 @@ impl<E> Variable<E> {
         self.name
     }
 
-    /// Overwrites its first elements after the stream's earlier work, and waits for that.
+    /// Overwrites its first elements after the stream's earlier work, and waits for that. In a
+    /// file with guarded kernels, it first waits for the context's other streams too.
     ///
     /// ```no_run
     /// # use warpsmith::{Error, Variable, cudarc::driver::CudaStream};
@@ -54,6 +55,15 @@ impl<E> Variable<E> {
             let message =
                 format!("{} has {bytes} bytes, and cannot take {}", self.name, size_of_val(values));
             return Err(Error::new(ErrorKind::Arguments, message));
+        }
+        // A guarded kernel may load a constant once for its check, and again for its access.
+        let variables = &(self.file.state)().0.variables;
+        let _alone = self
+            .file
+            .guards_variables
+            .then(|| variables.write().unwrap_or_else(PoisonError::into_inner));
+        if self.file.guards_variables {
+            stream.context().synchronize()?;
         }
         // SAFETY: the variable has room, and `values` stays borrowed until the copy has ended.
         unsafe { result::memcpy_htod_async(address, values, stream.cu_stream()) }?;

@@ -23,6 +23,12 @@ fi
 
 step ./gpu-tests --ignored --test-threads=1 --nocapture "${skipped[@]}"
 step ./boundary-tests --ignored --test-threads=1 "${skipped[@]}"
+if [[ $capability =~ ^[1-7]\. ]]; then
+    echo "== skipped: the guarded kernels, which are built for capability 8.0 and later"
+else
+    step ./guard-tests --ignored --test-threads=1 --nocapture
+    [[ -x guards ]] && step ./guards
+fi
 if [[ $capability == 9.0 ]]; then
     step ./released-tests --ignored
 else
@@ -35,6 +41,10 @@ done
 if command -v compute-sanitizer >/dev/null; then
     step compute-sanitizer --error-exitcode 1 --report-api-errors no ./gpu-tests --ignored --test-threads=1 arguments::
     step compute-sanitizer --error-exitcode 1 --report-api-errors no ./boundary-tests --ignored --test-threads=1 "${skipped[@]}" --skip the_same_maps
+    if [[ ! $capability =~ ^[1-7]\. ]]; then
+        step env GUARD_ROUNDS=6 compute-sanitizer --error-exitcode 1 --report-api-errors no ./guard-tests --ignored --test-threads=1 --skip faults::
+        [[ -x guards ]] && step compute-sanitizer --error-exitcode 1 --report-api-errors no ./guards prove 5
+    fi
 else
     echo "== skipped: compute-sanitizer, which is not installed"
 fi

@@ -104,6 +104,15 @@ impl Param {
         }
     }
 
+    /// What the end of a pointer's buffer is rounded down to, for guards.
+    #[inline]
+    pub const fn granule(self) -> u32 {
+        match self {
+            Self::Const(Some(scalar)) | Self::Mut(Some(scalar)) => scalar.size(),
+            _ => 1,
+        }
+    }
+
     pub const fn size(self) -> u32 {
         match self {
             Self::Value(scalar) => scalar.size(),
@@ -135,6 +144,8 @@ pub enum Column {
     RustName,
     Symbol,
     Signature,
+    /// Empty unless it has a guarded twin.
+    Buffers,
     TextEnd,
     FirstParam,
     ParamCount,
@@ -145,6 +156,12 @@ pub enum Column {
     PlainThreads,
     /// The most dynamic shared memory that suits every code.
     PlainShared,
+    /// The row of the kernel as it was written. Those of guarded twins come after all of these.
+    Original,
+    /// The row of the twin that its launches use, or 0.
+    LaunchedTwin,
+    /// The row of the twin that needs no `unsafe`, or 0.
+    SafeTwin,
     /// 1 if it is strict, and has a type or a need that a launch must be checked against.
     HasDemands,
 }

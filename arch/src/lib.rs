@@ -31,6 +31,8 @@ mod violation;
 #[doc(hidden)]
 pub mod abi;
 #[doc(hidden)]
+pub mod guards;
+#[doc(hidden)]
 pub mod message;
 
 pub use architecture::Architecture;

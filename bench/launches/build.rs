@@ -1,5 +1,5 @@
 //! Compiles the kernels.
 
 fn main() {
-    warpsmith_build::Build::new().dir("kernels").archs("75;90").compile("kernels");
+    warpsmith_build::Build::new().dir("kernels").archs("75;90").guarded(true).compile("kernels");
 }

@@ -182,6 +182,22 @@ impl Build {
         self
     }
 
+    /// Gives each kernel a twin that compares every address with the buffers that it was passed,
+    /// so that `launch!` needs no `unsafe`. A kernel that cannot be guarded stays as it is, and its
+    /// documentation says why.
+    ///
+    /// ```no_run
+    /// warpsmith_build::Build::new()
+    ///     .dir("kernels")
+    ///     .guarded(true)
+    ///     .for_files("hopper/*.cu", |file| file.guarded(false))
+    ///     .compile("kernels");
+    /// ```
+    pub fn guarded(&mut self, enabled: bool) -> &mut Self {
+        self.settings.common.guarded(enabled);
+        self
+    }
+
     /// Records source lines for profilers (`-lineinfo`). Off in every Cargo profile.
     pub fn line_info(&mut self, enabled: bool) -> &mut Self {
         self.settings.common.line_info(enabled);

@@ -16,6 +16,7 @@
 //! | `NVCC_CCBIN` | The host compiler |
 //! | `WARPSMITH_CACHE`, `WARPSMITH_CACHE_SIZE` | The cache's folder (or `off`) and its size |
 //! | `WARPSMITH_FAST_COMPILE` | `1` trades the kernels' speed for compile time |
+//! | `WARPSMITH_GUARDS` | `1` puts guards under every launch, to find overruns |
 //! | `WARPSMITH_INCREMENTAL` | `1` makes an edit assemble only the kernels that it changed |
 //! | `WARPSMITH_LAUNCHER` | `sccache`, to share results between machines |
 //! | `WARPSMITH_UPDATE_SNAPSHOT`, `WARPSMITH_CHECK_ONLY` | See [`Build::snapshot`] |

@@ -53,11 +53,11 @@ impl<'a> Cubin<'a> {
 
     /// Corrects the limits of the module's kernels in `code`, which this cubin is.
     pub fn apply(&self, module: &mut Module, code: Code) {
-        for kernel in &mut module.kernels {
-            for variant in kernel.variants.iter_mut().filter(|variant| variant.code == code) {
-                self.correct(&kernel.symbol, &mut variant.limits);
+        module.each_variant(&mut |symbol, variant| {
+            if variant.code == code {
+                self.correct(symbol, &mut variant.limits);
             }
-        }
+        });
     }
 
     fn symbol(&self, index: u32) -> Option<&'a str> {

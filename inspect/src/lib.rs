@@ -28,5 +28,5 @@ pub mod whole;
 
 pub use describe::{Request, describe, describe_by_symbols};
 pub use front_end::Declarations;
-pub use names::{doc_key, scopes};
+pub use names::{doc_key, scopes, variable_title};
 pub use sketches::UNDEFINED;

@@ -14,6 +14,25 @@ pub(crate) fn demangle(symbol: &str) -> Option<String> {
     Some(name.replace("(anonymous namespace)::", ""))
 }
 
+/// What a message calls a variable of the PTX.
+pub fn variable_title(symbol: &str) -> String {
+    if let Some(index) =
+        symbol.rsplit_once("_param_").and_then(|(_, index)| index.parse::<u32>().ok())
+    {
+        return format!("parameter {}", u64::from(index) + 1);
+    }
+    match demangle(symbol) {
+        // One inside a function has that function's name before its own.
+        Some(name) if symbol.starts_with("_ZZ") => {
+            scopes(&name).pop().unwrap_or_default().to_owned()
+        }
+        Some(name) => name,
+        None if symbol.starts_with("__local_depot") => "its local memory".into(),
+        None if symbol.starts_with("$str") => "a string literal".into(),
+        None => symbol.to_owned(),
+    }
+}
+
 /// With `-rdc`, a static `name` becomes `__nv_static_N_`, N characters, `_` and `name`.
 pub(crate) fn without_static_prefix(symbol: &str) -> &str {
     let stripped = symbol.strip_prefix("__nv_static_").and_then(|rest| {

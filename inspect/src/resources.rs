@@ -1,6 +1,6 @@
 //! What `ptxas -v` and `nvlink -v` say that each kernel uses.
 
-use crate::metadata::{Kernel, Variant};
+use crate::metadata::{Module, Variant};
 use std::collections::HashMap;
 use warpsmith_arch::Target;
 
@@ -27,15 +27,15 @@ impl Usage {
 /// Usage by target and symbol. Both tools say which target they mean only if there are several.
 pub type Report = HashMap<(Target, String), Usage>;
 
-/// Gives a kernel's variants the figures that the report has for them.
-pub fn apply(report: &Report, kernel: &mut Kernel) {
-    for variant in &mut kernel.variants {
-        if let Some(usage) = report.get(&(variant.code.target(), kernel.symbol.clone()))
+/// Gives a module's kernels the figures that the report has for them.
+pub fn apply(report: &Report, module: &mut Module) {
+    module.each_variant(&mut |symbol, variant| {
+        if let Some(usage) = report.get(&(variant.code.target(), symbol.to_owned()))
             && !variant.code.is_ptx()
         {
             usage.apply_to(variant);
         }
-    }
+    });
 }
 
 pub fn parse(output: &str, default_target: Target) -> Report {

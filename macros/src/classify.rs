@@ -54,6 +54,9 @@ pub fn is_constant_kernel(expr: &Expr) -> bool {
         Expr::Path(path) => {
             path.qself.is_some() || path.path.segments.len() > 1 || is_upper_case(&last_name(path))
         }
+        Expr::MethodCall(call) if call.method == "unguarded" && call.args.is_empty() => {
+            matches!(ungrouped(&call.receiver), Expr::Path(_)) && is_constant_kernel(&call.receiver)
+        }
         other => matches!(other, Expr::Const(_)),
     }
 }

@@ -12,7 +12,7 @@ const MOST_TYPED_ARGUMENTS: usize = 64;
 
 pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
     let checks = checks(launch);
-    let [kernel, stream, result] = ["kernel", "stream", "result"].map(local);
+    let [kernel, safety, stream, result] = ["kernel", "safety", "stream", "result"].map(local);
 
     let mut names = vec![kernel.clone()];
     let mut values =
@@ -46,6 +46,10 @@ pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
         None => run_with_arguments(launch, &options),
     };
 
+    let pdl = launch.option(Name::Pdl).filter(|value| classify::is_true(value));
+    let may_overlap =
+        pdl.map(|value| call_at(value, quote!(may_overlap), safety.to_token_stream())).into_iter();
+
     // `match` keeps the options' temporaries alive, and the statement keeps the arguments'.
     quote_spanned! {Span::mixed_site()=> {
         use #private as __warpsmith;
@@ -53,6 +57,8 @@ pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
         #checks
         match (#(#values,)*) {
             (#(#names,)*) => {
+                let #safety = __warpsmith::safety_of(#kernel);
+                #(#may_overlap;)*
                 #run
                 #result
             }
@@ -67,9 +73,9 @@ fn run_with_arguments(launch: &Launch, options: &TokenStream) -> TokenStream {
     let call_span = Span::mixed_site().located_at(launch.call_span);
     let counted = Ident::new(&kernel.to_string(), call_span);
     let make_slots = if count > MOST_TYPED_ARGUMENTS {
-        quote_spanned!(call_span=> __warpsmith::many_slots::<#count>(#counted))
+        quote_spanned!(call_span=> __warpsmith::many_slots::<#count, _>(#counted))
     } else {
-        quote_spanned!(call_span=> __warpsmith::slots::<#count, _>(#counted))
+        quote_spanned!(call_span=> __warpsmith::slots::<#count, _, _>(#counted))
     };
     let mut size_checks = Vec::new();
     let arguments = launch.arguments.iter().enumerate().map(|(index, value)| {
@@ -86,7 +92,7 @@ fn run_with_arguments(launch: &Launch, options: &TokenStream) -> TokenStream {
     quote_spanned! {Span::mixed_site()=>
         let #slots = #make_slots;
         #size_checks
-        let #result = #options.run(#kernel.erase(), #stream, [#(#arguments),*]);
+        let #result = #kernel.__warpsmith_run(&#options, #stream, [#(#arguments),*]);
     }
 }
 
@@ -286,11 +292,11 @@ fn argument(
         size_checks.push(call_at(value, quote!(check_size), quote!(#kernel, #index)));
         quote!(#sizes.#position)
     };
-    let stream = local("stream");
+    let (safety, stream) = (local("safety"), local("stream"));
     let temporary = parenthesized(quote!(#passed,), ends(value).1);
     call_at(
         value,
         quote!(prepare),
-        quote_spanned!(span=> #slot, &mut #temporary, #stream, #size_check),
+        quote_spanned!(span=> #safety, #slot, &mut #temporary, #stream, #size_check),
     )
 }

@@ -1,78 +1,25 @@
-//! A launch at run time: its options, and the rules applied to them.
+//! A launch at run time. These are the methods that `launch!` calls on a kernel.
 
+mod borrows;
 mod demands;
 pub(crate) mod foreign;
+mod guarded;
+mod options;
 mod submit;
 
-use crate::dynamic::check_arguments;
-use crate::error::{Error, ErrorKind, Result};
+pub use options::{Launch, stream, switch};
+
+use crate::error::Result;
 use crate::kernel::Kernel;
-use crate::loaded::LoadedKernel;
-use crate::min_arch::{is_capability, not_a_capability};
 use crate::prepared::Prepared;
-use crate::{driver, loading};
-use cudarc::driver::{CudaContext, CudaStream};
-use std::{ffi::c_void, ptr::null_mut};
-use submit::{Checked, refusal};
-use warpsmith_arch::Shape;
+use crate::safety::{Guarded, Unsafe};
+use crate::table::Entry;
+use cudarc::driver::CudaStream;
+use guarded::Promise;
+use std::{ffi::c_void, panic::Location, ptr::null_mut};
 
-/// The options of a launch, with a setter named after each.
 #[doc(hidden)]
-#[derive(Clone, Copy)]
-pub struct Launch {
-    extent: Shape,
-    /// Whether `extent` counts threads, not blocks.
-    is_total: bool,
-    block: Shape,
-    shared: i128,
-    /// Whether `shared` is not written as a constant, so that a 0 may well be meant.
-    is_shared_computed: bool,
-    cluster: Option<Shape>,
-    cooperative: bool,
-    pdl: bool,
-    min_arch: Option<i128>,
-}
-
-macro_rules! setters {
-    ($($name:ident($value:ident: $type:ty) => { $($field:ident = $new:expr),* })*) => {$(
-        #[inline]
-        pub fn $name(&mut self, $value: $type) -> &mut Self {
-            $(self.$field = $new;)*
-            self
-        }
-    )*};
-}
-
-impl Launch {
-    #[inline]
-    #[allow(clippy::new_without_default)]
-    pub fn new() -> Self {
-        let one = Shape::new(1, 1, 1);
-        Self {
-            extent: one,
-            is_total: false,
-            block: one,
-            shared: 0,
-            is_shared_computed: false,
-            cluster: None,
-            cooperative: false,
-            pdl: false,
-            min_arch: None,
-        }
-    }
-
-    setters! {
-        grid(blocks: Shape) => { extent = blocks }
-        total_threads(threads: Shape) => { extent = threads, is_total = true }
-        block(threads: Shape) => { block = threads }
-        shared(bytes: i128) => { shared = bytes }
-        computed_shared(bytes: i128) => { shared = bytes, is_shared_computed = true }
-        cluster(blocks: Shape) => { cluster = Some(blocks) }
-        cooperative(on: bool) => { cooperative = on }
-        pdl(on: bool) => { pdl = on }
-        min_arch(number: i128) => { min_arch = Some(number) }
-    }
-
+impl<Params> Kernel<Params, Unsafe> {
     /// # Errors
     ///
     /// Those of [`launch!`](crate::launch!).
@@ -80,18 +27,50 @@ impl Launch {
     /// # Safety
     ///
     /// See [`launch!`](crate::launch!).
+    #[track_caller]
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub unsafe fn run<const N: usize>(
-        &self,
-        kernel: Kernel,
+    pub unsafe fn __warpsmith_run<const N: usize>(
+        self,
+        options: &Launch,
         stream: &CudaStream,
         mut arguments: [Prepared<'_>; N],
     ) -> Result<()> {
         // SAFETY: the caller's promise is the same.
-        unsafe { self.run_with(kernel, stream, &mut arguments, &mut [null_mut(); N]) }
+        unsafe { options.run(self.entry, stream, &mut arguments, &mut [null_mut(); N]) }
     }
+}
 
-    /// The same for `..list`.
+#[doc(hidden)]
+impl<Params> Kernel<Params, Guarded> {
+    /// It takes `&self`, so that rustc chooses the other where a kernel's type is still open.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`launch!`](crate::launch!).
+    #[track_caller]
+    #[inline]
+    pub fn __warpsmith_run<const N: usize>(
+        &self,
+        options: &Launch,
+        stream: &CudaStream,
+        mut arguments: [Prepared<'_>; N],
+    ) -> Result<()> {
+        // SAFETY: a kernel of this type is a twin, and `launch!` prepared each argument by its
+        // parameter's type or marked it for a check.
+        unsafe {
+            options.run_guarded(
+                self.entry,
+                stream,
+                &mut arguments,
+                Promise::None,
+                Location::caller(),
+            )
+        }
+    }
+}
+
+impl Launch {
+    /// For `..list`.
     ///
     /// # Errors
     ///
@@ -100,6 +79,7 @@ impl Launch {
     /// # Safety
     ///
     /// See [`launch!`](crate::launch!).
+    #[track_caller]
     pub unsafe fn run_list(
         &self,
         kernel: Kernel,
@@ -108,158 +88,35 @@ impl Launch {
     ) -> Result<()> {
         let mut pointers = vec![null_mut(); arguments.len()];
         // SAFETY: the caller's promise is the same.
-        unsafe { self.run_with(kernel, stream, &mut arguments, &mut pointers) }
+        unsafe { self.run(kernel.entry, stream, &mut arguments, &mut pointers) }
     }
 
     /// `pointers` is room for one to each argument.
+    #[track_caller]
     #[cfg_attr(not(debug_assertions), inline(always))]
-    unsafe fn run_with(
+    unsafe fn run(
         &self,
-        kernel: Kernel,
+        entry: Entry,
         stream: &CudaStream,
         arguments: &mut [Prepared<'_>],
         pointers: &mut [*mut c_void],
     ) -> Result<()> {
-        if arguments.len() != kernel.entry.param_count()
-            || arguments.iter().any(|argument| argument.given.is_some())
-        {
-            check_arguments(kernel.entry, arguments)?;
+        if let Some(twin) = entry.launched_twin() {
+            // SAFETY: the caller's promise is the same.
+            return unsafe {
+                self.run_guarded(twin, stream, arguments, Promise::Callers, Location::caller())
+            };
         }
-        if arguments.iter().any(|argument| argument.is_foreign) {
-            foreign::check(kernel.name(), stream.context(), arguments)?;
-        }
-        if let Some(number) = self.min_arch {
-            check_min_arch(number, kernel, stream.context())?;
-        }
-        let loaded = loading::get(kernel.entry, stream.context())?;
-        if kernel.entry.has_demands() {
-            let shared = if self.is_shared_computed { None } else { Some(self.shared) };
-            demands::check(kernel.entry, loaded, arguments, shared, self.cooperative)?;
-        }
-        let plain = self.plainly_within(loaded);
-        debug_assert!(plain.is_none() || self.apply_rules(loaded).is_ok_and(|grid| grid == plain));
-        let grid = match plain {
-            Some(grid) => grid,
-            None => match self.apply_rules(loaded)? {
-                Some(grid) => grid,
-                None => return Ok(()),
-            },
-        };
-        let checked = Checked {
-            loaded,
-            grid,
-            block: sizes(&self.block),
-            shared: self.shared as u32,
-            cluster: self.cluster.as_ref().map(sizes),
-            cooperative: self.cooperative,
-            pdl: self.pdl,
-        };
+        let Some(checked) = self.checked(entry, stream, arguments)? else { return Ok(()) };
         for (pointer, argument) in pointers.iter_mut().zip(&*arguments) {
             *pointer = argument.pointer();
         }
         // SAFETY: each pointer is to a live value that fits its parameter, by its type or by the
         // check above. The caller answers for what the kernel does.
-        let outcome = unsafe { checked.submit(stream, pointers) };
-        for argument in arguments {
-            argument.record_use();
-        }
-        // cudarc parks a failure to record, which would else strike some later call.
-        if stream.context().is_managing_stream_synchronization()
-            && let Err(cause) = stream.context().check_err()
-        {
-            let what = "was launched, but its use of a buffer could not be recorded";
-            return outcome
-                .and(Err(Error::of_driver(format_args!("{} {what}", loaded.name), cause)));
-        }
-        outcome
+        let submit = |function| unsafe { checked.submit(function, stream, pointers) };
+        let outcome = checked.enter(stream).and_then(submit);
+        checked.record_uses(stream, arguments, outcome)
     }
-
-    /// The grid of a launch without clusters that lies within the bounds which the rules gave when
-    /// the kernel was loaded. That is nearly every launch, and takes a few comparisons.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn plainly_within(&self, loaded: &LoadedKernel) -> Option<[u32; 3]> {
-        let (Some((most_threads, most_shared)), None) = (loaded.plain_bounds, self.cluster) else {
-            return None;
-        };
-        let within = |Shape([x, y, z]): Shape, most: [u32; 3]| {
-            let axis = |size: Option<i128>, most| {
-                u32::try_from(size?).ok().filter(|size| (1..=most).contains(size))
-            };
-            Some([axis(x, most[0])?, axis(y, most[1])?, axis(z, most[2])?])
-        };
-        let [x, y, z] = within(self.block, loaded.gpu().block)?;
-        if x * y * z > most_threads || u32::try_from(self.shared).ok()? > most_shared {
-            return None;
-        }
-        if !self.is_total {
-            return within(self.extent, loaded.gpu().grid);
-        }
-        let threads = within(self.extent, [u32::MAX; 3])?;
-        within(
-            Shape::of([threads[0].div_ceil(x), threads[1].div_ceil(y), threads[2].div_ceil(z)]),
-            loaded.gpu().grid,
-        )
-    }
-
-    /// The grid, if the rules accept the launch. `None` is a launch for no threads.
-    #[inline(never)]
-    fn apply_rules(self, loaded: &LoadedKernel) -> Result<Option<[u32; 3]>> {
-        let (kernel, gpu, cluster) = (loaded.limits(), loaded.gpu(), self.cluster.as_ref());
-        let refuse = |violation| refusal(loaded, violation);
-        kernel.check_stack().map_err(refuse)?;
-        kernel.check_block(gpu, &self.block).map_err(refuse)?;
-        kernel.check_shared(gpu, self.shared).map_err(refuse)?;
-        kernel.check_cluster(gpu, cluster).map_err(refuse)?;
-        let mut grid = self.extent;
-        if self.is_total {
-            grid = kernel.covering_grid(&grid, &self.block, cluster).map_err(refuse)?;
-            if grid.is_empty() {
-                return Ok(None);
-            }
-        }
-        kernel.check_grid(gpu, &grid, cluster).map_err(refuse)?;
-        Ok(Some(sizes(&grid)))
-    }
-}
-
-/// The axes of a shape that has passed its check, and so fits.
-#[inline]
-fn sizes(shape: &Shape) -> [u32; 3] {
-    let [x, y, z] = shape.0;
-    [x.unwrap_or(1) as u32, y.unwrap_or(1) as u32, z.unwrap_or(1) as u32]
-}
-
-fn check_min_arch(number: i128, kernel: Kernel, context: &CudaContext) -> Result<()> {
-    // A GPU below `min_arch` often has no code either, and this is then the better error.
-    let gpu = match loading::get(kernel.entry, context) {
-        Ok(loaded) => loaded.gpu().capability,
-        Err(_) => driver::capability(context)?,
-    };
-    let message = if !is_capability(number) {
-        not_a_capability(number).as_str().to_owned()
-    } else if i128::from(gpu.number()) < number {
-        format!(
-            "this launch of {} has min_arch = {number}, but the GPU is sm_{}; make it only where `warpsmith::capability` is high enough",
-            kernel.name(),
-            gpu.number()
-        )
-    } else {
-        return Ok(());
-    };
-    Err(Error::new(ErrorKind::Refused, message))
-}
-
-/// Takes `&stream`, `&&stream` or an `Arc` of one.
-#[doc(hidden)]
-#[inline]
-pub fn stream(stream: &CudaStream) -> &CudaStream {
-    stream
-}
-
-#[doc(hidden)]
-#[inline]
-pub fn switch(on: bool) -> bool {
-    on
 }
 
 /// Gives a launch that did not parse its usual type, so that no second error follows.

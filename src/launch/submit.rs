@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::loaded::LoadedKernel;
+use crate::prepared::Prepared;
 use cudarc::driver::sys::{self, CUfunction};
 use cudarc::driver::{CudaStream, DriverError};
 use std::ffi::c_void;
@@ -20,16 +21,28 @@ pub(super) struct Checked {
 }
 
 impl Checked {
-    /// # Safety
-    ///
-    /// `arguments` point to the kernel's parameters, and running it with them is sound.
+    /// Makes the stream's context current, and returns the function to submit there.
     #[inline]
-    pub unsafe fn submit(&self, stream: &CudaStream, arguments: &mut [*mut c_void]) -> Result<()> {
+    pub fn enter(&self, stream: &CudaStream) -> Result<CUfunction> {
         let failed = |cause| self.failure(cause);
         // cudarc parks errors that it met while it ordered the arguments' streams.
         stream.context().check_err().map_err(failed)?;
         let function = self.loaded.enter(stream.context()).map_err(failed)?;
         self.loaded.allow_shared(self.shared).map_err(failed)?;
+        Ok(function)
+    }
+
+    /// # Safety
+    ///
+    /// `function` has just come from [`enter`](Self::enter). `arguments` point to its parameters,
+    /// and running it with them is sound.
+    #[inline]
+    pub unsafe fn submit(
+        &self,
+        function: CUfunction,
+        stream: &CudaStream,
+        arguments: &mut [*mut c_void],
+    ) -> Result<()> {
         if self.cluster.is_some() || self.cooperative || self.pdl {
             // SAFETY: the context is current, and the caller vouches for the arguments.
             return unsafe { self.submit_with_attributes(function, stream, arguments) };
@@ -51,7 +64,31 @@ impl Checked {
                 null_mut(),
             )
         };
-        status.result().map_err(failed)
+        status.result().map_err(|cause| self.failure(cause))
+    }
+
+    /// Lets cudarc order other streams around the launch, whose outcome it passes on.
+    #[inline]
+    pub fn record_uses(
+        &self,
+        stream: &CudaStream,
+        arguments: &mut [Prepared],
+        outcome: Result<()>,
+    ) -> Result<()> {
+        for argument in arguments {
+            argument.record_use();
+        }
+        // cudarc parks a failure to record, which would else strike some later call.
+        if stream.context().is_managing_stream_synchronization()
+            && let Err(cause) = stream.context().check_err()
+        {
+            let what = "was launched, but its use of a buffer could not be recorded";
+            return outcome.and(Err(Error::of_driver(
+                format_args!("{} {what}", self.loaded.names.kernel),
+                cause,
+            )));
+        }
+        outcome
     }
 
     #[inline(never)]
@@ -134,15 +171,15 @@ impl Checked {
         let (mut function, mut clusters) = (null_mut(), 0_i32);
         // SAFETY: the kernel is loaded, a context is current, and the pointers are to live values.
         unsafe {
-            sys::cuKernelGetFunction(&raw mut function, self.loaded.raw()).result()?;
+            sys::cuKernelGetFunction(&raw mut function, self.loaded.handle).result()?;
             sys::cuOccupancyMaxActiveClusters(&raw mut clusters, function, config).result()?;
         }
         Ok(clusters.unsigned_abs() * cluster.iter().product::<u32>())
     }
 
     #[cold]
-    fn failure(&self, cause: DriverError) -> Error {
-        let LoadedKernel { name, .. } = self.loaded;
+    pub fn failure(&self, cause: DriverError) -> Error {
+        let name = self.loaded.names.kernel;
         let stack = self.loaded.limits().stack;
         if cause.0 != sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY || stack == 0 {
             return Error::of_driver(format_args!("cannot launch {name}"), cause);
@@ -162,6 +199,6 @@ pub(super) fn refusal(loaded: &LoadedKernel, violation: Violation) -> Error {
     let target = Target::from(loaded.gpu().capability);
     Error::refused(
         violation,
-        violation.explain(loaded.name, loaded.limits(), Some(target)).as_str(),
+        violation.explain(loaded.names.kernel, loaded.limits(), Some(target)).as_str(),
     )
 }

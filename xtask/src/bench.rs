@@ -1,7 +1,7 @@
 //! The benchmarks. Each prints medians, and ratios to a peer that ran in the same go.
 
 use crate::check_cost;
-use crate::ports::CANDLE;
+use crate::ports::{CANDLE, GUARDED_CANDLE};
 use crate::workspace::{Workspace, executable, gpu, run};
 use anyhow::{Context, Result};
 use clap::ValueEnum;
@@ -46,11 +46,16 @@ enum Part {
     Check,
     /// A launch, beside the raw driver and cudarc; needs a GPU
     Launch,
+    /// Guarded kernels beside their originals; needs a GPU
+    Guards,
+    /// candle's kernels built with guards, beside the same without
+    Guarding,
 }
 
 pub fn run_all(workspace: &Workspace, Options { parts, rounds }: &Options) -> Result<()> {
     let is_wanted = |part| parts.is_empty() || parts.contains(&part);
-    let is_a_build = |part: &&Part| ![Part::Crate, Part::Check, Part::Launch].contains(part);
+    let is_a_build =
+        |part: &&Part| ![Part::Crate, Part::Check, Part::Launch, Part::Guards].contains(part);
     for part in Part::value_variants().iter().filter(is_a_build).filter(|part| is_wanted(**part)) {
         let case = part.to_possible_value().context("each part has a name")?;
         let mut builds = Command::new(builds_program(workspace)?);
@@ -62,6 +67,9 @@ pub fn run_all(workspace: &Workspace, Options { parts, rounds }: &Options) -> Re
     }
     if is_wanted(Part::Check) {
         check_cost::measure(workspace, *rounds)?;
+    }
+    if is_wanted(Part::Guards) {
+        run(Command::new(GUARDED_CANDLE.build(workspace)?).arg("time"))?;
     }
     match gpu() {
         _ if !is_wanted(Part::Launch) => {}

@@ -1,6 +1,6 @@
 //! Prebuilt tests for a GPU machine that has no Rust.
 
-use crate::ports::{CANDLE, MISTRAL};
+use crate::ports::{CANDLE, GUARDED_CANDLE, MISTRAL};
 use crate::workspace::{Workspace, executable, run};
 use crate::{bench, suite};
 use anyhow::Result;
@@ -14,6 +14,9 @@ pub struct Options {
     /// The same for mistral.rs's paged attention
     #[arg(long)]
     mistral: bool,
+    /// The same for guards on candle's kernels, which `guards time` also times
+    #[arg(long)]
+    guards: bool,
     /// Also pack the benchmarks and their corpus
     #[arg(long)]
     bench: bool,
@@ -37,6 +40,7 @@ pub fn pack(workspace: &Workspace, options: &Options) -> Result<()> {
     for (name, package) in [
         ("gpu-tests", "launch-tests"),
         ("boundary-tests", "boundary-tests"),
+        ("guard-tests", "guard-tests"),
         ("released-tests", "released-tests"),
     ] {
         programs.push((
@@ -55,6 +59,9 @@ pub fn pack(workspace: &Workspace, options: &Options) -> Result<()> {
     }
     if options.mistral {
         programs.push(("examples/mistral".to_owned(), MISTRAL.build(workspace)?));
+    }
+    if options.guards {
+        programs.push(("guards".to_owned(), GUARDED_CANDLE.build(workspace)?));
     }
     if options.bench {
         programs.push(("bench-launches".to_owned(), bench::launches_program(workspace)?));

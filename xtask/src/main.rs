@@ -48,6 +48,8 @@ enum Task {
     Candle,
     /// The same for mistralrs-paged-attn
     Mistral,
+    /// Guard candle's kernels, and prove the guards if there is a GPU
+    Guards,
     /// Count the parameters of candle's and mistral.rs's kernels that get no Rust type
     Opaque,
     /// Install a toolkit unless it is there, and print the path of its nvcc
@@ -68,6 +70,9 @@ fn main() -> anyhow::Result<()> {
         Task::GpuBundle(options) => bundle::pack(&Workspace::with_toolkit()?, &options),
         Task::Candle => ports::CANDLE.build_and_check(&Workspace::with_toolkit()?),
         Task::Mistral => ports::MISTRAL.build_and_check(&Workspace::with_toolkit()?),
+        Task::Guards => run(&mut std::process::Command::new(
+            ports::GUARDED_CANDLE.build(&Workspace::with_toolkit()?)?,
+        )),
         Task::Opaque => opaque::measure(&Workspace::with_toolkit()?),
         Task::Toolkit { version } => {
             println!("{}", cargo_warpsmith::install::ensure(Some(&version))?.display());

@@ -11,15 +11,14 @@ pub const CANDLE: Port = Port {
     name: "candle-kernels",
     version: "0.11.1",
     folder: "candle",
-    ffi: "ffi.rs",
-    library: "moe",
+    library: Some(Library { name: "moe", ffi: "ffi.rs" }),
 };
+pub const GUARDED_CANDLE: Port = Port { folder: "guards", library: None, ..CANDLE };
 pub const MISTRAL: Port = Port {
     name: "mistralrs-paged-attn",
     version: "0.8.1",
     folder: "mistral",
-    ffi: "cuda/ffi.rs",
-    library: "paged",
+    library: Some(Library { name: "paged", ffi: "cuda/ffi.rs" }),
 };
 
 pub struct Port {
@@ -27,10 +26,14 @@ pub struct Port {
     pub version: &'static str,
     /// In `xtask/ports`, with the build script, the check, and the files that replace the crate's.
     folder: &'static str,
+    library: Option<Library>,
+}
+
+/// A static library, by the name of its build.
+struct Library {
+    name: &'static str,
     /// The crate's own declarations, in its `src`.
     ffi: &'static str,
-    /// The name of the static library's build.
-    library: &'static str,
 }
 
 impl Port {
@@ -41,7 +44,9 @@ impl Port {
 
     /// Builds the check, and prints where the crate's own declarations differ from the C++.
     pub fn build(&self, workspace: &Workspace) -> Result<PathBuf> {
-        let folder = workspace.scratch_crate(self.name, &workspace.as_dependencies())?;
+        // A check of the library uses it by its own name.
+        let package = if self.library.is_some() { self.name } else { self.folder };
+        let folder = workspace.scratch_crate(package, &workspace.as_dependencies())?;
         // candle's own edition and feature, so that its Rust compiles as it is.
         let manifest =
             fs::read_to_string(folder.join("Cargo.toml"))?.replace("\"2024\"", "\"2021\"");
@@ -54,9 +59,11 @@ impl Port {
         let messages = json_lines(
             workspace.cargo_in(&folder).args(["build", "--message-format=json-render-diagnostics"]),
         )?;
-        let metadata = BuildFolder::new(&out_dir(&messages)?, self.library).read_record()?;
-        declarations::compare(&theirs.join(self.ffi), &metadata)?;
-        built_program(&messages, self.name)
+        if let Some(Library { name, ffi }) = self.library {
+            let metadata = BuildFolder::new(&out_dir(&messages)?, name).read_record()?;
+            declarations::compare(&theirs.join(ffi), &metadata)?;
+        }
+        built_program(&messages, package)
     }
 
     pub fn build_and_check(&self, workspace: &Workspace) -> Result<()> {

@@ -70,7 +70,7 @@ impl Workspace {
     pub fn as_dependencies(&self) -> String {
         let (runtime, build) = (&self.root, self.root.join("build-support"));
         format!(
-            "[dependencies]\nwarpsmith = {{ path = {runtime:?}, features = [\"cuda-12\", \"f16\"] }}\n\
+            "[dependencies]\nwarpsmith = {{ path = {runtime:?}, features = [\"cuda-12\", \"f16\", \"f8\"] }}\n\
              [build-dependencies]\nwarpsmith-build.path = {build:?}"
         )
     }

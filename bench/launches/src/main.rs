@@ -30,11 +30,12 @@ fn measure(context: &std::sync::Arc<CudaContext>, with_events: bool) -> Result<(
     let (mut count, mut factor, mut from, mut to) =
         (1_i32, 2.0_f32, x.device_ptr(&stream).0, y.device_ptr(&stream).0);
 
-    let [mut ours, mut builder, mut raw] = <[Samples; 3]>::default();
-    // SAFETY: all three pass the kernel's four arguments, and it touches none of them.
+    let [mut ours, mut guarded, mut builder, mut raw] = <[Samples; 4]>::default();
+    // SAFETY: all pass the kernel's four arguments, and it touches none of them.
     unsafe {
         for _ in 0..ROUNDS {
-            ours.push(batch(&stream, |blocks| launch!(kernels::idle::empty<<<blocks, 32, 0, &stream>>>(count, factor, &x, &mut y)))?);
+            guarded.push(batch(&stream, |blocks| launch!(kernels::idle::empty<<<blocks, 32, 0, &stream>>>(count, factor, &x, &mut y)))?);
+            ours.push(batch(&stream, |blocks| launch!(kernels::idle::empty.unguarded()<<<blocks, 32, 0, &stream>>>(count, factor, &x, &mut y)))?);
             builder.push(batch(&stream, |blocks| {
                 let config = LaunchConfig {
                     grid_dim: (blocks, 1, 1),
@@ -69,15 +70,19 @@ fn measure(context: &std::sync::Arc<CudaContext>, with_events: bool) -> Result<(
         }
     }
 
-    let ours = ours.median();
+    let (ours, guarded) = (ours.median(), guarded.median());
     println!(
-        "{}: launch! takes {ours:.3} us",
+        "{}: launch! takes {ours:.3} us, and guarded {guarded:.3} us",
         if with_events { "With event tracking" } else { "On one stream" }
     );
     let peers =
         [("cudarc's launch_builder", builder.median()), ("raw cuLaunchKernel", raw.median())];
     for (peer, theirs) in &peers[..if with_events { 1 } else { 2 }] {
-        println!("  {peer}: {theirs:.3} us; ratio {:.3}", ours / theirs);
+        println!(
+            "  {peer}: {theirs:.3} us; ratios {:.3} and {:.3}",
+            ours / theirs,
+            guarded / theirs
+        );
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 use super::assembler::assemble;
 use super::compiled::{Compiled, empty_module};
 use super::front_end::{self, FrontEnd};
+use super::guards;
 use super::preprocess::Text;
 use super::session::Session;
 use super::warnings::{Warnings, diagnostics};
@@ -11,7 +12,7 @@ use crate::util::error::{Error, ErrorKind, Result};
 use std::sync::Arc;
 use warpsmith_arch::{Code, Suffix, Target};
 use warpsmith_inspect::cubin::Cubin;
-use warpsmith_inspect::metadata::{self, Module};
+use warpsmith_inspect::metadata::{self, Guards, Module};
 use warpsmith_inspect::util::lists::sort;
 use warpsmith_inspect::{ptx, resources};
 
@@ -26,6 +27,13 @@ pub(super) struct Piece {
     pub front: Arc<FrontEnd>,
     module: Module,
     warnings: String,
+}
+
+/// A cubin or PTX text, with what ptxas said of it.
+pub(super) struct Finished {
+    pub bytes: Vec<u8>,
+    output: String,
+    guards: Guards,
 }
 
 /// Targets for which the front end was seen to make the same PTX from the same text.
@@ -100,19 +108,45 @@ impl Piece {
     }
 
     pub fn assembled(mut self, session: &Session, unit: &Unit) -> Result<Self> {
-        if !self.code.is_ptx() {
-            let (cubin, output) = assemble(session, unit, &self.bytes, self.code)?;
-            self.note_assembly(&[&cubin], &output);
-            self.bytes = cubin;
+        let ptx = std::mem::take(&mut self.bytes);
+        let finished = self.finish(session, unit, ptx, &|_| true)?;
+        self.note(&[&finished]);
+        Ok(Self { bytes: finished.bytes, ..self })
+    }
+
+    /// Makes its code out of `ptx`, which has the kernels whose symbols pass `has`.
+    pub fn finish(
+        &self,
+        session: &Session,
+        unit: &Unit,
+        mut ptx: Vec<u8>,
+        has: &dyn Fn(&str) -> bool,
+    ) -> Result<Finished> {
+        let mut guards = Guards::default();
+        if unit.has_guards() {
+            let kernels: Vec<_> =
+                self.module.kernels.iter().filter(|kernel| has(&kernel.symbol)).collect();
+            let twins;
+            (twins, guards) = guards::twins(session, unit, &ptx, self.code, &kernels)?;
+            ptx.extend(twins);
         }
-        Ok(self)
+        let (bytes, output) = if self.code.is_ptx() {
+            (ptx, String::new())
+        } else {
+            assemble(session, unit, &ptx, self.code)?
+        };
+        Ok(Finished { bytes, output, guards })
     }
 
     /// Takes the kernels' figures from the cubins that have them, and from what ptxas said.
-    pub fn note_assembly(&mut self, cubins: &[&[u8]], output: &str) {
-        let report = resources::parse(output, self.code.target());
-        self.module.kernels.iter_mut().for_each(|kernel| resources::apply(&report, kernel));
-        cubins.iter().for_each(|cubin| Cubin::parse(cubin).apply(&mut self.module, self.code));
+    pub fn note(&mut self, parts: &[&Finished]) {
+        parts.iter().for_each(|part| self.module.guards.add(part.guards.clone()));
+        if self.code.is_ptx() {
+            return;
+        }
+        let output: &String = &parts.iter().map(|part| &*part.output).collect();
+        resources::apply(&resources::parse(output, self.code.target()), &mut self.module);
+        parts.iter().for_each(|part| Cubin::parse(&part.bytes).apply(&mut self.module, self.code));
         self.warnings += &format!("\n{}", diagnostics(output));
     }
 }

@@ -1,8 +1,7 @@
 //! A file as many small images, so that an edit assembles only the kernels that it changed.
 
-use super::assembler::assemble;
 use super::compiled::Compiled;
-use super::device::{self, Piece, Pieces};
+use super::device::{self, Finished, Piece, Pieces};
 use super::keys::Keys;
 use super::packer::Packer;
 use super::preprocess::Text;
@@ -49,11 +48,7 @@ pub(super) fn compile(
         || packer.pack(&unit.flags, &unit.name, &of_targets),
     )?;
     for (index, piece) in pieces.iter_mut().enumerate() {
-        let cubins: Vec<&[u8]> = made.iter().map(|part| &part.pieces[index].1[..]).collect();
-        piece.note_assembly(
-            &cubins,
-            &made.iter().map(|part| &*part.outputs[index]).collect::<String>(),
-        );
+        piece.note(&made.iter().map(|part| &part.codes[index]).collect::<Vec<_>>());
     }
     let Compiled { module, warnings, .. } = device::combine(unit, pieces)?;
     let images = Images { ptx, parts: made.into_iter().map(|made| made.part).collect() };
@@ -62,11 +57,10 @@ pub(super) fn compile(
     Ok(Compiled { code: images, module: compiled.module, warnings: compiled.warnings })
 }
 
-/// A part, and for each code what went into it and what ptxas said.
+/// A part, and what went into it for each code.
 struct Made {
     part: Part,
-    pieces: Pieces,
-    outputs: Vec<String>,
+    codes: Vec<Finished>,
 }
 
 fn in_parts(session: &Session, packer: &Packer, unit: &Unit, whole: &[Piece]) -> Result<Vec<Made>> {
@@ -79,22 +73,22 @@ fn in_parts(session: &Session, packer: &Packer, unit: &Unit, whole: &[Piece]) ->
         parts.push(parts::Part::new());
     }
     scheduler.for_each_in_turn(&parts, |part| {
-        let (mut pieces, mut outputs) = (Vec::new(), Vec::new());
-        for (index, Piece { code, bytes, .. }) in whole.iter().enumerate() {
-            let ptx = layouts
-                .get(index)
-                .map_or_else(|| bytes.clone(), |layout| parts::text_of(layout, part));
-            let (bytes, output) = if code.is_ptx() {
-                (ptx, String::new())
-            } else {
-                assemble(session, unit, &ptx, *code)?
+        let (mut pieces, mut codes) = (Vec::new(), Vec::new());
+        for (index, piece) in whole.iter().enumerate() {
+            let finished = match layouts.get(index) {
+                Some(layout) => {
+                    piece.finish(session, unit, parts::text_of(layout, part), &|symbol| {
+                        part.contains(symbol)
+                    })?
+                }
+                None => piece.finish(session, unit, piece.bytes.clone(), &|_| true)?,
             };
-            pieces.push((*code, bytes));
-            outputs.push(output);
+            pieces.push((piece.code, finished.bytes.clone()));
+            codes.push(finished);
         }
         let symbols = part.iter().map(ToString::to_string).collect();
         let bytes = packer.pack(&unit.flags, &unit.name, &pieces)?;
-        Ok(Made { part: Part { symbols, bytes }, pieces, outputs })
+        Ok(Made { part: Part { symbols, bytes }, codes })
     })
 }
 

@@ -60,7 +60,5 @@ fn all_codes<C>(files: &[File<C>]) -> Vec<Code> {
 
 /// Replaces ptxas's figures, which leave out functions in other files, by the linker's.
 fn apply<C>(report: &Report, files: &mut [File<C>]) {
-    for kernel in files.iter_mut().flat_map(|file| &mut file.module.kernels) {
-        resources::apply(report, kernel);
-    }
+    files.iter_mut().for_each(|file| resources::apply(report, &mut file.module));
 }

@@ -11,6 +11,7 @@ mod expansions;
 mod files;
 mod front_end;
 mod gate;
+mod guards;
 mod hooks;
 mod host_steps;
 mod image;

@@ -145,7 +145,7 @@ fn describe(unit: &Unit, folder: &Scratch, output: &str) -> Module {
             Err(_) => folder.read("unit.ptx").unwrap_or_default(),
         };
         let mut part = describe_by_symbols(&ptx::parse(&text), code);
-        part.kernels.iter_mut().for_each(|kernel| resources::apply(&report, kernel));
+        resources::apply(&report, &mut part);
         let of_ptx = format!(".compute_{}", code.target());
         let infixes = [format!("{of_ptx}.{code}"), of_ptx, format!(".{code}"), String::new()];
         if !code.is_ptx()

@@ -130,6 +130,27 @@ impl<'a> Runner<'a> {
         Ok(finished)
     }
 
+    /// A step that runs in this process, and counts as a job like any other.
+    pub fn work<T>(
+        &self,
+        stage: Stage,
+        source: &str,
+        target: String,
+        weight: u64,
+        work: &dyn Fn() -> T,
+    ) -> Result<T> {
+        let _slot = self.scheduler.turn(weight, 1)?;
+        self.world.console.say(Line::Progress(format!("{} {source} for {target}", stage.name())));
+        let (started, result) = (Instant::now(), work());
+        lock(&self.steps).push(Step {
+            stage,
+            source: source.to_owned(),
+            target,
+            time: started.elapsed(),
+        });
+        Ok(result)
+    }
+
     pub fn take_steps(&self) -> Vec<Step> {
         std::mem::take(&mut lock(&self.steps))
     }

@@ -64,7 +64,9 @@ impl Snapshot {
                 Error::input(message).help("give `.snapshot(..)` another path, or delete the file")
             );
         }
-        write_if_changed(&self.path, snapshot::encode(metadata))
+        let mut metadata = metadata.clone();
+        metadata.modules.iter_mut().for_each(|module| module.guards = module.guards.lasting());
+        write_if_changed(&self.path, snapshot::encode(&metadata))
     }
 
     /// A warning, if the crate has changed since `stored` was taken.
@@ -113,6 +115,9 @@ fn options_digest(SourceFile { name, module, options, .. }: &SourceFile) -> Dige
     }
     if options.strict == Some(true) {
         instances.push("strict");
+    }
+    if options.guarded == Some(true) {
+        instances.push("guarded");
     }
     Key::new(name)
         .with_all(module)

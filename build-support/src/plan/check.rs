@@ -1,6 +1,6 @@
 //! Settings that are wrong whatever the machine.
 
-use crate::settings::{Instance, NamedConstant, Output, Settings};
+use crate::settings::{FileOptions, Instance, NamedConstant, Output, Settings};
 use crate::util::error::{Error, Result};
 use crate::util::identifiers::{is_identifier, is_keyword};
 
@@ -13,6 +13,9 @@ pub(crate) fn check_settings(settings: &Settings, name: &str) -> Result<()> {
         instances.extend(&options.instances);
         options.constants.iter().try_for_each(check_constant)?;
     }
+    let is_guarded = |options: &FileOptions| options.guarded == Some(true);
+    let has_guards = is_guarded(&settings.common)
+        || settings.per_file.iter().any(|(_, options)| is_guarded(options));
     // A library's name goes to the linker, and any other becomes a module's.
     let is_name = if is_static {
         is_identifier(&name.replace('-', "_"))
@@ -30,6 +33,8 @@ pub(crate) fn check_settings(settings: &Settings, name: &str) -> Result<()> {
         "`incremental` applies only to `Output::Fatbin` without `device_link`; turn it off"
     } else if settings.cuda_runtime.is_some() && !is_static {
         "`cuda_runtime` applies only to `Output::StaticLib`; other outputs link nothing"
+    } else if is_static && has_guards {
+        "`guarded` applies to the kernels that `launch!` starts, and C++ starts those of a static library; turn it off, or use `Output::Fatbin`"
     } else if is_static && !instances.is_empty() {
         "`instantiate` makes a kernel's binding, and Rust launches no kernel of a static library; launch the instance from its C++ code"
     } else {

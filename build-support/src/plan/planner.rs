@@ -60,7 +60,7 @@ impl<'a> Planner<'a> {
 
     pub fn plan(&self, name: &str, sources: &Sources, roots: &Roots) -> Result<Plan> {
         let shared = self.shared_options(roots)?;
-        let mut units = Vec::new();
+        let (mut units, guards_every_launch) = (Vec::new(), self.guards_every_launch(name)?);
         for (index, file) in sources.files.iter().enumerate() {
             let mut options = shared.clone();
             options.overlay(&file.options);
@@ -78,6 +78,8 @@ impl<'a> Planner<'a> {
                 instances: options.instances,
                 constants: options.constants,
                 is_strict: options.strict == Some(true),
+                is_guarded: options.guarded == Some(true),
+                guards_every_launch,
                 hooks: self.product.is_library().then(|| hook_prefix(name, &self.world.env)),
                 tag: self.tag_for(name, file),
                 image_file: product::image_file(self.product, index, &file.name),
@@ -107,6 +109,16 @@ impl<'a> Planner<'a> {
             ));
         }
         Ok(is_wanted && self.product == Product::Fatbins)
+    }
+
+    fn guards_every_launch(&self, name: &str) -> Result<bool> {
+        let is_wanted = self.world.env.switch("WARPSMITH_GUARDS")? == Some(true);
+        if is_wanted && self.product.is_library() {
+            self.world.console.warn(format!(
+                "WARPSMITH_GUARDS checks only the kernels that `launch!` starts, so the static library `{name}` is built as usual"
+            ));
+        }
+        Ok(is_wanted && !self.product.is_library())
     }
 
     /// The options that the environment or the product has a say in.

@@ -20,6 +20,9 @@ pub(crate) struct Unit {
     pub instances: Vec<Instance>,
     pub constants: Vec<NamedConstant>,
     pub is_strict: bool,
+    /// By the script's wish, and by `WARPSMITH_GUARDS`.
+    pub is_guarded: bool,
+    pub guards_every_launch: bool,
     /// Stands in for the absolute path in names that nvcc makes up.
     pub tag: String,
     /// In a static library, starts the names of the functions through which it launches.
@@ -32,6 +35,10 @@ impl Unit {
     /// Whether it is a file of a static library.
     pub fn has_host_code(&self) -> bool {
         self.hooks.is_some()
+    }
+
+    pub fn has_guards(&self) -> bool {
+        self.is_guarded || self.guards_every_launch
     }
 
     pub fn targets(&self) -> Vec<Target> {

@@ -21,6 +21,7 @@ pub struct FileOptions {
     pub(crate) instances: Vec<Instance>,
     pub(crate) constants: Vec<NamedConstant>,
     pub(crate) strict: Option<bool>,
+    pub(crate) guarded: Option<bool>,
     pub(crate) min_arch: Option<u32>,
     pub(crate) only_archs: Option<String>,
     pub(crate) line_info: Option<bool>,
@@ -110,6 +111,12 @@ impl FileOptions {
         self
     }
 
+    /// Adds guarded kernels, whose launches need no `unsafe`.
+    pub fn guarded(&mut self, enabled: bool) -> &mut Self {
+        self.guarded = Some(enabled);
+        self
+    }
+
     /// Leaves out targets below this one. The higher of this and the build's holds.
     pub fn min_arch(&mut self, number: u32) -> &mut Self {
         self.min_arch = Some(number);
@@ -152,6 +159,7 @@ impl FileOptions {
             self.constant_as(expression, rust_name);
         }
         self.strict = specific.strict.or(self.strict);
+        self.guarded = specific.guarded.or(self.guarded);
         self.min_arch = self.min_arch.max(specific.min_arch);
         self.only_archs = specific.only_archs.clone().or(self.only_archs.take());
         self.line_info = specific.line_info.or(self.line_info);

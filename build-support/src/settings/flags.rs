@@ -181,6 +181,10 @@ impl Flags {
         self.options().any(|option| option.starts_with("split-compile"))
     }
 
+    pub fn limits_registers(&self) -> bool {
+        self.options().any(|option| option == "maxrregcount")
+    }
+
     /// Whether a warning of ptxas may be an error.
     pub fn refuses_warnings(&self) -> bool {
         self.options().any(|option| option.starts_with("Werror") || option == "warning-as-error")

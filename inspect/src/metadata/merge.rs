@@ -16,6 +16,7 @@ pub fn merge(mut module: Module, parts: Vec<Module>) -> Result<(Module, Vec<Stri
     let (mut warnings, mut mixed) = (Vec::new(), HashSet::new());
     for part in parts {
         module.sketches.extend(part.sketches);
+        module.guards.add(part.guards);
         for kernel in part.kernels {
             match kernels.get_mut(&kernel.symbol) {
                 Some(known) if kinds(known) != kinds(&kernel) => {

@@ -2,6 +2,7 @@
 
 mod boundary;
 pub mod cached;
+mod guards;
 mod identity;
 mod merge;
 mod model;
@@ -15,5 +16,6 @@ pub use boundary::{Members, Sketch, reachable};
 pub use identity::identities;
 pub use merge::{add_absent, merge};
 pub use model::{
-    ImageFile, Kernel, Metadata, Module, Parameter, Part, Product, Stage, Step, Variable, Variant,
+    Guards, ImageFile, Kernel, Metadata, Module, Parameter, Part, Product, Stage, Step, Variable,
+    Variant,
 };

@@ -6,6 +6,7 @@ use crate::util::lists::listed;
 use std::collections::BTreeMap;
 use std::time::Duration;
 use warpsmith_arch::abi::{Param, Scalar};
+use warpsmith_arch::guards::SUFFIX;
 use warpsmith_arch::{Code, CudaVersion, KernelLimits};
 
 /// One build. A snapshot is this without steps and images.
@@ -79,8 +80,24 @@ pub struct Module {
     pub docs: BTreeMap<String, String>,
     /// Whether `strict` holds for it.
     pub is_strict: bool,
+    pub guards: Guards,
     /// The types that the compiler has yet to be asked about.
     pub sketches: Vec<Sketch>,
+}
+
+/// The guards of one file. Kernels are listed by their own symbols.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Guards {
+    /// Whether the script asked for them, so that launches need no `unsafe`.
+    pub are_safe: bool,
+    /// Whether `WARPSMITH_GUARDS` puts them under every launch.
+    pub are_everywhere: bool,
+    /// Each twin in each code that has it.
+    pub twins: BTreeMap<String, Vec<Variant>>,
+    /// Why some code has no twin of a kernel, as a clause about that.
+    pub refusals: BTreeMap<String, String>,
+    /// The variables and source files that an alarm may name by number. A snapshot has none.
+    pub places: BTreeMap<u32, String>,
 }
 
 /// A fat binary, PTX text or object file.
@@ -175,6 +192,8 @@ pub enum Stage {
     Preprocess,
     /// From that text to PTX.
     FrontEnd,
+    /// Adding guarded kernels to the PTX.
+    Guard,
     /// From PTX to machine code.
     Assemble,
     /// Linking the device code of several files.
@@ -189,9 +208,10 @@ pub enum Stage {
 
 impl Stage {
     /// Every kind.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Preprocess,
         Self::FrontEnd,
+        Self::Guard,
         Self::Assemble,
         Self::Link,
         Self::Pack,
@@ -204,6 +224,7 @@ impl Stage {
         match self {
             Self::Preprocess => "preprocess",
             Self::FrontEnd => "compile",
+            Self::Guard => "guard",
             Self::Assemble => "assemble",
             Self::Link => "link",
             Self::Pack => "pack",
@@ -214,6 +235,17 @@ impl Stage {
 }
 
 impl Module {
+    /// Those of its kernels and of their guarded twins, each with its symbol in the image.
+    pub fn each_variant(&mut self, visit: &mut dyn FnMut(&str, &mut Variant)) {
+        for Kernel { symbol, variants, .. } in &mut self.kernels {
+            variants.iter_mut().for_each(|variant| visit(symbol, variant));
+        }
+        for (symbol, variants) in &mut self.guards.twins {
+            let symbol = [symbol, SUFFIX].concat();
+            variants.iter_mut().for_each(|variant| visit(&symbol, variant));
+        }
+    }
+
     /// The types of its kernels' parameters, its variables and its host functions.
     pub fn forms(&self) -> impl Iterator<Item = &Form> {
         let parameters = self.kernels.iter().chain(&self.absent).flat_map(|each| &each.parameters);
@@ -235,6 +267,11 @@ impl Parameter {
     pub fn known_by_size(size: u32) -> Self {
         let kind = if size == Param::Unknown.size() { Param::Unknown } else { Param::Bytes(size) };
         Self { name: String::new(), cpp_type: format!("/* {size} bytes */"), kind, form: None }
+    }
+
+    /// Its name, or else its number. `index` is its place among the parameters.
+    pub fn title(&self, index: usize) -> String {
+        if self.name.is_empty() { format!("parameter {}", index + 1) } else { self.name.clone() }
     }
 
     fn declaration(&self) -> String {

@@ -61,14 +61,18 @@ pub(super) fn write_module(out: &mut Writer, module: &Module) {
             out.texts([&parameter.name, &parameter.cpp_type, &kind_name(parameter.kind)]);
         }
         for variant in &kernel.variants {
-            let numbers = numbers_of(variant);
-            let used = numbers.iter().rposition(|number| *number != 0).map_or(0, |last| last + 1);
-            out.record("on").value(variant.code).values(&numbers[..used]);
+            write_variant(out.record("on"), variant);
         }
     }
     for Variable { symbol, name, element, bytes, .. } in &module.variables {
         out.record("variable").texts([symbol, name, element_name(*element)]).value(bytes);
     }
+}
+
+pub(super) fn write_variant(out: &mut Writer, variant: &Variant) {
+    let numbers = numbers_of(variant);
+    let used = numbers.iter().rposition(|number| *number != 0).map_or(0, |last| last + 1);
+    out.value(variant.code).values(&numbers[..used]);
 }
 
 /// `records` are those after the line with the version. `of_module` reads those of modules.
@@ -201,7 +205,7 @@ fn numbers_of(Variant { limits, spilled, .. }: &Variant) -> [u32; NUMBERS] {
     ]
 }
 
-fn variant_of(code: Code, given: &[u32]) -> Option<Variant> {
+pub(super) fn variant_of(code: Code, given: &[u32]) -> Option<Variant> {
     let mut numbers = [0; NUMBERS];
     numbers.get_mut(..given.len())?.copy_from_slice(given);
     let bound = |at: usize| Some(numbers[at]).filter(|number| *number != 0);

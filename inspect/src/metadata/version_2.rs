@@ -11,10 +11,14 @@
 //! constant    name  expression  type  value
 //! function    name  qualified  signature  result  (name  form)...
 //! doc         qualified name  text
+//! guards      asked  everywhere            by the script, and by the environment
+//! twin        symbol  flags  code  figures as in `needs` and `on`
+//! unguarded   symbol  reason
+//! place       name  number                 only in `OUT_DIR` and the cache
 //! ```
 
 use super::boundary::{Body, Constant, Definition, Field, Form, Function, Handle, Value};
-use super::model::Module;
+use super::model::{Guards, Module, Variant};
 use super::version_1::{self, element_name, element_named};
 use crate::util::tabbed::{Fields, Writer};
 use std::collections::HashMap;
@@ -44,8 +48,7 @@ pub(super) fn write_module(out: &mut Writer, module: &Module) {
             out.record("forms").text(&kernel.symbol).texts(forms.map(optional_name));
         }
         for variant in &kernel.variants {
-            let flags = u32::from(variant.limits.syncs_grid) * SYNCS_GRID
-                + u32::from(variant.limits.uses_dynamic_shared) * USES_DYNAMIC_SHARED;
+            let flags = needs_of(variant);
             if flags != 0 {
                 out.record("needs").text(&kernel.symbol).value(variant.code).value(flags);
             }
@@ -76,6 +79,37 @@ pub(super) fn write_module(out: &mut Writer, module: &Module) {
     }
     for (name, text) in &module.docs {
         out.record("doc").texts([name, text]);
+    }
+    write_guards(out, &module.guards);
+}
+
+fn needs_of(Variant { limits, .. }: &Variant) -> u32 {
+    u32::from(limits.syncs_grid) * SYNCS_GRID
+        + u32::from(limits.uses_dynamic_shared) * USES_DYNAMIC_SHARED
+}
+
+fn set_needs(Variant { limits, .. }: &mut Variant, flags: u32) {
+    limits.syncs_grid = flags & SYNCS_GRID != 0;
+    limits.uses_dynamic_shared = flags & USES_DYNAMIC_SHARED != 0;
+}
+
+fn write_guards(out: &mut Writer, guards: &Guards) {
+    if guards.are_on() {
+        out.record("guards").values([guards.are_safe, guards.are_everywhere]);
+    }
+    for (symbol, variants) in &guards.twins {
+        for variant in variants {
+            version_1::write_variant(
+                out.record("twin").text(symbol).value(needs_of(variant)),
+                variant,
+            );
+        }
+    }
+    for (symbol, reason) in &guards.refusals {
+        out.record("unguarded").texts([symbol, reason]);
+    }
+    for (number, name) in &guards.places {
+        out.record("place").text(name).value(number);
     }
 }
 
@@ -148,10 +182,21 @@ impl Reader {
             "needs" => {
                 let (code, flags) = (fields.value()?, fields.value::<u32>()?);
                 let variants = &mut module.kernels[*self.kernels.get(&name)?].variants;
-                let limits = &mut variants.iter_mut().find(|variant| variant.code == code)?.limits;
-                limits.syncs_grid = flags & SYNCS_GRID != 0;
-                limits.uses_dynamic_shared = flags & USES_DYNAMIC_SHARED != 0;
+                set_needs(variants.iter_mut().find(|variant| variant.code == code)?, flags);
             }
+            "guards" => {
+                (module.guards.are_safe, module.guards.are_everywhere) =
+                    (name.parse().ok()?, fields.value()?)
+            }
+            "twin" => {
+                let (flags, code) =
+                    (fields.value()?, fields.value().filter(|code| module.codes.contains(code))?);
+                let mut variant = version_1::variant_of(code, &fields.values()?)?;
+                set_needs(&mut variant, flags);
+                module.guards.twins.entry(name).or_default().push(variant);
+            }
+            "unguarded" => drop(module.guards.refusals.insert(name, fields.text()?)),
+            "place" => drop(module.guards.places.insert(fields.value()?, name)),
             "struct" => drop(module.types.insert(name, read_definition(fields)?)),
             "field" | "enum" | "opaque" => {
                 read_body(&mut module.types.get_mut(&name)?.body, kind, fields)?;

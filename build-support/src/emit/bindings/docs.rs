@@ -47,16 +47,22 @@ pub(super) fn comment(module: &Module, name: &str) -> String {
     text + if is_fenced { "```\n\n" } else { "\n" }
 }
 
-pub(super) fn of_kernel(kernel: &Kernel, module: &Module) -> String {
+/// `variants` are those of what its constant launches.
+pub(super) fn of_kernel(kernel: &Kernel, variants: &[Variant], module: &Module) -> String {
+    let safety = match module.guards.are_safe.then(|| module.why_unsafe(kernel)) {
+        None => String::new(),
+        Some(None) => "It is guarded, so its launches need no `unsafe`.\n\n".into(),
+        Some(Some(reason)) => format!("It is not guarded, since {reason}.\n\n"),
+    };
     let mut doc = format!(
-        "{}`__global__ void {}`\n\n\
+        "{}`__global__ void {}`\n\n{safety}\
          | Code | Largest block | Registers | Static shared bytes | Spilled bytes | Cluster |\n\
          |-|-|-|-|-|-|\n",
         comment(module, &kernel.name),
         kernel.signature()
     );
     for code in &module.codes {
-        let variant = kernel.variants.iter().find(|variant| variant.code == *code);
+        let variant = variants.iter().find(|variant| variant.code == *code);
         doc += &format!("| {code} | {} |\n", variant.map_or("absent | | | |".into(), row));
     }
     doc

@@ -2,10 +2,10 @@
 
 use super::tree::{Constant, Tree};
 use super::types::{Spelling, element_type};
-use super::{docs, names};
+use super::{docs, names, twins};
 use crate::util::error::Result;
 use std::collections::HashMap;
-use warpsmith_arch::abi::Param;
+use warpsmith_arch::abi::{Param, Scalar};
 use warpsmith_inspect::metadata::{Kernel, Module, Parameter, Product, Variable};
 
 /// Kernels with more parameters are `Kernel<Dynamic>`, checked at run time.
@@ -42,13 +42,22 @@ pub(super) fn add(
             namesakes.entry(&kernel.name).or_default()[list] += 1;
         }
     }
-    let item = |position: usize, kernel: &Kernel| Constant {
-        what: format!("{} in {}", kernel.signature(), module.source),
-        doc: docs::of_kernel(kernel, module),
-        rest: format!(
-            ": __ws::Kernel<{}> = {tables}::kernel({position});",
-            kernel_type(kernel, spelling)
-        ),
+    let twins = twins::of(module);
+    let item = |position: usize, kernel: &Kernel| {
+        let twin = twins[position].filter(|twin| twin.is_safe);
+        let (safety, row) = twin.map_or(("", position), |twin| (", __ws::Guarded", twin.row));
+        Constant {
+            what: format!("{} in {}", kernel.signature(), module.source),
+            doc: docs::of_kernel(
+                kernel,
+                twin.map_or(&kernel.variants, |twin| twin.variants),
+                module,
+            ),
+            rest: format!(
+                ": __ws::Kernel<{}{safety}> = {tables}::kernel({row});",
+                kernel_type(kernel, spelling)
+            ),
+        }
     };
     let spelled = |path: &[String]| path.join("::").replace("r#", "");
 
@@ -61,9 +70,7 @@ pub(super) fn add(
     let mut plain_names = Vec::new();
     for variable in &module.variables {
         let Variable { symbol, name, bytes, .. } = variable;
-        let element = spelling
-            .if_strict(&variable.form)
-            .map_or(element_type(variable.element), |form| spelling.stored(form));
+        let element = variable_type(variable, module, spelling);
         let constant = Constant {
             what: format!("{name} in {}", module.source),
             doc: docs::of_variable(variable, module),
@@ -101,6 +108,16 @@ pub(super) fn add(
         }
     }
     Ok(rust_names)
+}
+
+/// A guarded kernel may leave any bits in a variable, which a safe `read` then returns.
+fn variable_type(variable: &Variable, module: &Module, spelling: Spelling) -> String {
+    let is_guarded = module.guards.are_safe;
+    match spelling.if_strict(&variable.form) {
+        Some(form) if !is_guarded || module.takes_any_bits(form) => spelling.stored(form),
+        _ if is_guarded && variable.element == Some(Scalar::Bool) => element_type(Some(Scalar::U8)),
+        _ => element_type(variable.element),
+    }
 }
 
 fn kernel_type(kernel: &Kernel, spelling: Spelling) -> String {

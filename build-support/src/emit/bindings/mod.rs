@@ -15,6 +15,7 @@ mod layout;
 mod names;
 mod tables;
 mod tree;
+mod twins;
 mod types;
 
 use crate::util::error::Result;

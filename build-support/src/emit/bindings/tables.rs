@@ -1,8 +1,9 @@
 //! The private statics of one file, which the run time and the launch checks read.
 
+use super::twins;
 use super::types::Spelling;
 use std::collections::HashMap;
-use warpsmith_arch::abi::{self, Column};
+use warpsmith_arch::abi::{self, Column, Param};
 use warpsmith_arch::{Code, CudaVersion, KernelLimits, Limits};
 use warpsmith_inspect::metadata::{
     Form, Kernel, Metadata, Module, Parameter, Part, Product, Variant,
@@ -67,6 +68,8 @@ impl Interned {
     }
 }
 
+type Row = [u32; Column::COUNT];
+
 /// The parts of a `File` that describe its kernels.
 #[derive(Default)]
 struct Table {
@@ -80,13 +83,26 @@ struct Table {
 }
 
 impl Table {
-    fn add(&mut self, kernel: &Kernel, rust_name: &str, codes: &[Code], spelling: Spelling) {
-        let mut row = [0; Column::COUNT];
+    /// Adds all of a kernel but its row, and returns what that shares with its twin's.
+    fn describe(
+        &mut self,
+        kernel: &Kernel,
+        rust_name: &str,
+        has_a_twin: bool,
+        spelling: Spelling,
+    ) -> Row {
+        let (mut row, mut buffers) = ([0; Column::COUNT], String::new());
+        for (index, parameter) in kernel.parameters.iter().enumerate() {
+            if has_a_twin && matches!(parameter.kind, Param::Const(_) | Param::Mut(_)) {
+                buffers += &(parameter.title(index) + ",");
+            }
+        }
         for (column, text) in [
             (Column::Name, kernel.name.as_str()),
             (Column::RustName, rust_name),
             (Column::Symbol, &kernel.symbol),
             (Column::Signature, &kernel.signature()),
+            (Column::Buffers, &buffers),
             (Column::TextEnd, ""),
         ] {
             row[column as usize] = self.text.len() as u32;
@@ -95,8 +111,6 @@ impl Table {
         row[Column::FirstParam as usize] = self.params.len() as u32;
         row[Column::ParamCount as usize] = kernel.parameters.len() as u32;
         self.params.extend(kernel.parameters.iter().map(|parameter| parameter.kind.pack()));
-        row[Column::PlainThreads as usize] = least(kernel, plain_threads);
-        row[Column::PlainShared as usize] = least(kernel, KernelLimits::largest_dynamic_shared);
         if spelling.is_strict() {
             row[Column::HasDemands as usize] = has_demands(kernel).into();
             for parameter in &kernel.parameters {
@@ -105,9 +119,15 @@ impl Table {
                 self.exact_of.push(index.map_or(0, |index| index as u32 + 1));
             }
         }
+        row
+    }
+
+    fn add_row(&mut self, mut row: Row, variants: &[Variant], codes: &[Code]) {
+        row[Column::PlainThreads as usize] = least(variants, plain_threads);
+        row[Column::PlainShared as usize] = least(variants, KernelLimits::largest_dynamic_shared);
         self.rows.extend(row);
         for code in codes {
-            self.rows.push(match kernel.variants.iter().find(|variant| variant.code == *code) {
+            self.rows.push(match variants.iter().find(|variant| variant.code == *code) {
                 Some(variant) => {
                     1 + self.limits.index(format!("{:?}", abi::pack(&variant.limits))) as u32
                 }
@@ -135,9 +155,9 @@ fn exact(form: &Form, spelling: Spelling) -> String {
 }
 
 /// A bound that holds for every code that has the kernel.
-fn least(kernel: &Kernel, bound: fn(&KernelLimits, &Limits) -> u32) -> u32 {
+fn least(variants: &[Variant], bound: fn(&KernelLimits, &Limits) -> u32) -> u32 {
     let gpu = |variant: &Variant| Limits::or_guess(variant.code.target().capability);
-    kernel.variants.iter().map(|variant| bound(&variant.limits, &gpu(variant))).min().unwrap_or(0)
+    variants.iter().map(|variant| bound(&variant.limits, &gpu(variant))).min().unwrap_or(0)
 }
 
 fn plain_threads(limits: &KernelLimits, gpu: &Limits) -> u32 {
@@ -168,10 +188,23 @@ pub(super) fn kernels(
     lists: &mut CodeLists,
     spelling: Spelling,
 ) -> String {
-    let mut table = Table::default();
-    for (kernel, rust_name) in module.kernels.iter().chain(&module.absent).zip(rust_names) {
-        table.add(kernel, rust_name, &module.codes, spelling);
+    let (mut table, mut twin_rows, guards) = (Table::default(), Vec::new(), &module.guards);
+    let kernels = module.kernels.iter().chain(&module.absent).zip(twins::of(module));
+    for (index, (kernel, twin)) in kernels.enumerate() {
+        let mut row = table.describe(kernel, &rust_names[index], twin.is_some(), spelling);
+        row[Column::Original as usize] = index as u32;
+        if let Some(twin) = twin {
+            row[Column::SafeTwin as usize] = if twin.is_safe { twin.row as u32 } else { 0 };
+            let mut of_twin = row;
+            of_twin[Column::LaunchedTwin as usize] = twin.row as u32;
+            twin_rows.push((of_twin, twin.variants));
+            if guards.are_everywhere {
+                row = of_twin;
+            }
+        }
+        table.add_row(row, &kernel.variants, &module.codes);
     }
+    twin_rows.iter().for_each(|(row, variants)| table.add_row(*row, variants, &module.codes));
     let version = |version: CudaVersion| {
         format!("__ws::CudaVersion::new({}, {})", version.major, version.minor)
     };
@@ -181,13 +214,17 @@ pub(super) fn kernels(
          codes: super::CODES{list}, gpus: super::GPUS{list}, \
          limits: &__ws::unpack_all([{limits}]), text: {text:?}, params: {params}, \
          exact: &[{exact}], exact_of: {exact_of}, \
-         rows: {rows}, toolkit: {toolkit}, driver: {driver}, state: || (&IMAGE, &SLOTS) }};\n\
-         pub const fn kernel<P>(index: usize) -> __ws::Kernel<P> \
+         rows: {rows}, places: &{places:?}, guards_variables: {guards_variables}, \
+         toolkit: {toolkit}, driver: {driver}, state: || (&IMAGE, &SLOTS) }};\n\
+         pub const fn kernel<P, S>(index: usize) -> __ws::Kernel<P, S> \
          {{ __ws_trusted!(__ws::kernel(&FILE, index)) }}\n\
          pub static KERNELS: &[__ws::Kernel] = \
-         &__ws_trusted!(__ws::all_kernels::<{count}>(&FILE));\n",
+         &__ws_trusted!(__ws::all_kernels::<{count}>(&FILE, {has_twins}));\n",
         count = module.kernels.len(),
-        rows_count = rust_names.len(),
+        rows_count = rust_names.len() + twin_rows.len(),
+        has_twins = guards.are_safe,
+        places = Vec::from_iter(&guards.places),
+        guards_variables = guards.are_safe && !module.variables.is_empty(),
         source = module.source,
         list = lists.0.index(listed(module.codes.iter().copied().map(code_value))),
         limits = table.limits.texts.join(", "),

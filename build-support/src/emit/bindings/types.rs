@@ -183,8 +183,11 @@ impl<'t> Spelling<'t> {
             }
         };
         let facts = listed(facts.iter().map(|(rust, cpp)| format!("[::core::mem::{rust}, {cpp}]")));
+        let takes_any_bits = module.takes_any_bits(&Form::Named(name.to_owned()));
+        let any_bits =
+            if takes_any_bits { format!("__ws_any_bits!({own});\n") } else { String::new() };
         format!(
-            "#[doc = {:?}]\n#[derive(Clone, Copy, Debug, PartialEq)]\n{item}\n__ws_plain!({own});\n\
+            "#[doc = {:?}]\n#[derive(Clone, Copy, Debug, PartialEq)]\n{item}\n__ws_plain!({own});\n{any_bits}\
              const _: () = __ws::assert_layout({name:?}, &[{facts}]);\n",
             doc + "."
         )

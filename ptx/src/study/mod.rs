@@ -1,0 +1,87 @@
+//! A kernel as one flat function, and all that is known of it.
+
+mod definitions;
+mod externals;
+mod flow;
+mod inline;
+mod ranges;
+mod regions;
+mod slots;
+mod trace;
+
+pub(crate) use definitions::Definitions;
+pub(crate) use flow::Flow;
+pub use regions::Buffer;
+pub(crate) use regions::{Region, Regions, Size};
+pub(crate) use trace::{Choice, Target, Trace};
+
+use crate::refusal::{Refusal, Result};
+use crate::syntax::accesses::{self, Access, Extent};
+use crate::syntax::model::{Base, Function, Kind, Register, Space};
+use crate::syntax::module::Module;
+use ranges::Ranges;
+
+pub(crate) struct Study<'a> {
+    pub function: Function<'a>,
+    pub flow: Flow,
+    pub definitions: Definitions,
+    pub regions: Regions<'a>,
+    pub trace: Trace,
+    /// For each block, in order, its accesses that are not proved to stay within a variable.
+    pub doubtful: Vec<Vec<Doubtful>>,
+}
+
+/// An access that needs a check.
+#[derive(Clone, Copy)]
+pub(crate) struct Doubtful {
+    /// The index of its statement.
+    pub at: usize,
+    pub register: Register,
+    pub offset: i64,
+    pub space: Space,
+    pub is_write: bool,
+    pub extent: Extent,
+}
+
+impl<'a> Study<'a> {
+    pub fn of(module: &Module<'a>, kernel: &str, buffers: &[Buffer]) -> Result<Self> {
+        let function = inline::flatten(module, kernel)?;
+        let flow = Flow::of(&function);
+        let definitions = Definitions::of(&function, &flow);
+        let regions = Regions::of(module, &function, buffers)?;
+        let ranges = Ranges::of(&function, &flow, &definitions);
+        let trace = Trace::of(&function, &flow, &regions, &ranges);
+        let mut doubtful = vec![Vec::new(); flow.blocks.len()];
+        for block in &flow.order {
+            for at in flow.blocks[*block].clone() {
+                let Some(instruction) = function.instruction(at) else { continue };
+                if matches!(instruction.kind, Kind::Calls) {
+                    externals::check(module, &function, flow.blocks[*block].start..at, &ranges)?;
+                }
+                for access in accesses::of(instruction)? {
+                    let Access { base, offset, space, is_write, extent } = access;
+                    match base {
+                        _ if ranges.proves(&access, module, &function) => {}
+                        Base::Register(register) if !is_write || space != Space::Parameter => {
+                            doubtful[*block].push(Doubtful {
+                                at,
+                                register,
+                                offset,
+                                space,
+                                is_write,
+                                extent,
+                            });
+                        }
+                        _ => {
+                            let opcode = &instruction.opcode;
+                            return Err(Refusal::new(format!(
+                                "its `{opcode}` always misses its variable"
+                            )));
+                        }
+                    }
+                }
+            }
+        }
+        Ok(Self { function, flow, definitions, regions, trace, doubtful })
+    }
+}

@@ -1,0 +1,227 @@
+//! Which regions each register may point into.
+//!
+//! This is a guess, and only chooses the bounds that an address is compared with. A wrong one
+//! raises a false alarm, and lets nothing through.
+
+use super::flow::Flow;
+use super::ranges::{Known, Ranges};
+use super::regions::Regions;
+use crate::syntax::model::{Base, Function, Instruction, Kind, Operand, Register, Space, Symbol};
+
+/// The bit of each of the first regions. Later ones count as unknown.
+pub type Set = u128;
+
+/// What an access is compared with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    One(usize),
+    /// Whichever of these the register came from, as its tag tells at run time.
+    Tagged(Set, Register),
+    AnyOf(Set),
+    Anywhere,
+}
+
+/// What a register's tag is copied from.
+#[derive(Clone, Copy)]
+pub enum Choice {
+    Region(usize),
+    TagOf(Register),
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Origin {
+    regions: Set,
+    /// Whether it may be made of several pointers at once, as `a + (b - c)` is.
+    is_mixed: bool,
+    /// Whether it may come from elsewhere too, such as from memory.
+    is_open: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Rule {
+    /// The result is one of the sources.
+    Copies,
+    /// It is made of them all, and those that are no pointers are offsets.
+    Combines,
+    Opaque,
+}
+
+#[derive(Clone, Copy)]
+enum Source {
+    Nothing,
+    Region(usize),
+    Register(Register),
+}
+
+struct Step {
+    result: usize,
+    rule: Rule,
+    sources: [Source; 2],
+}
+
+pub struct Trace(Vec<Origin>);
+
+impl Trace {
+    pub(super) fn of<'a>(
+        function: &Function<'a>,
+        flow: &Flow,
+        regions: &Regions<'a>,
+        ranges: &Ranges<'a>,
+    ) -> Self {
+        let mut steps = Vec::new();
+        for block in &flow.order {
+            for at in flow.blocks[*block].clone() {
+                let Some(instruction) = function.instruction(at) else { continue };
+                let (rule, sources) = match loaded_buffer(instruction, regions, ranges) {
+                    Some(region) => (Rule::Copies, [Source::Region(region), Source::Nothing]),
+                    None => sources(instruction, regions),
+                };
+                instruction.each_written(&mut |result| {
+                    steps.push(Step { result: result.index, rule, sources })
+                });
+            }
+        }
+        let mut trace = Self(vec![Origin::default(); function.registers.len()]);
+        // What is an offset shows only once all regions are known.
+        trace.settle(&steps, false);
+        trace.settle(&steps, true);
+        trace
+    }
+
+    fn settle(&mut self, steps: &[Step], are_regions_known: bool) {
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            for Step { result, rule, sources } in steps {
+                let (a, b, old) =
+                    (self.of_source(sources[0]), self.of_source(sources[1]), self.0[*result]);
+                let regions = a.regions | b.regions;
+                let is_open = match rule {
+                    Rule::Copies => a.is_open || b.is_open,
+                    _ => regions == 0 || a.regions != 0 && a.is_open || b.regions != 0 && b.is_open,
+                };
+                let is_mixed = a.is_mixed
+                    || b.is_mixed
+                    || a.regions != 0 && b.regions != 0 && *rule == Rule::Combines;
+                let new = Origin {
+                    regions: old.regions | regions,
+                    is_mixed: old.is_mixed || is_mixed,
+                    is_open: old.is_open || is_open && are_regions_known,
+                };
+                has_changed |= new != old;
+                self.0[*result] = new;
+            }
+        }
+    }
+
+    fn of_source(&self, source: Source) -> Origin {
+        let (regions, is_open) = match source {
+            Source::Register(register) => return self.0[register.index],
+            Source::Nothing => (0, false),
+            Source::Region(index) if index < Set::BITS as usize => (1 << index, false),
+            Source::Region(_) => (0, true),
+        };
+        Origin { regions, is_mixed: false, is_open }
+    }
+
+    pub fn is_a_pointer(&self, register: Register) -> bool {
+        self.0[register.index].regions != 0
+    }
+
+    pub fn is_tagged(&self, register: Register) -> bool {
+        let Origin { regions, is_mixed, is_open } = self.0[register.index];
+        regions.count_ones() > 1 && !is_mixed && !is_open
+    }
+
+    pub fn target(&self, register: Register, space: Space, all: &Regions) -> Target {
+        let (origin, mut regions) = (self.0[register.index], 0);
+        for index in Target::members(origin.regions) {
+            regions |= Set::from(all.all[index].is_reached_through(space)) << index;
+        }
+        match regions {
+            0 => Target::Anywhere,
+            _ if origin.is_open => Target::Anywhere,
+            _ if regions.is_power_of_two() => Target::One(regions.trailing_zeros() as usize),
+            _ if origin.is_mixed => Target::AnyOf(regions),
+            _ => Target::Tagged(regions, register),
+        }
+    }
+
+    /// For an instruction that writes a tagged register, the tag of each pointer that it takes.
+    pub fn choices<'a>(&self, instruction: &Instruction<'a>, regions: &Regions<'a>) -> Vec<Choice> {
+        let choice = |source| match source {
+            Source::Register(register) if self.is_tagged(register) => Some(Choice::TagOf(register)),
+            _ => Target::members(self.of_source(source).regions).next().map(Choice::Region),
+        };
+        let parameter = match instruction.operands[..] {
+            [_, Operand::Address(Base::Symbol(Symbol::Own(index)), 0)] => {
+                regions.of_parameter(index)
+            }
+            _ => None,
+        };
+        sources(instruction, regions)
+            .1
+            .into_iter()
+            .filter_map(choice)
+            .chain(parameter.map(Choice::Region))
+            .collect()
+    }
+}
+
+impl Target {
+    pub fn members(mut set: Set) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let index = set.trailing_zeros() as usize;
+            set &= set.checked_sub(1)?;
+            Some(index)
+        })
+    }
+}
+
+fn loaded_buffer<'a>(
+    instruction: &Instruction<'a>,
+    regions: &Regions<'a>,
+    ranges: &Ranges<'a>,
+) -> Option<usize> {
+    let [Operand::Register(result), Operand::Address(base, 0)] = instruction.operands[..] else {
+        return None;
+    };
+    match ranges.of_base(base)? {
+        Known { from: Some((Symbol::Own(index), _)), most: 0, .. } if result.of.bits() == 64 => {
+            regions.of_parameter(index)
+        }
+        _ => None,
+    }
+}
+
+fn sources<'a>(instruction: &Instruction<'a>, regions: &Regions<'a>) -> (Rule, [Source; 2]) {
+    const OPAQUE: (Rule, [Source; 2]) = (Rule::Opaque, [Source::Nothing; 2]);
+    let (
+        Kind::Computes,
+        [Operand::Register(_), inputs @ ..],
+        [.., b's' | b'u' | b'b', b'3' | b'6', b'2' | b'4'],
+    ) = (instruction.kind, &instruction.operands[..], instruction.opcode.as_bytes())
+    else {
+        return OPAQUE;
+    };
+    let source = |operand: &Operand<'a>| match operand {
+        Operand::Register(register) => Source::Register(*register),
+        Operand::Symbol(symbol) => {
+            regions.of_symbol(*symbol).map_or(Source::Nothing, Source::Region)
+        }
+        _ => Source::Nothing,
+    };
+    match (instruction.stem().as_bytes(), inputs) {
+        (_, [Operand::Several(..) | Operand::Special(_), ..]) => OPAQUE,
+        (b"mov" | b"cvta" | b"cvt", [only]) => (Rule::Copies, [source(only), Source::Nothing]),
+        (b"selp", [a, b, _]) => (Rule::Copies, [source(a), source(b)]),
+        // What a small mask leaves of a pointer is an offset.
+        (b"and", [_, Operand::Integer(0..4096)]) => OPAQUE,
+        (b"add" | b"sub" | b"and" | b"or" | b"xor" | b"min" | b"max", [a, b]) => {
+            (Rule::Combines, [source(a), source(b)])
+        }
+        (b"not" | b"neg", [last]) | (b"mad", [_, _, last]) => {
+            (Rule::Combines, [source(last), Source::Nothing])
+        }
+        _ => OPAQUE,
+    }
+}

@@ -1,0 +1,221 @@
+//! Which bytes an instruction reads and writes. An unknown modifier may change that, so it is refused.
+
+use super::model::{Base, Instruction, Kind, Operand, Register, Space, Type};
+use crate::refusal::{Refusal, Result};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Access<'a> {
+    pub base: Base<'a>,
+    pub offset: i64,
+    pub space: Space,
+    pub is_write: bool,
+    pub extent: Extent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// So many bytes, at a multiple of that number.
+    Aligned(u32),
+    /// The same, but only in the warp's first lanes.
+    InLanes { bytes: u32, lanes: u32 },
+    /// The same, unless the predicate holds.
+    Unless { bytes: u32, predicate: Register, is_negated: bool },
+    /// As many bytes as a count says, which should be no more than `most`.
+    Counted { count: Count, most: u32 },
+    /// Rows or columns, which start `stride` elements apart.
+    Matrix { lines: u32, length: u32, element_bytes: u32, stride: Count },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Count {
+    Register(Register),
+    Constant(u32),
+}
+
+/// One for most instructions that access memory, and two for a copy.
+pub fn of<'a>(instruction: &Instruction<'a>) -> Result<Vec<Access<'a>>> {
+    let mut addresses = Vec::new();
+    for operand in &instruction.operands {
+        if let Operand::Address(base, offset) = operand {
+            addresses.push((*base, *offset));
+        }
+    }
+    let found = match (instruction.kind, &addresses[..]) {
+        (Kind::Accesses { .. }, [(base, offset)]) => {
+            let shape = match instruction.stem() {
+                "wmma" => matrix(instruction),
+                "ldmatrix" | "stmatrix" => rows(instruction),
+                _ => plain(instruction),
+            };
+            shape.map(|(space, extent)| {
+                let is_write = !instruction.opcode.starts_with("ld")
+                    && !instruction.opcode.starts_with("wmma.load");
+                vec![Access { base: *base, offset: *offset, space, is_write, extent }]
+            })
+        }
+        (Kind::Accesses { .. }, [_, _]) => copy(instruction),
+        (Kind::Accesses { .. }, _) => None,
+        (Kind::Hints, _) | (_, []) => Some(Vec::new()),
+        _ => None,
+    };
+    let has_a_whole_address = |access: &Access| match (access.base, access.space) {
+        (Base::Symbol(_), _) => true,
+        (Base::Register(register), Space::Generic | Space::Global) => register.of.bits() == 64,
+        (Base::Register(register), _) => matches!(register.of.bits(), 32 | 64),
+    };
+    found.filter(|found| found.iter().all(has_a_whole_address)).ok_or_else(|| {
+        Refusal::new(format!("it uses `{}`, which guards do not cover", instruction.opcode))
+    })
+}
+
+pub fn bytes_of(name: &str) -> Option<u32> {
+    match name {
+        "bf16" => Some(2),
+        "bf16x2" | "tf32" => Some(4),
+        _ => Type::named(name).map(|of| of.bits() / 8).filter(|bytes| *bytes > 0),
+    }
+}
+
+fn is_about_caches(modifier: &str) -> bool {
+    matches!(modifier, "nc" | "ca" | "cg" | "cs" | "lu" | "cv" | "wb" | "wt")
+        || modifier.starts_with("L1::")
+        || modifier.starts_with("L2::")
+}
+
+/// Each of these may be given once.
+fn set<T>(field: &mut Option<T>, value: T) -> Option<()> {
+    field.replace(value).is_none().then_some(())
+}
+
+/// Loads, stores and atomics.
+fn plain(instruction: &Instruction) -> Option<(Space, Extent)> {
+    let (mut space, mut bytes, mut lanes) = (None, None, None);
+    for modifier in instruction.modifiers() {
+        if let Some(named) = Space::named(modifier) {
+            set(&mut space, named)?;
+        } else if let Some(size) = bytes_of(modifier) {
+            set(&mut bytes, size)?;
+        } else {
+            match modifier {
+                "v2" | "v4" | "v8" => set(&mut lanes, modifier[1..].parse().ok()?)?,
+                "weak" | "volatile" | "relaxed" | "acquire" | "release" | "acq_rel" | "cta"
+                | "cluster" | "gpu" | "sys" => {}
+                "add" | "and" | "or" | "xor" | "cas" | "exch" | "inc" | "dec" | "min" | "max"
+                | "noftz" => {}
+                _ if is_about_caches(modifier) => {}
+                _ => return None,
+            }
+        }
+    }
+    let is_known = matches!(instruction.stem(), "ld" | "ldu" | "st" | "atom" | "red");
+    is_known
+        .then_some((space.unwrap_or(Space::Generic), Extent::Aligned(bytes? * lanes.unwrap_or(1))))
+}
+
+/// `ldmatrix` and `stmatrix`, in which eight lanes name the rows of each matrix.
+fn rows(instruction: &Instruction) -> Option<(Space, Extent)> {
+    let (mut space, mut matrices) = (None, None::<u32>);
+    for modifier in instruction.modifiers() {
+        match modifier {
+            "x1" | "x2" | "x4" => set(&mut matrices, modifier[1..].parse().ok()?)?,
+            "sync" | "aligned" | "m8n8" | "trans" | "b16" => {}
+            _ => set(&mut space, Space::named(modifier)?)?,
+        }
+    }
+    let extent = match matrices? {
+        4 => Extent::Aligned(16),
+        fewer => Extent::InLanes { bytes: 16, lanes: 8 * fewer },
+    };
+    Some((space.unwrap_or(Space::Generic), extent))
+}
+
+fn matrix(instruction: &Instruction) -> Option<(Space, Extent)> {
+    let (mut space, mut which, mut by_rows, mut shape, mut bytes) = (None, None, None, None, None);
+    for modifier in instruction.modifiers().skip(1) {
+        match modifier {
+            "a" | "b" | "c" | "d" => set(&mut which, modifier)?,
+            "row" | "col" => set(&mut by_rows, modifier == "row")?,
+            "sync" | "aligned" => {}
+            "m16n16k16" => set(&mut shape, [16, 16, 16])?,
+            "m8n32k16" => set(&mut shape, [8, 32, 16])?,
+            "m32n8k16" => set(&mut shape, [32, 8, 16])?,
+            "m16n16k8" => set(&mut shape, [16, 16, 8])?,
+            "m8n8k4" => set(&mut shape, [8, 8, 4])?,
+            _ => match Space::named(modifier) {
+                Some(named) => set(&mut space, named)?,
+                None => set(&mut bytes, bytes_of(modifier)?)?,
+            },
+        }
+    }
+    let [m, n, k] = shape?;
+    let (rows, columns) = match which? {
+        "a" => (m, k),
+        "b" => (k, n),
+        _ => (m, n),
+    };
+    let (lines, length) = if by_rows? { (rows, columns) } else { (columns, rows) };
+    let stride = match &instruction.operands[..] {
+        [_, _] => Count::Constant(length),
+        [_, _, stride] => count(stride)?,
+        _ => return None,
+    };
+    let extent = Extent::Matrix { lines, length, element_bytes: bytes?, stride };
+    Some((space.unwrap_or(Space::Generic), extent))
+}
+
+fn count(operand: &Operand) -> Option<Count> {
+    match operand {
+        Operand::Register(register) if register.of.bits() == 32 => Some(Count::Register(*register)),
+        Operand::Integer(value) => u32::try_from(*value).ok().map(Count::Constant),
+        _ => None,
+    }
+}
+
+/// `cp.async`, whose source may be shorter than its destination.
+fn copy<'a>(instruction: &Instruction<'a>) -> Option<Vec<Access<'a>>> {
+    let modifiers: Vec<&str> = instruction.modifiers().collect();
+    let ["async", _, "shared" | "shared::cta", "global", hints @ ..] = &modifiers[..] else {
+        return None;
+    };
+    let [
+        Operand::Address(to, to_offset),
+        Operand::Address(from, from_offset),
+        Operand::Integer(size @ (4 | 8 | 16)),
+        rest @ ..,
+    ] = &instruction.operands[..]
+    else {
+        return None;
+    };
+    let (bytes, policies) = (*size as u32, usize::from(hints.contains(&"L2::cache_hint")));
+    let source = match &rest[..rest.len().checked_sub(policies)?] {
+        [] => Extent::Aligned(bytes),
+        [Operand::Integer(count)] if count == size => Extent::Aligned(bytes),
+        [Operand::Negated(predicate)] => {
+            Extent::Unless { bytes, predicate: *predicate, is_negated: true }
+        }
+        [Operand::Register(predicate)] if predicate.of == Type::PREDICATE => {
+            Extent::Unless { bytes, predicate: *predicate, is_negated: false }
+        }
+        [operand] => Extent::Counted { count: count(operand)?, most: bytes },
+        _ => return None,
+    };
+    let whole = Extent::Aligned(bytes);
+    (instruction.stem() == "cp" && hints.iter().all(|hint| is_about_caches(hint))).then(|| {
+        vec![
+            Access {
+                base: *from,
+                offset: *from_offset,
+                space: Space::Global,
+                is_write: false,
+                extent: source,
+            },
+            Access {
+                base: *to,
+                offset: *to_offset,
+                space: Space::Shared,
+                is_write: true,
+                extent: whole,
+            },
+        ]
+    })
+}

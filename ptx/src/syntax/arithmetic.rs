@@ -1,0 +1,95 @@
+//! The integer instructions whose exact meaning proofs rest on. All of them wrap.
+
+use super::model::{Instruction, Kind, Operand, Register, Space};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Move,
+    Add,
+    Subtract,
+    /// With a third input, which it adds, or without.
+    Multiply,
+    /// The same, of factors that it first extends to 64 bits.
+    WideMultiply {
+        is_signed: bool,
+    },
+    ShiftLeft,
+    /// Without the sign.
+    ShiftRight,
+    And,
+    Extend {
+        is_signed: bool,
+    },
+    Truncate,
+    ToGeneric(Space),
+    FromGeneric(Space),
+}
+
+#[derive(Clone, Copy)]
+pub struct Arithmetic<'i, 'a> {
+    pub operation: Operation,
+    pub result: Register,
+    /// The bits of the inputs, other than a shift's count or a wide sum's last.
+    pub bits: u32,
+    pub inputs: &'i [Operand<'a>],
+}
+
+impl<'i, 'a> Arithmetic<'i, 'a> {
+    /// `None` also if it has a condition.
+    pub fn of(instruction: &'i Instruction<'a>) -> Option<Self> {
+        let (Kind::Computes, None, [Operand::Register(result), inputs @ ..]) =
+            (instruction.kind, instruction.condition, &instruction.operands[..])
+        else {
+            return None;
+        };
+        let (name, is_signed, bits) = match instruction.opcode.as_bytes() {
+            [name @ .., b'.', sign @ (b's' | b'u' | b'b'), b'3', b'2'] => (name, *sign == b's', 32),
+            [name @ .., b'.', sign @ (b's' | b'u' | b'b'), b'6', b'4'] => (name, *sign == b's', 64),
+            _ => return None,
+        };
+        let space = |name: &[u8]| Space::named(std::str::from_utf8(name).ok()?);
+        let (operation, result_bits) = match (name, inputs, bits) {
+            (b"mov", [_], _) => (Operation::Move, bits),
+            (b"add", [_, _], _) => (Operation::Add, bits),
+            (b"sub", [_, _], _) => (Operation::Subtract, bits),
+            (b"mul.lo", [_, _], _) | (b"mad.lo", [_, _, _], _) => (Operation::Multiply, bits),
+            (b"mul.wide", [_, _], 32) | (b"mad.wide", [_, _, _], 32) => {
+                (Operation::WideMultiply { is_signed }, 64)
+            }
+            (b"shl", [_, _], _) => (Operation::ShiftLeft, bits),
+            (b"shr", [_, _], _) if !is_signed => (Operation::ShiftRight, bits),
+            (b"and", [_, _], _) => (Operation::And, bits),
+            (b"cvt.s64" | b"cvt.u64", [_], 32) => (Operation::Extend { is_signed }, 64),
+            (b"cvt.s32" | b"cvt.u32", [_], 64) => (Operation::Truncate, 32),
+            (_, [_], 64) => match name.strip_prefix(b"cvta.")? {
+                [b't', b'o', b'.', to @ ..] => (Operation::FromGeneric(space(to)?), 64),
+                from => (Operation::ToGeneric(space(from)?), 64),
+            },
+            _ => return None,
+        };
+        // A conversion takes registers wider than its types, and a move takes vectors.
+        let is_usual = match inputs[0] {
+            Operand::Register(first) => first.of.is_integer() && first.of.bits() == bits,
+            Operand::Integer(_) | Operand::Special(_) | Operand::Symbol(_) => true,
+            _ => false,
+        };
+        if !is_usual || !result.of.is_integer() || result.of.bits() != result_bits {
+            return None;
+        }
+        Some(Self { operation, result: *result, bits, inputs })
+    }
+
+    /// An input that is a literal, with its sign.
+    pub fn literal(&self, input: usize) -> Option<i64> {
+        let Operand::Integer(value) = *self.inputs.get(input)? else { return None };
+        let is_narrow = self.bits == 32 && (input < 2 || self.result.of.bits() == 32);
+        Some(if is_narrow { value as i32 as i64 } else { value })
+    }
+
+    pub fn register(&self, input: usize) -> Option<Register> {
+        match self.inputs.get(input)? {
+            Operand::Register(register) => Some(*register),
+            _ => None,
+        }
+    }
+}

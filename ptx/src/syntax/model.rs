@@ -1,0 +1,294 @@
+//! A function and its parts.
+
+use std::borrow::Cow;
+
+/// Each type that a register can have, with its bits.
+#[rustfmt::skip]
+pub const REGISTER_TYPES: [(&str, u32); 18] = [
+    ("pred", 1), ("b32", 32), ("b64", 64), ("f32", 32), ("b16", 16), ("f64", 64), ("b8", 8),
+    ("b128", 128), ("u8", 8), ("u16", 16), ("u32", 32), ("u64", 64), ("s8", 8), ("s16", 16),
+    ("s32", 32), ("s64", 64), ("f16", 16), ("f16x2", 32),
+];
+
+/// An index into [`REGISTER_TYPES`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Type(pub u8);
+
+impl Type {
+    pub const PREDICATE: Self = Self(0);
+    pub const B32: Self = Self(1);
+    pub const B64: Self = Self(2);
+
+    pub fn named(name: &str) -> Option<Self> {
+        REGISTER_TYPES.iter().position(|(known, _)| *known == name).map(|at| Self(at as u8))
+    }
+
+    pub fn name(self) -> &'static str {
+        REGISTER_TYPES[self.0 as usize].0
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self.name().as_bytes(), [b'b' | b'u' | b's', ..])
+    }
+
+    pub fn bits(self) -> u32 {
+        REGISTER_TYPES[self.0 as usize].1
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Register {
+    /// Unique in its function, whatever the type.
+    pub index: usize,
+    pub of: Type,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    Generic,
+    Global,
+    Shared,
+    Local,
+    Constant,
+    Parameter,
+}
+
+impl Space {
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "global" => Self::Global,
+            "shared" | "shared::cta" => Self::Shared,
+            "param" | "param::entry" | "param::func" => Self::Parameter,
+            "local" => Self::Local,
+            "const" => Self::Constant,
+            _ => return None,
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Generic => "",
+            Self::Global => "global",
+            Self::Shared => "shared",
+            Self::Local => "local",
+            Self::Constant => "const",
+            Self::Parameter => "param",
+        }
+    }
+}
+
+/// A variable or parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol<'a> {
+    OfFile(&'a str),
+    /// An index into the function's variables.
+    Own(usize),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable<'a> {
+    pub name: &'a str,
+    pub space: Space,
+    /// What stands between its space and its name, such as `.align 4 .b8`.
+    pub qualifiers: String,
+    /// Its elements, if it is an array. 0 for `[]`.
+    pub length: Option<u64>,
+    /// `None` if the text does not tell.
+    pub bytes: Option<u64>,
+    pub is_external: bool,
+    /// From `=` to `;`, or empty.
+    pub initializer: &'a str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Base<'a> {
+    Register(Register),
+    Symbol(Symbol<'a>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Operand<'a> {
+    Register(Register),
+    Negated(Register),
+    Integer(i64),
+    Float(&'a str),
+    /// Such as `%tid.x`.
+    Special(&'a str),
+    Sink,
+    Label(Label),
+    Symbol(Symbol<'a>),
+    Function(&'a str),
+    Address(Base<'a>, i64),
+    Several(Joining, Vec<Operand<'a>>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Joining {
+    /// `{a, b}`.
+    Vector,
+    /// `a|b`.
+    Pair,
+    /// `(a, b)`.
+    List,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Condition {
+    pub predicate: Register,
+    pub is_negated: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line {
+    /// The number of a `.file` directive.
+    pub file: u32,
+    pub number: u32,
+}
+
+/// What an instruction does, as far as guards care.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// It only computes its first operand from the others.
+    Computes,
+    /// It reads or writes memory.
+    Accesses {
+        has_result: bool,
+    },
+    /// It involves other threads, or orders accesses.
+    Synchronizes {
+        has_result: bool,
+    },
+    /// It names an address, and changes nothing that a program could see.
+    Hints,
+    Branches,
+    Calls,
+    Returns,
+    /// `exit` and `trap`.
+    Stops,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Instruction<'a> {
+    pub condition: Option<Condition>,
+    /// With its modifiers, such as `ld.global.f32`.
+    pub opcode: Cow<'a, str>,
+    pub kind: Kind,
+    pub operands: Vec<Operand<'a>>,
+    pub line: Option<Line>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Statement<'a> {
+    Label(Label),
+    /// With its quotes.
+    Pragma(&'a str),
+    Instruction(Instruction<'a>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Function<'a> {
+    pub(crate) name: &'a str,
+    /// Such as `.visible`, or empty.
+    pub(crate) linkage: &'a str,
+    pub(crate) is_kernel: bool,
+    /// Such as `.maxntid 256, 1, 1`, a line for each.
+    pub(crate) directives: String,
+    /// Its results, its parameters and then all others.
+    pub(crate) variables: Vec<Variable<'a>>,
+    pub(crate) results: usize,
+    pub(crate) parameters: usize,
+    pub(crate) registers: Vec<Type>,
+    pub(crate) labels: usize,
+    pub(crate) statements: Vec<Statement<'a>>,
+}
+
+impl<'a> Function<'a> {
+    /// `None` for a label or pragma.
+    pub(crate) fn instruction(&self, at: usize) -> Option<&Instruction<'a>> {
+        match &self.statements[at] {
+            Statement::Instruction(instruction) => Some(instruction),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn new_register(&mut self, of: Type) -> Register {
+        self.registers.push(of);
+        Register { index: self.registers.len() - 1, of }
+    }
+
+    pub(crate) fn new_label(&mut self) -> Label {
+        self.labels += 1;
+        Label(self.labels - 1)
+    }
+}
+
+impl<'a> Instruction<'a> {
+    pub fn new(opcode: &'a str, kind: Kind, operands: Vec<Operand<'a>>) -> Self {
+        Self { condition: None, opcode: Cow::Borrowed(opcode), kind, operands, line: None }
+    }
+
+    pub fn branch(condition: Option<Condition>, to: Label) -> Self {
+        Self { condition, ..Self::new("bra", Kind::Branches, vec![Operand::Label(to)]) }
+    }
+
+    /// `ld` in `ld.global.f32`.
+    pub fn stem(&self) -> &str {
+        stem_of(&self.opcode)
+    }
+
+    pub fn modifiers(&self) -> impl Iterator<Item = &str> {
+        self.opcode.split('.').skip(1)
+    }
+
+    pub fn target(&self) -> Option<Label> {
+        match self.operands[..] {
+            [Operand::Label(label)] => Some(label),
+            _ => None,
+        }
+    }
+
+    /// Its operands that are written, and those that are read.
+    pub fn results_and_inputs(&self) -> (&[Operand<'a>], &[Operand<'a>]) {
+        let has_result = match self.kind {
+            Kind::Computes => true,
+            Kind::Accesses { has_result } | Kind::Synchronizes { has_result } => has_result,
+            _ => false,
+        };
+        self.operands.split_at(usize::from(has_result && !self.operands.is_empty()))
+    }
+
+    pub fn each_written(&self, visit: &mut dyn FnMut(Register)) {
+        each_register(self.results_and_inputs().0, visit);
+    }
+
+    pub fn each_read(&self, visit: &mut dyn FnMut(Register)) {
+        if let Some(condition) = self.condition {
+            visit(condition.predicate);
+        }
+        each_register(self.results_and_inputs().1, visit);
+    }
+}
+
+pub fn stem_of(opcode: &str) -> &str {
+    let (bytes, mut end) = (opcode.as_bytes(), 0);
+    while end < bytes.len() && bytes[end] != b'.' {
+        end += 1;
+    }
+    opcode.split_at(end).0
+}
+
+fn each_register(mut operands: &[Operand], visit: &mut dyn FnMut(Register)) {
+    while let [operand, later @ ..] = operands {
+        match operand {
+            Operand::Register(register)
+            | Operand::Negated(register)
+            | Operand::Address(Base::Register(register), _) => visit(*register),
+            Operand::Several(_, parts) => each_register(parts, visit),
+            _ => {}
+        }
+        operands = later;
+    }
+}

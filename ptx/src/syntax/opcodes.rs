@@ -1,0 +1,60 @@
+//! The instructions that a guarded kernel may have. Any other may reach memory in a way of its own.
+
+use super::model::{Kind, stem_of};
+
+pub fn kind_of(opcode: &str) -> Option<Kind> {
+    let stem = stem_of(opcode);
+    let rest = opcode.split_at(stem.len()).1;
+    Some(match stem.as_bytes() {
+        b"add" | b"mov" | b"cvt" | b"mul" | b"setp" | b"and" | b"shl" | b"fma" | b"sub"
+        | b"shr" | b"or" | b"mad" | b"cvta" | b"selp" | b"div" | b"rem" | b"xor" | b"not"
+        | b"min" | b"max" | b"neg" | b"abs" | b"prmt" | b"dp4a" | b"dp2a" | b"mul24" | b"mad24"
+        | b"sad" | b"popc" | b"clz" | b"bfind" | b"fns" | b"brev" | b"bfe" | b"bfi" | b"szext"
+        | b"bmsk" | b"addc" | b"subc" | b"madc" | b"testp" | b"copysign" | b"rcp" | b"sqrt"
+        | b"rsqrt" | b"sin" | b"cos" | b"lg2" | b"ex2" | b"tanh" | b"set" | b"slct" | b"cnot"
+        | b"lop3" | b"shf" | b"isspacep" | b"createpolicy" => Kind::Computes,
+        [b'v', video @ ..] if is_video(video) => Kind::Computes,
+        b"ld" | b"ldu" | b"atom" | b"ldmatrix" => Kind::Accesses { has_result: true },
+        b"st" | b"red" | b"stmatrix" => Kind::Accesses { has_result: false },
+        b"bra" => Kind::Branches,
+        b"call" => Kind::Calls,
+        b"ret" => Kind::Returns,
+        b"exit" | b"trap" => Kind::Stops,
+        b"shfl" | b"vote" | b"match" | b"redux" | b"activemask" | b"elect" | b"mma"
+        | b"movmatrix" => Kind::Synchronizes { has_result: true },
+        b"bar" | b"barrier" => Kind::Synchronizes { has_result: rest.contains(".red.") },
+        b"membar" | b"fence" | b"nanosleep" | b"pmevent" | b"griddepcontrol" => {
+            Kind::Synchronizes { has_result: false }
+        }
+        b"prefetch" | b"prefetchu" if !rest.contains("tensormap") => Kind::Hints,
+        b"wmma" => match stem_of(rest.get(1..)?) {
+            "mma" => Kind::Synchronizes { has_result: true },
+            "load" => Kind::Accesses { has_result: true },
+            "store" => Kind::Accesses { has_result: false },
+            _ => return None,
+        },
+        b"cp" => match stem_of(rest.strip_prefix(".async.")?) {
+            "ca" | "cg" => Kind::Accesses { has_result: false },
+            "commit_group" | "wait_group" | "wait_all" => Kind::Synchronizes { has_result: false },
+            _ => return None,
+        },
+        _ => return None,
+    })
+}
+
+fn is_video(name: &[u8]) -> bool {
+    let name = name.strip_suffix(b"2").or(name.strip_suffix(b"4")).unwrap_or(name);
+    matches!(
+        name,
+        b"add"
+            | b"sub"
+            | b"absdiff"
+            | b"min"
+            | b"max"
+            | b"avrg"
+            | b"set"
+            | b"shl"
+            | b"shr"
+            | b"mad"
+    )
+}

@@ -1,0 +1,121 @@
+//! Keeping a launch without `unsafe` within its borrows.
+//!
+//! Those end when `launch!` returns, and the kernel runs later. So nothing may free a buffer before
+//! the kernel ends, or run it again after that.
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::prepared::Prepared;
+use crate::table::Entry;
+use cudarc::driver::CudaStream;
+use cudarc::driver::sys::{self, CUstreamCaptureStatus};
+use std::sync::Arc;
+use warpsmith_arch::abi::Param;
+
+/// The handle that means another stream on each thread.
+const PER_THREAD_STREAM: usize = 2;
+const WAY_OUT: &str = "or launch `kernel.unguarded()` in an `unsafe` block";
+
+/// There is one argument for each parameter.
+pub(super) fn check_arguments(
+    twin: Entry,
+    stream: &CudaStream,
+    arguments: &[Prepared],
+    has_pdl: bool,
+) -> Result<()> {
+    if has_pdl {
+        return Err(refused(
+            twin,
+            "cannot have `pdl`, since it could then start while its buffers are still in other use; leave that out",
+        ));
+    }
+    for (index, argument) in arguments.iter().enumerate() {
+        let why = match argument.owner() {
+            _ if !argument.is_trusted
+                && matches!(twin.param(index), Some(Param::Const(_) | Param::Mut(_))) =>
+            {
+                "has no certain length; pass a buffer of cudarc's own"
+            }
+            Some(owner) if owner.context().cu_ctx() != stream.context().cu_ctx() => {
+                "is a buffer of another GPU or context, which could free it while the kernel runs; copy it here"
+            }
+            Some(owner) if owner.cu_stream().addr() == PER_THREAD_STREAM => {
+                "is a buffer of the per-thread stream, which another thread could free while the kernel runs; allocate it on any other"
+            }
+            _ => continue,
+        };
+        let message = format!("argument {} of {} {why}, {WAY_OUT}", index + 1, twin.name());
+        return Err(Error::new(ErrorKind::Arguments, message));
+    }
+    Ok(())
+}
+
+/// Calls `submit`, in order with whatever could free its buffers or change its variables.
+pub(super) fn within_borrows(
+    twin: Entry,
+    stream: &CudaStream,
+    arguments: &[Prepared],
+    submit: &mut dyn FnMut() -> Result<()>,
+) -> Result<()> {
+    let captured = || {
+        refused(
+            twin,
+            "cannot be captured, since a graph could run it after its buffers are gone; end the capture first",
+        )
+    };
+    if is_capturing(stream) {
+        return Err(captured());
+    }
+    let others = || {
+        arguments
+            .iter()
+            .filter_map(|argument| Some((argument, argument.owner()?)))
+            .filter(|(_, owner)| owner.cu_stream() != stream.cu_stream())
+    };
+    for (argument, owner) in others() {
+        let is_ordered_by_cudarc = Arc::ptr_eq(owner.context(), stream.context())
+            && owner.context().is_managing_stream_synchronization()
+            && argument.as_buffer().is_some_and(|(_, has_event)| has_event);
+        if !is_ordered_by_cudarc {
+            stream.join(owner)?;
+        }
+    }
+    {
+        let _variables = twin.file().keep_variables();
+        submit()?;
+    }
+    // cudarc frees a buffer on its own stream, and waits only for the last reader, if for any.
+    let (mut last, mut is_ordered) = (None, true);
+    for (_, owner) in others() {
+        if last.replace(owner.cu_stream()) != Some(owner.cu_stream()) {
+            is_ordered &= owner.join(stream).is_ok();
+        }
+    }
+    // Another thread may have begun a capture meanwhile. Waiting for the stream spoils that graph.
+    let was_captured = is_capturing(stream);
+    if was_captured || !is_ordered {
+        // SAFETY: the stream is live, and its context is current.
+        let waited = unsafe { sys::cuStreamSynchronize(stream.cu_stream()) }.result();
+        return if was_captured { Err(captured()) } else { Ok(waited?) };
+    }
+    Ok(())
+}
+
+/// A failure counts as no, since the launch then fails too.
+#[inline]
+pub(super) fn is_capturing(stream: &CudaStream) -> bool {
+    let mut status = CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
+    // The default stream cannot be captured.
+    if !stream.cu_stream().is_null() {
+        // SAFETY: the stream is live, and the pointer is to a live status.
+        let _ = unsafe { sys::cuStreamIsCapturing(stream.cu_stream(), &raw mut status) };
+    }
+    status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE
+}
+
+#[cold]
+fn refused(twin: Entry, why: &str) -> Error {
+    Error::new(
+        ErrorKind::Refused,
+        format!("a launch of {} without `unsafe` {why}, {WAY_OUT}", twin.name()),
+    )
+}

@@ -1,0 +1,141 @@
+//! Launching a kernel's guarded twin, with the bounds of its buffers.
+
+use super::borrows;
+use super::options::Launch;
+use crate::alarms::{self, Board};
+use crate::error::{Error, Result};
+use crate::prepared::Prepared;
+use crate::table::Entry;
+use cudarc::driver::CudaStream;
+use cudarc::driver::sys::{self, CUresult};
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::panic::Location;
+use std::time::{Duration, Instant};
+use warpsmith_arch::abi::Param;
+use warpsmith_arch::guards::{Bounds, Head, MOST_BUFFERS, MOST_PARAMETERS};
+
+/// How long `WARPSMITH_GUARDS` waits for a kernel, which may itself be waiting for the program.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// Who answers for what guards cannot see.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Promise {
+    /// Nobody, so all of it is refused.
+    None,
+    /// The author of an `unsafe` block. What has no known length is then not checked.
+    Callers,
+}
+
+/// The twin's last parameter. The driver reads only as much as the twin has buffers.
+#[repr(C)]
+struct AllBounds {
+    head: Head,
+    buffers: [MaybeUninit<Bounds>; MOST_BUFFERS],
+}
+
+impl Launch {
+    /// # Safety
+    ///
+    /// `twin` is a guarded twin, and the arguments were prepared for its parameters. With
+    /// [`Promise::Callers`], see [`launch!`](crate::launch!).
+    #[inline(never)]
+    pub(super) unsafe fn run_guarded(
+        &self,
+        twin: Entry,
+        stream: &CudaStream,
+        arguments: &mut [Prepared<'_>],
+        promise: Promise,
+        caller: &'static Location<'static>,
+    ) -> Result<()> {
+        let checked = self.checked(twin, stream, arguments)?;
+        if promise == Promise::None {
+            borrows::check_arguments(twin, stream, arguments, self.pdl)?;
+        }
+        let Some(checked) = checked else { return Ok(()) };
+        let function = checked.enter(stream)?;
+        let board = Board::current().map_err(|cause| checked.failure(cause))?;
+        let head = Head {
+            alarms: board.device_address,
+            stream: alarms::key_of(stream.cu_stream()),
+            kernel: std::ptr::from_ref(&checked.loaded.names).expose_provenance() as u64,
+            caller: std::ptr::from_ref(caller).expose_provenance() as u64,
+            elsewhere: if promise == Promise::None { Bounds::NOTHING } else { Bounds::EVERYTHING },
+        };
+        let mut all = AllBounds { head, buffers: [MaybeUninit::uninit(); MOST_BUFFERS] };
+        let mut pointers = [MaybeUninit::<*mut c_void>::uninit(); MOST_PARAMETERS + 1];
+        let mut buffers = 0;
+        for (index, argument) in arguments.iter().enumerate() {
+            pointers[index].write(argument.pointer());
+            if let Some(param @ (Param::Const(_) | Param::Mut(_))) = twin.param(index) {
+                all.buffers[buffers].write(bounds_of(argument, param));
+                buffers += 1;
+            }
+        }
+        pointers[arguments.len()].write((&raw mut all).cast());
+        // SAFETY: so many were just written.
+        let pointers = unsafe {
+            std::slice::from_raw_parts_mut(pointers.as_mut_ptr().cast(), arguments.len() + 1)
+        };
+        // SAFETY: each pointer is to a live value that fits its parameter. The twin stays within
+        // these bounds, and for any that are not a buffer's the caller answers.
+        let submit = &mut || unsafe { checked.submit(function, stream, pointers) };
+        let outcome = match promise {
+            Promise::None => borrows::within_borrows(twin, stream, arguments, submit),
+            Promise::Callers => submit(),
+        };
+        checked.record_uses(stream, arguments, outcome)?;
+        if promise == Promise::Callers
+            && twin.original().launched_twin().is_some()
+            && !board.keeps_running()
+        {
+            return wait_for_a_fault(stream);
+        }
+        Ok(())
+    }
+}
+
+fn bounds_of(argument: &Prepared, param: Param) -> Bounds {
+    let start = argument.as_address();
+    let Some(extent) = argument.extent else {
+        return if start == 0 { Bounds::NOTHING } else { Bounds::EVERYTHING };
+    };
+    let end = start.saturating_add(extent.bytes) & !u64::from(param.granule() - 1);
+    // Only a length that wrapped when it was allocated comes near that.
+    if end > Bounds::FARTHEST as u64 {
+        return Bounds::NOTHING;
+    }
+    let (start, end) = (start as i64, end.max(start) as i64);
+    let is_written = extent.is_mutable && matches!(param, Param::Mut(_));
+    Bounds {
+        start,
+        end,
+        write_end: if is_written { end } else { start },
+        element: extent.element.max(1).into(),
+    }
+}
+
+/// A program that knows nothing of guards would only see the driver's error, at some later call.
+fn wait_for_a_fault(stream: &CudaStream) -> Result<()> {
+    if borrows::is_capturing(stream) {
+        return Ok(());
+    }
+    let started = Instant::now();
+    let waited = alarms::beside_captures(&mut || {
+        loop {
+            // SAFETY: the stream is live, and its context is current.
+            match unsafe { sys::cuStreamQuery(stream.cu_stream()) } {
+                CUresult::CUDA_ERROR_NOT_READY if started.elapsed() < PATIENCE => {
+                    std::thread::yield_now()
+                }
+                CUresult::CUDA_ERROR_NOT_READY => return Ok(()),
+                status => return status.result(),
+            }
+        }
+    });
+    match waited {
+        Err(cause) if alarms::behind(cause).is_some() => Err(Error::from(cause)),
+        // Any other fault shows where it would without guards.
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,125 @@
+//! What a launch without `unsafe` may be given.
+
+use crate::argument::{Null, via};
+use crate::prepared::Prepared;
+use cudarc::driver::{CudaSlice, CudaView, CudaViewMut};
+
+/// In a [`Kernel`](crate::Kernel)'s type: launching it needs `unsafe`.
+#[derive(Clone, Copy, Debug)]
+pub enum Unsafe {}
+
+/// In a [`Kernel`](crate::Kernel)'s type: it stays within the buffers that it is given, so
+/// [`launch!`](crate::launch!) needs no `unsafe`.
+#[derive(Clone, Copy, Debug)]
+pub enum Guarded {}
+
+/// An element that a guarded kernel may write. Numbers, vectors and arrays of them are, and so is
+/// each generated type that has no `bool` in it.
+///
+/// ```
+/// #[derive(Clone, Copy)]
+/// #[repr(C)]
+/// struct Block { scale: f32, values: [i8; 32] }
+///
+/// // SAFETY: it consists of numbers.
+/// unsafe impl warpsmith::AnyBits for Block {}
+/// ```
+///
+/// # Safety
+///
+/// Any bytes of its size must be a valid value of it.
+#[diagnostic::on_unimplemented(
+    message = "a guarded kernel may not write a buffer of `{Self}`, since it could leave any bits there",
+    note = "use `u8` for `bool`; a struct of your own that is made of numbers can implement `warpsmith::AnyBits`"
+)]
+pub unsafe trait AnyBits {}
+
+macro_rules! numbers {
+    ($($(#[$attribute:meta])* $type:ty),*) => {$(
+        $(#[$attribute])*
+        // SAFETY: every bit pattern is a number.
+        unsafe impl AnyBits for $type {}
+    )*};
+}
+
+numbers!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
+numbers!(
+    #[cfg(feature = "f16")]
+    half::f16,
+    #[cfg(feature = "f16")]
+    half::bf16
+);
+numbers!(
+    #[cfg(feature = "f8")]
+    float8::F8E4M3,
+    #[cfg(feature = "f8")]
+    float8::F8E5M2
+);
+
+// SAFETY: an array has nothing but its elements.
+unsafe impl<T: AnyBits, const N: usize> AnyBits for [T; N] {}
+
+/// An argument that is a value, or a buffer whose address and length can be believed. cudarc's own
+/// traits are safe for anyone to implement, so they promise neither. No other crate can name this one.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "a launch without `unsafe` cannot take `{Self}`, whose length or element type is not certain",
+    label = "expected a value, `Null`, or a `CudaSlice`, `CudaView` or `CudaViewMut`",
+    note = "in an `unsafe` block, `kernel.unguarded()` takes any argument"
+)]
+pub trait Trusted<Via> {}
+
+macro_rules! trusted {
+    ($([$($generics:tt)*] $type:ty, $via:ty;)*) => {$(
+        impl<$($generics)*> Trusted<$via> for $type {}
+    )*};
+}
+
+trusted! {
+    [A] A, via::Same;
+    [A] A, via::PointerSized;
+    [A] A, via::Char;
+    [A] A, via::Lanes;
+    [A] A, via::Reference;
+    [A, const N: usize] A, via::Struct<N>;
+    [] Null, via::Address;
+    [Via, A: Trusted<Via>] Option<A>, via::Optional<Via>;
+    [T, Via] &CudaSlice<T>, via::Buffer<T, Via>;
+    [T, Via] &CudaView<'_, T>, via::Buffer<T, Via>;
+    [T, Via] &CudaViewMut<'_, T>, via::Buffer<T, Via>;
+    [T, Via] &mut CudaView<'_, T>, via::Buffer<T, Via>;
+    [T: AnyBits, Via] &mut CudaSlice<T>, via::Buffer<T, Via>;
+    [T: AnyBits, Via] &mut CudaViewMut<'_, T>, via::Buffer<T, Via>;
+}
+
+/// Whether a kernel of this safety takes an argument of type `A`.
+#[doc(hidden)]
+pub trait Admits<A, Via> {
+    fn mark(prepared: Prepared) -> Prepared;
+}
+
+impl<A, Via> Admits<A, Via> for Unsafe {
+    #[inline]
+    fn mark(prepared: Prepared) -> Prepared {
+        prepared
+    }
+}
+
+impl<A: Trusted<Via>, Via> Admits<A, Via> for Guarded {
+    #[inline]
+    fn mark(prepared: Prepared) -> Prepared {
+        prepared.trusted()
+    }
+}
+
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "a launch without `unsafe` cannot have `pdl`, since it could then start while its buffers are still in other use",
+    label = "leave this out, or launch `kernel.unguarded()` in an `unsafe` block"
+)]
+pub trait MayOverlap {}
+impl MayOverlap for Unsafe {}
+
+#[doc(hidden)]
+#[inline]
+pub fn may_overlap<Safety: MayOverlap>(_: std::marker::PhantomData<Safety>) {}

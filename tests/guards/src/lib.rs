@@ -1,0 +1,11 @@
+//! Guarded kernels, for the tests beside this crate.
+#![forbid(unsafe_code)]
+
+warpsmith::include_kernels!(pub kernels);
+warpsmith::include_kernels!(pub lined);
+warpsmith::include_kernels!(pub debugged);
+warpsmith::include_kernels!(pub in_parts);
+warpsmith::include_kernels!(pub as_text);
+warpsmith::include_kernels!(pub linked);
+warpsmith::include_kernels!(pub by_variable);
+warpsmith::include_kernels!(pub random);

@@ -1,0 +1,95 @@
+//! A launch without `unsafe` outlives no borrow, and allocates nothing.
+
+use crate::support::assert_fails;
+use crate::{gpu, overrun};
+use guard_tests::kernels::buffers;
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use warpsmith::cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
+use warpsmith::cudarc::driver::{CudaContext, DevicePtrMut};
+use warpsmith::{ErrorKind, Null, Overrun, RawPtr, launch};
+
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+
+struct Counting;
+
+// SAFETY: it leaves all the work to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+#[ignore = "needs a GPU"]
+fn later_launches_allocate_nothing() {
+    let stream = gpu();
+    let (x, mut y) = (
+        stream.context().default_stream().alloc_zeros::<f32>(8).unwrap(),
+        stream.alloc_zeros::<f32>(8).unwrap(),
+    );
+    let mut round = || {
+        let before = ALLOCATIONS.get();
+        launch!(buffers::saxpy<<<1, 32, 0, &stream>>>(8, 2.0, &x, &mut y)).unwrap();
+        ALLOCATIONS.get() - before
+    };
+    round();
+    assert_eq!((0..100).map(|_| round()).sum::<usize>(), 0);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_buffer_is_not_freed_under_a_kernel_of_another_stream() {
+    let owner = gpu();
+    let (slow, quick) =
+        (owner.context().new_stream().unwrap(), owner.context().new_stream().unwrap());
+    let from = owner.clone_htod(&[5]).unwrap();
+    let (mut late, mut early) =
+        (slow.alloc_zeros::<i32>(1).unwrap(), quick.alloc_zeros::<i32>(1).unwrap());
+    // cudarc remembers only the second reader.
+    launch!(buffers::linger<<<1, 1, 0, &slow>>>(&from, 100_000_000, &mut late)).unwrap();
+    launch!(buffers::linger<<<1, 1, 0, &quick>>>(&from, 0, &mut early)).unwrap();
+    drop(from);
+    let _successors = [(); 8].map(|()| owner.clone_htod(&[9]).unwrap());
+    assert_eq!(slow.clone_dtoh(&late).unwrap(), [5]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_capture_takes_only_a_launch_with_unsafe() {
+    let context = CudaContext::new_non_primary(0, 0).unwrap();
+    let stream = context.new_stream().unwrap();
+    let mut to = stream.alloc_zeros::<i32>(1).unwrap();
+    let address = RawPtr(to.device_ptr_mut(&stream).0);
+    stream.synchronize().unwrap();
+    stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
+    assert_fails(
+        launch!(buffers::poke<<<1, 1, 0, &stream>>>(Null, 0)),
+        ErrorKind::Refused,
+        &["cannot be captured"],
+    );
+    // This is the context's first guarded launch, which must not spoil the capture.
+    unsafe { launch!(guard_tests::by_variable::buffers::poke<<<1, 1, 0, &stream>>>(address, 0)) }
+        .unwrap();
+    let graph = stream
+        .end_capture(CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH);
+    graph.unwrap().unwrap().launch().unwrap();
+    assert_eq!(stream.clone_dtoh(&to).unwrap(), [7]);
+
+    warpsmith::on_overrun(&context, Overrun::Report).unwrap();
+    assert!(overrun(&stream, launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut to, 1))).is_some());
+    let other = gpu();
+    assert_fails(
+        launch!(buffers::poke<<<1, 1, 0, &other>>>(&mut to, 0)),
+        ErrorKind::Arguments,
+        &["another GPU or context"],
+    );
+}

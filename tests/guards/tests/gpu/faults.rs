@@ -1,0 +1,57 @@
+//! By default an overrun ends the context, so each of these tests has a process of its own.
+
+use crate::support::assert_fails;
+use guard_tests::{by_variable, kernels::buffers};
+use std::process::Command;
+use std::sync::Arc;
+use std::{env, thread};
+use warpsmith::cudarc::driver::{CudaStream, DevicePtrMut};
+use warpsmith::{ErrorKind, MutPtr, RawPtr, launch, synchronize};
+
+fn in_own_process(test: impl FnOnce(&Arc<CudaStream>)) {
+    const MARK: &str = "GUARD_TEST_CHILD";
+    if env::var_os(MARK).is_some() {
+        return test(&warpsmith::context(0).unwrap().default_stream());
+    }
+    let mut child = Command::new(env::current_exe().unwrap());
+    let output = child
+        .args(["--ignored", "--exact", thread::current().name().unwrap()])
+        .env(MARK, "1")
+        .output()
+        .unwrap();
+    let said = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && said.contains("1 passed"), "{said}");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn nobody_reads_a_wrong_result_unawares() {
+    in_own_process(|stream| {
+        let (x, mut y) =
+            (stream.alloc_zeros::<f32>(1 << 24).unwrap(), stream.alloc_zeros::<f32>(100).unwrap());
+        launch!(buffers::saxpy<<<1 << 16, 256, 0, stream>>>(1 << 24, 2.0, &x, &mut y)).unwrap();
+        let of_cudarc = stream.clone_dtoh(&y).unwrap_err();
+        let expected = ["saxpy wrote y[", "but y has 100 elements", "faults.rs"];
+        assert_fails(Err::<(), _>(of_cudarc.into()), ErrorKind::Overrun, &expected);
+        assert_fails(synchronize(stream), ErrorKind::Overrun, &expected);
+        let later = launch!(buffers::saxpy<<<1, 1, 0, stream>>>(1, 2.0, &x, &mut y));
+        assert_fails(later, ErrorKind::Overrun, &["cannot launch saxpy: earlier, saxpy wrote y["]);
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_variable_finds_an_overrun_at_its_launch_and_passes_what_has_no_length() {
+    in_own_process(|stream| unsafe {
+        let mut to = stream.alloc_zeros::<i32>(4).unwrap();
+        let middle = to.device_ptr_mut(stream).0 + 8;
+        launch!(by_variable::buffers::poke<<<1, 1, 0, stream>>>(RawPtr(middle), -1)).unwrap();
+        launch!(by_variable::buffers::poke_const<<<1, 1, 0, stream>>>(RawPtr(middle), 0)).unwrap();
+        let span = by_variable::types::Span { start: MutPtr::from(&mut to), length: 4 };
+        launch!(by_variable::types::in_a_struct<<<1, 1, 0, stream>>>(span)).unwrap();
+        assert_eq!(stream.clone_dtoh(&to).unwrap(), [0, 7, 7, 7]);
+
+        let overrun = launch!(by_variable::buffers::poke<<<1, 1, 0, stream>>>(&mut to, 4));
+        assert_fails(overrun, ErrorKind::Overrun, &["poke wrote to[4], but to has 4 elements"]);
+    });
+}

@@ -1,0 +1,48 @@
+//! Tests that need a GPU. `cargo xtask test` runs them where there is one.
+#![allow(clippy::undocumented_unsafe_blocks, reason = "each unguarded launch has buffers that fit")]
+
+#[path = "../../../launch/tests/support/mod.rs"]
+mod support;
+
+mod arena;
+mod borrows;
+mod buffers;
+mod faults;
+mod generated;
+mod spaces;
+mod tensor;
+
+use std::sync::Arc;
+use warpsmith::cudarc::driver::CudaStream;
+use warpsmith::{Error, ErrorKind, Overrun};
+
+/// A stream of its own, in a context that outlives overruns.
+fn gpu() -> Arc<CudaStream> {
+    let context = warpsmith::context(0).unwrap();
+    warpsmith::on_overrun(&context, Overrun::Report).unwrap();
+    context.new_stream().unwrap()
+}
+
+/// What a launch did wrong, if anything, without the thread and the line.
+#[track_caller]
+fn overrun(stream: &CudaStream, launched: Result<(), Error>) -> Option<String> {
+    launched.unwrap();
+    let error = warpsmith::synchronize(stream).err()?;
+    assert_eq!(error.kind(), ErrorKind::Overrun, "{error}");
+    Some(error.to_string().split(" (block").next().unwrap().to_owned())
+}
+
+/// A kernel as each kind of build has it, with the build's name.
+macro_rules! in_each_build {
+    ($file:ident :: $kernel:ident) => {
+        [
+            ("kernels", guard_tests::kernels::$file::$kernel),
+            ("lined", guard_tests::lined::$file::$kernel),
+            ("debugged", guard_tests::debugged::$file::$kernel),
+            ("in_parts", guard_tests::in_parts::$file::$kernel),
+            ("as_text", guard_tests::as_text::$file::$kernel),
+            ("linked", guard_tests::linked::$file::$kernel),
+        ]
+    };
+}
+use in_each_build;

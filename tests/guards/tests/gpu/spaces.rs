@@ -1,0 +1,150 @@
+//! Shared, local and constant memory, variables, and what the toolkit adds to a kernel.
+
+use crate::arena::Arena;
+use crate::{gpu, in_each_build, overrun};
+use guard_tests::kernels::spaces;
+use warpsmith::launch;
+
+#[test]
+#[ignore = "needs a GPU"]
+fn each_variable_has_its_own_bounds() {
+    let stream = gpu();
+    for (kernels, length, expected) in [
+        (in_each_build!(spaces::in_shared), 32, "read byte 128 of tile, but tile has 128 bytes"),
+        (
+            in_each_build!(spaces::in_dynamic_shared),
+            16,
+            "wrote byte 64 of room, but room has 64 bytes",
+        ),
+        (
+            in_each_build!(spaces::in_local),
+            32,
+            "read byte 128 of its local memory, but its local memory has 128 bytes",
+        ),
+        (
+            in_each_build!(spaces::in_global),
+            4,
+            "wrote byte 16 of counters, but counters has 16 bytes",
+        ),
+        (
+            in_each_build!(spaces::in_constant),
+            4,
+            "read byte 16 of weights, but weights has 16 bytes",
+        ),
+        (in_each_build!(spaces::in_any_space), 4, "wrote byte 16 of tile, but tile has 16 bytes"),
+        (in_each_build!(spaces::in_a_literal), 6, "which is in none of its buffers and variables"),
+    ] {
+        for (build, kernel) in kernels {
+            let run = |at: i32| {
+                let mut to = stream.alloc_zeros::<i32>(1).unwrap();
+                let threads = if kernel.name() == "in_shared" { 32 } else { 1 };
+                let found =
+                    overrun(&stream, launch!(kernel<<<1, threads, 64, &stream>>>(at, &mut to)));
+                found.map_or(Ok(stream.clone_dtoh(&to).unwrap()[0]), Err)
+            };
+            assert_eq!((run(0), run(length - 1)), (Ok(0), Ok(length - 1)), "{build} {kernel:?}");
+            for at in [-1000, 1 << 20, -(1 << 28)] {
+                assert!(run(at).is_err(), "{build} {kernel:?} at {at}");
+            }
+            // A debug build has other things in the same frame, and one literal may follow another.
+            if build != "debugged" && kernel.name() != "in_a_literal" {
+                assert!(run(-1).is_err(), "{build} {kernel:?}");
+                assert_eq!(run(length), Err(format!("{} {expected}", kernel.name())), "{build}");
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn constants_and_parameters_are_only_read() {
+    let stream = gpu();
+    let mut to = stream.alloc_zeros::<i32>(1).unwrap();
+    let found = overrun(&stream, launch!(spaces::into_constant<<<1, 1, 0, &stream>>>(1, &mut to)));
+    assert_eq!(found.unwrap(), "into_constant wrote byte 4 of weights, but weights is read-only");
+
+    let table = spaces::Table { values: [0, 1, 2, 3, 4, 5, 6, 7] };
+    assert_eq!(
+        overrun(&stream, launch!(spaces::in_a_parameter<<<1, 1, 0, &stream>>>(table, 7, &mut to))),
+        None
+    );
+    let found =
+        overrun(&stream, launch!(spaces::in_a_parameter<<<1, 1, 0, &stream>>>(table, 8, &mut to)));
+    assert_eq!(
+        found.unwrap(),
+        "in_a_parameter read byte 32 of parameter 1, but parameter 1 has 32 bytes"
+    );
+    assert_eq!(stream.clone_dtoh(&to).unwrap(), [7]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_twin_shares_its_files_variables_and_keeps_no_buffer_in_them() {
+    let stream = gpu();
+    let mut to = Arena::new(&stream, &[0], -1);
+    assert_eq!(
+        overrun(&stream, launch!(spaces::keep<<<1, 1, 0, &stream>>>(&mut to.view_mut()))),
+        None
+    );
+    assert!(overrun(&stream, launch!(spaces::use_kept<<<1, 1, 0, &stream>>>())).is_some());
+    spaces::kept.write(&stream, &[(&mut to.view_mut()).into()]).unwrap();
+    assert!(overrun(&stream, launch!(spaces::use_kept<<<1, 1, 0, &stream>>>())).is_some());
+    assert_eq!(to.read(), [0]);
+    unsafe { launch!(spaces::use_kept.unguarded()<<<1, 1, 0, &stream>>>()) }.unwrap();
+    assert_eq!(to.read(), [7]);
+
+    launch!(spaces::finish<<<1, 1, 0, &stream>>>()).unwrap();
+    assert_eq!(spaces::is_done.read(&stream).unwrap(), [2]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn calls_and_switches_give_the_originals_bits() {
+    let stream = gpu();
+    let angles: Vec<f64> = (0..32).map(|power| 1.37 * 10_f64.powi(power)).collect();
+    for (build, kernel) in in_each_build!(spaces::slow_sine) {
+        let [mut ours, mut theirs] = [(); 2].map(|()| stream.clone_htod(&angles).unwrap());
+        assert_eq!(
+            overrun(&stream, launch!(kernel<<<1, 32, 0, &stream>>>(&mut ours))),
+            None,
+            "{build}"
+        );
+        unsafe { launch!(kernel.unguarded()<<<1, 32, 0, &stream>>>(&mut theirs)) }.unwrap();
+        let bits = |results| {
+            Vec::from_iter(stream.clone_dtoh(results).unwrap().into_iter().map(f64::to_bits))
+        };
+        assert_eq!(bits(&ours), bits(&theirs), "{build}");
+    }
+    for (build, kernel) in in_each_build!(spaces::choose) {
+        let mut to = Arena::new(&stream, &[1; 7], -1);
+        for which in 0..7 {
+            assert_eq!(
+                overrun(&stream, launch!(kernel<<<1, 1, 0, &stream>>>(which, &mut to.view_mut()))),
+                None
+            );
+        }
+        assert_eq!(to.read(), [4, 5, 2, 1, -3, 9, 4], "{build}");
+    }
+    // The source promised that this cannot happen, so any case may run, and nothing else.
+    let mut to = Arena::new(&stream, &[1; 7], -1);
+    assert_eq!(
+        overrun(
+            &stream,
+            launch!(spaces::choose<<<1, 1, 0, &stream>>>(1 << 20, &mut to.view_mut()))
+        ),
+        None
+    );
+    for (build, kernel) in in_each_build!(spaces::talk) {
+        assert_eq!(
+            overrun(&stream, launch!(kernel<<<1, 1, 0, &stream>>>(6, &mut to.view_mut()))),
+            None,
+            "{build}"
+        );
+        assert!(
+            overrun(&stream, launch!(kernel<<<1, 1, 0, &stream>>>(7, &mut to.view_mut())))
+                .is_some(),
+            "{build}"
+        );
+    }
+    assert_eq!(to.read()[6], 6);
+}
