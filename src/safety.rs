@@ -92,20 +92,26 @@ trusted! {
     [T: AnyBits, Via] &mut CudaViewMut<'_, T>, via::Buffer<T, Via>;
 }
 
-/// Whether a kernel of this safety takes an argument of type `A`.
+/// An argument that a kernel of this safety takes.
 #[doc(hidden)]
-pub trait Admits<A, Via> {
+// rustc reports this trait or the one above, by the shape of the argument.
+#[diagnostic::on_unimplemented(
+    message = "a launch without `unsafe` cannot take `{Self}`, whose length or element type is not certain",
+    label = "expected a value, `Null`, or a `CudaSlice`, `CudaView` or `CudaViewMut`",
+    note = "in an `unsafe` block, `kernel.unguarded()` takes any argument"
+)]
+pub trait Suits<Safety, Via> {
     fn mark(prepared: Prepared) -> Prepared;
 }
 
-impl<A, Via> Admits<A, Via> for Unsafe {
+impl<A, Via> Suits<Unsafe, Via> for A {
     #[inline]
     fn mark(prepared: Prepared) -> Prepared {
         prepared
     }
 }
 
-impl<A: Trusted<Via>, Via> Admits<A, Via> for Guarded {
+impl<A: Trusted<Via>, Via> Suits<Guarded, Via> for A {
     #[inline]
     fn mark(prepared: Prepared) -> Prepared {
         prepared.trusted()

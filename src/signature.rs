@@ -6,7 +6,7 @@ use crate::dynamic::{self, Dynamic};
 use crate::kernel::Kernel;
 use crate::passing::Hint;
 use crate::prepared::Prepared;
-use crate::safety::Admits;
+use crate::safety::Suits;
 use crate::table::Entry;
 use cudarc::driver::{CudaStream, DeviceRepr};
 use std::marker::PhantomData;
@@ -35,14 +35,14 @@ type Untyped = Position<Dynamic, Option<Param>>;
 /// The tuple makes the argument a temporary of the launch, whatever expression it is.
 #[doc(hidden)]
 #[inline]
-pub fn prepare<'a, P, RunTime, Via, A: Argument<P, Via>, Safety: Admits<A, Via>>(
+pub fn prepare<'a, P, RunTime, Via, Safety, A: Argument<P, Via> + Suits<Safety, Via>>(
     _: PhantomData<Safety>,
     _: Position<P, RunTime>,
     (argument,): &'a mut (A,),
     stream: &'a CudaStream,
     _: SizeCheck<A, Via>,
 ) -> Prepared<'a> {
-    Safety::mark(argument.prepare(stream))
+    A::mark(argument.prepare(stream))
 }
 
 #[doc(hidden)]

@@ -47,8 +47,13 @@ pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
     };
 
     let pdl = launch.option(Name::Pdl).filter(|value| classify::is_true(value));
-    let may_overlap =
-        pdl.map(|value| call_at(value, quote!(may_overlap), safety.to_token_stream())).into_iter();
+    let may_overlap = pdl.into_iter().map(|value| {
+        call_at(
+            value,
+            quote!(may_overlap),
+            Ident::new(&safety.to_string(), ends(value).0).into_token_stream(),
+        )
+    });
 
     // `match` keeps the options' temporaries alive, and the statement keeps the arguments'.
     quote_spanned! {Span::mixed_site()=> {

@@ -14,5 +14,10 @@ fn main() {
         .constant_as("sizeof(Stage<TILE>)", "STAGE_BYTES")
         .instantiate_as("gemm<TILE>", "gemm")
         .compile("kernels");
+    Build::new()
+        .dir("../../examples/getting-started/kernels")
+        .archs("75;90")
+        .guarded(true)
+        .compile("guarded");
     Build::new().dir("cuda").archs("75").output(Output::StaticLib).compile("ops");
 }

@@ -6,8 +6,8 @@ use cargo_warpsmith::install;
 use std::path::PathBuf;
 use std::process::Command;
 
-pub const EXAMPLES: [&str; 6] =
-    ["demo", "getting-started", "dispatch", "hopper", "tma", "cub-sort"];
+pub const EXAMPLES: [&str; 7] =
+    ["demo", "getting-started", "guarded", "dispatch", "hopper", "tma", "cub-sort"];
 pub const TOOLKITS: [&str; 4] = ["12.0", "12.9", "13.0", "latest"];
 
 pub fn everything(workspace: &Workspace) -> Result<()> {
@@ -19,7 +19,11 @@ pub fn everything(workspace: &Workspace) -> Result<()> {
         return Ok(());
     };
     let mut cargo = workspace.cargo();
-    cargo.args(["test", "--workspace", "--test", "gpu", "--", "--ignored"]);
+    cargo.args(["test", "--workspace", "--test", "gpu"]);
+    if gpu.capability.major < 8 {
+        cargo.args(["--exclude", "guard-tests"]);
+    }
+    cargo.args(["--", "--ignored"]);
     if gpu.capability.major < 9 {
         cargo.args(["--skip", "hopper_", "--skip", "verdicts_"]);
     }

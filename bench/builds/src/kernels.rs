@@ -42,6 +42,12 @@ fn cold(
     Ok(())
 }
 
+pub fn guarding(corpus: &Path, rounds: u32) -> Result<()> {
+    print_machine(rounds)?;
+    let checkout = || Checkout::of(corpus, "80");
+    cold("Cold, a fat binary with guards", ["guarded", "fatbins"], "without", rounds, checkout)
+}
+
 pub fn one_target(corpus: &Path, rounds: u32) -> Result<()> {
     print_machine(rounds)?;
     let checkout = || Checkout::of(corpus, "80");

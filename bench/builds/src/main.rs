@@ -12,7 +12,7 @@ use std::num::NonZeroU32;
 use std::path::Path;
 
 const USAGE: &str = "usage: bench-builds <case> <candle-kernels' src folder> <rounds>, where the case is one of \
-    one-target, ptx, portable, small, scale, many, types, edits, library, portable-library";
+    one-target, ptx, portable, small, scale, many, types, edits, library, portable-library, guarding";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -30,6 +30,7 @@ fn main() -> Result<()> {
         "many" => kernels::many_kernels(rounds),
         "types" => cases::types(rounds),
         "edits" => kernels::edits(corpus, rounds),
+        "guarding" => kernels::guarding(corpus, rounds),
         "library" => kernels::library_edits(corpus, rounds),
         "portable-library" => kernels::portable_library(corpus, rounds),
         _ => bail!(USAGE),

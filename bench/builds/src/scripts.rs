@@ -23,6 +23,7 @@ pub fn run(name: &str) -> Result<()> {
     match name {
         "fatbins" => ours.try_compile("kernels")?,
         "ptx" => ours.output(Output::Ptx).try_compile("kernels")?,
+        "guarded" => ours.guarded(true).try_compile("kernels")?,
         "incremental" => ours.incremental(true).try_compile("kernels")?,
         // candle's bfloat16 kernels do not compile for the oldest of the portable targets.
         "library" => {

@@ -73,7 +73,7 @@ fn configure(options: &Options) -> Result<Build> {
     if let Some(list) = &options.archs {
         build.archs(list);
     }
-    build.device_link(for_files.device_link);
+    build.device_link(for_files.device_link).guarded(for_files.guarded);
     Ok(build)
 }
 

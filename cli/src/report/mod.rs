@@ -122,6 +122,7 @@ fn show(
         view::summary(selected, page);
         view::kernels(&report, left_out, view, page);
         report.kernels.iter().for_each(|kernel| chart::draw(kernel, page));
+        view::guards(selected, view, page);
         // These describe the whole build, and would bury the answer to a narrower question.
         if options.selection.is_everything() && !view.spills && view.below.is_none() {
             view::images(&report, view, page);

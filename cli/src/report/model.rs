@@ -65,6 +65,32 @@ pub struct Kernel {
     pub symbol: String,
     pub signature: String,
     pub targets: Vec<Figures>,
+    /// Only in a file with guards.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guards: Option<Guards>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Guards {
+    pub guarded: bool,
+    /// Why it is not, as a clause.
+    pub reason: Option<String>,
+    /// The figures of its guarded twin.
+    pub targets: Vec<Figures>,
+}
+
+impl Guards {
+    fn of(kernel: &metadata::Kernel, module: &metadata::Module, launch: Launch) -> Option<Self> {
+        let twin = module.guards.twin_of(kernel);
+        // `WARPSMITH_GUARDS` checks a kernel whatever its parameters are.
+        let is_checked = module.guards.are_everywhere && twin.is_some();
+        let reason = module
+            .guards
+            .are_on()
+            .then(|| if is_checked { None } else { module.why_unsafe(kernel) })?;
+        let variants = if reason.is_none() { twin? } else { &[] };
+        Some(Self { guarded: reason.is_none(), reason, targets: figures_of(variants, launch) })
+    }
 }
 
 impl Report {
@@ -79,7 +105,8 @@ impl Report {
                     alias: kernel.alias.clone(),
                     symbol: kernel.symbol.clone(),
                     signature: signature_of(kernel, build.metadata.product),
-                    targets: figures_of(kernel, launch),
+                    targets: figures_of(&kernel.variants, launch),
+                    guards: Guards::of(kernel, module, launch),
                 }));
             }
         }
@@ -110,10 +137,9 @@ fn signature_of(kernel: &metadata::Kernel, product: Product) -> String {
 }
 
 /// PTX says nothing that machine code for the same target does not, so it is listed only alone.
-fn figures_of(kernel: &metadata::Kernel, launch: Launch) -> Vec<Figures> {
-    let has = |code| kernel.variants.iter().any(|variant| variant.code == code);
-    let telling = kernel
-        .variants
+fn figures_of(variants: &[metadata::Variant], launch: Launch) -> Vec<Figures> {
+    let has = |code| variants.iter().any(|variant| variant.code == code);
+    let telling = variants
         .iter()
         .filter(|variant| !(variant.code.is_ptx() && has(Code::Machine(variant.code.target()))));
     telling.map(|variant| Figures::new(variant, launch)).collect()

@@ -65,6 +65,9 @@ pub struct FileOptions {
     /// Link the files' device code, so that they can call each other
     #[arg(long, requires = "files")]
     pub device_link: bool,
+    /// Show which kernels can be guarded, and what that costs them
+    #[arg(long, requires = "files")]
+    pub guarded: bool,
 }
 
 /// The launch that occupancy is worked out for.

@@ -53,7 +53,12 @@ impl Selection {
 }
 
 fn keep_figures(kernels: &mut Vec<Kernel>, is_kept: impl Fn(&Figures) -> bool) {
-    kernels.iter_mut().for_each(|kernel| kernel.targets.retain(&is_kept));
+    for Kernel { targets, guards, .. } in kernels.iter_mut() {
+        targets.retain(&is_kept);
+        if let Some(guards) = guards {
+            guards.targets.retain(|twin| targets.iter().any(|own| own.target == twin.target));
+        }
+    }
     kernels.retain(|kernel| !kernel.targets.is_empty());
 }
 

@@ -70,6 +70,11 @@ pub fn kernels(report: &Report, left_out: usize, view: &View, page: &mut Page) {
         if with_signatures {
             table.caption(format!("{}  {source}", signature(kernel)));
             kernel.targets.iter().for_each(|figures| table.row(cells(figures)));
+            for figures in kernel.guards.iter().flat_map(|guards| &guards.targets) {
+                let mut cells = cells(figures);
+                cells[0] += " guarded";
+                table.row(cells);
+            }
             continue;
         }
         let mut ends = Some([shortened(kernel.alias.as_ref().unwrap_or(&kernel.name)), source]);
@@ -143,6 +148,36 @@ fn cells(figures: &Figures) -> [String; 8] {
         if figures.is_below(LOW_OCCUPANCY) { paint(DOUBTFUL, occupancy) } else { occupancy },
         shown(figures.occupancy.map(|at| at.limited_by.to_string())),
     ]
+}
+
+pub fn guards(report: &Report, view: &View, page: &mut Page) {
+    let all: Vec<_> = report
+        .kernels
+        .iter()
+        .filter_map(|kernel| Some((kernel, kernel.guards.as_ref()?)))
+        .collect();
+    if all.is_empty() {
+        return;
+    }
+    let refused: Vec<_> =
+        all.iter().filter_map(|(kernel, guards)| Some((kernel, guards.reason.as_ref()?))).collect();
+    let (guarded, plain) = (all.len() - refused.len(), report.kernels.len() - all.len());
+    page.heading(format!(
+        "Guards: {guarded} of {} guarded",
+        counted(report.kernels.len(), "kernel")
+    ));
+    let rows = refused.iter().map(|(kernel, reason)| {
+        let source = paint(FAINT, place(report, &kernel.build, &kernel.source));
+        vec![
+            shortened(kernel.alias.as_ref().unwrap_or(&kernel.name)),
+            format!("not guarded, since {reason}"),
+            source,
+        ]
+    });
+    short_list(Table::new([Left; 3]), rows, view, page);
+    if plain > 0 {
+        page.line(format!("  {} in files without guards", counted(plain, "kernel")));
+    }
 }
 
 pub fn images(report: &Report, view: &View, page: &mut Page) {

@@ -135,3 +135,20 @@ fn bad_input_is_explained() {
     home.write("kernels.cu", "__global__ void broken() { missing(); }");
     home.report("").exits(2).tells("kernels.cu(1)");
 }
+
+#[test]
+fn it_shows_which_kernels_are_guarded_and_why_others_are_not() {
+    let home = Home::new();
+    home.report("").exits(0).omits("uard");
+    let kernels = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/guards/kernels/types.cu");
+    (home.report("--guarded").arg(kernels).exits(0))
+        .prints("Guards: 4 of 8 kernels guarded")
+        .prints("sm_80 guarded")
+        .prints("of_bools not guarded, since its parameter `flags` lets it write a `bool`");
+    let guards =
+        home.report("--guarded --json -k saxpy").exits(0).json()["kernels"][0]["guards"].take();
+    assert_eq!(
+        json!([guards["guarded"], guards["reason"], guards["targets"][0]["largest_block"]]),
+        json!([true, null, 256])
+    );
+}

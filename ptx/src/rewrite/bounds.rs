@@ -59,6 +59,21 @@ impl Writer<'_, '_> {
         any
     }
 
+    /// The same answer by other instructions. ptxas would else keep the parts of the first for this,
+    /// in registers that the kernel needs.
+    pub fn is_within_again(&mut self, reach: Reach, target: Target) -> Register {
+        let Some([start, end]) = self.limits_of_target(target, reach) else {
+            return self.is_within(reach, target, None);
+        };
+        let (of, bits, low) = (start.of, start.of.bits(), reach.low);
+        let size = value!(self, of, "sub.s{bits}", "{end}, {start}");
+        let offset = value!(self, of, "sub.s{bits}", "{low}, {start}");
+        let (first, last) =
+            (self.shifted(offset, reach.first), self.shifted(offset, reach.end - 1));
+        let furthest = value!(self, of, "max.u{bits}", "{first}, {last}");
+        value!(self, Type::PREDICATE, "setp.lt.u{bits}", "{furthest}, {size}")
+    }
+
     /// The offsets go to the bounds, which are far from wrapping, and the address stays as it is.
     fn compare(
         &mut self,

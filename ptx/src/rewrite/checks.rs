@@ -60,12 +60,11 @@ impl Writer<'_, '_> {
         emit!(self, "@!{passes} bra {failed}");
         self.set_aside(&mut |writer| {
             writer.place(failed);
-            for suspect in others {
-                writer.describe(suspect);
-                let is_within = writer.is_within(suspect.reach, suspect.target, None);
-                emit!(writer, "@!{is_within} bra {alarm}");
+            writer.describe(last, "");
+            for suspect in others.iter().rev() {
+                let is_within = writer.is_within_again(suspect.reach, suspect.target);
+                writer.describe(suspect, &format!("@!{is_within} "));
             }
-            writer.describe(last);
             emit!(writer, "bra {alarm}");
         });
     }
@@ -170,14 +169,63 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn describe(&mut self, Suspect { reach, target, spread, width, lines }: &Suspect) {
+    /// Fills the report's registers, by instructions that start with `when`.
+    fn describe(&mut self, Suspect { reach, target, spread, width, lines }: &Suspect, when: &str) {
         let (report, low) = (self.report(), self.widened(reach.low));
-        emit!(self, "add.s64 {}, {low}, {}", report.address, reach.first);
+        emit!(self, "{when}add.s64 {}, {low}, {}", report.address, reach.first);
         match spread {
-            Operand::Register(spread) => emit!(self, "cvt.u64.u32 {}, {spread}", report.spread),
-            _ => emit!(self, "mov.b64 {}, {spread}", report.spread),
+            Operand::Register(spread) => {
+                emit!(self, "{when}cvt.u64.u32 {}, {spread}", report.spread)
+            }
+            _ => emit!(self, "{when}mov.b64 {}, {spread}", report.spread),
         }
-        let place = match *target {
+        let place = self.number_of_target(*target);
+        self.has_untraced |= place.is_none();
+        let flags = u32::from(reach.is_write) * WRITES
+            + u32::from(place.is_none()) * UNTRACED
+            + (width << WIDTH_SHIFT);
+        emit!(self, "{when}mov.b32 {}, {flags}", report.flags);
+        emit!(
+            self,
+            "{when}mov.b32 {}, {}",
+            report.place,
+            place.unwrap_or(Operand::Integer(NO_PLACE.into()))
+        );
+
+        let [first_line, last_line] = lines.map(|line| self.number_of_line(line));
+        emit!(self, "{when}mov.b64 {}, {last_line}", report.line);
+        let is_a_buffer =
+            |region: usize| matches!(self.study.regions.all[region], Region::Buffer(_));
+        let is_of_buffers = match *target {
+            Target::One(region) => is_a_buffer(region),
+            Target::Tagged(set, _) => Target::members(set).all(is_a_buffer),
+            Target::AnyOf(_) | Target::Anywhere => false,
+        };
+        if is_of_buffers && first_line == last_line {
+            return;
+        }
+        let Some(limits) = self.limits_of_target(*target, Reach { is_write: false, ..*reach })
+        else {
+            return;
+        };
+        let [start, end] = limits.map(|limit| self.widened(limit));
+        emit!(self, "{when}mov.b64 {}, {start}", report.start);
+        emit!(self, "{when}sub.s64 {}, {end}, {start}", report.size);
+        if first_line != last_line {
+            let offset = value!(self, Type::B64, "sub.s64", "{}, {start}", report.address);
+            let is_the_first =
+                value!(self, Type::PREDICATE, "setp.ge.u64", "{offset}, {}", report.size);
+            emit!(
+                self,
+                "{when}selp.b64 {}, {first_line}, {last_line}, {is_the_first}",
+                report.line
+            );
+        }
+    }
+
+    /// `None` if it is several regions at once.
+    fn number_of_target(&mut self, target: Target) -> Option<Operand<'static>> {
+        match target {
             Target::One(region) => Some(Operand::Integer(self.number_of_region(region).into())),
             Target::Tagged(set, pointer) => {
                 let chosen = self.choose(set, pointer, &mut |writer, region| {
@@ -187,37 +235,6 @@ impl Writer<'_, '_> {
                 chosen.map(|[number]| Operand::Register(number))
             }
             Target::AnyOf(_) | Target::Anywhere => None,
-        };
-        self.has_untraced |= place.is_none();
-        let flags = u32::from(reach.is_write) * WRITES
-            + u32::from(place.is_none()) * UNTRACED
-            + (width << WIDTH_SHIFT);
-        emit!(self, "mov.b32 {}, {flags}", report.flags);
-        emit!(
-            self,
-            "mov.b32 {}, {}",
-            report.place,
-            place.unwrap_or(Operand::Integer(NO_PLACE.into()))
-        );
-
-        let [first_line, last_line] = lines.map(|line| self.number_of_line(line));
-        emit!(self, "mov.b64 {}, {last_line}", report.line);
-        let is_a_buffer = matches!(*target, Target::One(region) if matches!(self.study.regions.all[region], Region::Buffer(_)));
-        if is_a_buffer && first_line == last_line {
-            return;
-        }
-        let Some(limits) = self.limits_of_target(*target, Reach { is_write: false, ..*reach })
-        else {
-            return;
-        };
-        let [start, end] = limits.map(|limit| self.widened(limit));
-        emit!(self, "mov.b64 {}, {start}", report.start);
-        emit!(self, "sub.s64 {}, {end}, {start}", report.size);
-        if first_line != last_line {
-            let offset = value!(self, Type::B64, "sub.s64", "{}, {start}", report.address);
-            let is_the_first =
-                value!(self, Type::PREDICATE, "setp.ge.u64", "{offset}, {}", report.size);
-            emit!(self, "@{is_the_first} mov.b64 {}, {first_line}", report.line);
         }
     }
 

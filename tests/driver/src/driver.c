@@ -205,6 +205,16 @@ static int check_stream(Stream* stream) {
 
 int cuStreamSynchronize(Stream* stream) { ENTER("stream=%d", number_of(stream)); return SUCCESS; }
 
+ONLY_RECORDS(cuStreamQuery)
+ONLY_RECORDS(cuThreadExchangeStreamCaptureMode)
+
+int cuStreamIsCapturing(Stream* stream, int* status) {
+    ENTER();
+    int numbers[MOST_NUMBERS];
+    *status = read_numbers(numbers, "capturing") >= 0;
+    return SUCCESS;
+}
+
 int cuEventCreate(int** event, unsigned flags) {
     ENTER();
     *event = malloc(sizeof(int));
@@ -245,6 +255,9 @@ int cuMemAlloc_v2(void** memory, size_t size) {
 
 /* The memory stays, so that no address has two owners. */
 ONLY_RECORDS(cuMemFree_v2)
+ONLY_RECORDS(cuMemHostRegister_v2)
+
+int cuMemHostGetDevicePointer_v2(void** here, void* memory, unsigned flags) { *here = memory; return SUCCESS; }
 
 /* Only the address in the current context. Another GPU's memory has one if there is a file `peers`. */
 int cuPointerGetAttribute(char** here, int attribute, char* address) {

@@ -133,6 +133,11 @@ impl StandIn {
         self.set("peers", &[])
     }
 
+    /// Says of every stream that it is being captured into a graph.
+    pub fn capture(&self) -> &Self {
+        self.set("capturing", &[])
+    }
+
     /// Makes each thread of a kernel write its number, from 1, through its first parameter.
     pub fn counts(&self, device: usize, kernel: &str) -> &Self {
         self.set(&format!("counts-{device}-{kernel}"), &[])

@@ -45,9 +45,9 @@ extern "C" __global__ void through_a_struct(int* to, long long at) {
 }
 
 extern "C" __global__ void in_assembly(int* to, long long at) {
-    asm volatile("{ .reg .pred p; .reg .b64 %rd1; // shadows one of the compiler's\n"
-                 "setp.ne.s64 p, %1, 12345; mad.lo.s64 %rd1, %1, 4, %0; @!p bra done; /* } */\n"
-                 "@p st.u32 [%rd1], 7; done: }" :: "l"(to), "l"(at) : "memory");
+    asm volatile("{ .reg .pred p; .reg .b64 address; // a comment, and a brace in one: }\n"
+                 "setp.ne.s64 p, %1, 12345; mad.lo.s64 address, %1, 4, %0; @!p bra done; /* } */\n"
+                 "@p st.u32 [address], 7; done: }" :: "l"(to), "l"(at) : "memory");
 }
 
 extern "C" __global__ void in_a_grid(int* to) {

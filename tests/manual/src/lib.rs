@@ -20,6 +20,7 @@ pages! {
     caching: "docs/caching.md",
     cli: "docs/cli.md",
     environment: "docs/environment.md",
+    guards: "docs/guards.md",
     launching: "docs/launching.md",
     migrating: "docs/migrating.md",
     performance: "docs/performance.md",

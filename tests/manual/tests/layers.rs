@@ -171,7 +171,7 @@ fn what_is_known_of_a_build_does_not_depend_on_how_it_is_read() {
 
 #[test]
 fn no_files_import_each_other_in_a_circle() {
-    for sources in ["build-support/src", "inspect/src", "src", "macros/src"] {
+    for sources in ["build-support/src", "inspect/src", "ptx/src", "src", "macros/src"] {
         assert_eq!(Imports::of_crate(sources).circle(), None, "in {sources}");
     }
 }

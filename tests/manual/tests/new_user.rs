@@ -9,9 +9,10 @@ use warpsmith_build::internal::{Context, Environment};
 
 const RUNTIME_PATH: &str = "path = \"../warpsmith\"";
 const BUILD_PATH: &str = "path = \"../warpsmith/build-support\"";
-const PUBLIC_CRATES: [&str; 6] = [
+const PUBLIC_CRATES: [&str; 7] = [
     "warpsmith-arch",
     "warpsmith-inspect",
+    "warpsmith-ptx",
     "warpsmith-build",
     "warpsmith-macros",
     "warpsmith",

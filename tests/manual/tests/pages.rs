@@ -55,7 +55,7 @@ fn links_lead_to_files_and_headings() {
 
 #[test]
 fn troubleshooting_quotes_real_messages() {
-    let sources: String = ["src", "arch/src", "build-support/src", "inspect/src"]
+    let sources: String = ["src", "arch/src", "build-support/src", "inspect/src", "ptx/src"]
         .map(|folder| text_below(&root().join(folder)))
         .concat();
     // As a string literal that goes on in the next line reads.

@@ -1,7 +1,7 @@
 //! A launch without `unsafe` outlives no borrow, and allocates nothing.
 
 use crate::support::assert_fails;
-use crate::{gpu, overrun};
+use crate::{gpu, in_own_process, overrun};
 use guard_tests::kernels::buffers;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -65,31 +65,49 @@ fn a_buffer_is_not_freed_under_a_kernel_of_another_stream() {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_capture_takes_only_a_launch_with_unsafe() {
-    let context = CudaContext::new_non_primary(0, 0).unwrap();
-    let stream = context.new_stream().unwrap();
-    let mut to = stream.alloc_zeros::<i32>(1).unwrap();
-    let address = RawPtr(to.device_ptr_mut(&stream).0);
-    stream.synchronize().unwrap();
-    stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
-    assert_fails(
-        launch!(buffers::poke<<<1, 1, 0, &stream>>>(Null, 0)),
-        ErrorKind::Refused,
-        &["cannot be captured"],
-    );
-    // This is the context's first guarded launch, which must not spoil the capture.
-    unsafe { launch!(guard_tests::by_variable::buffers::poke<<<1, 1, 0, &stream>>>(address, 0)) }
+    in_own_process(|_| {
+        let context = CudaContext::new_non_primary(0, 0).unwrap();
+        let stream = context.new_stream().unwrap();
+        let mut to = stream.alloc_zeros::<i32>(1).unwrap();
+        let address = RawPtr(to.device_ptr_mut(&stream).0);
+        stream.synchronize().unwrap();
+        stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
+        assert_fails(
+            launch!(buffers::poke<<<1, 1, 0, &stream>>>(Null, 0)),
+            ErrorKind::Refused,
+            &["cannot be captured"],
+        );
+        // This is the context's first guarded launch, which must not spoil the capture.
+        unsafe {
+            launch!(guard_tests::by_variable::buffers::poke<<<1, 1, 0, &stream>>>(address, 0))
+        }
         .unwrap();
-    let graph = stream
-        .end_capture(CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH);
-    graph.unwrap().unwrap().launch().unwrap();
-    assert_eq!(stream.clone_dtoh(&to).unwrap(), [7]);
+        let graph = stream
+            .end_capture(CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH);
+        graph.unwrap().unwrap().launch().unwrap();
+        assert_eq!(stream.clone_dtoh(&to).unwrap(), [7]);
 
-    warpsmith::on_overrun(&context, Overrun::Report).unwrap();
-    assert!(overrun(&stream, launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut to, 1))).is_some());
-    let other = gpu();
+        warpsmith::on_overrun(&context, Overrun::Report).unwrap();
+        assert!(
+            overrun(&stream, launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut to, 1))).is_some()
+        );
+        let other = gpu();
+        assert_fails(
+            launch!(buffers::poke<<<1, 1, 0, &other>>>(&mut to, 0)),
+            ErrorKind::Arguments,
+            &["another GPU or context"],
+        );
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_buffer_of_the_per_thread_stream_is_refused() {
+    let stream = gpu().context().per_thread_stream();
+    let mut to = stream.alloc_zeros::<i32>(1).unwrap();
     assert_fails(
-        launch!(buffers::poke<<<1, 1, 0, &other>>>(&mut to, 0)),
+        launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut to, 0)),
         ErrorKind::Arguments,
-        &["another GPU or context"],
+        &["the per-thread stream"],
     );
 }

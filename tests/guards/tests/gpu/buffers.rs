@@ -14,11 +14,12 @@ fn an_overrun_names_the_kernel_the_element_the_thread_and_the_lines() {
     let stream = gpu();
     let (x, mut y) =
         (stream.clone_htod(&[1.0_f32; 101]).unwrap(), Arena::new(&stream, &[1.0_f32; 100], -1.0));
+    let line = line!() + 1;
     launch!(buffers::saxpy<<<4, 64, 0, &stream>>>(101, 2.0, &x, &mut y.view_mut())).unwrap();
     let expected = format!(
         "saxpy wrote y[100], but y has 100 elements (block 1, thread 36; launched at {}:{})",
         file!(),
-        line!() - 1
+        line
     );
     assert_eq!(synchronize(&stream).unwrap_err().to_string(), expected);
     assert_eq!(y.read(), [3.0; 100]);

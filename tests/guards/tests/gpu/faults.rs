@@ -1,27 +1,10 @@
 //! By default an overrun ends the context, so each of these tests has a process of its own.
 
+use crate::in_own_process;
 use crate::support::assert_fails;
 use guard_tests::{by_variable, kernels::buffers};
-use std::process::Command;
-use std::sync::Arc;
-use std::{env, thread};
-use warpsmith::cudarc::driver::{CudaStream, DevicePtrMut};
+use warpsmith::cudarc::driver::DevicePtrMut;
 use warpsmith::{ErrorKind, MutPtr, RawPtr, launch, synchronize};
-
-fn in_own_process(test: impl FnOnce(&Arc<CudaStream>)) {
-    const MARK: &str = "GUARD_TEST_CHILD";
-    if env::var_os(MARK).is_some() {
-        return test(&warpsmith::context(0).unwrap().default_stream());
-    }
-    let mut child = Command::new(env::current_exe().unwrap());
-    let output = child
-        .args(["--ignored", "--exact", thread::current().name().unwrap()])
-        .env(MARK, "1")
-        .output()
-        .unwrap();
-    let said = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && said.contains("1 passed"), "{said}");
-}
 
 #[test]
 #[ignore = "needs a GPU"]

@@ -12,7 +12,9 @@ mod generated;
 mod spaces;
 mod tensor;
 
+use std::process::Command;
 use std::sync::Arc;
+use std::{env, thread};
 use warpsmith::cudarc::driver::CudaStream;
 use warpsmith::{Error, ErrorKind, Overrun};
 
@@ -21,6 +23,22 @@ fn gpu() -> Arc<CudaStream> {
     let context = warpsmith::context(0).unwrap();
     warpsmith::on_overrun(&context, Overrun::Report).unwrap();
     context.new_stream().unwrap()
+}
+
+/// Runs the calling test again in a new process, for one that would disturb the others.
+fn in_own_process(test: impl FnOnce(&Arc<CudaStream>)) {
+    const MARK: &str = "GUARD_TEST_CHILD";
+    if env::var_os(MARK).is_some() {
+        return test(&warpsmith::context(0).unwrap().default_stream());
+    }
+    let mut child = Command::new(env::current_exe().unwrap());
+    let output = child
+        .args(["--ignored", "--exact", thread::current().name().unwrap()])
+        .env(MARK, "1")
+        .output()
+        .unwrap();
+    let said = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && said.contains("1 passed"), "{said}");
 }
 
 /// What a launch did wrong, if anything, without the thread and the line.

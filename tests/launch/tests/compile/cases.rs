@@ -8,6 +8,8 @@ pub struct Case {
     pub message: &'static str,
     /// Where the error points, if not at `bad`.
     pub points_at: Option<&'static str>,
+    /// Whether its function may have no `unsafe`.
+    pub is_safe: bool,
 }
 
 pub const fn case(
@@ -15,7 +17,7 @@ pub const fn case(
     [good, bad]: [&'static str; 2],
     message: &'static str,
 ) -> Case {
-    Case { code, good, bad, message, points_at: None }
+    Case { code, good, bad, message, points_at: None, is_safe: false }
 }
 
 pub const fn good(code: &'static str) -> Case {
@@ -23,6 +25,10 @@ pub const fn good(code: &'static str) -> Case {
 }
 
 impl Case {
+    pub const fn safely(self) -> Self {
+        Self { is_safe: true, ..self }
+    }
+
     pub const fn at(self, tokens: &'static str) -> Self {
         Self { points_at: Some(tokens), ..self }
     }

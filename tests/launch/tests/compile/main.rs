@@ -2,6 +2,7 @@
 //! knows warpsmith under another name.
 
 mod cases;
+mod guard_cases;
 mod strict_cases;
 mod user_crate;
 
@@ -14,6 +15,7 @@ const PRELUDE: &str = "\
 #![allow(unused_imports, clippy::missing_errors_doc, clippy::missing_safety_doc, clippy::extra_unused_type_parameters)]
 use boundary_tests::strict::shapes::geometry::{Act, Params};
 use boundary_tests::{lenient, library::ops, strict::{self, shapes, textures}};
+use guard_tests::kernels::{buffers, plain, refused, types};
 use launch_tests::kernels::{self, arguments, basics, capped, hopper, limits, registers, stacks};
 use launch_tests::{Affine, Tag, turing_only};
 use renamed::cudarc::driver::{CudaSlice, CudaStream};
@@ -28,6 +30,10 @@ pub struct Given<'a> {
     pub halves: CudaSlice<f16>,
     pub brain_floats: CudaSlice<bf16>,
     pub kernel: Kernel<()>,
+    pub ints: CudaSlice<i32>,
+    pub bools: CudaSlice<bool>,
+    pub flagged: CudaSlice<types::Flagged>,
+    pub unified: renamed::cudarc::driver::UnifiedSlice<i32>,
 }
 ";
 
@@ -36,7 +42,8 @@ fn source(cases: &[Case], choose: fn(&Case) -> &str) -> String {
     let mut source = PRELUDE.to_owned();
     for (index, case) in cases.iter().enumerate() {
         let body = case.code.replace('§', choose(case));
-        writeln!(source, "pub unsafe fn case{index}(it: &mut Given) -> Result<(), renamed::Error> {{ let s = it.stream; {body} }}").unwrap();
+        let safety = if case.is_safe { "#[forbid(unsafe_code)] pub" } else { "pub unsafe" };
+        writeln!(source, "{safety} fn case{index}(it: &mut Given) -> Result<(), renamed::Error> {{ let s = it.stream; {body} }}").unwrap();
     }
     source
 }
@@ -85,6 +92,13 @@ fn cargo_check_refuses_what_strict_and_host_functions_do_not_take() {
 }
 
 #[test]
+fn cargo_check_refuses_what_a_launch_without_unsafe_cannot_take() {
+    assert_cargo_refuses("check", "guard_types", guard_cases::TYPES);
+    assert_cargo_refuses("check", "guard_safety", guard_cases::SAFETY);
+    assert_cargo_refuses("check", "guard_limits", guard_cases::LIMITS);
+}
+
+#[test]
 fn buffers_stay_borrowed_until_the_launch() {
     assert_cargo_refuses("check", "borrows", cases::BORROWS);
 }
@@ -105,6 +119,14 @@ fn every_twin_builds_and_passes_pedantic_clippy() {
     let all =
         [cases::LIMITS, cases::TYPES, cases::BORROWS, cases::AT_BUILD, cases::ONLY_GOOD].concat();
     let all = [&all, strict_cases::LIMITS, strict_cases::TYPES, strict_cases::ONLY_GOOD].concat();
+    let all = [
+        &all,
+        guard_cases::TYPES,
+        guard_cases::SAFETY,
+        guard_cases::LIMITS,
+        guard_cases::ONLY_GOOD,
+    ]
+    .concat();
     for command in ["build", "clippy"] {
         let diagnostics =
             UserCrate::lock().diagnostics(command, "twins", &source(&all, |case| case.good));

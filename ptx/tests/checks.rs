@@ -1,0 +1,135 @@
+//! Which accesses get a check, which share one, and what is refused.
+
+use warpsmith_ptx::syntax::Module;
+use warpsmith_ptx::{Buffer, Request, guard};
+
+fn guarded(body: &str) -> Result<String, String> {
+    let text = format!(
+        ".version 8.0\n.target sm_80\n.address_size 64
+.global .b8 table[16]; .const .b8 fixed[16]; .shared .b8 tile[128]; .extern .global .b8 foreign[16];
+.entry k(.param .u64 buffer, .param .u32 number) {{
+.reg .b64 base, a, b, c, d; .reg .b32 n, i, j; .reg .pred p;
+ld.param.u64 base, [buffer]; ld.param.u32 n, [number];
+{body} }}"
+    );
+    let request = Request {
+        symbol: "k",
+        buffers: &[Buffer { parameter: 0, granule: 4 }],
+        most_registers: None,
+    };
+    let module = Module::parse(&text).map_err(|why| why.to_string())?;
+    guard(&module, &request).map(|guarded| guarded.text).map_err(|why| why.to_string())
+}
+
+/// The branches and the lower bounds in the kernel's own code.
+fn checks(body: &str) -> (usize, usize) {
+    let text = guarded(body).unwrap();
+    let own = &text[..text.rfind("\tret").unwrap()];
+    (
+        own.lines().filter(|line| line.starts_with("\t@!") && line.contains("bra")).count(),
+        own.matches("setp.ge").count(),
+    )
+}
+
+#[test]
+fn only_what_is_proved_goes_unchecked() {
+    let in_tile = |index: &str| {
+        format!("{index} shl.b32 i, i, 2; mov.u32 j, tile; add.s32 j, j, i; st.shared.u32 [j], 1;")
+    };
+    for (body, is_checked) in [
+        ("ld.global.u32 i, [table+12];".into(), false),
+        ("ld.global.u64 a, [table+12];".into(), true),
+        ("ld.global.u8 i, [table+-1];".into(), true),
+        ("mov.u64 a, fixed; cvta.const.u64 b, a; ld.u32 i, [b];".into(), false),
+        ("mov.u64 a, fixed; cvta.const.u64 b, a; st.u32 [b], 1;".into(), true),
+        ("mov.u64 a, tile; ld.global.u32 i, [a];".into(), true),
+        ("mov.u64 a, tile; cvta.local.u64 b, a; ld.u32 i, [b];".into(), true),
+        ("mov.u32 i, table; cvt.u64.u32 a, i; ld.global.u32 j, [a];".into(), true),
+        ("mov.u64 a, table; setp.eq.u32 p, n, 0; @p mov.u64 a, base; ld.global.u32 i, [a];".into(), true),
+        ("setp.eq.u32 p, n, 0; @p bra over; mov.u64 a, table; over: ld.global.u32 i, [a];".into(), true),
+        ("{ .reg .b64 table; mov.u64 table, base; ld.global.u32 i, [table]; }".into(), true),
+        (in_tile("mov.u32 i, n;"), true),
+        ("and.b32 i, n, 31; mov.u32 j, tile; { .reg .b32 k; mad.lo.s32 k, i, 4, j; st.shared.u32 [k], 1; }".into(), false),
+        ("and.b32 i, n, 32; mov.u32 j, tile; { .reg .b32 k; mad.lo.s32 k, i, 4, j; st.shared.u32 [k], 1; }".into(), true),
+    ] {
+        assert_eq!(checks(&body).0, usize::from(is_checked), "{body}");
+    }
+}
+
+#[test]
+fn neighbours_share_a_check() {
+    let strided =
+        "add.s64 b, base, a; add.s64 c, b, a; ld.u32 i, [base]; ld.u32 i, [b]; ld.u32 i, [c];";
+    for (body, expected) in [
+        ("ld.u32 i, [base]; add.s64 a, base, 64; ld.u32 j, [a+4];", (1, 1)),
+        ("ld.u32 i, [base]; st.u32 [base], i;", (1, 1)),
+        ("ld.u32 i, [base+4]; st.u32 [base], i;", (1, 2)),
+        (&format!("mul.wide.s32 a, n, 4; {strided}"), (1, 2)),
+        // Twice this stride may wrap back into the buffer.
+        (&format!("cvt.u64.u32 d, n; shl.b64 a, d, 32; {strided}"), (1, 3)),
+        // The second address is not known before the first load.
+        ("ld.u64 a, [base]; add.s64 b, base, a; ld.u32 i, [b];", (2, 2)),
+        ("ld.u32 i, [base]; setp.eq.u32 p, n, 0; @p ret; ld.u32 j, [base];", (1, 1)),
+        ("setp.eq.u32 p, n, 0; @p bra over; ld.u32 i, [base]; over: ld.u32 j, [base];", (2, 2)),
+        (
+            "mov.u64 a, base; ld.u32 i, [a]; cvt.u64.u32 b, i; add.s64 a, a, b; ld.u32 j, [a];",
+            (2, 2),
+        ),
+    ] {
+        assert_eq!(checks(body), expected, "{body}");
+    }
+}
+
+#[test]
+fn a_loop_is_checked_once_only_if_it_moves_evenly() {
+    let has_a_copy = |step: &str| {
+        let body = format!(
+            "mov.u64 a, base; mov.u32 i, 0; top: ld.global.u32 j, [a]; {step} setp.lt.s32 p, i, n; @p bra top;"
+        );
+        guarded(&body).unwrap().matches("ld.global.u32").count() == 2
+    };
+    assert!(has_a_copy("add.s64 a, a, 4; add.s32 i, i, 1;"));
+    for step in [
+        "add.s64 a, a, 4; add.s32 i, i, -1;",
+        "add.s64 a, a, 4; add.s32 i, i, j;",
+        "add.s64 a, a, 4; add.s32 i, i, 1; add.s32 n, n, 1;",
+        "cvt.u64.u32 b, j; add.s64 a, a, b; add.s32 i, i, 1;",
+        "cvt.u64.u32 b, i; add.s64 a, a, b; add.s32 i, i, 1;",
+        "add.s64 a, a, a; add.s32 i, i, 1;",
+        "mov.u64 b, %clock64; add.s64 a, a, b; add.s32 i, i, 1;",
+        "add.s64 a, a, 4; @p add.s32 i, i, 1;",
+        "add.s64 a, a, 4; add.s32 i, i, 1; bar.sync 0;",
+    ] {
+        assert!(!has_a_copy(step), "{step}");
+    }
+}
+
+#[test]
+fn a_register_that_may_be_unwritten_starts_at_zero() {
+    let zeroes =
+        |body| guarded(body).unwrap().split("ld.param").next().unwrap().matches(", 0;").count();
+    assert_eq!((zeroes("st.u32 [base], n;"), zeroes("st.u32 [a], n;")), (0, 1));
+}
+
+#[test]
+fn what_is_not_known_is_refused() {
+    for (body, expected) in [
+        ("st.async.shared::cluster.u32 [i], j, [n];", "it uses `st.async.shared::cluster.u32`"),
+        ("ld.shared::cluster.u32 i, [j];", "it uses `ld.shared::cluster.u32`"),
+        ("cp.async.bulk.global.shared::cta.bulk_group [a], [i], 64;", "it uses `cp.async.bulk"),
+        ("fence.proxy.tensormap::generic.acquire.gpu [a], 128;", "it uses `fence.proxy"),
+        ("alloca.u64 a, 8;", "it uses `alloca.u64`"),
+        ("ld.global.u32 i, [j];", "it uses `ld.global.u32`"),
+        ("ld.global.u32 i, [4096];", "which guards cannot read"),
+        ("ld.global.u32 i, [base+4*4];", "its PTX has `ld.global.u32 i, [base+4*4];`"),
+        ("ld.param.u64 a, [number];", "its `ld.param.u64` always misses its variable"),
+        ("st.param.u32 [number], 1;", "always misses its variable"),
+        ("ld.global.u32 i, [foreign];", "it uses `foreign`, whose size its file does not give"),
+        ("mov.u64 a, k;", "it takes the address of a function"),
+        (".global .u32 second_copy;", "which guards cannot read"),
+        ("bra nowhere;", "a label that it lacks"),
+    ] {
+        let why = guarded(body).unwrap_err();
+        assert!(why.contains(expected), "{body}: {why}");
+    }
+}
