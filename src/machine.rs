@@ -100,6 +100,8 @@ mod tests {
         exact: &[],
         exact_of: &[],
         rows: &[],
+        places: &[],
+        guards_variables: false,
         toolkit: CudaVersion::new(12, 9),
         driver: CudaVersion::new(12, 4),
         state: || (&NO_CODE, &[] as &[Slot]),

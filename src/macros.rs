@@ -134,17 +134,21 @@ macro_rules! __define_unsafe {
 ///
 /// | [`ErrorKind`](crate::ErrorKind) | When |
 /// |---|---|
-/// | `Refused` | A size breaks a rule on this GPU, or the GPU is below `min_arch` |
+/// | `Refused` | A size breaks a rule on this GPU, the GPU is below `min_arch`, or a launch without `unsafe` has `pdl` or is being captured |
 /// | `Arguments` | Arguments that are checked at run time do not fit, or a buffer is out of this context's reach |
 /// | `NoImage` | The program has no code of the kernel that this GPU and driver can run |
 /// | `Driver` | The driver fails, as it does after an earlier kernel's fault |
+/// | `Overrun` | That fault was a guard's |
 ///
 /// # Safety
 ///
-/// Nothing checks what a kernel does with its pointers. It must stay within the buffers, write none
-/// that it was given as `const`, and have no data race. A struct argument must have the C++
-/// struct's layout, as a generated one has. What a [`RawPtr`](crate::RawPtr), a pointer in a struct or a
-/// [`TensorMap`](crate::TensorMap) points to must stay valid until the kernel ends.
+/// A [`Guarded`](crate::Guarded) kernel needs no `unsafe`. It takes values, `Null`, and cudarc's own
+/// slices and views, and [`synchronize`](crate::synchronize) tells if it tried to leave them.
+///
+/// For any other, nothing checks what it does with its pointers. It must stay within the buffers,
+/// write none that it was given as `const`, and have no data race. A struct argument must have the
+/// C++ struct's layout, as a generated one has. What a [`RawPtr`](crate::RawPtr), a pointer in a struct
+/// or a [`TensorMap`](crate::TensorMap) points to must stay valid until the kernel ends.
 #[macro_export]
 macro_rules! launch {
     ($($launch:tt)*) => {

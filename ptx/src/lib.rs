@@ -20,3 +20,6 @@ pub mod syntax;
 pub use refusal::Refusal;
 pub use rewrite::{Guarded, Request, guard};
 pub use study::Buffer;
+
+/// Goes up with every change to what [`guard`] writes, since that is cached.
+pub const REVISION: u8 = 1;

@@ -100,7 +100,7 @@ fn printing_keeps_every_instruction_and_reads_back_the_same() {
         assert_eq!(opcodes(&once), opcodes(&text));
         // Reading numbers the registers anew, by type.
         let twice = printed(&once, "k");
-        assert_eq!(shape(&twice), shape(&once), "{text}");
+        assert!(shape(&twice) == shape(&once), "{once}\nbecame\n{twice}");
     }
 }
 
@@ -112,6 +112,9 @@ fn shape(text: &str) -> Vec<String> {
         line.split_inclusive(|c: char| !c.is_alphanumeric() && !"%$_".contains(c))
     });
     let numbered = |word: &str| {
+        if word.starts_with("entry") {
+            names.clear();
+        }
         if !word.starts_with("%_") && !word.starts_with("$guard_label") {
             return word.to_owned();
         }

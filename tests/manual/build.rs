@@ -10,14 +10,10 @@ fn main() {
         .archs("75;90")
         .instantiate("scale<float>")
         .strict(true)
+        .for_files("blas.cu", |file| file.guarded(true))
         .constant("TILE")
         .constant_as("sizeof(Stage<TILE>)", "STAGE_BYTES")
         .instantiate_as("gemm<TILE>", "gemm")
         .compile("kernels");
-    Build::new()
-        .dir("../../examples/getting-started/kernels")
-        .archs("75;90")
-        .guarded(true)
-        .compile("guarded");
     Build::new().dir("cuda").archs("75").output(Output::StaticLib).compile("ops");
 }

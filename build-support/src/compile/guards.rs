@@ -12,7 +12,7 @@ use warpsmith_inspect::metadata::cached::{decode_module, encode_module};
 use warpsmith_inspect::metadata::{Guards, Kernel, Module, Stage};
 use warpsmith_inspect::util::digest::Digest;
 use warpsmith_inspect::{resources, variable_title};
-use warpsmith_ptx::{Buffer, Request, guard, syntax};
+use warpsmith_ptx::{Buffer, REVISION, Request, guard, syntax};
 
 /// With more, a multiprocessor cannot hold all the threads that it has room for.
 const FULL_OCCUPANCY_REGISTERS: u32 = 32;
@@ -31,7 +31,7 @@ pub(super) fn twins(
             kernel.parameters.iter().flat_map(|parameter| parameter.kind.pack().to_le_bytes());
         kernel.symbol.bytes().chain(kinds).collect::<Vec<u8>>()
     });
-    let key = session.compiler.key("guard", &unit.flags).with(code.to_string());
+    let key = session.compiler.key("guard", &unit.flags).with([REVISION]).with(code.to_string());
     let key = key.with(Digest::of(ptx)).with_all(kinds).finish();
     if let Some(Ok([text, module])) = session.cache.get(key).map(<[_; 2]>::try_from)
         && let Some(module) = decode_module(&module)

@@ -40,11 +40,8 @@ impl<'a> Keys<'a> {
     /// The keys of a whole file's result.
     pub fn of_file(base: Key, unit: &'a Unit, texts: &'a [Text]) -> Self {
         let codes = unit.codes.iter().map(ToString::to_string);
-        Self::new(
-            base.with([u8::from(unit.has_guards())]).with_all(codes).with_all(&unit.module),
-            unit,
-            texts,
-        )
+        let guards = if unit.has_guards() { warpsmith_ptx::REVISION } else { 0 };
+        Self::new(base.with([guards]).with_all(codes).with_all(&unit.module), unit, texts)
     }
 
     /// Two parts, and their warnings.

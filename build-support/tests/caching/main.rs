@@ -10,6 +10,7 @@ mod cargo_reruns;
 mod common;
 mod device_link;
 mod full_disk;
+mod guards;
 mod header_libraries;
 mod hidden_edits;
 mod incremental;

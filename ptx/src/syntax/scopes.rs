@@ -75,7 +75,7 @@ impl<'a> Scopes<'a> {
     pub fn find(&self, name: &str) -> Option<Meaning> {
         let (bytes, mut digits) = (name.as_bytes(), name.len());
         let (mut number, mut unit) = (0, 1);
-        while digits > 0 && unit < 100_000_000 && matches!(bytes[digits - 1], b'0'..=b'9') {
+        while digits > 0 && unit < 100_000_000 && bytes[digits - 1].is_ascii_digit() {
             digits -= 1;
             (number, unit) = (number + unit * (bytes[digits] - b'0') as usize, unit * 10);
         }

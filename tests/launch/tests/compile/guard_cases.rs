@@ -22,14 +22,14 @@ const NEEDS_UNSAFE: &str = "is unsafe and requires unsafe";
 
 #[rustfmt::skip]
 pub const SAFETY: &[Case] = &[
-    case("launch!(§<<<1, 1, 0, s>>>(Null, 0))", ["buffers::poke", "plain::poke"], NEEDS_UNSAFE).at("plain::poke<<<1, 1, 0, s>>>(Null, 0)").safely(),
-    case("launch!(buffers::poke§<<<1, 1, 0, s>>>(Null, 0))", ["", ".unguarded()"], NEEDS_UNSAFE).safely(),
-    case("launch!(buffers::poke§<<<1, 1, 0, s>>>(Null, 0))", ["", ".erase()"], NEEDS_UNSAFE).safely(),
-    case("launch!(§<<<1, 1, 0, s>>>(Null, 0))", ["buffers::poke", "guard_tests::by_variable::buffers::poke"], NEEDS_UNSAFE).safely(),
-    case("launch!(§, stream = s, grid = 1, block = 1)", ["buffers::poke(Null, 0)", "types::in_a_struct(types::Span::default())"], NEEDS_UNSAFE).safely(),
-    case("launch!(§, stream = s, grid = 1, block = 1)", ["buffers::poke(Null, 0)", "refused::mapped(renamed::TensorMap::default())"], NEEDS_UNSAFE).safely(),
-    case("launch!(§, stream = s, grid = 1, block = 1)", ["buffers::poke(Null, 0)", "types::of_bools(&mut it.bools)"], NEEDS_UNSAFE).safely(),
-    case("launch!(buffers::poke<<<1, 1, 0, s>>>(§))", ["Null, 0", "..renamed::Arguments::new()"], NEEDS_UNSAFE).safely(),
+    case("launch!(§<<<1, 1, 0, s>>>(Null, 0))", ["buffers::poke", "plain::poke"], NEEDS_UNSAFE).at("launch!").safely(),
+    case("launch!(buffers::poke§<<<1, 1, 0, s>>>(Null, 0))", ["", ".unguarded()"], NEEDS_UNSAFE).at("launch!").safely(),
+    case("launch!(buffers::poke§<<<1, 1, 0, s>>>(Null, 0))", ["", ".erase()"], NEEDS_UNSAFE).at("launch!").safely(),
+    case("launch!(§<<<1, 1, 0, s>>>(Null, 0))", ["buffers::poke", "guard_tests::by_variable::buffers::poke"], NEEDS_UNSAFE).at("launch!").safely(),
+    case("launch!(§, stream = s, grid = 1, block = 1)", ["buffers::poke(Null, 0)", "types::in_a_struct(types::Span::default())"], NEEDS_UNSAFE).at("launch!").safely(),
+    case("launch!(§, stream = s, grid = 1, block = 1)", ["buffers::poke(Null, 0)", "refused::mapped(renamed::TensorMap::default())"], NEEDS_UNSAFE).at("launch!").safely(),
+    case("launch!(§, stream = s, grid = 1, block = 1)", ["buffers::poke(Null, 0)", "types::of_bools(&mut it.bools)"], NEEDS_UNSAFE).at("launch!").safely(),
+    case("launch!(buffers::poke<<<1, 1, 0, s>>>(§))", ["Null, 0", "..renamed::Arguments::new()"], NEEDS_UNSAFE).at("launch!").safely(),
     // The macro hides no `unsafe` of an argument's.
     case("launch!(buffers::poke<<<1, 1, 0, s>>>(Null, §))", ["1_i64.wrapping_add(1)", "1_i64.unchecked_add(1)"], NEEDS_UNSAFE).safely(),
 ];

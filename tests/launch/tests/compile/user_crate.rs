@@ -70,13 +70,20 @@ impl Diagnostic {
         if message["level"] != "error" && message["level"] != "warning" {
             return None;
         }
-        let span = message["spans"].as_array()?.iter().find(|span| span["is_primary"] == true)?;
+        let mut span =
+            message["spans"].as_array()?.iter().find(|span| span["is_primary"] == true)?;
+        // An error in the macro's own code is shown at the whole call.
+        let is_the_users =
+            |span: &Value| Some(Path::new(span["file_name"].as_str()?).is_relative());
+        let is_in_the_macro = !is_the_users(span)?;
+        while !is_the_users(span)? && span["expansion"].is_object() {
+            span = &span["expansion"]["span"];
+        }
         let number = |key: &str| span[key].as_u64().unwrap() as usize;
-        let file = span["file_name"].as_str()?;
-        let tokens = if Path::new(file).is_relative() {
-            &source[number("byte_start")..number("byte_end")]
+        let tokens = if is_in_the_macro {
+            "launch!"
         } else {
-            file
+            &source[number("byte_start")..number("byte_end")]
         };
         let text = format!(
             "{}: {}",

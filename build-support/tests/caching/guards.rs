@@ -1,0 +1,158 @@
+//! Building guarded kernels: what is cached, what stays as it was, and what is refused.
+
+use crate::common::{fatbins, holds, ptx, static_library};
+use crate::machine_code::{UNCOMPRESSED, kernels_in};
+use crate::support::{Outcome, Project, SAXPY, assert_mentions};
+use std::fs;
+use warpsmith_build::Build;
+use warpsmith_build::internal::metadata::Stage;
+
+fn guarded() -> Build {
+    fatbins().guarded(true).clone()
+}
+
+fn items(outcome: &Outcome) -> String {
+    let bindings = String::from_utf8(outcome.file("bindings.rs")).unwrap();
+    bindings.split_once("pub fn load_all").unwrap().1.to_owned()
+}
+
+#[test]
+fn rewriting_is_cached_and_never_stale() {
+    let mut project = Project::new();
+    project.set("WARPSMITH_ARCHS", "80-real").write("kernels/a.cu", SAXPY);
+    let plain = project.build(&fatbins()).products();
+    let first = project.build(&guarded());
+    assert_eq!(
+        (first.ran(Stage::FrontEnd).len(), first.ran(Stage::Guard)),
+        (0, vec!["kernels/a.cu sm_80".to_owned()])
+    );
+    assert!(project.build(&guarded()).metadata().steps.is_empty());
+    assert!(project.build(&fatbins()).products() == plain);
+
+    // The PTX is the same for a pointer and for a number that is used as one.
+    let store = |of: &str| {
+        format!(
+            "extern \"C\" __global__ void k({of} to) {{ asm(\"st.u32 [%0], 1;\" :: \"l\"(to)); }}"
+        )
+    };
+    for of in ["int*", "unsigned long long"] {
+        let warm = project.write("kernels/a.cu", store(of)).build(&guarded());
+        assert_eq!(warm.ran(Stage::Guard).len(), 1, "{of}");
+        warm.assert_equals(&project.build_uncached(&guarded()), of);
+    }
+}
+
+#[test]
+fn an_incremental_edit_rewrites_one_part() {
+    let mut project = Project::new();
+    let source = |first: u32| -> String {
+        (0..32)
+            .map(|index| {
+                format!(
+                    "__global__ void k{index}(int* to) {{ *to = {}; }}\n",
+                    if index == 0 { first } else { 0 }
+                )
+            })
+            .collect()
+    };
+    let build = guarded().incremental(true).clone();
+    let cold =
+        project.set("WARPSMITH_ARCHS", "80-real").write("kernels/a.cu", source(1)).build(&build);
+    let edited = project.write("kernels/a.cu", source(2)).build(&build);
+    assert_eq!([&cold, &edited].map(|outcome| outcome.ran(Stage::Guard).len()), [4, 1]);
+    assert_eq!(edited.metadata().modules[0].guards.twins.len(), 32);
+}
+
+#[test]
+fn the_variable_guards_any_build_and_warns_of_what_it_cannot() {
+    let mut project = Project::new();
+    project.write(
+        "kernels/a.cu",
+        format!("{SAXPY}__global__ void greedy(int* to) {{ *to = *(int*)malloc(*to); }}"),
+    );
+    let plain = items(&project.build(&ptx()));
+    let checked = project.set("WARPSMITH_GUARDS", "1").build(&ptx());
+    assert!(holds(&checked.file("0.ptx"), "saxpy$guarded") && items(&checked) == plain);
+    assert_eq!(
+        checked.warnings(),
+        [
+            "kernels/a.cu: WARPSMITH_GUARDS does not check greedy, since it calls `malloc`, whose code is not in its file"
+        ]
+    );
+    assert_mentions(
+        &project.build(&static_library()).warnings().concat(),
+        &["the static library `kernels` is built as usual"],
+    );
+    assert_mentions(
+        &project.set("WARPSMITH_GUARDS", "please").build(&ptx()).error(),
+        &["WARPSMITH_GUARDS", "please"],
+    );
+
+    let refused = project
+        .unset("WARPSMITH_GUARDS")
+        .build(static_library().for_files("a.cu", |file| file.guarded(true)));
+    assert_mentions(&refused.error(), &["`guarded` applies to the kernels that `launch!` starts"]);
+}
+
+#[test]
+fn a_snapshot_has_the_scripts_guards_and_not_the_variables() {
+    let mut project = Project::new();
+    project.write("kernels/a.cu", format!("{SAXPY}__global__ void wary(bool* to) {{ *to = 1; }}"));
+    project.write("kernels/b.cu", "__global__ void other(int* to) { *to = 1; }");
+    let build = guarded()
+        .line_info(true)
+        .for_files("b.cu", |file| file.guarded(false))
+        .snapshot("k.snapshot")
+        .clone();
+    let real = items(&project.set("WARPSMITH_UPDATE_SNAPSHOT", "1").build(&build));
+    assert_eq!(real.matches("__ws::Guarded").count(), 1);
+    let stored = fs::read(project.root.join("k.snapshot")).unwrap();
+    project.set("WARPSMITH_GUARDS", "1").build(&build).metadata();
+    assert!(fs::read(project.root.join("k.snapshot")).unwrap() == stored);
+
+    project.unset("WARPSMITH_UPDATE_SNAPSHOT").set("WARPSMITH_CHECK_ONLY", "1");
+    assert_eq!(items(&project.build(&build)), real);
+    assert_mentions(
+        &project.build(build.clone().guarded(false)).warnings().concat(),
+        &["is stale"],
+    );
+}
+
+mod each_toolkit {
+    use super::*;
+
+    #[test]
+    fn every_ordinary_kernel_gets_a_twin_and_keeps_its_own_code() {
+        let newest = crate::support::toolkit().capabilities().last().unwrap().number().min(120);
+        let mut build = Build::new();
+        for file in ["buffers", "spaces", "tensor"] {
+            build.file(format!("{}/../tests/guards/kernels/{file}.cu", env!("CARGO_MANIFEST_DIR")));
+        }
+        let mut project = Project::new();
+        project.set("WARPSMITH_ARCHS", format!("{newest}-real"));
+        let code = |outcome: &Outcome| {
+            (0..3)
+                .flat_map(|file| kernels_in(&outcome.file(&format!("{file}.fatbin"))))
+                .collect::<Vec<_>>()
+        };
+        let plain = code(&project.build(build.flag(UNCOMPRESSED)));
+        let outcome = project.build(build.guarded(true));
+        for module in &outcome.metadata().modules {
+            assert_eq!(
+                Vec::from_iter(
+                    module.kernels.iter().filter_map(|kernel| module.why_unsafe(kernel))
+                ),
+                [""; 0]
+            );
+        }
+        let (twins, originals): (Vec<_>, Vec<_>) =
+            code(&outcome).into_iter().partition(|(name, _)| name.ends_with("$guarded"));
+        let unlike: Vec<_> = plain
+            .iter()
+            .filter(|kernel| !originals.contains(kernel))
+            .map(|(name, _)| name)
+            .collect();
+        assert_eq!((twins.len(), unlike), (plain.len(), Vec::new()));
+        assert_eq!(outcome.warnings(), [""; 0]);
+    }
+}
