@@ -75,6 +75,7 @@ macro_rules! trusted {
     )*};
 }
 
+// Not `&mut CudaView`: cudarc has no `DevicePtrMut` for that, so a user's crate could add one.
 trusted! {
     [A] A, via::Same;
     [A] A, via::PointerSized;
@@ -87,7 +88,6 @@ trusted! {
     [T, Via] &CudaSlice<T>, via::Buffer<T, Via>;
     [T, Via] &CudaView<'_, T>, via::Buffer<T, Via>;
     [T, Via] &CudaViewMut<'_, T>, via::Buffer<T, Via>;
-    [T, Via] &mut CudaView<'_, T>, via::Buffer<T, Via>;
     [T: AnyBits, Via] &mut CudaSlice<T>, via::Buffer<T, Via>;
     [T: AnyBits, Via] &mut CudaViewMut<'_, T>, via::Buffer<T, Via>;
 }

@@ -104,7 +104,7 @@ impl Param {
         }
     }
 
-    /// What the end of a pointer's buffer is rounded down to, for guards.
+    /// The bytes that a guarded kernel is expected to access at a time through a pointer.
     #[inline]
     pub const fn granule(self) -> u32 {
         match self {

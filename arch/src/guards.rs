@@ -27,9 +27,10 @@ pub struct Head {
 #[repr(C)]
 pub struct Bounds {
     pub start: i64,
-    /// A multiple of the size of the parameter's elements, if those are numbers.
+    /// The first address at which the parameter's granule no longer fits. Most accesses have that
+    /// size, and are then compared with this as it is.
     pub end: i64,
-    /// `end`, or else `start` if the buffer is only read.
+    /// The same for writes, which a buffer that is only read has no room for.
     pub write_end: i64,
     /// The bytes of one element, for messages.
     pub element: u64,
@@ -41,6 +42,16 @@ impl Bounds {
     pub const NOTHING: Self = Self { start: 0, end: 0, write_end: 0, element: 0 };
     pub const EVERYTHING: Self =
         Self { start: -Self::FARTHEST, end: Self::FARTHEST, write_end: Self::FARTHEST, element: 1 };
+
+    /// From bounds for single bytes.
+    #[inline]
+    pub const fn for_granule(self, bytes: u32) -> Self {
+        Self {
+            end: self.end + 1 - bytes as i64,
+            write_end: self.write_end + 1 - bytes as i64,
+            ..self
+        }
+    }
 }
 
 /// Host memory that a context's kernels can write, and that outlasts their fault. `Word` has 8
@@ -65,7 +76,7 @@ pub struct Alarm<Word> {
     pub caller: Word,
     /// The index of a pointer parameter, the [`name_number`] of a variable, or [`NO_PLACE`].
     pub place: Word,
-    /// [`WRITES`], [`UNTRACED`], and from [`WIDTH_SHIFT`] up the bytes that the highest access needs.
+    /// [`WRITES`], [`UNTRACED`], [`BROKEN_WARP`], and from [`WIDTH_SHIFT`] up the bytes that the highest access needs.
     pub flags: Word,
     /// From the place's start to the lowest of the accesses that were checked together.
     pub offset: Word,
@@ -86,6 +97,8 @@ pub const NO_PLACE: u32 = MOST_BUFFERS as u32;
 pub const WRITES: u32 = 1;
 /// The place is only the nearest one.
 pub const UNTRACED: u32 = 2;
+/// No access failed, but a warp came to a matrix without all its lanes.
+pub const BROKEN_WARP: u32 = 4;
 pub const WIDTH_SHIFT: u32 = 8;
 
 /// Stands for the name of a variable or source file in machine code. It is above [`NO_PLACE`].

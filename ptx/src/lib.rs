@@ -19,7 +19,7 @@ pub mod syntax;
 
 pub use refusal::Refusal;
 pub use rewrite::{Guarded, Request, guard};
-pub use study::Buffer;
+pub use study::{Buffer, is_text};
 
 /// Goes up with every change to what [`guard`] writes, since that is cached.
-pub const REVISION: u8 = 1;
+pub const REVISION: u8 = 2;

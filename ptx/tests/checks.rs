@@ -49,6 +49,7 @@ fn only_what_is_proved_goes_unchecked() {
         ("setp.eq.u32 p, n, 0; @p bra over; mov.u64 a, table; over: ld.global.u32 i, [a];".into(), true),
         ("{ .reg .b64 table; mov.u64 table, base; ld.global.u32 i, [table]; }".into(), true),
         (in_tile("mov.u32 i, n;"), true),
+        ("{ .reg .b32 %z; mov.u32 %z, 0; activemask.b32%z; mov.u32 j, tile; add.s32 i, j, %z; st.shared.u32 [i], 1; }".into(), true),
         ("and.b32 i, n, 31; mov.u32 j, tile; { .reg .b32 k; mad.lo.s32 k, i, 4, j; st.shared.u32 [k], 1; }".into(), false),
         ("and.b32 i, n, 32; mov.u32 j, tile; { .reg .b32 k; mad.lo.s32 k, i, 4, j; st.shared.u32 [k], 1; }".into(), true),
     ] {
@@ -127,9 +128,59 @@ fn what_is_not_known_is_refused() {
         ("ld.global.u32 i, [foreign];", "it uses `foreign`, whose size its file does not give"),
         ("mov.u64 a, k;", "it takes the address of a function"),
         (".global .u32 second_copy;", "which guards cannot read"),
+        ("activemask.b32$guard_label0;", "in a way that guards cannot read"),
+        ("activemask.b32;", "in a way that guards cannot read"),
+        (".pragma \"over\ntwo lines\";", "which guards cannot read"),
+        (
+            "ret; }\n.file 9 \"a\n.global .b8 hidden[99];\n// \"\n.func f() {",
+            "which guards cannot read",
+        ),
         ("bra nowhere;", "a label that it lacks"),
     ] {
         let why = guarded(body).unwrap_err();
         assert!(why.contains(expected), "{body}: {why}");
     }
+}
+
+#[test]
+fn a_loop_with_a_copy_vouches_for_no_span_of_unknown_origin() {
+    let stores = |after: &str| {
+        let even = "ld.global.u32 j, [a]; ld.global.u32 j, [a+4]; ld.global.u32 j, [a+8];";
+        let body = format!(
+            "mov.u64 a, base; mov.u32 i, 0; top: {even} ld.global.u64 b, [a+16]; st.global.u32 [b], 1; st.global.u32 [b+4096], 1;
+add.s64 a, a, 4; add.s32 i, i, 1; setp.lt.s32 p, i, n; @p bra top; {after}"
+        );
+        checks(&body).0
+    };
+    assert_eq!(stores("st.global.u32 [b+2048], 1;"), stores("") + 1);
+}
+
+#[test]
+fn the_text_grows_no_faster_than_the_kernel() {
+    let twin = |count: usize, each: &dyn Fn(usize) -> String| {
+        let texts: String =
+            (0..count).map(|index| format!(".global .b8 $str${index}[2] = {{65}};\n")).collect();
+        let untraced = |index| {
+            format!(
+                "{{ .reg .b64 a, b, c; ld.param.u64 a, [address]; ld.u64 a, [a]; {} }}",
+                each(index)
+            )
+        };
+        let body: String = (0..count).map(untraced).collect();
+        let text = format!(
+            ".address_size 64\n.extern .func vprintf();\n{texts}.entry k(.param .u64 address) {{ {body} }}"
+        );
+        let request = Request { symbol: "k", buffers: &[], most_registers: None };
+        guard(&Module::parse(&text).unwrap(), &request)
+            .map(|guarded| guarded.text.len())
+            .map_err(|why| why.to_string())
+    };
+    let printing = |index| {
+        format!(
+            "mov.u64 b, $str${index}; cvta.global.u64 c, b; .param .b32 r; .param .b64 f; .param .b64 v; st.param.b64 [f], c; call (r), vprintf, (f, v);"
+        )
+    };
+    assert!(twin(400, &printing).unwrap() < 11 * twin(40, &printing).unwrap());
+    let keeping = |index| format!("mov.u64 b, $str${index}; st.u64 [a], b;");
+    assert!(twin(400, &keeping).unwrap_err().contains("800 of its accesses cannot be traced"));
 }

@@ -2,7 +2,7 @@
 
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
-use warpsmith_arch::guards::{Alarm, NO_PLACE, UNTRACED, WIDTH_SHIFT, WRITES};
+use warpsmith_arch::guards::{Alarm, BROKEN_WARP, NO_PLACE, UNTRACED, WIDTH_SHIFT, WRITES};
 
 /// What the numbers in one kernel's alarms stand for.
 pub(crate) struct Names {
@@ -49,6 +49,9 @@ pub(super) fn of(alarm: &Alarm<AtomicU64>, names: &Names, caller: &Location) -> 
 /// Such as "wrote y\[100\], but y has 100 elements".
 fn deed(alarm: &Alarm<AtomicU64>, names: &Names) -> String {
     let (flags, place) = (read(&alarm.flags) as u32, read(&alarm.place) as u32);
+    if flags & BROKEN_WARP != 0 {
+        return "loaded or stored a matrix with fewer than a warp's 32 threads".into();
+    }
     let verb = if flags & WRITES != 0 { "wrote" } else { "read" };
     let Some(name) = names.of_place(place) else {
         return format!(

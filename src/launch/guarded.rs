@@ -68,7 +68,7 @@ impl Launch {
         for (index, argument) in arguments.iter().enumerate() {
             pointers[index].write(argument.pointer());
             if let Some(param @ (Param::Const(_) | Param::Mut(_))) = twin.param(index) {
-                all.buffers[buffers].write(bounds_of(argument, param));
+                all.buffers[buffers].write(bounds_of(argument, param).for_granule(param.granule()));
                 buffers += 1;
             }
         }
@@ -100,12 +100,12 @@ fn bounds_of(argument: &Prepared, param: Param) -> Bounds {
     let Some(extent) = argument.extent else {
         return if start == 0 { Bounds::NOTHING } else { Bounds::EVERYTHING };
     };
-    let end = start.saturating_add(extent.bytes) & !u64::from(param.granule() - 1);
+    let end = start.saturating_add(extent.bytes);
     // Only a length that wrapped when it was allocated comes near that.
     if end > Bounds::FARTHEST as u64 {
         return Bounds::NOTHING;
     }
-    let (start, end) = (start as i64, end.max(start) as i64);
+    let (start, end) = (start as i64, end as i64);
     let is_written = extent.is_mutable && matches!(param, Param::Mut(_));
     Bounds {
         start,

@@ -15,12 +15,15 @@ use std::ops::Range;
 /// Each name has a node for its declarations, and this far after it one for its functions' bodies.
 const BODIES: usize = 1;
 
+const NOT_A_PLAIN_VARIABLE: [&str; 10] =
+    ["(", "const", "constexpr", "template", "typedef", "using", "struct", "class", "union", "enum"];
+
 /// The user's declarations, apart from their nodes.
 #[derive(Default)]
 pub(super) struct Declared {
     /// The digest of each, in the text's order.
     pub order: Vec<Digest>,
-    /// For each that is not a function with its body set apart, the nodes of its names.
+    /// For each that the compiler may read for a constant or a type, the nodes of its names.
     pub names: Vec<Vec<usize>>,
 }
 
@@ -73,7 +76,10 @@ pub(super) fn add([libraries, own]: &[Vec<u8>; 2], items: &mut Items) -> Option<
             reading.named = vec![*node];
         }
         let ends_with_a_body = from + 1 == declaration.tokens.end;
-        if !ends_with_a_body {
+        let is_a_plain_variable = !tokens[declaration.tokens]
+            .iter()
+            .any(|token| NOT_A_PLAIN_VARIABLE.contains(&token.text()));
+        if !ends_with_a_body && !is_a_plain_variable {
             declared.names.push(nodes);
         }
     }

@@ -26,13 +26,16 @@ pub type Checks = Vec<(usize, Check)>;
 pub(super) struct Covered(HashMap<usize, Vec<(usize, Span)>>);
 
 impl Covered {
-    pub fn add(&mut self, values: &Values, checks: &Checks) {
+    /// A loop's other copy groups its accesses otherwise, and may find the two ends of a span in
+    /// different regions.
+    pub fn add(&mut self, values: &Values, checks: &Checks, has_a_copy: bool) {
         for (_, check) in checks {
             let Check::Group(spans) = check else { continue };
-            for span in spans
-                .iter()
-                .filter(|span| values.study.definitions.only(span.root.register).is_some())
-            {
+            let lasts = |span: &&Span| {
+                values.study.definitions.only(span.root.register).is_some()
+                    && (!has_a_copy || matches!(span.target, Target::One(_)))
+            };
+            for span in spans.iter().filter(lasts) {
                 self.0.entry(span.root.register.index).or_default().push((values.block, *span));
             }
         }

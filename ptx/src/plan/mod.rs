@@ -38,7 +38,7 @@ pub(crate) fn of(study: &Study) -> Vec<BlockPlan> {
         let sweep = loops::sweep(&values, accesses)
             .map(|(sweep, others)| (sweep, groups::checks(&values, &others, &covered)));
         let checks = groups::checks(&values, accesses, &covered);
-        covered.add(&values, &checks);
+        covered.add(&values, &checks, sweep.is_some());
         plans[*block] = BlockPlan { checks, sweep };
     }
     plans

@@ -1,7 +1,7 @@
 //! Accesses that one pair of comparisons covers.
 
 use super::values::{Value, Values};
-use crate::study::{Doubtful, Region, Target};
+use crate::study::{Doubtful, Target};
 use crate::syntax::accesses::Extent;
 use crate::syntax::arithmetic::{Arithmetic, Operation};
 use crate::syntax::model::{Line, Operand, Space};
@@ -34,9 +34,6 @@ impl Span {
         }
         let target = target_at(values, address, access.space, at)?;
         let (root, offset) = values.split(address, access.offset, at);
-        // The GPU refuses a misaligned address. So one below such an end has room for its bytes.
-        let needed =
-            if bytes.is_power_of_two() && bytes <= granule(values, target) { 1 } else { bytes };
         let (Doubtful { space, is_write, .. }, place) = (*access, (offset, instruction.line));
         Some(Self {
             root,
@@ -45,7 +42,7 @@ impl Span {
             target,
             first: place,
             last: place,
-            end: offset + i64::from(needed),
+            end: offset + i64::from(bytes),
         })
     }
 
@@ -77,20 +74,6 @@ fn target_at(values: &Values, mut address: Value, space: Space, at: usize) -> Op
             });
         let (Some(only), None) = (pointers.next(), pointers.next()) else { return None };
         address = values.input(address, only);
-    }
-}
-
-fn granule(values: &Values, target: Target) -> u32 {
-    let of_region = |index: usize| match values.study.regions.all[index] {
-        Region::Buffer(buffer) => buffer.granule,
-        Region::Variable { .. } => 1,
-    };
-    match target {
-        Target::One(region) => of_region(region),
-        Target::Tagged(set, _) | Target::AnyOf(set) => {
-            Target::members(set).map(of_region).min().unwrap_or(1)
-        }
-        Target::Anywhere => 1,
     }
 }
 

@@ -56,23 +56,21 @@ impl Writer<'_, '_> {
 
     fn fill(&mut self, slot: Register, report: Report) {
         let Report { address, start, size, place, .. } = report;
-        let buffers = self
-            .study
-            .regions
-            .all
-            .iter()
-            .filter(|region| matches!(region, Region::Buffer(_)))
-            .count();
+        let granule = |region: &Region| {
+            if let Region::Buffer(buffer) = region { Some(buffer.granule) } else { None }
+        };
+        let granules: Vec<u32> = self.study.regions.all.iter().filter_map(granule).collect();
         if self.has_untraced {
-            self.blame_the_nearest(report, buffers);
+            self.blame_the_nearest(report, granules.len());
         }
         let element = value!(self, Type::B64, "mov.b64", "0");
-        for index in 0..buffers {
+        for (index, granule) in granules.into_iter().enumerate() {
             let fields =
                 [offset_of!(Bounds, start), offset_of!(Bounds, end), offset_of!(Bounds, element)];
             let [first, end, bytes] =
                 fields.map(|field| self.passed(offset_of_buffer(index) + field));
             let is_it = value!(self, Type::PREDICATE, "setp.eq.b32", "{place}, {index}");
+            let end = self.shifted(end, i64::from(granule) - 1);
             emit!(self, "@{is_it} mov.b64 {start}, {first}");
             emit!(self, "@{is_it} sub.s64 {size}, {end}, {first}");
             emit!(self, "@{is_it} mov.b64 {element}, {bytes}");
@@ -125,7 +123,7 @@ impl Writer<'_, '_> {
                 let edge = self.passed(offset_of_buffer(index) + field);
                 let difference = value!(self, Type::B64, "sub.s64", "{address}, {edge}");
                 let distance = value!(self, Type::B64, "abs.s64", "{difference}");
-                let is_not_null = value!(self, Type::PREDICATE, "setp.ne.b64", "{edge}, 0");
+                let is_not_null = value!(self, Type::PREDICATE, "setp.gt.s64", "{edge}, 0");
                 let is_nearer = value!(
                     self,
                     Type::PREDICATE,

@@ -17,7 +17,15 @@ pub struct Reach {
     pub is_write: bool,
 }
 
-/// The first address of a region, and the one after its last.
+impl Reach {
+    /// One byte that is read, whose limits are its region's start and end.
+    pub fn of_a_byte(self) -> Self {
+        Self { first: 0, end: 1, is_write: false, ..self }
+    }
+}
+
+/// The least that a reach's `low` may be, and the least that its `high` may not. The offsets go to
+/// these, which are far from wrapping, and the address stays as it is.
 pub type Limits = [Register; 2];
 
 pub fn offset_of_buffer(index: usize) -> usize {
@@ -35,19 +43,16 @@ impl Writer<'_, '_> {
         if let Some(limits) = self.limits_of_target(target, reach) {
             return self.compare(reach, limits, so_far);
         }
-        let all = &self.study.regions.all;
-        let (regions, mut limits): (Vec<usize>, _) = match target {
-            Target::AnyOf(set) => (Target::members(set).collect(), Vec::new()),
-            _ => (
-                (0..all.len())
-                    .filter(|index| all[*index].is_reached_through(reach.space))
-                    .collect(),
-                Vec::new(),
-            ),
-        };
+        let (all, mut limits) = (&self.study.regions.all, Vec::new());
         if target == Target::Anywhere && matches!(reach.space, Space::Generic | Space::Global) {
-            limits.push(self.passed_limits(offset_of!(Head, elsewhere), reach.is_write));
+            limits.push(self.passed_limits(offset_of!(Head, elsewhere), 1, reach));
         }
+        let regions: Vec<usize> = match target {
+            Target::AnyOf(set) => Target::members(set).collect(),
+            _ => (0..all.len())
+                .filter(|index| all[*index].allows(reach.space, reach.is_write))
+                .collect(),
+        };
         for region in regions {
             limits.push(self.limits(region, reach));
         }
@@ -62,7 +67,8 @@ impl Writer<'_, '_> {
     /// The same answer by other instructions. ptxas would else keep the parts of the first for this,
     /// in registers that the kernel needs.
     pub fn is_within_again(&mut self, reach: Reach, target: Target) -> Register {
-        let Some([start, end]) = self.limits_of_target(target, reach) else {
+        let of_a_byte = Reach { is_write: reach.is_write, ..reach.of_a_byte() };
+        let Some([start, end]) = self.limits_of_target(target, of_a_byte) else {
             return self.is_within(reach, target, None);
         };
         let (of, bits, low) = (start.of, start.of.bits(), reach.low);
@@ -74,7 +80,6 @@ impl Writer<'_, '_> {
         value!(self, Type::PREDICATE, "setp.lt.u{bits}", "{furthest}, {size}")
     }
 
-    /// The offsets go to the bounds, which are far from wrapping, and the address stays as it is.
     fn compare(
         &mut self,
         reach: Reach,
@@ -82,7 +87,6 @@ impl Writer<'_, '_> {
         so_far: Option<Register>,
     ) -> Register {
         let bits = reach.low.of.bits();
-        let (start, end) = (self.shifted(start, -reach.first), self.shifted(end, 1 - reach.end));
         let is_above = self.and(
             so_far,
             format_args!("ge"),
@@ -152,9 +156,12 @@ impl Writer<'_, '_> {
         Some(chosen)
     }
 
-    fn passed_limits(&mut self, offset: usize, is_write: bool) -> Limits {
-        let end = if is_write { offset_of!(Bounds, write_end) } else { offset_of!(Bounds, end) };
-        [offset_of!(Bounds, start), end].map(|field| self.passed(offset + field))
+    fn passed_limits(&mut self, offset: usize, granule: u32, reach: Reach) -> Limits {
+        let end =
+            if reach.is_write { offset_of!(Bounds, write_end) } else { offset_of!(Bounds, end) };
+        let [start, end] =
+            [offset_of!(Bounds, start), end].map(|field| self.passed(offset + field));
+        [self.shifted(start, -reach.first), self.shifted(end, i64::from(granule) - reach.end)]
     }
 
     /// A field of the added parameter.
@@ -163,10 +170,13 @@ impl Writer<'_, '_> {
     }
 
     fn limits(&mut self, region: usize, reach: Reach) -> Limits {
-        let Region::Variable { symbol, space, size, is_writable, .. } =
-            self.study.regions.all[region]
-        else {
-            return self.passed_limits(offset_of_buffer(region), reach.is_write);
+        let (symbol, space, size, is_writable) = match self.study.regions.all[region] {
+            Region::Buffer(buffer) => {
+                return self.passed_limits(offset_of_buffer(region), buffer.granule, reach);
+            }
+            Region::Variable { symbol, space, size, is_writable, .. } => {
+                (symbol, space, size, is_writable)
+            }
         };
         let bits = reach.low.of.bits();
         let of = if bits == 64 { Type::B64 } else { Type::B32 };
@@ -184,7 +194,7 @@ impl Writer<'_, '_> {
                 value!(self, of, "add.s{bits}", "{start}, {bytes}")
             }
         };
-        [start, end]
+        [self.shifted(start, -reach.first), self.shifted(end, 1 - reach.end)]
     }
 
     /// With its sign, if it has 32 bits.

@@ -6,8 +6,8 @@ use super::writer::{Writer, emit, value};
 use crate::plan::{Check, Span, Values};
 use crate::study::{Doubtful, Region, Target};
 use crate::syntax::accesses::{Count, Extent};
-use crate::syntax::model::{Condition, Line, Operand, Register, Type};
-use warpsmith_arch::guards::{NO_PLACE, UNTRACED, WIDTH_SHIFT, WRITES};
+use crate::syntax::model::{Condition, Instruction, Line, Operand, Register, Type};
+use warpsmith_arch::guards::{BROKEN_WARP, NO_PLACE, UNTRACED, WIDTH_SHIFT, WRITES};
 
 /// In elements. With more, the offsets that ptxas computes within a matrix could wrap.
 const LARGEST_STRIDE: u32 = 1 << 23;
@@ -66,6 +66,29 @@ impl Writer<'_, '_> {
                 writer.describe(suspect, &format!("@!{is_within} "));
             }
             emit!(writer, "bra {alarm}");
+        });
+    }
+
+    /// The GPU may take a matrix's address from a lane that a check has stopped, so the others stop too.
+    pub fn check_warp(&mut self, Instruction { condition, .. }: &Instruction) {
+        let when = condition.map(|condition| format!("@{condition} ")).unwrap_or_default();
+        let (lanes, yes) = (
+            value!(self, Type::B32, "mov.b32", "-1"),
+            value!(self, Type::PREDICATE, "mov.pred", "-1"),
+        );
+        emit!(self, "{when}vote.sync.ballot.b32 {lanes}, {yes}, -1");
+        let (lacks_some, failed, report) = (
+            value!(self, Type::PREDICATE, "setp.ne.b32", "{lanes}, -1"),
+            self.label(),
+            self.report(),
+        );
+        emit!(self, "@{lacks_some} bra {failed}");
+        self.set_aside(&mut |writer| {
+            writer.place(failed);
+            emit!(writer, "mov.b32 {}, {NO_PLACE}", report.place);
+            emit!(writer, "mov.b32 {}, {BROKEN_WARP}", report.flags);
+            emit!(writer, "mov.b64 {}, 0", report.line);
+            emit!(writer, "bra {}", report.label);
         });
     }
 
@@ -204,8 +227,7 @@ impl Writer<'_, '_> {
         if is_of_buffers && first_line == last_line {
             return;
         }
-        let Some(limits) = self.limits_of_target(*target, Reach { is_write: false, ..*reach })
-        else {
+        let Some(limits) = self.limits_of_target(*target, reach.of_a_byte()) else {
             return;
         };
         let [start, end] = limits.map(|limit| self.widened(limit));

@@ -130,6 +130,7 @@ impl<'a> Writer<'_, 'a> {
         statements: Range<usize>,
         mut checks: &[(usize, Check)],
     ) {
+        let mut is_warp_whole = false;
         for at in statements {
             match &self.study.function.statements[at] {
                 Statement::Label(label) if at == values.statements.start => self.place(*label),
@@ -141,7 +142,11 @@ impl<'a> Writer<'_, 'a> {
                         && *place == at
                     {
                         self.check(values, at, check);
-                        checks = later;
+                        (checks, is_warp_whole) = (later, false);
+                    }
+                    if !is_warp_whole && instruction.is_a_matrix_access() {
+                        self.check_warp(instruction);
+                        is_warp_whole = instruction.condition.is_none();
                     }
                     self.follow_tags(instruction);
                     emit!(self, "{instruction}");

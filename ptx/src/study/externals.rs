@@ -94,17 +94,20 @@ impl<'s, 'a> Arguments<'s, 'a> {
         bytes.truncate(bytes.iter().position(|byte| *byte == 0).unwrap_or(bytes.len()));
         let is_ended =
             Some(bytes.len() as u64) < variable.bytes && variable.qualifiers.ends_with(".b8");
-        (regions::is_text(variable) && is_ended).then_some(bytes)
+        (regions::is_text(variable.name) && is_ended).then_some(bytes)
     }
 }
 
 fn bytes_read_by(format: &[u8]) -> Result<u64> {
     let (mut needed, mut rest) = (0_u64, format.iter());
     while rest.any(|byte| *byte == b'%') {
+        if rest.as_slice().starts_with(b"%") {
+            rest.next();
+            continue;
+        }
         let mut size = 4;
         loop {
             match rest.next() {
-                Some(b'%') => size = 0,
                 Some(b'0'..=b'9' | b'#' | b' ' | b'+' | b'-' | b'.' | b'h') => continue,
                 Some(b'l' | b'z') => {
                     size = 8;
@@ -121,7 +124,7 @@ fn bytes_read_by(format: &[u8]) -> Result<u64> {
             }
             break;
         }
-        needed = needed.next_multiple_of(size.max(1)) + size;
+        needed = needed.next_multiple_of(size) + size;
     }
     Ok(needed)
 }

@@ -11,7 +11,7 @@ mod trace;
 
 pub(crate) use definitions::Definitions;
 pub(crate) use flow::Flow;
-pub use regions::Buffer;
+pub use regions::{Buffer, is_text};
 pub(crate) use regions::{Region, Regions, Size};
 pub(crate) use trace::{Choice, Target, Trace};
 
@@ -20,6 +20,10 @@ use crate::syntax::accesses::{self, Access, Extent};
 use crate::syntax::model::{Base, Function, Kind, Register, Space};
 use crate::syntax::module::Module;
 use ranges::Ranges;
+
+/// ptxas takes a minute for this many, beyond those that a few regions need.
+const MOST_COMPARISONS: usize = 20_000;
+const FEW_REGIONS: usize = 8;
 
 pub(crate) struct Study<'a> {
     pub function: Function<'a>,
@@ -82,6 +86,22 @@ impl<'a> Study<'a> {
                 }
             }
         }
-        Ok(Self { function, flow, definitions, regions, trace, doubtful })
+        let study = Self { function, flow, definitions, regions, trace, doubtful };
+        study.check_size().map(|()| study)
+    }
+
+    /// An access that cannot be traced is compared with every region.
+    fn check_size(&self) -> Result<()> {
+        let is_untraced = |access: &&Doubtful| {
+            self.trace.target(access.register, access.space, &self.regions) == Target::Anywhere
+        };
+        let (untraced, regions) =
+            (self.doubtful.iter().flatten().filter(is_untraced).count(), self.regions.all.len());
+        if untraced * regions.saturating_sub(FEW_REGIONS) > MOST_COMPARISONS {
+            return Err(Refusal::new(format!(
+                "{untraced} of its accesses cannot be traced, which is too many for its {regions} buffers and variables"
+            )));
+        }
+        Ok(())
     }
 }

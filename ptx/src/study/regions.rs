@@ -10,7 +10,7 @@ use std::collections::HashMap;
 pub struct Buffer {
     /// Its place among all parameters.
     pub parameter: usize,
-    /// A power of two, of which the run time makes the buffer's end a multiple.
+    /// The bytes of its usual access, for which the run time gives its bounds.
     pub granule: u32,
 }
 
@@ -47,6 +47,12 @@ impl Region<'_> {
         };
         through == own || through == Space::Generic
     }
+
+    /// Whether such an access could ever pass.
+    pub fn allows(&self, through: Space, is_write: bool) -> bool {
+        self.is_reached_through(through)
+            && !(is_write && matches!(self, Self::Variable { is_writable: false, .. }))
+    }
 }
 
 pub struct Regions<'a> {
@@ -61,12 +67,15 @@ impl<'a> Regions<'a> {
             all: buffers.iter().copied().map(Region::Buffer).collect(),
             indices: HashMap::new(),
         };
-        let mut named = Vec::new();
+        let (mut named, is_used) = (Vec::new(), used_here(function));
         for statement in &function.statements {
-            if let Statement::Instruction(instruction) = statement
-                && !matches!(instruction.kind, Kind::Calls)
-            {
-                addresses_in(&instruction.operands, &mut named)?;
+            let Statement::Instruction(instruction) = statement else { continue };
+            match instruction.operands[..] {
+                _ if matches!(instruction.kind, Kind::Calls) => {}
+                // Each region lengthens the check of every pointer that cannot be traced.
+                [Operand::Register(address), Operand::Symbol(Symbol::OfFile(name))]
+                    if is_text(name) && !is_used[address.index] => {}
+                _ => addresses_in(&instruction.operands, &mut named)?,
             }
         }
         let mut next = 0;
@@ -105,6 +114,25 @@ impl<'a> Regions<'a> {
     }
 }
 
+/// For each register, whether its value may go anywhere but to `printf` or `assert`.
+fn used_here(function: &Function) -> Vec<bool> {
+    let (mut is_used, mut conversions) = (vec![false; function.registers.len()], Vec::new());
+    for statement in &function.statements {
+        let Statement::Instruction(instruction) = statement else { continue };
+        match (instruction.opcode.as_bytes(), &instruction.operands[..]) {
+            ([b's', b't', b'.', b'p', ..], _) => {}
+            ([b'c', b'v', b't', b'a', ..], [Operand::Register(to), Operand::Register(from)]) => {
+                conversions.push((to.index, from.index))
+            }
+            _ => instruction.each_read(&mut |register| is_used[register.index] = true),
+        }
+    }
+    for (to, from) in conversions.into_iter().rev() {
+        is_used[from] |= is_used[to];
+    }
+    is_used
+}
+
 /// The variables whose address becomes a value.
 fn addresses_in<'a>(mut operands: &[Operand<'a>], named: &mut Vec<Symbol<'a>>) -> Result<()> {
     while let [operand, later @ ..] = operands {
@@ -131,13 +159,13 @@ pub fn variable<'v, 'a>(
     }
 }
 
-/// Whether it is a string literal or a function's name, which the driver may read to its end.
-pub fn is_text(variable: &Variable) -> bool {
-    variable.name.starts_with("$str") || variable.name.starts_with("__unnamed_")
+/// Whether a symbol is a string literal's or a function name's, which the driver may read to its end.
+pub fn is_text(symbol: &str) -> bool {
+    symbol.starts_with("$str") || symbol.starts_with("__unnamed_")
 }
 
 pub fn is_writable(variable: &Variable) -> bool {
     variable.space != Space::Constant
-        && !is_text(variable)
+        && !is_text(variable.name)
         && !variable.name.starts_with("__cudart_")
 }

@@ -97,7 +97,12 @@ impl Trace {
                 let regions = a.regions | b.regions;
                 let is_open = match rule {
                     Rule::Copies => a.is_open || b.is_open,
-                    _ => regions == 0 || a.regions != 0 && a.is_open || b.regions != 0 && b.is_open,
+                    // A difference of pointers may be an offset from one that is not known.
+                    _ => {
+                        regions == 0
+                            || a.is_open && (a.regions != 0 || b.is_mixed)
+                            || b.is_open && (b.regions != 0 || a.is_mixed)
+                    }
                 };
                 let is_mixed = a.is_mixed
                     || b.is_mixed

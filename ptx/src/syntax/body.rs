@@ -4,7 +4,7 @@ use super::lexer::{Lexer, Token};
 use super::model::{
     Condition, Function, Instruction, Kind, Label, Line, Operand, Space, Statement, Type, stem_of,
 };
-use super::module::{Module, is_plain};
+use super::module::Module;
 use super::operands::Operands;
 use super::scopes::{Meaning, Scopes};
 use super::{declaration, opcodes};
@@ -117,7 +117,16 @@ impl<'a> Reader<'_, 'a> {
         } else {
             self.operands().all()?
         };
-        self.push(Instruction { condition, ..Instruction::new(opcode, kind, operands) });
+        let instruction = Instruction { condition, ..Instruction::new(opcode, kind, operands) };
+        // ptxas would read the rest of a word from a `$` on as an operand.
+        if opcode.as_bytes().contains(&b'$')
+            || instruction.has_result() && instruction.operands.is_empty()
+        {
+            return Err(Refusal::new(format!(
+                "it uses `{opcode}` in a way that guards cannot read"
+            )));
+        }
+        self.push(instruction);
         Ok(())
     }
 
@@ -174,9 +183,7 @@ impl<'a> Reader<'_, 'a> {
             "pragma" => {
                 self.lexer.advance();
                 match self.lexer.advance() {
-                    Token::Text(text) if is_plain(text) => {
-                        self.function.statements.push(Statement::Pragma(text))
-                    }
+                    Token::Text(text) => self.function.statements.push(Statement::Pragma(text)),
                     _ => return Err(self.lexer.puzzled()),
                 }
             }

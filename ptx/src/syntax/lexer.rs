@@ -45,7 +45,8 @@ impl<'a> Lexer<'a> {
         let start = at;
         while at < length {
             match bytes[at] {
-                b'a'..=b'z' | b'0'..=b'9' | b'.' | b'%' | b'_' | b'$' | b'A'..=b'Z' => at += 1,
+                b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'$' | b'A'..=b'Z' => at += 1,
+                b'%' if at == start => at += 1,
                 b':' if at > start && at + 1 < length && bytes[at + 1] == b':' => at += 2,
                 _ => break,
             }
@@ -54,8 +55,8 @@ impl<'a> Lexer<'a> {
             Token::Word(self.text.split_at(at).0.split_at(start).1)
         } else if at == length {
             Token::End
-        } else if bytes[at] == b'"' {
-            at = past_string(bytes, at);
+        } else if let Some(end) = past_string(bytes, at) {
+            at = end;
             Token::Text(&self.text[start..at])
         } else {
             at += 1;
@@ -123,7 +124,7 @@ impl<'a> Lexer<'a> {
                     return Ok(inside);
                 }
                 b'}' => depth -= 1,
-                b'"' => at = past_string(bytes, at) - 1,
+                b'"' => at = past_string(bytes, at).ok_or_else(|| self.puzzled())? - 1,
                 _ => at = past_comment(bytes, at).unwrap_or(at + 1) - 1,
             }
             at += 1;
@@ -138,7 +139,7 @@ impl<'a> Lexer<'a> {
             match self.token {
                 Token::Sign(b';') => return Ok(&self.text[start..self.start]),
                 Token::Sign(b'{') => drop(self.braced()?),
-                Token::End => return Err(self.puzzled()),
+                Token::End | Token::Sign(b'"') => return Err(self.puzzled()),
                 _ => drop(self.advance()),
             }
         }
@@ -168,10 +169,11 @@ fn past_comment(bytes: &[u8], start: usize) -> Option<usize> {
     }
 }
 
-/// nvcc escapes nothing in a path, so a backslash is like any other byte.
-fn past_string(bytes: &[u8], start: usize) -> usize {
-    let length = bytes[start + 1..].iter().position(|byte| matches!(byte, b'"' | b'\n'));
-    length.map_or(bytes.len(), |length| start + length + 2)
+/// `None` also for one that goes on in the next line. A backslash escapes nothing.
+fn past_string(bytes: &[u8], start: usize) -> Option<usize> {
+    let [b'"', rest @ ..] = &bytes[start..] else { return None };
+    let length = rest.iter().position(|byte| matches!(byte, b'"' | b'\n'))?;
+    if rest[length] == b'"' { Some(start + length + 2) } else { None }
 }
 
 pub fn integer(word: &str) -> Option<i64> {

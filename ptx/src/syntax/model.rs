@@ -250,14 +250,23 @@ impl<'a> Instruction<'a> {
         }
     }
 
-    /// Its operands that are written, and those that are read.
-    pub fn results_and_inputs(&self) -> (&[Operand<'a>], &[Operand<'a>]) {
-        let has_result = match self.kind {
+    /// Whether all of a warp's lanes make it together.
+    pub fn is_a_matrix_access(&self) -> bool {
+        matches!(self.kind, Kind::Accesses { .. })
+            && matches!(self.stem(), "wmma" | "ldmatrix" | "stmatrix")
+    }
+
+    pub fn has_result(&self) -> bool {
+        match self.kind {
             Kind::Computes => true,
             Kind::Accesses { has_result } | Kind::Synchronizes { has_result } => has_result,
             _ => false,
-        };
-        self.operands.split_at(usize::from(has_result && !self.operands.is_empty()))
+        }
+    }
+
+    /// Its operands that are written, and those that are read.
+    pub fn results_and_inputs(&self) -> (&[Operand<'a>], &[Operand<'a>]) {
+        self.operands.split_at(self.has_result() as usize)
     }
 
     pub fn each_written(&self, visit: &mut dyn FnMut(Register)) {

@@ -30,7 +30,7 @@ impl<'a> Module<'a> {
                     continue;
                 }
                 ".entry" | ".func" => module.add_function(&mut lexer, linkage)?,
-                ".version" | ".target" | ".pragma" | ".alias" => skip_directive(&mut lexer),
+                ".version" | ".target" | ".pragma" | ".alias" => skip_directive(&mut lexer)?,
                 ".address_size" => {
                     lexer.advance();
                     address_bits = lexer.count()?;
@@ -100,7 +100,7 @@ impl<'a> Module<'a> {
                     function.directives.extend(["\n", word]);
                 }
                 Token::Word(part) => function.directives.extend([" ", part]),
-                Token::Text(text) if is_plain(text) => function.directives.extend([" ", text]),
+                Token::Text(text) => function.directives.extend([" ", text]),
                 Token::Sign(sign @ (b',' | b';')) => {
                     is_in_a_pragma &= sign == b',';
                     function.directives.push(char::from(sign));
@@ -117,19 +117,17 @@ impl<'a> Module<'a> {
     }
 }
 
-/// Whether a string is closed, and has nothing that another reader may take for an escape.
-pub(super) fn is_plain(quoted: &str) -> bool {
-    quoted.len() > 1 && quoted.ends_with('"') && !quoted.contains('\\')
-}
-
 /// A directive with a list of words or strings.
-fn skip_directive(lexer: &mut Lexer) {
+fn skip_directive(lexer: &mut Lexer) -> Result<()> {
     lexer.advance();
-    lexer.advance();
-    while lexer.takes(b',') {
+    loop {
+        let (Token::Word(_) | Token::Text(_)) = lexer.token else { return Err(lexer.puzzled()) };
         lexer.advance();
+        if !lexer.takes(b',') {
+            lexer.takes(b';');
+            return Ok(());
+        }
     }
-    lexer.takes(b';');
 }
 
 /// Returns how many it added.

@@ -68,3 +68,17 @@ extern "C" __global__ void linger(const int* from, long long cycles, int* to) {
     for (long long start = clock64(); clock64() - start < cycles;) {}
     *to = *const_cast<const volatile int*>(from);
 }
+
+// ptxas drops the first half, and what is left is aligned although the whole is not.
+extern "C" __global__ void peek_half(const double* from, int byte, unsigned* to) {
+    unsigned unused;
+    asm("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(unused), "=r"(*to) : "l"((const char*)from + byte));
+}
+
+extern "C" __global__ void at_the_end_of(const char* text, char* to) {
+    __shared__ char* volatile kept;
+    kept = to;
+    const char* end = text;
+    while (*end) end++;
+    kept[end - text] = 7;
+}

@@ -23,11 +23,14 @@ fn on_a_gpu(test: impl FnOnce(&StandIn, Arc<CudaStream>)) {
     });
 }
 
-/// The last parameter of the last launch.
+/// The last parameter of the last launch, with the bounds as they are for single bytes.
 fn passed(driver: &StandIn) -> (Head, Vec<Bounds>) {
     let bytes = driver.calls_of("cuLaunchKernel").pop().unwrap().arguments().pop().unwrap();
     let (head, bounds) = bytes.split_at(size_of::<Head>());
-    let each = |bytes: &[u8]| unsafe { bytes.as_ptr().cast::<Bounds>().read_unaligned() };
+    let each = |bytes: &[u8]| {
+        let of_ints = unsafe { bytes.as_ptr().cast::<Bounds>().read_unaligned() };
+        Bounds { end: of_ints.end + 3, write_end: of_ints.write_end + 3, ..of_ints }
+    };
     (
         unsafe { head.as_ptr().cast::<Head>().read_unaligned() },
         bounds.chunks(size_of::<Bounds>()).map(each).collect(),
@@ -84,7 +87,7 @@ fn a_launch_with_unsafe_passes_what_has_no_length_unguarded() {
             unsafe { launch!(kernel<<<1, 1, 0, &stream>>>(RawPtr(64), 0, to), pdl) }.unwrap();
             let (head, bounds) = passed(driver);
             assert_eq!([head.elsewhere, bounds[0]], [Bounds::EVERYTHING; 2]);
-            assert_eq!(bounds[1].end - bounds[1].start, 4, "only whole elements count");
+            assert_eq!(bounds[1].end - bounds[1].start, 7);
         }
         assert_eq!(driver.calls_of("cuStreamQuery").len(), 1, "only the variable makes it wait");
     });

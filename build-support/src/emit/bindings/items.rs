@@ -114,6 +114,8 @@ pub(super) fn add(
 fn variable_type(variable: &Variable, module: &Module, spelling: Spelling) -> String {
     let is_guarded = module.guards.are_safe;
     match spelling.if_strict(&variable.form) {
+        // Guards take it for a literal, and believe what it says to `printf`.
+        _ if is_guarded && warpsmith_ptx::is_text(&variable.symbol) => element_type(None),
         Some(form) if !is_guarded || module.takes_any_bits(form) => spelling.stored(form),
         _ if is_guarded && variable.element == Some(Scalar::Bool) => element_type(Some(Scalar::U8)),
         _ => element_type(variable.element),

@@ -147,6 +147,27 @@ fn the_whole_width_of_an_access_counts() {
     );
     assert_eq!(found.unwrap(), "poke_byte wrote to[3], but to has 3 elements");
     assert_eq!(shorts.read(), [0, 0, 7 << 8]);
+    let (doubles, mut to) =
+        (stream.alloc_zeros::<f64>(2).unwrap(), stream.alloc_zeros::<u32>(1).unwrap());
+    let found =
+        overrun(&stream, launch!(buffers::peek_half<<<1, 1, 0, &stream>>>(&doubles, 12, &mut to)));
+    assert_eq!(found.unwrap(), "peek_half read from[2], but from has 2 elements");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_difference_of_pointers_is_an_offset() {
+    let stream = gpu();
+    let (text, mut to) =
+        (stream.clone_htod(&[1_i8, 1, 0]).unwrap(), Arena::new(&stream, &[0_i8; 3], -1));
+    assert_eq!(
+        overrun(
+            &stream,
+            launch!(buffers::at_the_end_of<<<1, 1, 0, &stream>>>(&text, &mut to.view_mut()))
+        ),
+        None
+    );
+    assert_eq!(to.read(), [0, 0, 7]);
 }
 
 #[test]

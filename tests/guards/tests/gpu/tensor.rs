@@ -66,4 +66,15 @@ fn only_the_lanes_that_name_a_row_are_checked() {
     assert_eq!(stream.clone_dtoh(&to).unwrap(), [1; 32]);
     let found = overrun(&stream, launch!(tensor::load_rows<<<1, 32, 0, &stream>>>(1, &mut to)));
     assert_eq!(found.unwrap(), "load_rows read byte 128 of rows, but rows has 128 bytes");
+    let mut untouched = stream.alloc_zeros::<u32>(32).unwrap();
+    assert!(
+        overrun(&stream, launch!(tensor::load_rows<<<1, 32, 0, &stream>>>(1, &mut untouched)))
+            .is_some()
+    );
+    assert_eq!(stream.clone_dtoh(&untouched).unwrap(), [0; 32], "the other lanes stop too");
+    let found = overrun(&stream, launch!(tensor::load_rows<<<1, 16, 0, &stream>>>(0, &mut to)));
+    assert_eq!(
+        found.unwrap(),
+        "load_rows loaded or stored a matrix with fewer than a warp's 32 threads"
+    );
 }

@@ -12,6 +12,8 @@ pub const TYPES: &[Case] = &[
     case("launch!(buffers::poke<<<1, 1, 0, s>>>(§, 0))", ["&mut it.ints", "renamed::DynArg::buffer_mut(&mut it.bools).of_elements::<i32>()"], UNCERTAIN).safely(),
     case("{ fn run(from: &§, s: &CudaStream) -> Result<(), renamed::Error> { launch!(buffers::poke_const<<<1, 1, 0, s>>>(from, 0)) } run(&it.ints, s) }",
         ["CudaSlice<i32>", "impl renamed::cudarc::driver::DevicePtr<i32>"], UNCERTAIN).at("from").safely(),
+    // A crate may implement `DevicePtrMut` for a view of its own type, with any address.
+    case("launch!(buffers::poke_const<<<1, 1, 0, s>>>(§, 0))", ["&it.ints.as_view()", "&mut it.ints.as_view()"], UNCERTAIN).safely(),
     case("launch!(buffers::poke_byte<<<1, 1, 0, s>>>(§, 0))", ["&mut it.halves", "&mut it.bools"], "may not write a buffer of `bool`").safely(),
     case("launch!(buffers::poke_byte<<<1, 1, 0, s>>>(§, 0))", ["&mut s.context().default_stream().alloc_zeros::<types::Pair>(1)?", "&mut it.flagged"], "Flagged`, since it could leave any bits").safely(),
     case("let by_name = buffers::get(\"poke\")?.guarded().ok_or_else(|| buffers::get(\"\").unwrap_err())?; launch!(by_name<<<1, 1, 0, s>>>(§, 0))", ["&mut it.ints", "renamed::RawPtr(64)"], UNCERTAIN).safely(),
