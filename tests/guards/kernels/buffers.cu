@@ -71,7 +71,7 @@ extern "C" __global__ void linger(const int* from, long long cycles, int* to) {
 
 // ptxas drops the first half, and what is left is aligned although the whole is not.
 extern "C" __global__ void peek_half(const double* from, int byte, unsigned* to) {
-    unsigned unused;
+    [[maybe_unused]] unsigned unused;
     asm("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(unused), "=r"(*to) : "l"((const char*)from + byte));
 }
 
