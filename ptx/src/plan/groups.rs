@@ -75,7 +75,8 @@ pub(super) fn checks(values: &Values, mut accesses: &[Doubtful], covered: &Cover
         while let [next, later @ ..] = accesses
             && !has_a_call(values, reached, next.at)
             && let Some(span) = Span::of(values, next, first.at)
-            && (is_covered(&span, &earlier) || group.add(span, MOST_SPANS))
+            && (is_covered(&span, &earlier)
+                || !waits_for_the_loads(&span, &group) && group.add(span, MOST_SPANS))
         {
             (accesses, reached) = (later, next.at);
         }
@@ -85,6 +86,11 @@ pub(super) fn checks(values: &Values, mut accesses: &[Doubtful], covered: &Cover
         checks.push((first.at, Check::Group(spans)));
     }
     checks
+}
+
+/// A store to another place is checked while the group's loads are under way, where it delays nothing.
+fn waits_for_the_loads(span: &Span, Spans(group): &Spans) -> bool {
+    span.is_write && !group[0].is_write && group.iter().all(|known| known.root != span.root)
 }
 
 /// A `printf` or `assert` should be heard before the overrun that follows it.
