@@ -1,5 +1,7 @@
-//! Compiles the kernels.
+//! Compiles the kernels, without guards and with.
 
 fn main() {
-    warpsmith_build::Build::new().dir("kernels").archs("75;90").guarded(true).compile("kernels");
+    let mut build = warpsmith_build::Build::new();
+    build.dir("kernels").archs("75;90").compile("kernels");
+    build.guarded(true).compile("guarded");
 }

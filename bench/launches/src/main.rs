@@ -7,6 +7,7 @@ use warpsmith::{Error, launch};
 use warpsmith_bench::Samples;
 
 warpsmith::include_kernels!(kernels);
+warpsmith::include_kernels!(guarded);
 
 /// Few enough that the driver's queue never fills, so that the host's cost is what is timed.
 const BATCH: usize = 500;
@@ -30,12 +31,12 @@ fn measure(context: &std::sync::Arc<CudaContext>, with_events: bool) -> Result<(
     let (mut count, mut factor, mut from, mut to) =
         (1_i32, 2.0_f32, x.device_ptr(&stream).0, y.device_ptr(&stream).0);
 
-    let [mut ours, mut guarded, mut builder, mut raw] = <[Samples; 4]>::default();
+    let [mut ours, mut safe, mut builder, mut raw] = <[Samples; 4]>::default();
     // SAFETY: all pass the kernel's four arguments, and it touches none of them.
     unsafe {
         for _ in 0..ROUNDS {
-            guarded.push(batch(&stream, |blocks| launch!(kernels::idle::empty<<<blocks, 32, 0, &stream>>>(count, factor, &x, &mut y)))?);
-            ours.push(batch(&stream, |blocks| launch!(kernels::idle::empty.unguarded()<<<blocks, 32, 0, &stream>>>(count, factor, &x, &mut y)))?);
+            ours.push(batch(&stream, |blocks| launch!(kernels::idle::empty<<<blocks, 32, 0, &stream>>>(count, factor, &x, &mut y)))?);
+            safe.push(batch(&stream, |blocks| launch!(guarded::idle::empty<<<blocks, 32, 0, &stream>>>(count, factor, &x, &mut y)))?);
             builder.push(batch(&stream, |blocks| {
                 let config = LaunchConfig {
                     grid_dim: (blocks, 1, 1),
@@ -70,7 +71,7 @@ fn measure(context: &std::sync::Arc<CudaContext>, with_events: bool) -> Result<(
         }
     }
 
-    let (ours, guarded) = (ours.median(), guarded.median());
+    let (ours, guarded) = (ours.median(), safe.median());
     println!(
         "{}: launch! takes {ours:.3} us, and guarded {guarded:.3} us",
         if with_events { "With event tracking" } else { "On one stream" }
