@@ -26,13 +26,16 @@ fn cold(
 ) -> Result<()> {
     let mut samples = [Samples::default(), Samples::default()];
     for round in 1..=rounds {
-        let checkout = checkout()?;
-        for (script, samples) in [theirs, ours].into_iter().zip(samples.iter_mut().rev()) {
+        let time = |script: &str, samples: &mut Samples| -> Result<Checkout> {
+            let checkout = checkout()?;
             let seconds = checkout.time(script)?;
             // Some cases take many minutes.
             eprintln!("  ({script}: {seconds:.1} s)");
             samples.push(seconds);
-        }
+            Ok(checkout)
+        };
+        time(theirs, &mut samples[1])?;
+        let checkout = time(ours, &mut samples[0])?;
         if round == rounds {
             compare(case, &samples[0], peer, &samples[1]);
             print_stages(&checkout.metadata()?);
