@@ -58,8 +58,9 @@ pub fn guard(module: &Module, request: &Request) -> Result<Guarded> {
         parameters.join(",\n\t"),
         function.directives
     );
-    if let Some(most) = request.most_registers.filter(|_| !function.directives.contains(".maxnreg"))
-    {
+    let has_a_limit =
+        [".maxnreg", ".minnctapersm"].iter().any(|name| function.directives.contains(name));
+    if let Some(most) = request.most_registers.filter(|_| !has_a_limit) {
         text += &format!(".maxnreg {most}\n");
     }
     let zeroes = writer.zeroes();
