@@ -1,7 +1,7 @@
 //! The tokenizer, for sources and for the preprocessor's output.
 //!
 //! A preprocessed text has megabytes, and this crate runs unoptimised. So scanners search for
-//! candidates with `memchr`, and have [`covering`] tokenize only the lines around those.
+//! candidates with `memchr`, and have `covering` tokenize only the lines around those.
 
 use crate::util::bytes;
 use std::borrow::Cow;

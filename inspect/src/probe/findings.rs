@@ -27,7 +27,7 @@ pub struct Findings {
 pub struct Launch {
     pub number: usize,
     pub kernel: String,
-    /// Those that are written out, each as [`argument_text`].
+    /// Those that are written out, each as `argument_text`.
     pub template_arguments: Vec<String>,
     /// The axes of the grid and the block, and the shared memory, where they are constant.
     pub sizes: [Option<i128>; 7],
