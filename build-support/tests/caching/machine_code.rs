@@ -73,16 +73,28 @@ pub fn assert_as_plain_nvcc(project: &Project, outcome: &Outcome, arguments: &[&
         ours.append(&mut kernels_in(&outcome.file(&image.name)));
     }
     let target = format!("-arch={}", module.codes[0]);
-    let theirs = kernels_in(
+    let mut theirs = kernels_in(
         &project.plain_nvcc(&[&["-cubin", &*target, &module.source], arguments].concat()),
     );
+    let count = theirs.len();
+    let (our_renamed, their_renamed) = (take_renamed(&mut ours), take_renamed(&mut theirs));
+    assert!(our_renamed == their_renamed, "in {}, renamed kernels differ", module.source);
     assert_eq!(Vec::from_iter(ours.keys()), Vec::from_iter(theirs.keys()));
     let unlike: Vec<_> = theirs.keys().filter(|kernel| ours[*kernel] != theirs[*kernel]).collect();
-    assert!(
-        unlike.is_empty(),
-        "of {} kernels in {}, these differ: {unlike:?}",
-        theirs.len(),
-        module.source
-    );
-    theirs.len()
+    assert!(unlike.is_empty(), "of {count} kernels in {}, these differ: {unlike:?}", module.source);
+    count
+}
+
+/// Plain nvcc puts the file's path or the target into some names, and we do not. So these kernels
+/// pair up by their code, which is returned sorted.
+fn take_renamed(kernels: &mut BTreeMap<String, Vec<u128>>) -> Vec<Vec<u128>> {
+    const NAMESPACES: [&str; 4] = ["_GLOBAL__N_", "_INTERNAL_", "N3cub", "N6thrust"];
+    let mut codes = Vec::new();
+    kernels.retain(|name, code| {
+        let renamed = NAMESPACES.iter().any(|part| name.contains(part));
+        codes.extend(renamed.then(|| std::mem::take(code)));
+        !renamed
+    });
+    codes.sort();
+    codes
 }
