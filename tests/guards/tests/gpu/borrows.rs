@@ -1,32 +1,12 @@
 //! A launch without `unsafe` outlives no borrow, and allocates nothing.
 
+use crate::counting::ALLOCATIONS;
 use crate::support::assert_fails;
 use crate::{gpu, in_own_process, overrun};
 use guard_tests::kernels::buffers;
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use warpsmith::cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
 use warpsmith::cudarc::driver::{CudaContext, DevicePtrMut};
 use warpsmith::{ErrorKind, Null, Overrun, RawPtr, launch};
-
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-
-struct Counting;
-
-// SAFETY: it leaves all the work to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 #[test]
 #[ignore = "needs a GPU"]

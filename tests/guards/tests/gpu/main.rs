@@ -1,6 +1,8 @@
 //! Tests that need a GPU. `cargo xtask test` runs them where there is one.
 #![allow(clippy::undocumented_unsafe_blocks, reason = "each unguarded launch has buffers that fit")]
 
+#[path = "../../../launch/tests/support/counting.rs"]
+mod counting;
 #[path = "../../../launch/tests/support/mod.rs"]
 mod support;
 

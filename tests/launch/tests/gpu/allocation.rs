@@ -1,29 +1,9 @@
 //! After a kernel's first launch, launching it allocates nothing.
 
+use crate::counting::ALLOCATIONS;
 use crate::gpu;
 use launch_tests::kernels::{basics, limits};
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use warpsmith::{DynArg, Null, launch};
-
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-
-struct Counting;
-
-// SAFETY: it leaves all the work to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 #[test]
 #[ignore = "needs a GPU"]

@@ -4,6 +4,8 @@
     reason = "each launch stays within the buffers made just above it"
 )]
 
+#[path = "../support/counting.rs"]
+mod counting;
 #[path = "../support/mod.rs"]
 mod support;
 
