@@ -1,8 +1,11 @@
 //! The error of loading and launching.
 
 use crate::alarms;
+use crate::faults::{self, watch};
 use cudarc::driver::DriverError;
+use cudarc::driver::sys::CUresult;
 use std::fmt;
+use std::panic::Location;
 use warpsmith_arch::Violation;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
@@ -40,6 +43,8 @@ pub enum ErrorKind {
     Driver,
     /// A guard stopped a kernel from reading or writing out of bounds.
     Overrun,
+    /// An environment variable has a value that means nothing.
+    Environment,
 }
 
 impl Error {
@@ -83,6 +88,35 @@ impl Error {
         error.caused_by(cause)
     }
 
+    /// For a kernel that was waited for, and failed. Later errors of its context repeat this.
+    #[cold]
+    pub(crate) fn of_culprit(kernel: &str, caller: &Location, cause: DriverError) -> Self {
+        if alarms::behind(cause).is_some() || !faults::is_fault(cause) {
+            return cause.into();
+        }
+        let account = format!(
+            "{kernel} faulted, launched at {}:{}: {}",
+            caller.file(),
+            caller.line(),
+            drivers_text(cause)
+        );
+        let remedy = match cause.0 {
+            CUresult::CUDA_ERROR_ILLEGAL_ADDRESS => {
+                "to find the access, build with WARPSMITH_GUARDS=1 or run under compute-sanitizer"
+            }
+            _ => "to find its line, run under compute-sanitizer",
+        };
+        let message = format!("{account}; {remedy}");
+        faults::blame(cause, account);
+        Self::new(ErrorKind::Driver, message).caused_by(cause)
+    }
+
+    /// The same error, with words in front.
+    pub(crate) fn after(mut self, start: &str) -> Self {
+        self.0.message.insert_str(0, start);
+        self
+    }
+
     /// The broad cause.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -99,7 +133,21 @@ impl Error {
     }
 }
 
+/// Whether `WARPSMITH_SYNC` is on.
+#[inline]
+pub(crate) fn watches_launches() -> Result<bool> {
+    watch::is_on().map_err(|value| {
+        Error::new(ErrorKind::Environment, format!("WARPSMITH_SYNC is `{value}`; set it to 1 or 0"))
+    })
+}
+
+/// The driver's reason. A fault is never that of the call which reports it.
 pub(crate) fn describe(cause: DriverError) -> String {
+    let reason = drivers_text(cause);
+    if faults::is_fault(cause) { faults::explain(cause, &reason) } else { reason }
+}
+
+fn drivers_text(cause: DriverError) -> String {
     let text = cause.error_string().map(|text| text.to_string_lossy().into_owned());
     format!("{} (error {})", text.as_deref().unwrap_or("the driver failed"), cause.0 as u32)
 }

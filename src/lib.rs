@@ -34,11 +34,13 @@
 mod alarms;
 mod argument;
 mod arguments;
+mod capture;
 mod check;
 mod driver;
 mod dynamic;
 mod error;
 mod exact;
+mod faults;
 pub mod float;
 mod given;
 mod handle;
@@ -65,6 +67,7 @@ mod table;
 mod tensor_map;
 mod tensor_rules;
 mod texture;
+mod tuning;
 mod variable;
 pub mod vector;
 
@@ -83,6 +86,7 @@ pub use safety::{AnyBits, Guarded, Unsafe};
 pub use tensor_map::{TensorElement, TensorMap, TensorMapBuilder};
 pub use tensor_rules::Swizzle;
 pub use texture::{Edge, Sampling, Surface, Texel, Texture};
+pub use tuning::{Tuning, tune};
 pub use variable::Variable;
 pub use warpsmith_arch as arch;
 

@@ -1,7 +1,7 @@
 //! A kernel on one GPU.
 
 use crate::alarms::{Names, current_context_id};
-use crate::error::Result;
+use crate::error::{Result, watches_launches};
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute as Device, CUfunction_attribute};
 use cudarc::driver::{CudaContext, DriverError};
 use std::fmt;
@@ -53,6 +53,8 @@ pub struct LoadedKernel {
     multiprocessors: u32,
     /// The largest block and dynamic shared memory, if those alone decide a launch.
     pub(crate) plain_bounds: Option<(u32, u32)>,
+    /// `WARPSMITH_SYNC`, kept where a launch looks anyway.
+    pub(crate) is_watched: bool,
     has_opted_in: AtomicBool,
     home: OnceLock<Home>,
     next: Slot,
@@ -189,6 +191,7 @@ impl LoadedKernel {
             limits,
             gpu,
             multiprocessors,
+            is_watched: watches_launches()?,
             has_opted_in: AtomicBool::new(false),
             home: OnceLock::new(),
             next: Slot::new(),

@@ -2,6 +2,7 @@
 
 use crate::driver;
 use crate::error::{Error, ErrorKind, Result, describe, listed};
+use crate::faults;
 use crate::table::File;
 use cudarc::driver::{CudaContext, DriverError, sys};
 use warpsmith_arch::{Code, ComputeCapability, CudaVersion};
@@ -36,6 +37,9 @@ impl Machine {
             return Err(self.cannot_load(file, what, ErrorKind::NoImage, why));
         }
         image.load(symbol).and_then(take).map_err(|cause| {
+            if faults::is_fault(cause) {
+                return Error::of_driver(format_args!("{what} was not loaded"), cause);
+            }
             let (kind, why) = match self.misfit(file) {
                 Some(why) => (ErrorKind::NoImage, why),
                 None => (ErrorKind::Driver, describe(cause)),

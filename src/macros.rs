@@ -80,7 +80,7 @@ macro_rules! __define_unsafe {
     ($d:tt) => {
         macro_rules! __ws_unsafe {
             (extern $d($d block:tt)*) => { unsafe extern $d($d block)* };
-            (#[$d doc:meta] pub $d($d function:tt)*) => { #[$d doc] pub unsafe $d($d function)* };
+            (#[$d doc:meta] pub $d($d function:tt)*) => { #[$d doc] #[track_caller] pub unsafe $d($d function)* };
         }
     };
 }
@@ -137,8 +137,9 @@ macro_rules! __define_unsafe {
 /// | `Refused` | A size breaks a rule on this GPU, the GPU is below `min_arch`, or a launch without `unsafe` has `pdl` or is being captured |
 /// | `Arguments` | Arguments that are checked at run time do not fit, or a buffer is out of this context's reach |
 /// | `NoImage` | The program has no code of the kernel that this GPU and driver can run |
-/// | `Driver` | The driver fails, as it does after an earlier kernel's fault |
+/// | `Driver` | The driver fails, or an earlier kernel has faulted. With `WARPSMITH_SYNC=1` each launch waits, and reports its own fault |
 /// | `Overrun` | That fault was a guard's |
+/// | `Environment` | `WARPSMITH_SYNC` is neither on nor off |
 ///
 /// # Safety
 ///

@@ -40,7 +40,7 @@ done
 
 if command -v compute-sanitizer >/dev/null; then
     step compute-sanitizer --error-exitcode 1 --report-api-errors no ./gpu-tests --ignored --test-threads=1 arguments::
-    step compute-sanitizer --error-exitcode 1 --report-api-errors no ./boundary-tests --ignored --test-threads=1 "${skipped[@]}" --skip the_same_maps
+    step compute-sanitizer --error-exitcode 1 --report-api-errors no ./boundary-tests --ignored --test-threads=1 "${skipped[@]}" --skip the_same_maps --skip faults::
     if [[ ! $capability =~ ^[1-7]\. ]]; then
         step env GUARD_ROUNDS=6 compute-sanitizer --error-exitcode 1 --report-api-errors no ./guard-tests --ignored --test-threads=1 --skip faults::
         [[ -x guards ]] && step compute-sanitizer --error-exitcode 1 --report-api-errors no ./guards prove 5

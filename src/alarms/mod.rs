@@ -4,8 +4,9 @@ mod message;
 
 pub(crate) use message::Names;
 
+use crate::capture::beside_captures;
 use cudarc::driver::DriverError;
-use cudarc::driver::sys::{self, CUresult, CUstreamCaptureMode};
+use cudarc::driver::sys::{self, CUresult};
 use std::cell::Cell;
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -141,14 +142,4 @@ fn describe(alarm: &Alarm<AtomicU64>) -> String {
         )
     };
     message::of(alarm, names, caller)
-}
-
-/// While any thread captures a graph, the driver forbids some calls, and such a call spoils the graph.
-pub(crate) fn beside_captures(calls: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-    let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
-    // SAFETY: the pointer is to a live mode, which this swaps with the thread's own.
-    let mut swap = || unsafe { sys::cuThreadExchangeStreamCaptureMode(&raw mut mode) }.result();
-    swap()?;
-    let outcome = calls();
-    swap().and(outcome)
 }

@@ -7,17 +7,22 @@ mod refusal;
 pub use arguments::{HostPointer, HostStream};
 pub use refusal::Refusal;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, watches_launches};
+use crate::faults::watch::Turn;
 use crate::launch::foreign;
 use crate::prepared::Prepared;
 use cudarc::driver::CudaStream;
+use std::panic::Location;
 use std::sync::Arc;
+
+/// Hands over this thread's first refused launch, or forgets it if given null. The thread's launches
+/// from then on are waited for, or not.
+type Take = unsafe extern "C" fn(refusal: *mut Refusal, waits: bool);
 
 /// One static library.
 pub struct Library {
-    /// Hands over this thread's first refused launch, or forgets it if given null. `None` in
-    /// bindings from a snapshot.
-    take: Option<unsafe extern "C" fn(*mut Refusal)>,
+    /// `None` in bindings from a snapshot.
+    take: Option<Take>,
     /// A line for each kernel with a mangled symbol: that, a space and its name.
     names: &'static str,
 }
@@ -28,7 +33,7 @@ impl Library {
     /// # Safety
     ///
     /// `take` is that of a library's launch hooks.
-    pub const unsafe fn new(take: unsafe extern "C" fn(*mut Refusal), names: &'static str) -> Self {
+    pub const unsafe fn new(take: Take, names: &'static str) -> Self {
         Self { take: Some(take), names }
     }
 }
@@ -36,7 +41,7 @@ impl Library {
 /// One call of a host function.
 pub struct HostCall<'a> {
     library: &'static Library,
-    take: unsafe extern "C" fn(*mut Refusal),
+    take: Take,
     name: &'static str,
     given: Option<&'a CudaStream>,
     /// Orders the buffers where no cudarc stream is given.
@@ -100,6 +105,7 @@ impl<'a> HostCall<'a> {
     /// # Errors
     ///
     /// If a buffer is out of reach, or the runtime refuses a launch during the call.
+    #[track_caller]
     pub fn run<const N: usize, R>(
         &self,
         mut arguments: [Prepared; N],
@@ -112,14 +118,17 @@ impl<'a> HostCall<'a> {
                 foreign::check(self.name, stream.context(), &arguments)?;
             }
         }
+        let is_watched = watches_launches()?;
+        let gpu = || self.stream().map_or(0, |stream| stream.context().ordinal());
+        let _turn = is_watched.then(|| Turn::on(gpu()));
         let mut refusal = Refusal::NONE;
         // SAFETY: it takes null. A raw call may have left a refusal that is not this call's.
-        unsafe { (self.take)(std::ptr::null_mut()) };
+        unsafe { (self.take)(std::ptr::null_mut(), is_watched) };
         let result = call(arguments.each_ref().map(Prepared::as_address));
         // SAFETY: it writes a whole `Refusal`, or nothing.
-        unsafe { (self.take)(&raw mut refusal) };
+        unsafe { (self.take)(&raw mut refusal, false) };
         arguments.iter_mut().for_each(Prepared::record_use);
-        refusal.into_result(self.name, self.library.names)?;
+        refusal.into_result(self.name, self.library.names, Location::caller())?;
         if let Some(stream) = self.stream() {
             // cudarc parks a failure to record, which would else strike some later call.
             stream.context().check_err()?;

@@ -1,7 +1,9 @@
 //! Explaining a launch that the CUDA runtime refused inside a static library.
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::faults;
 use std::ffi::{CStr, c_char};
+use std::panic::Location;
 use warpsmith_arch::{ComputeCapability, KernelLimits, Limits, Shape, Violation};
 
 /// The runtime's codes for a launch that it does not like: an invalid value or configuration, too few
@@ -17,6 +19,8 @@ const NO_IMAGE: [i64; 3] = [98, 209, 222];
 pub struct Refusal {
     /// 0 if there was none.
     status: i64,
+    /// Not 0 if the kernel was launched, and the wait for it failed.
+    has_run: u64,
     reason: *const c_char,
     symbol: *const c_char,
     grid: [u64; 3],
@@ -38,7 +42,7 @@ impl Refusal {
     pub(super) const NONE: Self = unsafe { std::mem::zeroed() };
 
     /// `names` are the library's, and `function` is the one that was called.
-    pub(super) fn into_result(self, function: &str, names: &str) -> Result<()> {
+    pub(super) fn into_result(self, function: &str, names: &str, caller: &Location) -> Result<()> {
         if self.status == 0 {
             return Ok(());
         }
@@ -52,6 +56,14 @@ impl Refusal {
             .find_map(|line| line.strip_prefix(&*symbol)?.strip_prefix(' '))
             .unwrap_or(&symbol);
 
+        if let Some(fault) = faults::of_runtime(self.status) {
+            return Err(match self.has_run {
+                0 => {
+                    Error::of_driver(format_args!("in {function}, {name} was not launched"), fault)
+                }
+                _ => Error::of_culprit(&format!("{name} in {function}"), caller, fault),
+            });
+        }
         let is_refusal = REFUSALS.contains(&self.status);
         let capability = ComputeCapability::from_number(self.capability as u32);
         if is_refusal && self.capability != 0 {

@@ -3,11 +3,11 @@
 //! Those end when `launch!` returns, and the kernel runs later. So nothing may free a buffer before
 //! the kernel ends, or run it again after that.
 
+use crate::capture::is_capturing;
 use crate::error::{Error, ErrorKind, Result};
 use crate::prepared::Prepared;
 use crate::table::Entry;
-use cudarc::driver::CudaStream;
-use cudarc::driver::sys::{self, CUstreamCaptureStatus};
+use cudarc::driver::{CudaStream, sys};
 use std::sync::Arc;
 use warpsmith_arch::abi::Param;
 
@@ -98,18 +98,6 @@ pub(super) fn within_borrows(
         return if was_captured { Err(captured()) } else { Ok(waited?) };
     }
     Ok(())
-}
-
-/// A failure counts as no, since the launch then fails too.
-#[inline]
-pub(super) fn is_capturing(stream: &CudaStream) -> bool {
-    let mut status = CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
-    // The default stream cannot be captured.
-    if !stream.cu_stream().is_null() {
-        // SAFETY: the stream is live, and the pointer is to a live status.
-        let _ = unsafe { sys::cuStreamIsCapturing(stream.cu_stream(), &raw mut status) };
-    }
-    status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE
 }
 
 #[cold]

@@ -3,6 +3,7 @@
 use super::borrows;
 use super::options::Launch;
 use crate::alarms::{self, Board};
+use crate::capture::{beside_captures, is_capturing};
 use crate::error::{Error, Result};
 use crate::prepared::Prepared;
 use crate::table::Entry;
@@ -79,7 +80,7 @@ impl Launch {
         };
         // SAFETY: each pointer is to a live value that fits its parameter. The twin stays within
         // these bounds, and for any that are not a buffer's the caller answers.
-        let submit = &mut || unsafe { checked.submit(function, stream, pointers) };
+        let submit = &mut || unsafe { checked.submit(function, stream, pointers, caller) };
         let outcome = match promise {
             Promise::None => borrows::within_borrows(twin, stream, arguments, submit),
             Promise::Callers => submit(),
@@ -117,11 +118,11 @@ fn bounds_of(argument: &Prepared, param: Param) -> Bounds {
 
 /// A program that knows nothing of guards would only see the driver's error, at some later call.
 fn wait_for_a_fault(stream: &CudaStream) -> Result<()> {
-    if borrows::is_capturing(stream) {
+    if is_capturing(stream) {
         return Ok(());
     }
     let started = Instant::now();
-    let waited = alarms::beside_captures(&mut || {
+    let waited = beside_captures(&mut || {
         loop {
             // SAFETY: the stream is live, and its context is current.
             match unsafe { sys::cuStreamQuery(stream.cu_stream()) } {

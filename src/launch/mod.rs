@@ -111,9 +111,10 @@ impl Launch {
         for (pointer, argument) in pointers.iter_mut().zip(&*arguments) {
             *pointer = argument.pointer();
         }
+        let caller = Location::caller();
         // SAFETY: each pointer is to a live value that fits its parameter, by its type or by the
         // check above. The caller answers for what the kernel does.
-        let submit = |function| unsafe { checked.submit(function, stream, pointers) };
+        let submit = |function| unsafe { checked.submit(function, stream, pointers, caller) };
         let outcome = checked.enter(stream).and_then(submit);
         checked.record_uses(stream, arguments, outcome)
     }

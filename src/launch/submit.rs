@@ -1,11 +1,13 @@
 //! Handing a checked launch to the driver.
 
 use crate::error::{Error, Result};
+use crate::faults::{self, watch};
 use crate::loaded::LoadedKernel;
 use crate::prepared::Prepared;
 use cudarc::driver::sys::{self, CUfunction};
 use cudarc::driver::{CudaStream, DriverError};
 use std::ffi::c_void;
+use std::panic::Location;
 use std::ptr::null_mut;
 use warpsmith_arch::{Feature, Shape, Target, Violation};
 
@@ -38,6 +40,39 @@ impl Checked {
     /// and running it with them is sound.
     #[inline]
     pub unsafe fn submit(
+        &self,
+        function: CUfunction,
+        stream: &CudaStream,
+        arguments: &mut [*mut c_void],
+        caller: &Location,
+    ) -> Result<()> {
+        if self.loaded.is_watched {
+            // SAFETY: the caller's promise is the same.
+            return unsafe { self.submit_and_wait(function, stream, arguments, caller) };
+        }
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.enqueue(function, stream, arguments) }
+    }
+
+    #[cold]
+    unsafe fn submit_and_wait(
+        &self,
+        function: CUfunction,
+        stream: &CudaStream,
+        arguments: &mut [*mut c_void],
+        caller: &Location,
+    ) -> Result<()> {
+        let _turn = watch::Turn::on(stream.context().ordinal());
+        // What is already on the stream may fault too, and this kernel must not get the blame.
+        watch::wait_for(stream).map_err(|cause| self.failure(cause))?;
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.enqueue(function, stream, arguments) }?;
+        watch::wait_for(stream)
+            .map_err(|cause| Error::of_culprit(self.loaded.names.kernel, caller, cause))
+    }
+
+    #[inline]
+    unsafe fn enqueue(
         &self,
         function: CUfunction,
         stream: &CudaStream,
@@ -180,6 +215,9 @@ impl Checked {
     #[cold]
     pub fn failure(&self, cause: DriverError) -> Error {
         let name = self.loaded.names.kernel;
+        if faults::is_fault(cause) {
+            return Error::of_driver(format_args!("{name} was not launched"), cause);
+        }
         let stack = self.loaded.limits().stack;
         if cause.0 != sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY || stack == 0 {
             return Error::of_driver(format_args!("cannot launch {name}"), cause);

@@ -9,6 +9,9 @@ use std::path::PathBuf;
 use std::{fs, process::Command};
 use warpsmith_bench::{Samples, compare, timed};
 
+pub const LAUNCHES: &str = "bench-launches";
+pub const TUNING: &str = "bench-tuning";
+
 #[derive(clap::Args)]
 pub struct Options {
     /// What to measure; by default, all
@@ -46,6 +49,8 @@ enum Part {
     Check,
     /// A launch, beside the raw driver and cudarc; needs a GPU
     Launch,
+    /// The choices of `tune`, beside an exhaustive timing; needs a GPU
+    Tuning,
     /// Guarded kernels beside their originals; needs a GPU
     Guards,
     /// candle's kernels built with guards, beside the same without
@@ -54,8 +59,9 @@ enum Part {
 
 pub fn run_all(workspace: &Workspace, Options { parts, rounds }: &Options) -> Result<()> {
     let is_wanted = |part| parts.is_empty() || parts.contains(&part);
-    let is_a_build =
-        |part: &&Part| ![Part::Crate, Part::Check, Part::Launch, Part::Guards].contains(part);
+    let is_a_build = |part: &&Part| {
+        ![Part::Crate, Part::Check, Part::Launch, Part::Tuning, Part::Guards].contains(part)
+    };
     for part in Part::value_variants().iter().filter(is_a_build).filter(|part| is_wanted(**part)) {
         let case = part.to_possible_value().context("each part has a name")?;
         let mut builds = Command::new(builds_program(workspace)?);
@@ -71,12 +77,14 @@ pub fn run_all(workspace: &Workspace, Options { parts, rounds }: &Options) -> Re
     if is_wanted(Part::Guards) {
         run(Command::new(GUARDED_CANDLE.build(workspace)?).arg("time"))?;
     }
-    match gpu() {
-        _ if !is_wanted(Part::Launch) => {}
-        Some(_) => run(&mut Command::new(launches_program(workspace)?))?,
-        None => println!(
-            "Launches were not measured: there is no GPU. `cargo xtask gpu-bundle --bench` packs that benchmark."
-        ),
+    for (part, package) in [(Part::Launch, LAUNCHES), (Part::Tuning, TUNING)] {
+        match gpu() {
+            _ if !is_wanted(part) => {}
+            Some(_) => run(&mut Command::new(optimised_program(workspace, package)?))?,
+            None => println!(
+                "{package} did not run: there is no GPU. `cargo xtask gpu-bundle --bench` packs it."
+            ),
+        }
     }
     Ok(())
 }
@@ -89,11 +97,11 @@ pub fn builds_program(workspace: &Workspace) -> Result<PathBuf> {
     )
 }
 
-pub fn launches_program(workspace: &Workspace) -> Result<PathBuf> {
-    executable(
-        workspace.cargo().args(["build", "--quiet", "--release", "--package", "bench-launches"]),
-        "bench-launches",
-    )
+pub fn optimised_program(workspace: &Workspace, package: &str) -> Result<PathBuf> {
+    let mut cargo = workspace.cargo();
+    // The program may be for another machine's GPU.
+    cargo.env("CUDA_COMPUTE_CAP", "portable");
+    executable(cargo.args(["build", "--quiet", "--release", "--package", package]), package)
 }
 
 fn compile_the_build_crate(workspace: &Workspace, rounds: u32) -> Result<()> {

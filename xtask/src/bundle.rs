@@ -64,7 +64,9 @@ pub fn pack(workspace: &Workspace, options: &Options) -> Result<()> {
         programs.push(("guards".to_owned(), GUARDED_CANDLE.build(workspace)?));
     }
     if options.bench {
-        programs.push(("bench-launches".to_owned(), bench::launches_program(workspace)?));
+        for package in [bench::LAUNCHES, bench::TUNING] {
+            programs.push((package.to_owned(), bench::optimised_program(workspace, package)?));
+        }
         programs.push(("bench-builds".to_owned(), bench::builds_program(workspace)?));
         warpsmith_bench::copy_tree(&CANDLE.sources(workspace)?, &bundle.join("corpus"), &|_| true)?;
     }

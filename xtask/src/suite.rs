@@ -6,8 +6,8 @@ use cargo_warpsmith::install;
 use std::path::PathBuf;
 use std::process::Command;
 
-pub const EXAMPLES: [&str; 7] =
-    ["demo", "getting-started", "guarded", "dispatch", "hopper", "tma", "cub-sort"];
+pub const EXAMPLES: [&str; 8] =
+    ["demo", "getting-started", "guarded", "tune", "dispatch", "hopper", "tma", "cub-sort"];
 pub const TOOLKITS: [&str; 4] = ["12.0", "12.9", "13.0", "latest"];
 
 pub fn everything(workspace: &Workspace) -> Result<()> {

@@ -9,6 +9,7 @@
 // The runtime crate's `Refusal` has the same fields.
 struct Refusal {
     int64_t status;
+    uint64_t has_run;
     const char* reason;
     const char* symbol;
     uint64_t grid[3], block[3], cluster[3], shared;
@@ -26,10 +27,13 @@ struct Known {
 // It grows only before `main`, or while the loader holds its lock.
 static Known* kernels;
 #ifdef _MSC_VER
-static __declspec(thread) Refusal first;
+#define OF_THREAD __declspec(thread)
 #else
-static __thread Refusal first;
+#define OF_THREAD __thread
 #endif
+static OF_THREAD Refusal first;
+// Whether launches are waited for, as WARPSMITH_SYNC asks.
+static OF_THREAD bool waits;
 
 static void copy(uint64_t* to, unsigned x, unsigned y, unsigned z) { to[0] = x, to[1] = y, to[2] = z; }
 
@@ -49,11 +53,38 @@ static void describe_kernel(const void* function) {
     copy(first.required_cluster, kernel.requiredClusterWidth, kernel.requiredClusterHeight, kernel.requiredClusterDepth);
 }
 
+// What is being captured does not run, and another thread's capture must not be spoilt.
+static cudaError_t wait_for(cudaStream_t stream) {
+    if (!waits) return cudaSuccess;
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    if (stream) cudaStreamIsCapturing(stream, &capture);
+    if (capture != cudaStreamCaptureStatusNone) return cudaSuccess;
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    cudaThreadExchangeStreamCaptureMode(&mode);
+    cudaError_t status = cudaStreamSynchronize(stream);
+    cudaThreadExchangeStreamCaptureMode(&mode);
+    return status;
+}
+
+struct Outcome {
+    cudaError_t status;
+    bool has_run;
+};
+
+// The first wait keeps the blame for earlier work from this kernel.
+#define LAUNCH(outcome, stream, call)                          \
+    Outcome outcome = {wait_for(stream), false};               \
+    if (outcome.status == cudaSuccess) outcome.status = call;  \
+    outcome.has_run = outcome.status == cudaSuccess;           \
+    if (outcome.has_run) outcome.status = wait_for(stream)
+
 // `kernel` is its host function or its handle.
-static cudaError_t note(cudaError_t status, const void* kernel, dim3 grid, dim3 block, size_t shared) {
+static cudaError_t note(Outcome outcome, const void* kernel, dim3 grid, dim3 block, size_t shared) {
+    cudaError_t status = outcome.status;
     if (status == cudaSuccess || first.status) return status;
     first = Refusal();
     first.status = status;
+    first.has_run = outcome.has_run;
     first.reason = cudaGetErrorString(status);
     copy(first.grid, grid.x, grid.y, grid.z);
     copy(first.block, block.x, block.y, block.z);
@@ -68,9 +99,10 @@ static cudaError_t note(cudaError_t status, const void* kernel, dim3 grid, dim3 
     return status;
 }
 
-static cudaError_t note_config(cudaError_t status, const void* kernel, const cudaLaunchConfig_t* config) {
+static cudaError_t note_config(Outcome outcome, const void* kernel, const cudaLaunchConfig_t* config) {
+    cudaError_t status = outcome.status;
     if (status == cudaSuccess || first.status || !config) return status;
-    note(status, kernel, config->gridDim, config->blockDim, config->dynamicSmemBytes);
+    note(outcome, kernel, config->gridDim, config->blockDim, config->dynamicSmemBytes);
     for (unsigned at = 0; config->attrs && at < config->numAttrs; at++) {
         const cudaLaunchAttributeValue& value = config->attrs[at].val;
         if (config->attrs[at].id == cudaLaunchAttributeClusterDimension)
@@ -79,28 +111,31 @@ static cudaError_t note_config(cudaError_t status, const void* kernel, const cud
     return status;
 }
 
-#define PLAIN(name, Kernel)                                                                                 \
-    cudaError_t CUDARTAPI name(Kernel, dim3, dim3, void**, size_t, cudaStream_t);                           \
+// `unnamed` is the stream that null stands for.
+#define PLAIN(name, Kernel, unnamed)                                                                            \
+    cudaError_t CUDARTAPI name(Kernel, dim3, dim3, void**, size_t, cudaStream_t);                               \
     cudaError_t HOOK(name)(Kernel kernel, dim3 grid, dim3 block, void** args, size_t shared, cudaStream_t on) { \
-        return note(name(kernel, grid, block, args, shared, on), kernel, grid, block, shared);              \
+        LAUNCH(outcome, on ? on : unnamed, name(kernel, grid, block, args, shared, on));                        \
+        return note(outcome, kernel, grid, block, shared);                                                      \
     }
-#define EXTENDED(name)                                                                          \
-    cudaError_t CUDARTAPI name(const cudaLaunchConfig_t*, const void*, void**);                 \
-    cudaError_t HOOK(name)(const cudaLaunchConfig_t* config, const void* kernel, void** args) { \
-        return note_config(name(config, kernel, args), kernel, config);                         \
+#define EXTENDED(name, unnamed)                                                                           \
+    cudaError_t CUDARTAPI name(const cudaLaunchConfig_t*, const void*, void**);                           \
+    cudaError_t HOOK(name)(const cudaLaunchConfig_t* config, const void* kernel, void** args) {           \
+        LAUNCH(outcome, config && config->stream ? config->stream : unnamed, name(config, kernel, args)); \
+        return note_config(outcome, kernel, config);                                                      \
     }
 
 extern "C" {
-PLAIN(cudaLaunchKernel, const void*)
-PLAIN(cudaLaunchKernel_ptsz, const void*)
-PLAIN(cudaLaunchCooperativeKernel, const void*)
-PLAIN(cudaLaunchCooperativeKernel_ptsz, const void*)
-EXTENDED(cudaLaunchKernelExC)
-EXTENDED(cudaLaunchKernelExC_ptsz)
+PLAIN(cudaLaunchKernel, const void*, 0)
+PLAIN(cudaLaunchKernel_ptsz, const void*, cudaStreamPerThread)
+PLAIN(cudaLaunchCooperativeKernel, const void*, 0)
+PLAIN(cudaLaunchCooperativeKernel_ptsz, const void*, cudaStreamPerThread)
+EXTENDED(cudaLaunchKernelExC, 0)
+EXTENDED(cudaLaunchKernelExC_ptsz, cudaStreamPerThread)
 
 #if LAUNCHES_BY_HANDLE
-PLAIN(__cudaLaunchKernel, cudaKernel_t)
-PLAIN(__cudaLaunchKernel_ptsz, cudaKernel_t)
+PLAIN(__cudaLaunchKernel, cudaKernel_t, 0)
+PLAIN(__cudaLaunchKernel_ptsz, cudaKernel_t, cudaStreamPerThread)
 
 cudaError_t CUDARTAPI __cudaGetKernel(cudaKernel_t*, const void*);
 cudaError_t HOOK(__cudaGetKernel)(cudaKernel_t* handle, const void* function) {
@@ -124,7 +159,8 @@ void HOOK(__cudaRegisterFunction)(void** image, const char* function, char* devi
 }
 
 // Hands over this thread's first refusal since the last call, or forgets it if `out` is null.
-void HOOK(take)(Refusal* out) {
+void HOOK(take)(Refusal* out, bool waits_from_now) {
+    waits = waits_from_now;
     // The caller reports it, so a later `cudaGetLastError` must not.
     if (out && first.status) cudaGetLastError(), *out = first;
     first.status = 0;

@@ -28,6 +28,7 @@ enum { CAPABILITY, SMS, SHARED_OPT_IN, SHARED_PER_SM, THREADS_PER_SM, BLOCKS_PER
 /* A destroyed context's place goes to the next one, as it may in the real driver. Its id does not. */
 typedef struct { int device, id; } Context;
 typedef struct { int context_id, number; } Stream;
+typedef struct { int context_id; long nanoseconds; } Event;
 typedef struct Variable { struct Variable* next; char* symbol; int context_id; void* memory; } Variable;
 typedef struct Kernel Kernel;
 typedef struct { const char* image; Kernel* kernels; Variable* variables; } Library;
@@ -42,6 +43,9 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Context contexts[MOST_CONTEXTS];
 static _Atomic int last_context_id, last_stream_number;
 static _Thread_local Context* current;
+/* What the kernels so far have taken, and the error that one of them has caused. */
+static _Atomic long nanoseconds;
+static _Atomic int fault;
 
 static void path_of(char path[PATH_MAX], const char* name) {
     Dl_info library;
@@ -203,8 +207,13 @@ static int check_stream(Stream* stream) {
     return stream && stream->context_id != current->id ? INVALID_HANDLE : SUCCESS;
 }
 
-int cuStreamSynchronize(Stream* stream) { ENTER("stream=%d", number_of(stream)); return SUCCESS; }
+int cuStreamSynchronize(Stream* stream) {
+    ENTER("stream=%d", number_of(stream));
+    return fault;
+}
 
+/* It never calls the function, as the real driver does not after a fault. */
+ONLY_RECORDS(cuLaunchHostFunc)
 ONLY_RECORDS(cuStreamQuery)
 ONLY_RECORDS(cuThreadExchangeStreamCaptureMode)
 
@@ -215,20 +224,28 @@ int cuStreamIsCapturing(Stream* stream, int* status) {
     return SUCCESS;
 }
 
-int cuEventCreate(int** event, unsigned flags) {
+int cuEventCreate(Event** event, unsigned flags) {
     ENTER();
-    *event = malloc(sizeof(int));
-    **event = current->id;
+    *event = malloc(sizeof(Event));
+    **event = (Event){current->id, 0};
     return SUCCESS;
 }
 
 /* An event is recorded only in its own context, but can be waited for in any. */
-int cuEventRecord(int* event, Stream* stream) {
+int cuEventRecord(Event* event, Stream* stream) {
     ENTER("event=%p stream=%d", event, number_of(stream));
-    return stream && stream->context_id != *event ? INVALID_HANDLE : SUCCESS;
+    event->nanoseconds = nanoseconds;
+    return stream && stream->context_id != event->context_id ? INVALID_HANDLE : SUCCESS;
 }
 
-int cuStreamWaitEvent(Stream* stream, int* event, unsigned flags) {
+ONLY_RECORDS(cuEventSynchronize)
+
+int cuEventElapsedTime(float* milliseconds, Event* start, Event* end) {
+    *milliseconds = (end->nanoseconds - start->nanoseconds) / 1e6;
+    return SUCCESS;
+}
+
+int cuStreamWaitEvent(Stream* stream, Event* event, unsigned flags) {
     ENTER("event=%p stream=%d", event, number_of(stream));
     return SUCCESS;
 }
@@ -469,6 +486,9 @@ static int launch(const char* call, Function* function, const Config* config, un
     if (!shared_limit) shared_limit = DEFAULT_SHARED - resource(kernel, device, STATIC_SHARED);
     if (config->shared > (unsigned)shared_limit) return INVALID_VALUE;
 
+    TRY(fault);
+    if (read_numbers(numbers, "faults-%s", kernel->symbol) == 1) fault = numbers[0];
+    if (read_numbers(numbers, "takes-%s-%u", kernel->symbol, config->block[0]) == 1) nanoseconds += numbers[0];
     if (read_numbers(numbers, "counts-%d-%s", device, kernel->symbol) >= 0) {
         unsigned* out = *(unsigned**)arguments[0];
         for (unsigned thread = 0; thread < config->block[0]; thread++) out[thread] = thread + 1;

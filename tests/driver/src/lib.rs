@@ -143,6 +143,16 @@ impl StandIn {
         self.set(&format!("counts-{device}-{kernel}"), &[])
     }
 
+    /// Makes a kernel fault with this error, which later launches and waits then return.
+    pub fn faults(&self, kernel: &str, code: u32) -> &Self {
+        self.set(&format!("faults-{kernel}"), &[code])
+    }
+
+    /// Sets what a kernel takes with blocks of this size, as events measure it. It starts as 0.
+    pub fn takes(&self, kernel: &str, block: u32, nanoseconds: u32) -> &Self {
+        self.set(&format!("takes-{kernel}-{block}"), &[nanoseconds])
+    }
+
     /// Gives every image a `__device__` or `__constant__` variable, which starts as zeros.
     pub fn variable(&self, symbol: &str, bytes: u32) -> &Self {
         self.set(&format!("variable-{symbol}"), &[bytes])

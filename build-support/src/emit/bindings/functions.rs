@@ -28,7 +28,7 @@ pub(super) fn library(metadata: &Metadata, hooks: Option<&str>) -> String {
     let names: BTreeSet<String> =
         kernels.map(|kernel| format!("{} {}\n", kernel.symbol, kernel.name)).collect();
     format!(
-        "__ws_unsafe! {{ extern \"C\" {{ fn {hooks}take(refusal: *mut __ws::Refusal); }} }}\n\
+        "__ws_unsafe! {{ extern \"C\" {{ fn {hooks}take(refusal: *mut __ws::Refusal, waits: ::core::primitive::bool); }} }}\n\
          pub static LIBRARY: __ws::Library = __ws_trusted!(__ws::Library::new({hooks}take, {:?}));\n",
         String::from_iter(names)
     )

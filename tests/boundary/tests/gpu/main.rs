@@ -4,9 +4,12 @@
     reason = "each launch stays within the buffers made just above it"
 )]
 
+#[path = "../../../launch/tests/support/alone.rs"]
+mod alone;
 #[path = "../../../launch/tests/support/mod.rs"]
 mod support;
 
+mod faults;
 mod host_functions;
 mod random_structs;
 mod tensor_maps;

@@ -45,7 +45,7 @@ fn a_buffer_is_not_freed_under_a_kernel_of_another_stream() {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_capture_takes_only_a_launch_with_unsafe() {
-    in_own_process(|_| {
+    in_own_process(&[], |_| {
         let context = CudaContext::new_non_primary(0, 0).unwrap();
         let stream = context.new_stream().unwrap();
         let mut to = stream.alloc_zeros::<i32>(1).unwrap();

@@ -9,7 +9,7 @@ use warpsmith::{ErrorKind, MutPtr, RawPtr, launch, synchronize};
 #[test]
 #[ignore = "needs a GPU"]
 fn nobody_reads_a_wrong_result_unawares() {
-    in_own_process(|stream| {
+    in_own_process(&[], |stream| {
         let (x, mut y) =
             (stream.alloc_zeros::<f32>(1 << 24).unwrap(), stream.alloc_zeros::<f32>(100).unwrap());
         launch!(buffers::saxpy<<<1 << 16, 256, 0, stream>>>(1 << 24, 2.0, &x, &mut y)).unwrap();
@@ -18,14 +18,18 @@ fn nobody_reads_a_wrong_result_unawares() {
         assert_fails(Err::<(), _>(of_cudarc.into()), ErrorKind::Overrun, &expected);
         assert_fails(synchronize(stream), ErrorKind::Overrun, &expected);
         let later = launch!(buffers::saxpy<<<1, 1, 0, stream>>>(1, 2.0, &x, &mut y));
-        assert_fails(later, ErrorKind::Overrun, &["cannot launch saxpy: earlier, saxpy wrote y["]);
+        assert_fails(
+            later,
+            ErrorKind::Overrun,
+            &["saxpy was not launched: earlier, saxpy wrote y["],
+        );
     });
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn the_variable_finds_an_overrun_at_its_launch_and_passes_what_has_no_length() {
-    in_own_process(|stream| unsafe {
+    in_own_process(&[], |stream| unsafe {
         let mut to = stream.alloc_zeros::<i32>(4).unwrap();
         let middle = to.device_ptr_mut(stream).0 + 8;
         launch!(by_variable::buffers::poke<<<1, 1, 0, stream>>>(RawPtr(middle), -1)).unwrap();
@@ -35,6 +39,17 @@ fn the_variable_finds_an_overrun_at_its_launch_and_passes_what_has_no_length() {
         assert_eq!(stream.clone_dtoh(&to).unwrap(), [0, 7, 7, 7]);
 
         let overrun = launch!(by_variable::buffers::poke<<<1, 1, 0, stream>>>(&mut to, 4));
+        assert_fails(overrun, ErrorKind::Overrun, &["poke wrote to[4], but to has 4 elements"]);
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_launch_that_is_waited_for_reports_its_own_overrun() {
+    in_own_process(&[("WARPSMITH_SYNC", "1")], |stream| {
+        let mut to = stream.alloc_zeros::<i32>(4).unwrap();
+        launch!(buffers::poke<<<1, 1, 0, stream>>>(&mut to, 3)).unwrap();
+        let overrun = launch!(buffers::poke<<<1, 1, 0, stream>>>(&mut to, 4));
         assert_fails(overrun, ErrorKind::Overrun, &["poke wrote to[4], but to has 4 elements"]);
     });
 }

@@ -1,6 +1,8 @@
 //! Tests that need a GPU. `cargo xtask test` runs them where there is one.
 #![allow(clippy::undocumented_unsafe_blocks, reason = "each unguarded launch has buffers that fit")]
 
+#[path = "../../../launch/tests/support/alone.rs"]
+mod alone;
 #[path = "../../../launch/tests/support/counting.rs"]
 mod counting;
 #[path = "../../../launch/tests/support/mod.rs"]
@@ -14,9 +16,8 @@ mod generated;
 mod spaces;
 mod tensor;
 
-use std::process::Command;
+use alone::in_own_process;
 use std::sync::Arc;
-use std::{env, thread};
 use warpsmith::cudarc::driver::CudaStream;
 use warpsmith::{Error, ErrorKind, Overrun};
 
@@ -25,22 +26,6 @@ fn gpu() -> Arc<CudaStream> {
     let context = warpsmith::context(0).unwrap();
     warpsmith::on_overrun(&context, Overrun::Report).unwrap();
     context.new_stream().unwrap()
-}
-
-/// Runs the calling test again in a new process, for one that would disturb the others.
-fn in_own_process(test: impl FnOnce(&Arc<CudaStream>)) {
-    const MARK: &str = "GUARD_TEST_CHILD";
-    if env::var_os(MARK).is_some() {
-        return test(&warpsmith::context(0).unwrap().default_stream());
-    }
-    let mut child = Command::new(env::current_exe().unwrap());
-    let output = child
-        .args(["--ignored", "--exact", thread::current().name().unwrap()])
-        .env(MARK, "1")
-        .output()
-        .unwrap();
-    let said = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && said.contains("1 passed"), "{said}");
 }
 
 /// What a launch did wrong, if anything, without the thread and the line.

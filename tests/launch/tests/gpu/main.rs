@@ -4,6 +4,8 @@
     reason = "each launch stays within the buffers made just above it"
 )]
 
+#[path = "../support/alone.rs"]
+mod alone;
 #[path = "../support/counting.rs"]
 mod counting;
 #[path = "../support/mod.rs"]
@@ -11,10 +13,12 @@ mod support;
 
 mod allocation;
 mod arguments;
+mod faults;
 mod loading;
 mod options;
 mod streams;
 mod sweep;
+mod tuning;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use support::assert_fails;

@@ -126,8 +126,8 @@ fn a_failed_wait_for_a_buffer_stops_the_launch() {
         let x = stream.alloc_zeros::<f32>(1).unwrap();
         let launch = || unsafe { launch!(basics::saxpy<<<1, 1, 0, &stream>>>(1, 2.0, &x, Null)) };
         launch().unwrap();
-        driver.forget_calls().fail("cuStreamWaitEvent", 700);
-        assert_fails(launch(), ErrorKind::Driver, &["cannot launch saxpy: stand-in (error 700)"]);
+        driver.forget_calls().fail("cuStreamWaitEvent", 400);
+        assert_fails(launch(), ErrorKind::Driver, &["cannot launch saxpy: stand-in (error 400)"]);
         assert_eq!(driver.calls_of("cuLaunchKernel"), []);
         driver.mend("cuStreamWaitEvent");
         launch().unwrap();

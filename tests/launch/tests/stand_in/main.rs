@@ -9,8 +9,10 @@ mod support;
 mod arguments;
 mod contexts;
 mod failures;
+mod faults;
 mod loading;
 mod options;
+mod tuning;
 mod variables;
 
 use stand_in_driver::{Gpu, StandIn, in_own_process};
@@ -30,4 +32,10 @@ fn on_two_gpus(test: impl FnOnce(&StandIn, [Stream; 2])) {
 /// One field of each call of a function.
 fn each(driver: &StandIn, function: &str, field: &str) -> Vec<String> {
     driver.calls_of(function).iter().map(|call| call.field(field).to_owned()).collect()
+}
+
+/// Before the first launch, in a test that has its own process.
+fn set_sync(value: &str) {
+    // SAFETY: that process's only other thread is waiting for the test.
+    unsafe { std::env::set_var("WARPSMITH_SYNC", value) }
 }

@@ -1,0 +1,28 @@
+//! Getting along with streams that are being captured into graphs.
+
+use cudarc::driver::sys::{self, CUstreamCaptureMode, CUstreamCaptureStatus};
+use cudarc::driver::{CudaStream, DriverError};
+
+type Result<T> = std::result::Result<T, DriverError>;
+
+/// A failure counts as no, since the launch then fails too.
+#[inline]
+pub(crate) fn is_capturing(stream: &CudaStream) -> bool {
+    let mut status = CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
+    // The default stream cannot be captured.
+    if !stream.cu_stream().is_null() {
+        // SAFETY: the stream is live, and the pointer is to a live status.
+        let _ = unsafe { sys::cuStreamIsCapturing(stream.cu_stream(), &raw mut status) };
+    }
+    status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE
+}
+
+/// While any thread captures a graph, the driver forbids some calls, and such a call spoils the graph.
+pub(crate) fn beside_captures(calls: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+    let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+    // SAFETY: the pointer is to a live mode, which this swaps with the thread's own.
+    let mut swap = || unsafe { sys::cuThreadExchangeStreamCaptureMode(&raw mut mode) }.result();
+    swap()?;
+    let outcome = calls();
+    swap().and(outcome)
+}
