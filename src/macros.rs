@@ -20,7 +20,8 @@
 ///
 /// # Errors
 ///
-/// It does not compile unless the crate's build script has made a build of this name. `get` returns
+/// It does not compile unless the crate's build script has made a build of this name, and it reports
+/// nvcc's errors in that build. `get` returns
 /// [`NotFound`](crate::ErrorKind::NotFound) for a name that is unknown or overloaded, and `load_all`
 /// the errors of [`Kernel::load`](crate::Kernel::load).
 ///
@@ -68,6 +69,12 @@ macro_rules! include_kernels {
                 ::core::stringify!($name),
                 "/bindings.rs"
             ));
+            // Written here, so that the error points at the user's line and not into `OUT_DIR`.
+            __ws_if_failed! {
+                ::core::compile_error!(::core::include_str!(::core::concat!(
+                    ::core::env!("OUT_DIR"), "/warpsmith/", ::core::stringify!($name), "/failure.txt"
+                )));
+            }
         }
     };
 }

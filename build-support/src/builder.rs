@@ -1,6 +1,6 @@
 //! The front door: what a build script calls.
 
-use crate::emit::watch;
+use crate::emit::{failure, watch};
 use crate::gpus::Gpus;
 use crate::pipeline;
 use crate::settings::{CudaRuntime, FileOptions, HeaderLibrary, Output, Settings, Source};
@@ -16,6 +16,8 @@ use std::sync::Mutex;
 
 /// Shared by all builds of a script.
 static GPUS: Gpus = Gpus::new();
+/// The names of those that have succeeded.
+static BUILT: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// One set of CUDA files, and how to compile them. Relative paths start at the crate's folder.
 ///
@@ -256,6 +258,16 @@ impl Build {
         self
     }
 
+    /// Links one of the toolkit's libraries for a static library's host code, such as `"cublas"`.
+    /// `cargo warpsmith toolkit install --with cublas` adds it to a toolkit that lacks it.
+    ///
+    /// `cargo run` and `cargo test` find a shared library by themselves. A program that is started
+    /// another way needs it on the loader's path. A name such as `"cublas_static"` links the archive.
+    pub fn link_library(&mut self, name: &str) -> &mut Self {
+        self.settings.libraries.push(name.to_owned());
+        self
+    }
+
     /// Names a file, to be committed, that holds the kernels' metadata.
     ///
     /// Where there is no toolkit, on docs.rs, and with `WARPSMITH_CHECK_ONLY=1`, the bindings are
@@ -315,12 +327,12 @@ impl Build {
     ///
     /// # Errors
     ///
-    /// On any error of [`try_compile`](Self::try_compile), it prints the cause and the remedy, and
-    /// ends the script with exit code 1.
+    /// On any error of [`try_compile`](Self::try_compile), it ends the script, and the crate's build
+    /// fails with the cause and the remedy. Where the crate has `include_kernels!(name)`, the compiler's
+    /// errors appear there as rustc's own, which editors show too.
     pub fn compile(&self, name: &str) {
         if let Err(error) = self.try_compile(name) {
-            eprintln!("\nerror: {error}\n");
-            std::process::exit(1);
+            std::process::exit(failure::report(&error, name, &lock(&BUILT), &of_script()));
         }
     }
 
@@ -348,7 +360,6 @@ impl Build {
     /// | `Compile` | The compiler refuses the code, or a kernel's signature or a constant differs between targets |
     /// | `Io` | A file cannot be read or written |
     pub fn try_compile(&self, name: &str) -> Result<(), Error> {
-        static BUILT: Mutex<Vec<String>> = Mutex::new(Vec::new());
         if lock(&BUILT).iter().any(|built| built == name) {
             let message = format!("a second build named {name:?} would overwrite the first");
             return Err(Error::input(message).help("give each `.compile(..)` a name of its own"));
@@ -359,12 +370,19 @@ impl Build {
     }
 }
 
+fn of_script() -> World {
+    World { env: Environment::of_process(), console: Console::Cargo }
+}
+
 fn in_build_script<T>(work: impl FnOnce(&World) -> Result<T, Error>) -> Result<T, Error> {
-    let world = World { env: Environment::of_process(), console: Console::Cargo };
+    let world = of_script();
     let result = work(&world);
-    if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::NoToolkit) {
+    match result.as_ref().map_err(Error::kind) {
         // A script may go on without kernels, and must then run again once a toolkit appears.
-        watch::for_a_toolkit(&world);
+        Err(ErrorKind::NoToolkit) => watch::for_a_toolkit(&world),
+        // It will run again in any case, and Cargo would print the many variables above the error.
+        Err(ErrorKind::Compile) => return result,
+        _ => {}
     }
     world.watch_settings();
     result

@@ -1,12 +1,17 @@
 //! `cargo warpsmith`: answers about GPUs, targets and kernels, from the code that the build uses.
 
 mod arch;
+mod asm;
+mod builds;
 mod cache;
 mod doctor;
+mod editor;
 mod environment;
 mod output;
+mod patterns;
 mod report;
 mod table;
+mod text;
 mod toolkit;
 mod units;
 
@@ -37,8 +42,12 @@ enum Command {
         #[arg(required = true, value_name = "GPU")]
         names: Vec<String>,
     },
-    /// Show each kernel's registers, spills, block sizes and occupancy
+    /// Show each kernel's registers, spills, stack, block sizes and occupancy
     Report(Box<report::Options>),
+    /// Show one kernel's machine code or PTX, and its mix of instructions
+    Asm(Box<asm::Options>),
+    /// Write compile_commands.json, from which clangd learns how each file is compiled
+    CompileCommands(editor::Options),
     /// Install or list CUDA toolkits
     #[command(subcommand)]
     Toolkit(toolkit::Action),
@@ -61,6 +70,8 @@ fn main() -> ExitCode {
         Command::Doctor => doctor::run(format),
         Command::Arch { names } => arch::run(&names, format),
         Command::Report(options) => report::run(&options, format),
+        Command::Asm(options) => asm::run(&options, format),
+        Command::CompileCommands(options) => editor::run(&options, format),
         Command::Toolkit(action) => toolkit::run(action, format),
         Command::Cache { action } => cache::run(action, format),
     })

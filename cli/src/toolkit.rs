@@ -8,7 +8,7 @@ use cargo_warpsmith::install;
 use serde::Serialize;
 use serde_json::json;
 use warpsmith_build::Toolkit;
-use warpsmith_build::internal::Context;
+use warpsmith_build::internal::{Context, managed_folder};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -16,6 +16,10 @@ pub enum Action {
     Install {
         /// Such as 13.0 or 12.9, or `latest`. By default the oldest CUDA 13 that suits your C++ compiler
         version: Option<String>,
+        /// Also NVIDIA's packages, such as cublas,curand,tools. Without a version, they go to the
+        /// toolkit in use, if this command installed it
+        #[arg(long, value_name = "LIST", value_delimiter = ',')]
+        with: Vec<String>,
     },
     /// List the toolkits that a build finds, and mark the one that it uses
     List,
@@ -23,13 +27,23 @@ pub enum Action {
 
 pub fn run(action: Action, format: Format) -> Result<Answer> {
     match action {
-        Action::Install { version } => install(version.as_deref(), format),
+        Action::Install { version, with } => install(version, &with, format),
         Action::List => list(format),
     }
 }
 
-fn install(version: Option<&str>, format: Format) -> Result<Answer> {
-    let installed = install::ensure(version)?;
+/// The version of the toolkit that builds use, if it is one of ours.
+fn managed_in_use() -> Option<String> {
+    let context = Context::captured(environment::of_shell());
+    let (toolkit, folder) = (context.toolkit().ok()?, managed_folder(context.env())?);
+    toolkit.nvcc().starts_with(folder.canonicalize().ok()?).then(|| toolkit.version().to_string())
+}
+
+fn install(version: Option<String>, with: &[String], format: Format) -> Result<Answer> {
+    let named = with.iter().filter(|name| !name.trim().is_empty());
+    let packages = named.map(|name| name.parse()).collect::<Result<Vec<_>>>()?;
+    let version = version.or_else(|| if with.is_empty() { None } else { managed_in_use() });
+    let installed = install::ensure(version.as_deref(), &packages)?;
     let nvcc = installed.display().to_string();
     match Context::captured(environment::of_shell()).toolkit() {
         Ok(chosen) if chosen.nvcc() == installed => {}

@@ -4,9 +4,9 @@
 //! They are records in the sections `.nv.info` and `.nv.info.<kernel>`, as `cuobjdump -elf` shows.
 
 use crate::elf::{self, number};
-use crate::metadata::Module;
+use crate::metadata::{Module, Variant};
 use std::collections::HashMap;
-use warpsmith_arch::{Code, KernelLimits};
+use warpsmith_arch::Code;
 
 /// The format of a record that has data after it. Any other is four bytes long.
 const WITH_DATA: u8 = 4;
@@ -37,9 +37,7 @@ impl<'a> Cubin<'a> {
         let mut cubin =
             Self { symbols: section(".symtab"), strings: section(".strtab"), ..Self::default() };
         for (attribute, data) in records(section(".nv.info")) {
-            // Recursion leaves the size unknown, which is written as the largest.
             if let (LEAST_STACK, &[symbol, bytes]) = (attribute, &data[..])
-                && bytes != u32::MAX
                 && let Some(name) = cubin.symbol(symbol)
             {
                 cubin.stacks.insert(name, bytes);
@@ -55,18 +53,27 @@ impl<'a> Cubin<'a> {
     pub fn apply(&self, module: &mut Module, code: Code) {
         module.each_variant(&mut |symbol, variant| {
             if variant.code == code {
-                self.correct(symbol, &mut variant.limits);
+                self.correct(symbol, variant);
             }
         });
+    }
+
+    /// A symbol's place in the table, by which nvdisasm picks a function.
+    pub fn index_of(&self, symbol: &str) -> Option<u32> {
+        let count = (self.symbols.len() / SYMBOL_BYTES) as u32;
+        (0..count).find(|index| self.symbol(*index) == Some(symbol))
     }
 
     fn symbol(&self, index: u32) -> Option<&'a str> {
         elf::string_at(self.strings, number(self.symbols, index as usize * SYMBOL_BYTES, 4)?)
     }
 
-    fn correct(&self, symbol: &str, limits: &mut KernelLimits) {
-        if let Some(bytes) = self.stacks.get(symbol) {
-            limits.stack = *bytes;
+    fn correct(&self, symbol: &str, Variant { limits, has_open_stack, .. }: &mut Variant) {
+        match self.stacks.get(symbol) {
+            // So the linker marks recursion, which may go through other files.
+            Some(&u32::MAX) => *has_open_stack = true,
+            Some(bytes) => limits.stack = *bytes,
+            None => {}
         }
         for (attribute, data) in records(self.records.get(symbol).copied().unwrap_or_default()) {
             match (attribute, &data[..]) {

@@ -84,7 +84,7 @@ pub fn describe(
             alias: alias_of(&name, &instances, &mut warnings),
             name,
             parameters,
-            variants: vec![Variant { code, limits: entry.limits, spilled: 0 }],
+            variants: vec![variant_of(entry, code)],
         });
     }
     let leads: Vec<Lead> =
@@ -93,6 +93,10 @@ pub fn describe(
         module.sketches = Sketcher::new(declarations).all(leads, &|_| false, code.target());
     }
     (module, warnings)
+}
+
+fn variant_of(entry: &Entry, code: Code) -> Variant {
+    Variant { code, limits: entry.limits, spilled: 0, has_open_stack: entry.has_open_stack }
 }
 
 /// Users have namespaces called `cuda` too, so the name alone does not tell.
@@ -128,7 +132,7 @@ fn alias_of(name: &str, instances: &[Option<&str>], warnings: &mut Vec<String>) 
 /// What the PTX alone tells, for a static library's report.
 pub fn describe_by_symbols(ptx: &Ptx, code: Code) -> Module {
     let kernel = |entry: &Entry| Kernel {
-        variants: vec![Variant { code, limits: entry.limits, spilled: 0 }],
+        variants: vec![variant_of(entry, code)],
         ..describe_by_symbol(&entry.symbol)
     };
     Module { kernels: ptx.entries.iter().map(kernel).collect(), ..Module::default() }

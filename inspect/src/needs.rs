@@ -3,10 +3,15 @@
 use crate::util::bytes::{self, is_word_char, words};
 use std::collections::{BTreeSet, HashMap};
 
+/// What a call through a pointer counts as calling.
+const ANY_FUNCTION: &str = "%";
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Needs {
     pub syncs_grid: bool,
     pub uses_dynamic_shared: bool,
+    /// The machine code tells this only where it is device-linked.
+    pub has_open_stack: bool,
 }
 
 /// By symbol, with what the functions that it calls need. Most texts have no entry.
@@ -16,13 +21,20 @@ pub(crate) fn of_functions(text: &[u8]) -> HashMap<&str, Needs> {
         .collect();
     // The driver puts the address of the grid's barrier there.
     let reads_barrier = bytes::contains(text, "%envreg1", b'g');
-    if arrays.is_empty() && !reads_barrier {
+    let may_grow =
+        bytes::contains(text, "\tcall", b'c') || bytes::contains(text, "\talloca.", b'c');
+    if arrays.is_empty() && !reads_barrier && !may_grow {
         return HashMap::new();
     }
     let functions = Functions::of(text);
     let mut needs: HashMap<&str, Needs> = HashMap::new();
     for symbol in arrays.iter().flat_map(|array| functions.that_reach(array, true)) {
         needs.entry(symbol).or_default().uses_dynamic_shared = true;
+    }
+    if may_grow {
+        for symbol in functions.with_open_stacks() {
+            needs.entry(symbol).or_default().has_open_stack = true;
+        }
     }
     if reads_barrier {
         // `this_grid()` reads the address too. Only `sync()` traps if there is none, and counts there.
@@ -60,12 +72,40 @@ impl<'a> Functions<'a> {
                 && let Some((_, caller)) = functions.heads.last()
                 && let Some(call) = text[start..].split(|byte| *byte == b';').next()
             {
-                let mut operands = words(std::str::from_utf8(call).unwrap_or_default());
-                let callee = operands.find(|word| !["call", "uni", "retval0"].contains(word));
-                functions.callers.entry(callee.unwrap_or_default()).or_default().push(caller);
+                let mut operands = std::str::from_utf8(call).unwrap_or_default().split(',');
+                let callee = match operands.next() {
+                    Some(result) if result.ends_with(')') => operands.next(),
+                    first => first,
+                };
+                let callee = callee.and_then(|callee| callee.split_whitespace().next_back());
+                let callee = callee.filter(|name| !name.starts_with('%')).unwrap_or(ANY_FUNCTION);
+                functions.callers.entry(callee).or_default().push(caller);
             }
         }
         functions
+    }
+
+    /// Those that reach `alloca`, a call through a pointer, or a circle of calls.
+    fn with_open_stacks(&self) -> BTreeSet<&'a str> {
+        let mut open_calls: HashMap<&str, usize> = HashMap::new();
+        for caller in self.callers.values().flatten() {
+            *open_calls.entry(caller).or_default() += 1;
+        }
+        // A function ends for certain once all that it calls do.
+        let is_leaf = |name: &&str| *name != ANY_FUNCTION && !open_calls.contains_key(name);
+        let mut certain: Vec<&str> = self.callers.keys().copied().filter(is_leaf).collect();
+        while let Some(callee) = certain.pop() {
+            for caller in self.callers.get(callee).into_iter().flatten() {
+                let calls = open_calls.entry(caller).or_default();
+                *calls -= 1;
+                if *calls == 0 {
+                    certain.push(caller);
+                }
+            }
+        }
+        let mut open = self.that_reach("\talloca.", false);
+        open.extend(open_calls.into_iter().filter(|(_, calls)| *calls > 0).map(|(name, _)| name));
+        open
     }
 
     /// Those with an instruction that has `part`, and all that call them.

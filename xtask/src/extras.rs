@@ -1,4 +1,4 @@
-//! The tests that need the real sccache and CUTLASS, or a disk of their own.
+//! The tests that need the real sccache, CUTLASS, clangd and NVIDIA's libraries, or a disk of their own.
 
 use crate::suite::test_programs;
 use crate::tools::{conda_environment, first_on_path, install};
@@ -27,13 +27,18 @@ pub fn test(workspace: &Workspace) -> Result<()> {
     ];
     let control =
         |order| run(Command::new(&sccache).arg(order).envs(server.clone()).stdout(Stdio::null()));
-    let tests = test_programs(workspace, &["caching"])?.remove(0);
+    let programs = test_programs(workspace, &["caching", "cli"])?;
+    let clangd = conda_environment(workspace, "clangd", &["clang-tools"])?.join("bin/clangd");
+    let mut of_the_command = Command::new(&programs[1]);
+    run(of_the_command.arg("--ignored").env("CLANGD", clangd).env("NVCC", &workspace.nvcc))?;
+
+    let tests = &programs[0];
     control("--start-server")?;
-    let mut ignored = Command::new(&tests);
+    let mut ignored = Command::new(tests);
     ignored.args(["--ignored", "--skip", MOUNTING_TEST, "--skip", crate::corpus::TEST]);
     ignored.env("WARPSMITH_TEST_SCCACHE", &sccache).env("CUTLASS_DIR", cutlass);
     run(ignored.env("NVCC", &workspace.nvcc).envs(server.clone())).and(control("--stop-server"))?;
-    test_with_mounts(workspace, &tests)
+    test_with_mounts(workspace, tests)
 }
 
 fn test_with_mounts(workspace: &Workspace, tests: &Path) -> Result<()> {

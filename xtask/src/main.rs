@@ -75,7 +75,7 @@ fn main() -> anyhow::Result<()> {
         )),
         Task::Opaque => opaque::measure(&Workspace::with_toolkit()?),
         Task::Toolkit { version } => {
-            println!("{}", cargo_warpsmith::install::ensure(Some(&version))?.display());
+            println!("{}", cargo_warpsmith::install::ensure(Some(&version), &[])?.display());
             Ok(())
         }
     }

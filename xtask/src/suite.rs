@@ -37,7 +37,7 @@ pub fn everything(workspace: &Workspace) -> Result<()> {
 }
 
 pub fn on_each_toolkit(workspace: &Workspace, versions: &[String]) -> Result<()> {
-    let compilers = versions.iter().map(|version| install::ensure(Some(version)));
+    let compilers = versions.iter().map(|version| install::ensure(Some(version), &[]));
     let compilers = compilers.collect::<Result<Vec<_>, _>>()?;
     let programs = test_programs(workspace, &["caching", "limits_table", "machine"])?;
     for (version, nvcc) in versions.iter().zip(&compilers) {

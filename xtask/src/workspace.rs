@@ -19,7 +19,7 @@ impl Workspace {
             Ok(toolkit) => toolkit.nvcc().to_owned(),
             Err(error) if error.kind() == ErrorKind::NoToolkit => {
                 eprintln!("No CUDA toolkit was found, so one will be installed for this user.");
-                cargo_warpsmith::install::ensure(None)?
+                cargo_warpsmith::install::ensure(None, &[])?
             }
             Err(error) => return Err(error.into()),
         }))

@@ -1,11 +1,11 @@
 //! Running nvcc's front end, which turns a preprocessed text into PTX.
 
 use super::compiler::gencode;
+use super::diagnostics::diagnostics;
 use super::preprocess::{TEXT_FILE, Text, front_end_weight};
 use super::runner::Job;
 use super::scratch::Scratch;
 use super::session::Session;
-use super::warnings::diagnostics;
 use super::wrapper::SOURCE;
 use super::{instances, launched};
 use crate::plan::Unit;

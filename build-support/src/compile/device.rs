@@ -2,11 +2,12 @@
 
 use super::assembler::assemble;
 use super::compiled::{Compiled, empty_module};
+use super::diagnostics::diagnostics;
 use super::front_end::{self, FrontEnd};
 use super::guards;
 use super::preprocess::Text;
 use super::session::Session;
-use super::warnings::{Warnings, diagnostics};
+use super::warnings::Warnings;
 use crate::plan::Unit;
 use crate::util::error::{Error, ErrorKind, Result};
 use std::sync::Arc;

@@ -1,9 +1,10 @@
 //! One run of the device linker.
 
 use super::compiler::gencode;
+use super::diagnostics::diagnostics;
 use super::runner::Job;
 use super::session::Session;
-use super::warnings::{Warnings, diagnostics};
+use super::warnings::Warnings;
 use crate::plan::Unit;
 use crate::settings::Flags;
 use crate::util::error::Result;

@@ -2,13 +2,14 @@
 
 use super::boundary::{HostSide, Unfound};
 use super::compiled::{Compiled, empty_module};
+use super::diagnostics::diagnostics;
 use super::files::File;
 use super::keys::Keys;
 use super::object::{self, OBJECT_FILE};
 use super::preprocess::{self, Additions, Pass, Text};
 use super::runner::Job;
 use super::session::Session;
-use super::warnings::{Warnings, diagnostics};
+use super::warnings::Warnings;
 use super::wrapper::C_SOURCE;
 use crate::plan::Unit;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -45,7 +46,7 @@ pub(super) fn compile<'a>(session: &Session, unit: &'a Unit) -> Result<File<'a>>
             format!("those errors are from trying it as CUDA. As C, it has these:\n{said}");
         (
             as_cuda(Some(&advice))?,
-            said.lines().find(|line| line.contains("error")).unwrap_or_default().to_owned(),
+            said.lines().find(|line| !line.starts_with("cannot ")).unwrap_or_default().to_owned(),
         )
     };
     session.runner.world.console.warn(format!(

@@ -6,6 +6,7 @@ mod cicc;
 mod compiled;
 mod compiler;
 mod device;
+mod diagnostics;
 mod elsewhere;
 mod expansions;
 mod files;

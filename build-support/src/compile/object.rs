@@ -2,13 +2,14 @@
 
 use super::compiled::{Compiled, empty_module};
 use super::compiler::gencode;
+use super::diagnostics::diagnostics;
 use super::host_steps::HostSteps;
 use super::keys::Keys;
 use super::preprocess::{self, Additions, Pass, Text};
 use super::runner::Job;
 use super::scratch::Scratch;
 use super::session::Session;
-use super::warnings::{Warnings, diagnostics};
+use super::warnings::Warnings;
 use super::wrapper::{self, SOURCE};
 use super::{device, hooks};
 use crate::plan::Unit;

@@ -1,9 +1,9 @@
 //! Running one tool when its turn comes, and explaining its failure.
 
+use super::diagnostics::{diagnostics, errors_first};
 use super::launcher::Launcher;
 use super::scheduler::Scheduler;
 use super::scratch::Scratch;
-use super::warnings::diagnostics;
 use crate::toolkit::{Toolkit, advice, blames_the_code, ran_out_of_memory};
 use crate::util::encoding::refuse_wide_encoding;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -167,15 +167,16 @@ impl<'a> Runner<'a> {
     }
 
     fn explain(&self, job: &Job, command: &Command, finished: &Finished) -> Error {
-        let message = format!(
-            "cannot {} {}:\n{}\n\ntoolkit: {}\ncommand: {command}",
-            if job.stage == Stage::Object { "compile" } else { job.stage.name() },
-            job.subject(),
-            self.roots.shorten_within(diagnostics(&finished.output).trim_end()),
-            self.toolkit
-        );
+        let said = self.roots.shorten_within(diagnostics(&finished.output).trim_end());
+        let action = if job.stage == Stage::Object { "compile" } else { job.stage.name() };
+        let subject = job.subject();
+        let account = match errors_first(&said) {
+            Some(errors) => format!("{errors}\n\ncannot {action} {subject}"),
+            None => format!("cannot {action} {subject}:\n{said}\n"),
+        };
+        let message = format!("{account}\ntoolkit: {}\ncommand: {command}", self.toolkit);
         let mut error = Error::new(ErrorKind::Compile, message);
-        if let Some(remedy) = advice(finished, self.toolkit.version(), &self.world.env) {
+        if let Some(remedy) = advice(finished, self.toolkit, &self.world.env) {
             error = error.help(remedy);
         }
         if let Some(launcher) = &self.launcher

@@ -1,24 +1,8 @@
 //! The compiler's warnings, gathered across targets.
 
+use super::diagnostics::with_usual_places;
 use crate::world::console::Console;
 use warpsmith_inspect::util::tabbed::{self, Writer};
-use warpsmith_inspect::{preprocessed, resources};
-
-/// A tool's output without the reports that were asked for.
-pub(super) fn diagnostics(output: &str) -> String {
-    let (_, rest) = preprocessed::search_list(output);
-    let is_noise = |line: &str| {
-        // cl.exe echoes the name of its input.
-        let is_echo = line.starts_with("unit.") && !line.contains(' ');
-        resources::is_report_line(line)
-            || line.trim().is_empty()
-            || line.starts_with("Remark: The warnings can be")
-            // The count of errors, which names the wrapper and not the user's file.
-            || line.contains(" detected in the compilation of \"unit.")
-            || is_echo
-    };
-    rest.lines().filter(|line| !is_noise(line)).flat_map(|line| [line, "\n"]).collect()
-}
 
 /// Each distinct warning, with the targets that gave it.
 #[derive(Debug, Default)]
@@ -48,6 +32,7 @@ impl Warnings {
 
     pub fn report(&self, source: &str, console: &Console) {
         for (text, targets) in &self.0 {
+            let text = &with_usual_places(text);
             let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
             let place = if first.contains(source) { String::new() } else { format!("{source}, ") };
             console.warn(format!("{first} [{place}{}]\n{rest}", targets.join(", ")).trim_end());

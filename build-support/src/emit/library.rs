@@ -1,19 +1,20 @@
 //! Archiving objects, and telling Cargo what to link.
 
 use super::out_dir::BuildFolder;
+use crate::plan::Linking;
 use crate::settings::CudaRuntime;
-use crate::toolkit::{Platform, Toolkit};
+use crate::toolkit::{LibraryForm, Platform, Toolkit, ToolkitLibrary};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::world::World;
 use crate::world::console::Line;
 use crate::world::roots::as_text;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub(super) struct Library<'a> {
     pub folder: &'a BuildFolder,
     pub toolkit: &'a Toolkit,
     pub platform: Platform,
-    pub runtime: CudaRuntime,
+    pub linking: &'a Linking,
     pub needs_device_runtime: bool,
 }
 
@@ -42,10 +43,13 @@ impl Library<'_> {
             Line::LinkSearch(as_text(&self.folder.path)?.into()),
             Line::LinkLibrary(format!("static={}", self.folder.name)),
         ];
+        for library in &self.linking.libraries {
+            lines.extend(self.lines_for(library)?);
+        }
         if self.needs_device_runtime {
             lines.extend(self.static_lines("cudadevrt")?);
         }
-        lines.extend(match self.runtime {
+        lines.extend(match self.linking.runtime {
             CudaRuntime::Static => self.static_lines("cudart_static")?,
             CudaRuntime::Shared => self.shared_runtime_lines()?,
         });
@@ -66,16 +70,32 @@ impl Library<'_> {
     fn shared_runtime_lines(&self) -> Result<[Line; 2]> {
         let file = self.platform.family.shared_runtime_file(self.toolkit.version());
         let folder = self.folder_of(&file)?;
-        // pip's wheel lacks the unversioned name, and rustc refuses a `+verbatim` library that two
-        // builds name. The versioned link lets `cargo run` and `cargo test` find the library.
-        #[cfg(unix)]
-        for name in ["libcudart.so", &file] {
-            let link = self.folder.path.join(name);
-            let _ = std::fs::remove_file(&link);
-            std::os::unix::fs::symlink(folder.join(&file), &link)
-                .map_err(Error::io("create", &link))?;
-        }
+        self.stage("cudart", &[folder.join(&file)])?;
         Ok([Line::LinkSearch(as_text(&folder)?.into()), Line::LinkLibrary("dylib=cudart".into())])
+    }
+
+    fn lines_for(&self, ToolkitLibrary { name, form }: &ToolkitLibrary) -> Result<[Line; 2]> {
+        let (folder, kind) = match form {
+            LibraryForm::Shared(files) => {
+                self.stage(name, files)?;
+                (&self.folder.path, "dylib")
+            }
+            LibraryForm::Stub(folder) => (folder, "dylib"),
+            // Some are a gigabyte, which rustc would copy into the crate.
+            LibraryForm::Archive(folder) => (folder, "static:-bundle"),
+        };
+        Ok([Line::LinkSearch(as_text(folder)?.into()), Line::LinkLibrary(format!("{kind}={name}"))])
+    }
+
+    /// Puts links to a shared library and its needs into the build's folder, where `cargo run` and
+    /// `cargo test` look. pip's wheels lack the name without a version that the linker wants, and
+    /// rustc refuses a `+verbatim` library that two builds name.
+    fn stage(&self, name: &str, files: &[PathBuf]) -> Result<()> {
+        link(&files[0], &self.folder.path.join(format!("lib{name}.so")))?;
+        for file in files {
+            link(file, &self.folder.path.join(file.file_name().unwrap_or_default()))?;
+        }
+        Ok(())
     }
 
     fn folder_of(&self, file: &str) -> Result<PathBuf> {
@@ -86,4 +106,16 @@ impl Library<'_> {
             )
         })
     }
+}
+
+#[cfg(unix)]
+fn link(file: &Path, link: &Path) -> Result<()> {
+    let _ = std::fs::remove_file(link);
+    std::os::unix::fs::symlink(file, link).map_err(Error::io("create", link))
+}
+
+/// Windows has import libraries, and finds the rest on PATH.
+#[cfg(not(unix))]
+fn link(_: &Path, _: &Path) -> Result<()> {
+    Ok(())
 }

@@ -2,14 +2,15 @@
 //! Cargo is to watch.
 
 pub mod bindings;
+pub mod failure;
 mod library;
 pub mod out_dir;
+pub mod recipes;
 pub mod snapshot;
 pub mod watch;
 
 use crate::compile::Image;
-use crate::plan::hook_prefix;
-use crate::settings::CudaRuntime;
+use crate::plan::{Linking, hook_prefix};
 use crate::toolkit::{Platform, Toolkit};
 use crate::util::error::Result;
 use crate::world::World;
@@ -23,7 +24,7 @@ use warpsmith_inspect::metadata::{Metadata, Product};
 pub(crate) fn deliver(
     metadata: &Metadata,
     images: &[Image],
-    runtime: CudaRuntime,
+    linking: &Linking,
     toolkit: &Toolkit,
     folder: &BuildFolder,
     world: &World,
@@ -34,12 +35,13 @@ pub(crate) fn deliver(
         write_if_changed(&path, &image.bytes)?;
         paths.push(path);
     }
+    folder.remove_other_images(&paths);
     if metadata.product.is_library() {
         let hooks = hook_prefix(&folder.name, &world.env);
         folder.write_bindings(&bindings::of_library(metadata, Some(&hooks), &world.console))?;
         let needs_device_runtime = metadata.product == Product::LinkedLibrary;
         let platform = Platform::of(&world.env);
-        let library = Library { folder, toolkit, platform, runtime, needs_device_runtime };
+        let library = Library { folder, toolkit, platform, linking, needs_device_runtime };
         return library.archive_and_link(&paths, world);
     }
     warn_of_empty_files(metadata, &world.console);

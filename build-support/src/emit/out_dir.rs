@@ -4,18 +4,25 @@
 //! makes. Each build therefore also sets a variable for the crate. Cargo keeps those of the
 //! script's last run alone, and reports them in its `build-script-executed` message.
 
+use super::recipes::Recipe;
 use crate::util::error::{Error, Result};
 use crate::world::console::{Console, Line};
 use crate::world::files::write_if_changed;
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use warpsmith_inspect::metadata::{Metadata, record, snapshot};
 
 /// The generated Rust, which `include_kernels!` reads.
 const BINDINGS_FILE: &str = "bindings.rs";
+/// `include_kernels!` reports its text, if the bindings ask for that.
+const FAILURE_FILE: &str = "failure.txt";
+const RECIPES_FILE: &str = "recipes";
 const RECORD_FILE: &str = "metadata";
 /// Starts the name of a variable whose value is a build's name.
 const VARIABLE_PREFIX: &str = "WARPSMITH_BUILD_";
+/// The same for a build that failed.
+const FAILED_PREFIX: &str = "WARPSMITH_FAILED_";
 
 /// Where one build keeps its files.
 #[derive(Clone, Debug)]
@@ -45,13 +52,57 @@ impl BuildFolder {
     }
 
     pub(super) fn write_bindings(&self, code: &str) -> Result<()> {
-        write_if_changed(&self.path.join(BINDINGS_FILE), code)
+        let all_is_well = "macro_rules! __ws_if_failed { ($($report:tt)*) => {}; }\n";
+        write_if_changed(&self.path.join(BINDINGS_FILE), [code, all_is_well].concat())
+    }
+
+    /// Bindings that do not compile, and say why.
+    pub(super) fn write_failure(&self, why: &str) -> Result<()> {
+        write_if_changed(&self.path.join(FAILURE_FILE), why)?;
+        let reporting = "macro_rules! __ws_if_failed { ($($report:tt)*) => { $($report)* }; }\n";
+        write_if_changed(&self.path.join(BINDINGS_FILE), reporting)
+    }
+
+    /// Those of a source that was renamed or removed would pass for current ones.
+    pub(super) fn remove_other_images(&self, current: &[PathBuf]) {
+        let current: HashSet<&PathBuf> = current.iter().collect();
+        for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
+            let path = entry.path();
+            let is_image = path.extension().is_some_and(|own| own == "fatbin" || own == "ptx");
+            if is_image && !current.contains(&path) {
+                let _ = fs::remove_file(path);
+            }
+        }
+    }
+
+    pub(crate) fn write_recipes(&self, encoded: &str) -> Result<()> {
+        write_if_changed(&self.path.join(RECIPES_FILE), encoded)
+    }
+
+    /// Before a run, which may end without knowing any.
+    pub(crate) fn forget_recipes(&self) {
+        let _ = fs::remove_file(self.path.join(RECIPES_FILE));
+    }
+
+    /// How each file is compiled. None if the build did not get as far, or came from its snapshot.
+    pub fn read_recipes(&self) -> Option<Vec<Recipe>> {
+        Recipe::decode(&fs::read_to_string(self.path.join(RECIPES_FILE)).ok()?)
+    }
+
+    /// The builds that a script's last run began, from the `out_dir` and `env` of Cargo's message.
+    pub fn of_script(out_dir: &Path, variables: &[(String, String)]) -> Vec<Self> {
+        let names = [VARIABLE_PREFIX, FAILED_PREFIX].map(|prefix| names_in(variables, prefix));
+        names.into_iter().flatten().map(|name| Self::new(out_dir, name)).collect()
+    }
+
+    fn announce(&self, prefix: &str, console: &Console) {
+        let variable = prefix.to_owned() + &self.name.replace('-', "_");
+        console.say(Line::SetVariable(variable, self.name.clone()));
     }
 
     pub(crate) fn write_record(&self, metadata: &Metadata, console: &Console) -> Result<()> {
         write_if_changed(&self.path.join(RECORD_FILE), record::encode(metadata))?;
-        let variable = VARIABLE_PREFIX.to_owned() + &self.name.replace('-', "_");
-        console.say(Line::SetVariable(variable, self.name.clone()));
+        self.announce(VARIABLE_PREFIX, console);
         Ok(())
     }
 
@@ -68,11 +119,22 @@ impl BuildFolder {
     }
 
     /// A script may go on after an error, and must then not include the last build's kernels.
-    pub(crate) fn withdraw(&self) {
+    pub(crate) fn withdraw(&self, console: &Console) {
+        self.announce(FAILED_PREFIX, console);
         for earlier in [BINDINGS_FILE, RECORD_FILE] {
             let _ = fs::remove_file(self.path.join(earlier));
         }
     }
+}
+
+fn names_in<'a>(variables: &'a [(String, String)], prefix: &str) -> Vec<&'a String> {
+    let mut names = Vec::new();
+    for (variable, name) in variables {
+        if variable.strip_prefix(prefix) == Some(&name.replace('-', "_")) {
+            names.push(name);
+        }
+    }
+    names
 }
 
 impl Recorded {
@@ -83,11 +145,9 @@ impl Recorded {
     /// If the record of one cannot be read.
     pub fn of_script(out_dir: &Path, variables: &[(String, String)]) -> Result<Vec<Self>> {
         let mut builds = Vec::new();
-        for (variable, name) in variables {
-            if variable.strip_prefix(VARIABLE_PREFIX) == Some(&name.replace('-', "_")) {
-                let metadata = BuildFolder::new(out_dir, name).read_record()?;
-                builds.push(Self { name: name.clone(), metadata, is_guess: false });
-            }
+        for name in names_in(variables, VARIABLE_PREFIX) {
+            let metadata = BuildFolder::new(out_dir, name).read_record()?;
+            builds.push(Self { name: name.clone(), metadata, is_guess: false });
         }
         Ok(if builds.is_empty() { Self::of_first_release(out_dir) } else { builds })
     }

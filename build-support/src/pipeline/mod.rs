@@ -33,9 +33,10 @@ pub(crate) fn run(settings: &Settings, name: &str, world: &World, gpus: &Gpus) -
     let roots = Roots::new(&world.env)?;
     let run = Run { settings, world, gpus, folder: BuildFolder::new(&roots.out_dir, name), roots };
     world.console.say(Line::Progress(format!("building `{name}`")));
+    run.folder.forget_recipes();
     let result = run.stages();
     if let Err(error) = &result {
-        run.folder.withdraw();
+        run.folder.withdraw(&world.console);
         // A missing toolkit has a watch of its own, which does not rerun the script in vain.
         if error.kind() != ErrorKind::NoToolkit {
             watch::after_a_failure(world);
@@ -75,6 +76,7 @@ impl Run<'_> {
         let Self { settings, world, gpus, roots, folder } = self;
         let planner = Planner::new(settings, toolkit, world, gpus)?;
         let plan = planner.plan(&folder.name, sources, roots)?;
+        folder.write_recipes(&emit::recipes::encode(&plan, toolkit, roots))?;
         let (name, targets) = (&folder.name, &planner.chosen);
         world
             .console
@@ -94,8 +96,7 @@ impl Run<'_> {
             modules,
             steps,
         };
-        let runtime = settings.cuda_runtime.unwrap_or_default();
-        emit::deliver(&metadata, &images, runtime, toolkit, folder, world)?;
+        emit::deliver(&metadata, &images, &plan.linking, toolkit, folder, world)?;
         self.maintain_snapshot(&metadata, watch)?;
         Ok(metadata)
     }

@@ -33,6 +33,8 @@ pub(crate) fn check_settings(settings: &Settings, name: &str) -> Result<()> {
         "`incremental` applies only to `Output::Fatbin` without `device_link`; turn it off"
     } else if settings.cuda_runtime.is_some() && !is_static {
         "`cuda_runtime` applies only to `Output::StaticLib`; other outputs link nothing"
+    } else if !settings.libraries.is_empty() && !is_static {
+        "`link_library` applies only to `Output::StaticLib`; other outputs have no host code"
     } else if is_static && has_guards {
         "`guarded` applies to the kernels that `launch!` starts, and C++ starts those of a static library; turn it off, or use `Output::Fatbin`"
     } else if is_static && !instances.is_empty() {

@@ -2,6 +2,8 @@
 
 mod check;
 mod headers;
+mod image_files;
+mod linking;
 mod planner;
 mod product;
 mod sources;
@@ -9,6 +11,8 @@ mod unit;
 mod walk;
 
 pub(crate) use check::check_settings;
+pub(crate) use linking::Linking;
 pub(crate) use planner::{Plan, Planner, hook_prefix};
 pub(crate) use sources::{SourceFile, Sources, gather};
 pub(crate) use unit::Unit;
+pub(crate) use walk::files as files_below;

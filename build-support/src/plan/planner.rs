@@ -1,6 +1,8 @@
 //! Deciding everything about a build, before any file is compiled.
 
 use super::headers;
+use super::image_files;
+use super::linking::{self, Linking};
 use super::product;
 use super::sources::{SourceFile, Sources};
 use super::unit::Unit;
@@ -24,6 +26,7 @@ pub(crate) struct Plan {
     pub units: Vec<Unit>,
     pub is_incremental: bool,
     pub host: Host,
+    pub linking: Linking,
     pub max_jobs: Option<usize>,
     /// The oldest driver, by its CUDA version, that will load the machine code.
     pub driver: CudaVersion,
@@ -61,7 +64,7 @@ impl<'a> Planner<'a> {
     pub fn plan(&self, name: &str, sources: &Sources, roots: &Roots) -> Result<Plan> {
         let shared = self.shared_options(roots)?;
         let (mut units, guards_every_launch) = (Vec::new(), self.guards_every_launch(name)?);
-        for (index, file) in sources.files.iter().enumerate() {
+        for (file, image_file) in sources.files.iter().zip(image_files::of(self.product, sources)) {
             let mut options = shared.clone();
             options.overlay(&file.options);
             units.push(Unit {
@@ -82,7 +85,7 @@ impl<'a> Planner<'a> {
                 guards_every_launch,
                 hooks: self.product.is_library().then(|| hook_prefix(name, &self.world.env)),
                 tag: self.tag_for(name, file),
-                image_file: product::image_file(self.product, index, &file.name),
+                image_file,
             });
         }
         units.iter().try_for_each(check_recorded_paths)?;
@@ -94,6 +97,7 @@ impl<'a> Planner<'a> {
             product: self.product,
             is_incremental: self.is_incremental(name)?,
             host: Host::choose(&self.world.env, host_compiler_of(&units)?)?,
+            linking: linking::of(self.settings, &units, self.toolkit, self.world)?,
             max_jobs: self.settings.max_jobs,
             driver: self.oldest_driver(&units),
             units,

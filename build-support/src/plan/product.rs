@@ -1,7 +1,6 @@
 //! Choosing what a build makes, and what that asks of each file.
 
 use crate::settings::{Output, Settings};
-use crate::util::shell::harmless_name;
 use warpsmith_inspect::metadata::Product;
 
 pub(super) fn of(settings: &Settings) -> Product {
@@ -36,16 +35,5 @@ pub(super) fn defines(product: Product) -> &'static [&'static str] {
             "THRUST_IGNORE_ABI_NAMESPACE_ERROR",
         ],
         Product::Library | Product::LinkedLibrary => &[],
-    }
-}
-
-/// The file for the code of a build's source with this index.
-pub(super) fn image_file(product: Product, index: usize, source: &str) -> String {
-    match product {
-        Product::Fatbins => format!("{index}.fatbin"),
-        Product::LinkedFatbin => "linked.fatbin".into(),
-        Product::PtxTexts => format!("{index}.ptx"),
-        // Linkers show an object's name in their errors.
-        Product::Library | Product::LinkedLibrary => format!("{}.o", harmless_name(index, source)),
     }
 }

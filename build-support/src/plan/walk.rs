@@ -9,7 +9,7 @@ use warpsmith_inspect::util::lists::sort;
 /// Each file with one of the extensions, with the names of the folders between `root` and it, in order of path.
 ///
 /// A folder is entered once, however many links lead to it, and by its own name if it has one here.
-pub(super) fn files(root: &Path, extensions: &[&str]) -> Result<Vec<(PathBuf, Vec<String>)>> {
+pub(crate) fn files(root: &Path, extensions: &[&str]) -> Result<Vec<(PathBuf, Vec<String>)>> {
     let real_root = fs::canonicalize(root).map_err(unreadable(root))?;
     let mut pending = VecDeque::from([(root.to_owned(), Vec::new())]);
     let (mut entered, mut found) = (BTreeSet::new(), Vec::new());

@@ -106,7 +106,7 @@ fn random_entry(rng: &mut Rng, symbol: String) -> (ptx::Entry, String) {
     }
     text += "{\n\t.reg .b32 %r<2>;\n$L__BB0_1:\n\tret;\n}\n";
     let parameter_sizes = chosen.iter().map(|(_, size)| *size).collect();
-    (ptx::Entry { symbol, parameter_sizes, limits }, text)
+    (ptx::Entry { symbol, parameter_sizes, limits, has_open_stack: false }, text)
 }
 
 #[test]

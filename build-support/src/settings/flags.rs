@@ -30,6 +30,8 @@ pub(crate) struct Flags {
     pub preprocessing: Vec<Preprocessing>,
     pub nvcc: Vec<String>,
     pub ccbin: Option<String>,
+    /// Those of `-l`.
+    pub libraries: Vec<String>,
     /// Warnings about arguments that were left out.
     pub notes: Vec<String>,
 }
@@ -82,9 +84,8 @@ const RESERVED: [(&[&str], &str); 9] = [
     ),
     (
         &["keep", "keep-dir", "save-temps"],
-        "steps are cached, and leave no files. To see the PTX or the machine code, run `cuobjdump \
-         -ptx` or `-sass` on the image below OUT_DIR, or use `.output(Output::Ptx)`; for all \
-         intermediate files, run `nvcc --keep` on the source by hand",
+        "steps are cached, and leave no files. `cargo warpsmith asm -k NAME` shows a kernel's machine \
+         code, and with `--ptx` its PTX; for all intermediate files, run `nvcc --keep` on the source by hand",
     ),
 ];
 
@@ -254,6 +255,10 @@ impl Flags {
                     self.define(parts.next().unwrap_or_default(), parts.next())?;
                 }
                 "ccbin" | "compiler-bindir" => self.ccbin = Some(value()?.into()),
+                "l" | "library" => self.libraries.extend(value()?.split(',').map(str::to_owned)),
+                _ if is_short_for_a_library(argument) => {
+                    self.libraries.extend(argument[2..].split(',').map(str::to_owned))
+                }
                 "t" | "threads" => self.notes.push(format!(
                     "`--threads {}` from {origin} is left out: steps already run in parallel, \
                      within Cargo's -j and `max_jobs`",
@@ -360,6 +365,12 @@ fn name_and_value(argument: &str) -> (&str, Option<&str>) {
     }
     let option = option.trim_start_matches('-');
     option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)))
+}
+
+/// `-lcublas`, but none of nvcc's own options that start so.
+fn is_short_for_a_library(argument: &str) -> bool {
+    let own = ["-lineinfo", "-ldir", "-lto", "-link", "-lib", "-list-", "-logf"];
+    argument.starts_with("-l") && !own.iter().any(|option| argument.starts_with(option))
 }
 
 fn check_plain(text: &str) -> std::result::Result<(), &'static str> {

@@ -21,6 +21,7 @@ pub(crate) struct Settings {
     pub max_jobs: Option<usize>,
     pub output: Output,
     pub cuda_runtime: Option<CudaRuntime>,
+    pub libraries: Vec<String>,
     pub device_link: bool,
     pub fast_compile: bool,
     pub incremental: bool,

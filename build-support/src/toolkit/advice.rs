@@ -1,9 +1,10 @@
 //! Remedies for failures whose own message misleads.
 
+use super::installed::Toolkit;
+use super::libraries::adding;
 use super::platform::Platform;
 use crate::world::environment::Environment;
 use crate::world::process::Finished;
-use warpsmith_arch::CudaVersion;
 use warpsmith_inspect::util::bytes::words;
 
 pub(crate) const REINSTALL: &str = "install all parts from one release, into an empty folder: \
@@ -16,10 +17,6 @@ const NEWER_GLIBC: &str = "glibc 2.42 and later declare rsqrt, which toolkits be
     declare differently. `cargo warpsmith toolkit install` installs one that suits; name it in NVCC. \
     To keep this one, pass a header that renames glibc's with `-Xcompiler=-include,shim.h`, \
     as docs/environment.md shows";
-
-/// How the headers of each of NVIDIA's libraries start. It is also the name of its package.
-const LIBRARIES: [&str; 9] =
-    ["cublas", "cufft", "curand", "cusolver", "cusparse", "npp", "nvjpeg", "nvrtc", "nvtx"];
 
 const BY_MESSAGE: [(&str, &str); 19] = [
     (
@@ -75,11 +72,7 @@ const BY_MESSAGE: [(&str, &str); 19] = [
     ("incomplete type is not allowed", NARROW),
 ];
 
-pub(crate) fn advice(
-    finished: &Finished,
-    toolkit: CudaVersion,
-    env: &Environment,
-) -> Option<String> {
+pub(crate) fn advice(finished: &Finished, toolkit: &Toolkit, env: &Environment) -> Option<String> {
     let output = &finished.output;
     if ran_out_of_memory(finished) {
         return Some(
@@ -121,18 +114,12 @@ pub(crate) fn ran_out_of_memory(finished: &Finished) -> bool {
         || from_tools.any(|line| SIGNS.iter().any(|sign| line.contains(sign)))
 }
 
-fn missing_library(output: &str, toolkit: CudaVersion) -> Option<String> {
+fn missing_library(output: &str, toolkit: &Toolkit) -> Option<String> {
     // As gcc, clang and MSVC put it.
     let signs = ["No such file or directory", "' file not found"];
     let line = output.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))?;
     let (_, about_header) = line.split_once("fatal error")?;
-    let library =
-        LIBRARIES.iter().find(|name| words(about_header).any(|word| word.starts_with(*name)))?;
-    Some(format!(
-        "that header comes with {library}, which this toolkit lacks. Install it with `pip install \
-         --target FOLDER \"cuda-toolkit[{library}]=={toolkit}.*\"` and pass the `include` folder \
-         in there to `.include(..)`, or set CUDA_HOME to a full toolkit"
-    ))
+    words(about_header).find_map(|word| adding(word, toolkit))
 }
 
 fn unsupported_compiler(output: &str, env: &Environment) -> Option<String> {

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 pub(crate) struct Host {
     pub platform: Platform,
     /// `None` leaves the choice to nvcc, which a distribution may have set up to choose well.
-    ccbin: Option<PathBuf>,
+    pub ccbin: Option<PathBuf>,
     variables: Vec<(OsString, OsString)>,
     /// Whether the variables that MSVC needs are set, so that nvcc need not run `vcvars64.bat`.
     has_own_environment: bool,
@@ -113,7 +113,7 @@ impl Host {
             let message = format!("{toolkit} cannot use its host compiler:\n{}", said.join("\n"));
             let fallback =
                 "install a C++ compiler (g++, or Visual Studio's), or set NVCC_CCBIN to one";
-            let remedy = advice(&finished, toolkit.version(), env).unwrap_or(fallback.into());
+            let remedy = advice(&finished, toolkit, env).unwrap_or(fallback.into());
             return Err(Error::new(ErrorKind::Toolkit, message).help(remedy));
         }
         let run = DryRun::parse(&finished.output);

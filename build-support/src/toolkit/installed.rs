@@ -65,9 +65,13 @@ impl Toolkit {
         own.file_name().map(OsString::from)
     }
 
-    /// The folder of one of its libraries, in a system, distribution, conda or pip layout.
     pub(crate) fn library_folder(&self, platform: &Platform, file: &str) -> Option<PathBuf> {
-        let root = self.include_dir.parent()?;
+        self.library_folders(platform).into_iter().find(|folder| folder.join(file).is_file())
+    }
+
+    /// Where its libraries may be, in a system, distribution, conda or pip layout.
+    pub(crate) fn library_folders(&self, platform: &Platform) -> Vec<PathBuf> {
+        let Some(root) = self.include_dir.parent() else { return Vec::new() };
         let (multiarch, targets): (_, &[&str]) = if platform.is_aarch64 {
             ("lib/aarch64-linux-gnu", &["sbsa-linux", "aarch64-linux"])
         } else {
@@ -83,7 +87,7 @@ impl Toolkit {
         if !platform.is_cross {
             folders.extend(["lib64", "lib", "lib/x64"].map(|folder| root.join(folder)));
         }
-        folders.into_iter().find(|folder| folder.join(file).is_file())
+        folders
     }
 
     pub(crate) fn tool(&self, name: &str) -> Option<PathBuf> {

@@ -10,6 +10,10 @@ use std::sync::Mutex;
 pub enum Line {
     /// Shown to whoever builds the crate from its folder.
     Warning(String),
+    /// One line that fails the build, and is shown above Cargo's own report.
+    Error(String),
+    /// The whole error with which the script ends.
+    Farewell(String),
     /// Shown by `cargo build -vv`.
     Progress(String),
     /// A file or folder whose change reruns the script.
@@ -60,6 +64,9 @@ impl Console {
                 }
             }
             Line::Warning(_) => {}
+            // Only the form with two colons has this instruction.
+            Line::Error(text) => tell_cargo(":error", &text),
+            Line::Farewell(text) => drop(writeln!(std::io::stderr(), "\nerror: {text}\n")),
             Line::Progress(text) => drop(writeln!(std::io::stderr(), "warpsmith: {text}")),
             Line::WatchPath(path) => tell_cargo("rerun-if-changed", &path),
             Line::WatchVariable(name) => tell_cargo("rerun-if-env-changed", &name),

@@ -140,8 +140,7 @@ pub fn rustc_linking(builds: &[&Outcome]) -> Command {
 impl Outcome {
     #[track_caller]
     pub fn ptx(&self, index: usize) -> String {
-        self.metadata();
-        String::from_utf8(self.file(&format!("{index}.ptx"))).unwrap()
+        String::from_utf8(self.image(index)).unwrap()
     }
 
     #[track_caller]

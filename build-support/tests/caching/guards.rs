@@ -72,7 +72,7 @@ fn the_variable_guards_any_build_and_warns_of_what_it_cannot() {
     );
     let plain = items(&project.build(&ptx()));
     let checked = project.set("WARPSMITH_GUARDS", "1").build(&ptx());
-    assert!(holds(&checked.file("0.ptx"), "saxpy$guarded") && items(&checked) == plain);
+    assert!(holds(&checked.image(0), "saxpy$guarded") && items(&checked) == plain);
     assert_eq!(
         checked.warnings(),
         [
@@ -131,9 +131,7 @@ mod each_toolkit {
         let mut project = Project::new();
         project.set("WARPSMITH_ARCHS", format!("{newest}-real"));
         let code = |outcome: &Outcome| {
-            (0..3)
-                .flat_map(|file| kernels_in(&outcome.file(&format!("{file}.fatbin"))))
-                .collect::<Vec<_>>()
+            (0..3).flat_map(|file| kernels_in(&outcome.image(file))).collect::<Vec<_>>()
         };
         let plain = code(&project.build(build.flag(UNCOMPRESSED)));
         let outcome = project.build(build.guarded(true));

@@ -62,10 +62,7 @@ mod each_toolkit {
         let build = usual.clone().incremental(true).clone();
         let first = zoo.write(&project).build(&build);
         assert!(first.metadata().modules[0].parts.len() >= 4);
-        assert!(
-            kernels_in(&first.file("0.fatbin")).is_empty(),
-            "the file's own image has only PTX"
-        );
+        assert!(kernels_in(&first.image(0)).is_empty(), "the file's own image has only PTX");
         for tied in [
             ["counter", "counting", "dynamic"],
             ["_ZZ6hiddenvE5state", "reads_hidden", "writes_hidden"],

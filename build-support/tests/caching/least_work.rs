@@ -65,7 +65,7 @@ fn replayed_warnings_have_the_right_lines() {
     for (comments, is_cached) in [(0, false), (0, true), (3, false), (0, true)] {
         project.write("kernels/a.cu", "// A remark.\n".repeat(comments) + source);
         let outcome = project.build(&fatbins());
-        let places = [format!("a.cu:{}:", comments + 1), format!("a.cu({})", comments + 2)];
+        let places = [format!("a.cu:{}:", comments + 1), format!("a.cu:{}:", comments + 2)];
         assert_mentions(&outcome.warnings().concat(), &[&places[0], &places[1]]);
         assert_eq!(stages(&outcome).is_empty(), is_cached);
     }
@@ -101,12 +101,11 @@ fn an_assert_ties_a_result_only_to_its_own_line() {
         __builtin_LINE (), __extension__ __PRETTY_FUNCTION__))\n";
     let source = "#include \"check.h\"\n__global__ void k(int n) { CHECK(n); }\n";
     project.write("kernels/check.h", header).write("kernels/a.cu", source);
-    let first = project.build(&fatbins()).file("0.fatbin");
+    let first = project.build(&fatbins()).image(0);
     let outcome =
         project.write("kernels/check.h", format!("// A remark.\n{header}")).build(&fatbins());
     assert_eq!(outcome.ran(Stage::FrontEnd), [""; 0]);
     assert!(
-        project.write("kernels/a.cu", format!("\n{source}")).build(&fatbins()).file("0.fatbin")
-            != first
+        project.write("kernels/a.cu", format!("\n{source}")).build(&fatbins()).image(0) != first
     );
 }

@@ -58,7 +58,7 @@ mod each_toolkit {
             project.set("WARPSMITH_ARCHS", archs).write("kernels/a.cu", MATHEMATICS);
             let outcome = project.build(fatbins().flag("--no-compress"));
             assert_eq!(outcome.ran(Stage::FrontEnd).len(), 1, "{class:?}");
-            let image = outcome.file("0.fatbin");
+            let image = outcome.image(0);
             for number in numbers {
                 // Newer cubins record ptxas's options, of which `-v` is one.
                 let arch = format!("-arch=sm_{number}");
@@ -79,7 +79,7 @@ mod each_toolkit {
             }
             let outcome = project.build(&build);
             assert_eq!(outcome.warnings(), [""; 0], "{flags:?}");
-            outcome.file("0.fatbin").len()
+            outcome.image(0).len()
         };
         let plain = size_with(&["--no-compress"]);
         assert_eq!(size_with(&[]) < plain, toolkit().version().major >= 13);

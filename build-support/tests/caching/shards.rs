@@ -156,13 +156,13 @@ mod each_toolkit {
         let outcome = zoo.write(&project).build(&ptx());
         let line = std::fs::read_to_string(project.root.join(zoo::PATH)).unwrap().lines().count();
         assert_eq!((outcome.shards().is_some(), outcome.warnings().len()), (true, 1));
-        assert_mentions(outcome.warnings()[0], &[&format!("kernels/zoo.cu({line})"), "forgotten"]);
+        assert_mentions(outcome.warnings()[0], &[&format!("kernels/zoo.cu:{line}:"), "forgotten"]);
         assert_eq!(outcome.warnings(), build_whole(&mut project, &ptx()).warnings());
         assert_eq!(zoo.edit("body").write(&project).build(&ptx()).warnings(), outcome.warnings());
 
         zoo.tail = "__global__ void wrong(int* x) { *x = missing; }\n".into();
         let error = zoo.write(&project).build(&ptx()).error();
-        assert_eq!(error.matches(&format!("kernels/zoo.cu({line}): error")).count(), 1, "{error}");
+        assert_eq!(error.matches(&format!("kernels/zoo.cu:{line}: ")).count(), 1, "{error}");
         assert!(!error.contains("__warpsmith"), "{error}");
     }
 }

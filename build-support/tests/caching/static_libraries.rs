@@ -65,10 +65,10 @@ fn errors_and_warnings_name_the_source_line() {
     project.write("kernels/a.cu", "\n__global__ void k() { int unused; }\n");
     for _cached in [false, true] {
         let outcome = project.build(&static_library());
-        assert_mentions(&outcome.warnings().concat(), &["kernels/a.cu(2)", "unused"]);
+        assert_mentions(&outcome.warnings().concat(), &["kernels/a.cu:2:", "unused"]);
     }
     project.write("kernels/a.cu", "\n\nint host() { return missing; }\n");
-    assert_mentions(&project.build(&static_library()).error(), &["kernels/a.cu(3)", "missing"]);
+    assert_mentions(&project.build(&static_library()).error(), &["kernels/a.cu:3:", "missing"]);
 }
 
 #[test]

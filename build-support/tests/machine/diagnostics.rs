@@ -69,8 +69,23 @@ mod each_toolkit {
         assert_eq!(error.kind(), ErrorKind::Compile);
         assert_mentions(
             &error.to_string(),
-            &["k.cu for sm_90", "inc/part.cuh(3)", "oops", "toolkit: CUDA 1"],
+            &["k.cu for sm_90", "inc/part.cuh:3: ", "oops", "toolkit: CUDA 1"],
         );
+    }
+
+    #[test]
+    fn errors_come_first_and_once_for_all_targets() {
+        let mut project = Project::new();
+        project.set("WARPSMITH_ARCHS", "80;90");
+        let source =
+            "__device__ void f() { int idle; }\n__global__ void k() { one; }\nint x = two;\n";
+        let error = project.compile(source, &mut Build::new()).error();
+        assert!(error.starts_with("k.cu:2: identifier \"one\" is undefined\n"), "{error}");
+        assert_eq!(error.matches("k.cu:3: error: identifier \"two\"").count(), 1, "{error}");
+
+        let error = project.compile("\n#include \"gone.h\"\n", &mut Build::new()).error();
+        assert!(error.starts_with("k.cu:2:10: gone.h: No such file"), "{error}");
+        assert!(!error.contains("included from"), "{error}");
     }
 
     #[test]
@@ -79,7 +94,7 @@ mod each_toolkit {
         project.set("WARPSMITH_ARCHS", "80;86");
         let outcome = project.compile("__global__ void k() {\n  int idle;\n}\n", &mut Build::new());
         assert_eq!(outcome.warnings().len(), 1, "{:?}", outcome.warnings());
-        assert_mentions(outcome.warnings()[0], &["k.cu(2)", "idle", "[sm_80, sm_86]"]);
+        assert_mentions(outcome.warnings()[0], &["k.cu:2: warning", "idle", "[sm_80, sm_86]"]);
     }
 
     #[test]
@@ -100,8 +115,6 @@ fn code_that_needs_a_suffix_or_a_library_is_told_which() {
     assert_mentions(&project.compile(wgmma, &mut Build::new()).error(), &[".only_archs(\"90a\")"]);
     // A full toolkit has cublas_v2.h.
     let error = project.compile("#include <cublas_v9.h>", &mut Build::new()).error();
-    assert_mentions(&error, &["pip install --target", "cuda-toolkit[cublas]==1", ".include(..)"]);
-    assert!(
-        !project.compile("#include <mine.h>", &mut Build::new()).error().contains("pip install")
-    );
+    assert_mentions(&error, &["cargo warpsmith toolkit install 1", " --with cublas`"]);
+    assert!(!project.compile("#include <mine.h>", &mut Build::new()).error().contains("--with"));
 }

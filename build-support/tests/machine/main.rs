@@ -14,6 +14,8 @@ mod generated_signatures;
 mod gpus;
 mod host_compilers;
 mod host_functions;
+mod images;
+mod linking;
 mod names;
 mod other_targets;
 mod script;

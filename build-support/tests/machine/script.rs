@@ -79,3 +79,17 @@ fn masked_gpus_are_built_for_and_the_mask_is_never_touched() {
     assert_mentions(&lines.join("\n"), &["rustc-cfg=hopper", "rustc-check-cfg=cfg(all_ampere)"]);
     assert!(!lines.contains(&"cargo:rustc-cfg=all_ampere".into()));
 }
+
+#[test]
+fn an_error_goes_above_cargos_report_where_no_bindings_can_carry_it() {
+    act_as_script(|| Build::new().file("k.cu").compile("kernels"));
+    let mut project = Project::new();
+    project.write("src/lib.rs", "// include_kernels!(kernels);\ninclude_kernels!(other);");
+    let (succeeded, lines, _) = run_script(project.write("k.cu", "int x = oops;"));
+    assert!(!succeeded && !lines.iter().any(|line| line.contains("env-changed")), "{lines:?}");
+    assert!(lines.contains(&"cargo::error=k.cu:1: identifier \"oops\" is undefined".into()));
+
+    let (succeeded, lines, _) = run_script(project.set("CARGO_PKG_RUST_VERSION", "1.76"));
+    assert!(!succeeded && !lines.iter().any(|line| line.starts_with("cargo::")), "{lines:?}");
+    assert_mentions(&lines.concat(), &["cargo:warning=k.cu:1: "]);
+}

@@ -37,7 +37,7 @@ fn a_flag_that_the_build_owns_names_its_method() {
         ("-std=c++17 -O3", "several arguments"),
         ("-Xcompiler=-Iinclude", ".include(..)"),
         ("-I", "needs a value"),
-        ("--keep", "`cuobjdump -ptx` or `-sass`"),
+        ("--keep", "cargo warpsmith asm -k NAME"),
     ] {
         assert_mentions(
             &project.compile(EMPTY_KERNEL, Build::new().flag(flag)).error(),
@@ -87,6 +87,6 @@ fn header_libraries_and_options_of_one_file_take_effect() {
 
     let outcome = project.build(&build);
     assert_eq!(outcome.constants(), ["a::common", "b::own"]);
-    assert_eq!(["0.ptx", "1.ptx"].map(|ptx| outcome.text(ptx).contains(", debug")), [false, true]);
+    assert_eq!(["a.ptx", "b.ptx"].map(|ptx| outcome.text(ptx).contains(", debug")), [false, true]);
     assert_mentions(&outcome.warnings().concat(), &["`--threads 4`", "left out", "`--verbose`"]);
 }

@@ -186,7 +186,7 @@ mod each_toolkit {
         let outcome = project.compile(source, &mut Build::new());
         let variants = &outcome.metadata().modules[0].kernels[0].variants;
         assert_eq!(variants.len(), 2 + usize::from(has_families));
-        assert!(outcome.file("0.fatbin").starts_with(&0xba55_ed50_u32.to_le_bytes()));
+        assert!(outcome.image(0).starts_with(&0xba55_ed50_u32.to_le_bytes()));
 
         // Compression that needs driver 550 is for toolkits that need a newer one anyway.
         assert_eq!(outcome.metadata().driver, CudaVersion::new(toolkit().version().major, 0));

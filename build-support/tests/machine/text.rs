@@ -141,7 +141,7 @@ mod each_toolkit {
             source += &format!("__device__ char text{index}[] = TEXT({name});\n");
         }
 
-        let ptx = project.compile(source + EMPTY_KERNEL, &mut build).text("0.ptx");
+        let ptx = project.compile(source + EMPTY_KERNEL, &mut build).text("k.ptx");
         for (index, (_, value)) in expected.iter().enumerate() {
             assert_eq!(string_in(&ptx, &format!("text{index}")), format!("={value}"));
         }

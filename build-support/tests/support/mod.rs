@@ -149,7 +149,13 @@ impl Outcome {
         ran
     }
 
-    /// A file that the build wrote, such as `0.fatbin` or `bindings.rs`.
+    /// The image of the source with this index.
+    #[track_caller]
+    pub fn image(&self, index: usize) -> Vec<u8> {
+        self.file(&self.metadata().modules[index].image.as_ref().unwrap().name)
+    }
+
+    /// A file that the build wrote, such as `k.fatbin` or `bindings.rs`.
     #[track_caller]
     pub fn file(&self, name: &str) -> Vec<u8> {
         fs::read(self.folder.join(name)).unwrap()

@@ -1,5 +1,6 @@
 //! The package managers that download a toolkit.
 
+use super::packages::{self, Package, TOOLS};
 use crate::error::{Error, Result};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -9,6 +10,9 @@ use warpsmith_build::internal::Environment;
 
 /// NVIDIA's wheels have nvcc from this major version on.
 const FIRST_IN_WHEELS: u32 = 13;
+
+/// The first release whose wheels have cuobjdump and nvdisasm. They read its predecessors' code too.
+const FIRST_WITH_TOOLS: CudaVersion = CudaVersion::new(13, 2);
 
 pub(super) enum Installer {
     Pip(PathBuf),
@@ -54,21 +58,27 @@ impl Installer {
         command
     }
 
-    /// Fills `folder`, which must not exist yet.
-    pub fn download(&self, version: CudaVersion, folder: &Path) -> Result<()> {
+    /// Fills `folder`, which must not exist yet, with these packages, or with the compiler if there are none.
+    pub fn download(
+        &self,
+        version: CudaVersion,
+        packages: &[Package],
+        folder: &Path,
+    ) -> Result<()> {
         let mut command = self.command();
         match self {
             Self::Pip(_) | Self::Python(_) => command
                 .args(["install", "--target"])
                 .arg(folder)
-                .arg(format!("cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]=={version}.*"))
+                .args(wheels(version, packages))
                 // pip refuses `--target` where its configuration says `user = true`.
                 .env("PIP_USER", "0"),
             Self::Conda(_) => command
                 .args(["create", "--yes", "--prefix"])
                 .arg(folder)
                 .args(["--override-channels", "-c", "conda-forge"])
-                .args(["cuda-nvcc-impl", "cuda-cudart-dev", &format!("cuda-version={version}")])
+                .args(of_conda(packages))
+                .arg(format!("cuda-version={version}"))
                 // The folder is about to be renamed, so conda should not list it.
                 .env("CONDA_REGISTER_ENVS", "false"),
         };
@@ -78,8 +88,37 @@ impl Installer {
         if status.success() {
             return Ok(());
         }
-        Err(Error::new(format!("{self} could not install CUDA {version} ({status})"))
+        let what =
+            if packages.is_empty() { String::new() } else { packages::names(packages) + " for " };
+        Err(Error::new(format!("{self} could not install {what}CUDA {version} ({status})"))
             .help("its message is above; check the network, and that this version exists"))
+    }
+}
+
+fn wheels(version: CudaVersion, packages: &[Package]) -> Vec<String> {
+    let (mut parts, mut wheels) = (Vec::new(), Vec::new());
+    if packages.is_empty() {
+        parts.extend(["nvcc", "cudart", "cccl", "crt", "nvvm"]);
+    }
+    for package in packages {
+        if *package != TOOLS {
+            parts.push(package.name);
+            continue;
+        }
+        parts.push("sanitizer");
+        let release = version.max(FIRST_WITH_TOOLS);
+        wheels.extend(
+            ["cuobjdump", "nvdisasm"].map(|tool| format!("nvidia-cuda-{tool}=={release}.*")),
+        );
+    }
+    wheels.push(format!("cuda-toolkit[{}]=={version}.*", parts.join(",")));
+    wheels
+}
+
+fn of_conda(packages: &[Package]) -> Vec<&'static str> {
+    match packages {
+        [] => vec!["cuda-nvcc-impl", "cuda-cudart-dev"],
+        _ => packages.iter().flat_map(|package| package.in_conda).copied().collect(),
     }
 }
 

@@ -3,9 +3,13 @@
 //! A toolkit is downloaded into a folder that no build looks at, probed there, and then renamed
 //! into place, so it is either whole or absent.
 
+mod adding;
 mod host;
 mod installer;
+mod packages;
 mod request;
+
+pub use packages::Package;
 
 use crate::error::{Error, Result};
 use installer::Installer;
@@ -20,8 +24,8 @@ use warpsmith_build::internal::{Candidate, Environment, managed_folder};
 const STAGING_PREFIX: &str = ".partial-";
 
 /// Installs a toolkit such as `13.0` or `latest` unless it is there, and returns its nvcc. `None`
-/// is one that suits this machine. Progress goes to stderr.
-pub fn ensure(version: Option<&str>) -> Result<PathBuf> {
+/// is one that suits this machine. It then gets those of the packages that it lacks. Progress goes to stderr.
+pub fn ensure(version: Option<&str>, packages: &[Package]) -> Result<PathBuf> {
     let env = Environment::of_process();
     let version = match version.map(str::parse).transpose()? {
         Some(Request::Release(version)) => version,
@@ -41,18 +45,18 @@ pub fn ensure(version: Option<&str>) -> Result<PathBuf> {
     let destination = folder.join(format!("cuda-{version}"));
     let toolkit = match probe(&destination, version, &env) {
         Ok(toolkit) => already_installed(toolkit),
-        Err(_) => install(version, &folder, &destination, &env)?,
+        Err(_) => one_at_a_time(&folder, |staging| install(version, staging, &destination, &env))?,
     };
+    if !adding::lacking(packages, &destination, &toolkit).is_empty() {
+        one_at_a_time(&folder, |staging| extend(&toolkit, packages, staging, &destination, &env))?;
+    } else if !packages.is_empty() {
+        say(&format!("it has {} already", packages::names(packages)));
+    }
     Ok(toolkit.nvcc().to_owned())
 }
 
-fn install(
-    version: CudaVersion,
-    folder: &Path,
-    destination: &Path,
-    env: &Environment,
-) -> Result<Toolkit> {
-    let installer = Installer::for_release(version, env)?;
+/// Gives `work` an empty folder to download into, while no other installation runs.
+fn one_at_a_time<T>(folder: &Path, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
     fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
 
     // The system releases this lock when its holder dies, so it is never stale.
@@ -63,14 +67,6 @@ fn install(
         say("waiting for another installation to finish");
     }
     let _held = lock.write().map_err(Error::io("lock", &lock_path))?;
-
-    match probe(destination, version, env) {
-        Ok(toolkit) => return Ok(already_installed(toolkit)),
-        Err(why) if destination.exists() => {
-            say(&format!("replacing {}, which cannot be used: {why}", destination.display()));
-        }
-        Err(_) => {}
-    }
     remove_interrupted_downloads(folder);
 
     // A fresh name, since the installer of a killed run may still be writing to the old one.
@@ -78,9 +74,26 @@ fn install(
         .prefix(STAGING_PREFIX)
         .tempdir_in(folder)
         .map_err(Error::io("create a folder in", folder))?;
-    let download = staging.path().join("toolkit");
+    work(staging.path())
+}
+
+fn install(
+    version: CudaVersion,
+    staging: &Path,
+    destination: &Path,
+    env: &Environment,
+) -> Result<Toolkit> {
+    let installer = Installer::for_release(version, env)?;
+    match probe(destination, version, env) {
+        Ok(toolkit) => return Ok(already_installed(toolkit)),
+        Err(why) if destination.exists() => {
+            say(&format!("replacing {}, which cannot be used: {why}", destination.display()));
+        }
+        Err(_) => {}
+    }
+    let download = staging.join("toolkit");
     say(&format!("installing CUDA {version} in {}, with {installer}", destination.display()));
-    installer.download(version, &download)?;
+    installer.download(version, &[], &download)?;
     let unusable = |why| {
         Error::new(format!("the CUDA {version} that {installer} delivered cannot be used: {why}"))
             .help("try another version, or install one from NVIDIA and set CUDA_HOME to it")
@@ -88,13 +101,34 @@ fn install(
     probe(&download, version, env).map_err(unusable)?;
 
     if destination.exists() {
-        fs::rename(destination, staging.path().join("replaced"))
+        fs::rename(destination, staging.join("replaced"))
             .map_err(Error::io("replace", destination))?;
     }
     fs::rename(&download, destination).map_err(Error::io("create", destination))?;
     let toolkit = probe(destination, version, env).map_err(unusable)?;
     say(&format!("installed {toolkit}"));
     Ok(toolkit)
+}
+
+fn extend(
+    toolkit: &Toolkit,
+    wanted: &[Package],
+    staging: &Path,
+    root: &Path,
+    env: &Environment,
+) -> Result<()> {
+    // Another run may have added them while this one waited.
+    let lacking = adding::lacking(wanted, root, toolkit);
+    if lacking.is_empty() {
+        return Ok(());
+    }
+    let installer = Installer::for_release(toolkit.version(), env)?;
+    let (names, download) = (packages::names(&lacking), staging.join("packages"));
+    say(&format!("adding {names} to {toolkit}, with {installer}"));
+    installer.download(toolkit.version(), &lacking, &download)?;
+    adding::add(&lacking, &download, root, toolkit)?;
+    say(&format!("added {names}"));
+    Ok(())
 }
 
 /// Checks a folder as a build would.

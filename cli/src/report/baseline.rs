@@ -3,6 +3,7 @@
 use super::model::{FORMAT, Report, VERSION};
 use super::options::Launch;
 use crate::output::to_json;
+use crate::text::decode;
 use cargo_warpsmith::error::{Error, Result};
 use serde::{Deserialize, Deserializer};
 use std::fs;
@@ -100,18 +101,5 @@ pub fn read(path: &Path) -> Result<Baseline> {
             document["version"]
         ))
         .help(SAVE_HELP)),
-    }
-}
-
-/// Windows editors add a byte-order mark, and PowerShell's `>` writes UTF-16.
-fn decode(bytes: &[u8]) -> Option<String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units).ok()
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
     }
 }

@@ -14,7 +14,10 @@ pub struct Figures {
     pub target: Code,
     pub registers: Option<u32>,
     pub spill_bytes: Option<u32>,
+    /// A thread's local memory. With `stack_is_open`, only the least that it needs.
     pub stack_bytes: Option<u32>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stack_is_open: bool,
     pub shared_bytes: Option<u32>,
     /// For PTX an upper bound, since registers may lower it.
     pub largest_block: u32,
@@ -59,7 +62,7 @@ impl fmt::Display for Obstacle {
 
 impl Figures {
     pub fn new(variant: &Variant, launch: Launch) -> Self {
-        let Variant { code, limits, spilled } = *variant;
+        let Variant { code, limits, spilled, has_open_stack } = *variant;
         let gpu = Limits::or_guess(code.target().capability);
         let measured = |figure| (!code.is_ptx()).then_some(figure);
         let best_block = limits.suggested_block(&gpu, launch.dynamic_shared).and_then(measured);
@@ -72,6 +75,7 @@ impl Figures {
             registers: measured(limits.registers),
             spill_bytes: measured(spilled),
             stack_bytes: measured(limits.stack),
+            stack_is_open: has_open_stack,
             shared_bytes: measured(limits.static_shared),
             largest_block,
             best_block,
@@ -83,6 +87,10 @@ impl Figures {
 
     pub fn spills(&self) -> bool {
         self.spill_bytes.is_some_and(|bytes| bytes > 0)
+    }
+
+    pub fn has_a_stack(&self) -> bool {
+        self.stack_is_open || self.stack_bytes.is_some_and(|bytes| bytes > 0)
     }
 
     pub fn is_below(&self, percent: u32) -> bool {

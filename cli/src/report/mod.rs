@@ -6,21 +6,20 @@ mod baseline;
 mod chart;
 mod compare;
 mod figures;
-mod from_crate;
-mod from_files;
 mod model;
+mod names;
 mod options;
 mod select;
 mod view;
 
 pub use options::Options;
 
+use crate::builds::{self, Checked, Extras};
 use crate::output::{self, Answer, Format, Verdict};
 use crate::units;
 use baseline::Baseline;
 use cargo_warpsmith::error::{Error, Result};
 use compare::Comparison;
-use from_crate::Checked;
 use model::Report;
 use serde::Serialize;
 use std::collections::BTreeSet;
@@ -66,10 +65,8 @@ pub fn run(options: &Options, format: Format) -> Result<Answer> {
 
 /// The report, and whether every build script is known to have run.
 fn gather(options: &Options) -> Result<(Report, bool)> {
-    let Checked { builds, succeeded } = match options.files[..] {
-        [] => from_crate::check(options)?,
-        _ => Checked { builds: vec![from_files::compile(options)?], succeeded: true },
-    };
+    let extras = Extras { guards: options.guarded, line_info: false };
+    let Checked { builds, succeeded, .. } = builds::gather(&options.input, extras)?;
     let report = Report::new(&builds, options.launch);
     let uses_baseline = options.save.is_some() || options.baseline.is_some();
     let mut doubts: Vec<String> = (report.builds.iter())
@@ -119,10 +116,11 @@ fn show(
     }
 
     format.answer(verdict, &Shown { report: &report, comparison }, |page| {
+        let names = names::Names::of(&selected.kernels);
         view::summary(selected, page);
-        view::kernels(&report, left_out, view, page);
+        view::kernels(&report, &names, left_out, view, page);
         report.kernels.iter().for_each(|kernel| chart::draw(kernel, page));
-        view::guards(selected, view, page);
+        view::guards(selected, &names, view, page);
         // These describe the whole build, and would bury the answer to a narrower question.
         if options.selection.is_everything() && !view.spills && view.below.is_none() {
             view::images(&report, view, page);

@@ -5,21 +5,15 @@
 
 use super::figures::Figures;
 use super::options::Launch;
+use crate::builds::Compiled;
 use serde::{Serialize, Serializer};
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use warpsmith_arch::Code;
-use warpsmith_build::internal::metadata::{self, Metadata, Product};
+use warpsmith_build::internal::metadata::{self, Product};
 
 pub const FORMAT: &str = "warpsmith-report";
 pub const VERSION: u64 = 1;
-
-/// What one `compile(name)` left behind.
-pub struct Compiled {
-    /// `package/name` for a build script's, and `files` for those of the command line.
-    pub name: String,
-    pub metadata: Metadata,
-}
 
 #[derive(Clone, Serialize)]
 pub struct Report {
@@ -146,7 +140,7 @@ fn figures_of(variants: &[metadata::Variant], launch: Launch) -> Vec<Figures> {
 }
 
 impl Build {
-    fn new(Compiled { name, metadata }: &Compiled) -> Self {
+    fn new(Compiled { name, metadata, .. }: &Compiled) -> Self {
         let mut images = Vec::new();
         for modules in metadata.modules.chunk_by(|a, b| a.image == b.image) {
             // A snapshot has no images.

@@ -1,26 +1,18 @@
 //! The command line of `report`.
 
+use crate::builds::Input;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum, value_parser};
 use std::path::PathBuf;
-use warpsmith_arch::{Code, Dialect, Limits, parse_target_list};
+use warpsmith_arch::{Code, Limits};
 
 #[derive(Args)]
 pub struct Options {
-    /// .cu files, or folders of them; without any, the current crate
-    #[arg(value_name = "FILE")]
-    pub files: Vec<PathBuf>,
-    /// The targets to compile for, such as "80;90", in place of WARPSMITH_ARCHS
-    #[arg(long, value_name = "LIST", value_parser = target_list)]
-    pub archs: Option<String>,
-    /// Arguments for nvcc if there are files, or else for `cargo check`
-    #[arg(last = true, value_name = "ARGUMENT")]
-    pub forwarded: Vec<String>,
-
     #[command(flatten)]
-    pub for_crate: CrateOptions,
-    #[command(flatten)]
-    pub for_files: FileOptions,
+    pub input: Input,
+    /// Show which kernels can be guarded, and what that costs them
+    #[arg(long, requires = "files", help_heading = "For files")]
+    pub guarded: bool,
     #[command(flatten)]
     pub launch: Launch,
     #[command(flatten)]
@@ -34,40 +26,6 @@ pub struct Options {
     /// Exit with 1 if a kernel spills more, or has less occupancy, than in this saved report
     #[arg(long, value_name = "PATH", help_heading = "Baselines")]
     pub baseline: Option<PathBuf>,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "For a crate")]
-pub struct CrateOptions {
-    /// The package to check
-    #[arg(short, long, value_name = "NAME", conflicts_with = "files")]
-    pub package: Vec<String>,
-    /// The features to turn on
-    #[arg(short = 'F', long, value_name = "LIST", conflicts_with = "files")]
-    pub features: Vec<String>,
-    /// The crate's Cargo.toml
-    #[arg(long, value_name = "PATH", conflicts_with = "files")]
-    pub manifest_path: Option<PathBuf>,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "For files")]
-pub struct FileOptions {
-    /// A folder in which to look for headers
-    #[arg(short = 'I', long, value_name = "FOLDER", requires = "files")]
-    pub include: Vec<PathBuf>,
-    /// A macro to define
-    #[arg(short = 'D', long, value_name = "NAME[=VALUE]", requires = "files")]
-    pub define: Vec<String>,
-    /// A kernel template to instantiate, such as "reduce<float, 256>"
-    #[arg(long, value_name = "INSTANCE", requires = "files")]
-    pub instantiate: Vec<String>,
-    /// Link the files' device code, so that they can call each other
-    #[arg(long, requires = "files")]
-    pub device_link: bool,
-    /// Show which kernels can be guarded, and what that costs them
-    #[arg(long, requires = "files")]
-    pub guarded: bool,
 }
 
 /// The launch that occupancy is worked out for.
@@ -132,20 +90,14 @@ pub enum Order {
     Occupancy,
     /// Most first
     Registers,
+    /// Most local memory first
+    Stack,
     /// Most static shared memory first
     Shared,
     /// Alphabetical
     Name,
     /// By source file, then name
     Source,
-}
-
-fn target_list(list: &str) -> Result<String, String> {
-    let items: Result<Vec<_>, _> = parse_target_list(list, Dialect::Standard).collect();
-    match items.map_err(|bad| bad.to_string())?[..] {
-        [] => Err("it names no target; write a list such as 80,90".into()),
-        _ => Ok(list.to_owned()),
-    }
 }
 
 fn percentage(text: &str) -> Result<u32, &'static str> {

@@ -3,10 +3,9 @@
 use super::figures::Figures;
 use super::model::{Kernel, Report};
 use super::options::{Order, Selection, View};
+use crate::patterns::{keep_matching, selects};
 use crate::units;
 use cargo_warpsmith::error::{Error, Result};
-use std::collections::BTreeSet;
-use warpsmith_arch::Code;
 
 impl Selection {
     pub fn is_everything(&self) -> bool {
@@ -26,14 +25,7 @@ impl Selection {
 
     fn keep_targets(&self, report: &mut Report) -> Result<()> {
         let built = report.targets();
-        // `90` also selects `sm_90a` and `compute_90`, where `sm_90` itself was not built.
-        let selects = |wanted: Code, code: Code| match wanted {
-            _ if built.contains(&wanted) => code == wanted,
-            _ => {
-                wanted == Code::Machine(code.target())
-                    || wanted == Code::Machine(code.target().capability.into())
-            }
-        };
+        let selects = |wanted, code| selects(wanted, code, built.contains(&wanted));
         for wanted in &self.target {
             if !built.iter().any(|code| selects(*wanted, *code)) {
                 return Err(Error::new(format!("no kernel has figures for --target {wanted}"))
@@ -62,48 +54,6 @@ fn keep_figures(kernels: &mut Vec<Kernel>, is_kept: impl Fn(&Figures) -> bool) {
     kernels.retain(|kernel| !kernel.targets.is_empty());
 }
 
-fn keep_matching(
-    kernels: &mut Vec<Kernel>,
-    option: &str,
-    patterns: &[String],
-    names_of: impl Fn(&Kernel) -> Vec<&String>,
-) -> Result<()> {
-    if patterns.is_empty() {
-        return Ok(());
-    }
-    let names: BTreeSet<&String> = kernels.iter().flat_map(&names_of).collect();
-    let mut chosen = BTreeSet::new();
-    for pattern in patterns {
-        let matches = matching(pattern, &names);
-        if matches.is_empty() {
-            let choices: BTreeSet<_> = kernels.iter().map(|kernel| names_of(kernel)[0]).collect();
-            return Err(Error::new(format!("{option} `{pattern}` matches nothing"))
-                .help(format!("there are: {}", units::listed_up_to(10, choices))));
-        }
-        chosen.extend(matches.into_iter().cloned());
-    }
-    kernels.retain(|kernel| names_of(kernel).into_iter().any(|name| chosen.contains(name)));
-    Ok(())
-}
-
-/// The first reading that finds something: the whole name, a part of it, or a glob. A part comes
-/// before a glob because C++ names have `*` and `[` in them.
-fn matching<'a>(pattern: &str, names: &BTreeSet<&'a String>) -> Vec<&'a String> {
-    let part = pattern.to_lowercase();
-    let glob = glob::Pattern::new(&part).ok();
-    // Mangled symbols spell out parameter types, which would match by accident.
-    let readable = |name: &str| Some(name.to_lowercase()).filter(|_| !name.starts_with("_Z"));
-    let readings: [&dyn Fn(&str) -> bool; 3] = [
-        &|name| name == pattern,
-        &|name| readable(name).is_some_and(|name| name.contains(&part)),
-        &|name| readable(name).zip(glob.as_ref()).is_some_and(|(name, glob)| glob.matches(&name)),
-    ];
-    let found = |fits: &&dyn Fn(&str) -> bool| -> Vec<_> {
-        names.iter().copied().filter(|name| fits(name)).collect()
-    };
-    readings.iter().map(found).find(|matches| !matches.is_empty()).unwrap_or_default()
-}
-
 impl View {
     pub fn arrange(&self, kernels: &mut Vec<Kernel>) {
         keep_figures(kernels, |figures| {
@@ -118,15 +68,19 @@ impl View {
             let spills = more(|figures| figures.spill_bytes);
             let registers = more(|figures| figures.registers);
             let occupancy = least_occupancy(a).total_cmp(&least_occupancy(b));
-            let by_key = match self.sort {
-                Order::Concern => spills.then(occupancy).then(registers),
-                Order::Spills => spills,
-                Order::Occupancy => occupancy,
-                Order::Registers => registers,
-                Order::Shared => more(|figures| figures.shared_bytes),
-                Order::Name => a.name.cmp(&b.name),
-                Order::Source => (&a.build, &a.source).cmp(&(&b.build, &b.source)),
-            };
+            let by_key =
+                match self.sort {
+                    Order::Concern => spills.then(occupancy).then(registers),
+                    Order::Spills => spills,
+                    Order::Occupancy => occupancy,
+                    Order::Registers => registers,
+                    Order::Stack => more(|figures| {
+                        if figures.stack_is_open { Some(u32::MAX) } else { figures.stack_bytes }
+                    }),
+                    Order::Shared => more(|figures| figures.shared_bytes),
+                    Order::Name => a.name.cmp(&b.name),
+                    Order::Source => (&a.build, &a.source).cmp(&(&b.build, &b.source)),
+                };
             by_key.then_with(|| a.name.cmp(&b.name))
         });
     }

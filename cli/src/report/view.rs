@@ -3,6 +3,7 @@
 use super::compare::{Change, Comparison, Figure};
 use super::figures::Figures;
 use super::model::{Kernel, Report, Step};
+use super::names::Names;
 use super::options::{Launch, View};
 use crate::output::{BAD, DOUBTFUL, FAINT, GOOD, Page, STRONG, paint};
 use crate::table::Align::{Left, Right};
@@ -15,7 +16,6 @@ use std::collections::{BTreeMap, BTreeSet};
 const LOW_OCCUPANCY: u32 = 50;
 /// Up to this many kernels, each gets a line for its signature.
 const FEW_KERNELS: usize = 12;
-const NAME_WIDTH: usize = 44;
 /// The length of the lists of images, steps and changes, without `--all`.
 const SHORT_LIST: usize = 10;
 
@@ -50,13 +50,14 @@ pub fn summary(report: &Report, page: &mut Page) {
 }
 
 /// `left_out` kernels passed the filters but not the limit.
-pub fn kernels(report: &Report, left_out: usize, view: &View, page: &mut Page) {
+pub fn kernels(report: &Report, names: &Names, left_out: usize, view: &View, page: &mut Page) {
     let with_signatures = view.signatures || report.kernels.len() <= FEW_KERNELS;
     let columns = [
         ("kernel", Left),
         ("target", Left),
         ("registers", Right),
         ("spills", Right),
+        ("local stack", Right),
         ("shared", Right),
         ("largest block", Right),
         ("best block", Right),
@@ -64,7 +65,7 @@ pub fn kernels(report: &Report, left_out: usize, view: &View, page: &mut Page) {
         ("limited by", Left),
         ("source", Left),
     ];
-    let mut table = Table::titled(if with_signatures { &columns[1..9] } else { &columns });
+    let mut table = Table::titled(if with_signatures { &columns[1..10] } else { &columns });
     for kernel in &report.kernels {
         let source = paint(FAINT, place(report, &kernel.build, &kernel.source));
         if with_signatures {
@@ -77,7 +78,7 @@ pub fn kernels(report: &Report, left_out: usize, view: &View, page: &mut Page) {
             }
             continue;
         }
-        let mut ends = Some([shortened(kernel.alias.as_ref().unwrap_or(&kernel.name)), source]);
+        let mut ends = Some([names.of_kernel(kernel), source]);
         for figures in &kernel.targets {
             let [name, source] = ends.take().unwrap_or_default();
             table.row([name].into_iter().chain(cells(figures)).chain([source]));
@@ -103,6 +104,13 @@ fn caveats(report: &Report, page: &mut Page) {
     if targets.iter().any(|code| code.is_ptx()) {
         page.line("  ?: PTX has no figures until the driver compiles it for a GPU");
     }
+    let mut all = report.kernels.iter().flat_map(|kernel| &kernel.targets);
+    if all.clone().any(Figures::has_a_stack) {
+        page.line("  local stack: each thread's local memory, for spills, calls and arrays with a computed index");
+    }
+    if all.any(|figures| figures.stack_is_open && figures.stack_bytes.is_some()) {
+        page.line("  ≥: unknown, because of recursion, a call through a pointer or alloca. The context's stack limit must cover it");
+    }
     for code in targets.iter().filter(|code| !code.target().capability.is_valid()) {
         page.line(format!(
             "  {code} is not a known GPU: its block sizes and occupancy are guesses"
@@ -121,17 +129,7 @@ fn place(report: &Report, build: &str, source: &str) -> String {
     if report.builds.len() > 1 { format!("{source} ({build})") } else { source.to_owned() }
 }
 
-/// Keeps both ends, since instances of a template differ at the end.
-fn shortened(name: &str) -> String {
-    let letters: Vec<char> = name.chars().collect();
-    if letters.len() <= NAME_WIDTH {
-        return name.to_owned();
-    }
-    let (head, tail) = (&letters[..NAME_WIDTH / 2], &letters[letters.len() - NAME_WIDTH / 2 + 1..]);
-    head.iter().chain(&['…']).chain(tail).collect()
-}
-
-fn cells(figures: &Figures) -> [String; 8] {
+fn cells(figures: &Figures) -> [String; 9] {
     let is_ptx = figures.target.is_ptx();
     let shown = |text: Option<String>| text.unwrap_or(if is_ptx { "?" } else { "none" }.into());
     let count = |figure: Option<u32>| shown(figure.map(|count| count.to_string()));
@@ -142,6 +140,12 @@ fn cells(figures: &Figures) -> [String; 8] {
         figures.target.to_string(),
         count(figures.registers),
         if figures.spills() { paint(BAD, spills) } else { spills },
+        match figures.stack_bytes {
+            Some(least) if figures.stack_is_open => {
+                paint(DOUBTFUL, format!("≥ {}", units::bytes(least.into())))
+            }
+            known => size(known),
+        },
         size(figures.shared_bytes),
         format!("{}{}", if is_ptx { "≤ " } else { "" }, figures.largest_block),
         count(figures.best_block),
@@ -150,7 +154,7 @@ fn cells(figures: &Figures) -> [String; 8] {
     ]
 }
 
-pub fn guards(report: &Report, view: &View, page: &mut Page) {
+pub fn guards(report: &Report, names: &Names, view: &View, page: &mut Page) {
     let all: Vec<_> = report
         .kernels
         .iter()
@@ -168,11 +172,7 @@ pub fn guards(report: &Report, view: &View, page: &mut Page) {
     ));
     let rows = refused.iter().map(|(kernel, reason)| {
         let source = paint(FAINT, place(report, &kernel.build, &kernel.source));
-        vec![
-            shortened(kernel.alias.as_ref().unwrap_or(&kernel.name)),
-            format!("not guarded, since {reason}"),
-            source,
-        ]
+        vec![names.of_kernel(kernel), format!("not guarded, since {reason}"), source]
     });
     short_list(Table::new([Left; 3]), rows, view, page);
     if plain > 0 {
@@ -245,10 +245,18 @@ pub fn comparison(comparison: &Comparison, view: &View, page: &mut Page) {
             page.line(format!("  {label}: {}", units::listed_up_to(most, names)));
         }
     }
+    let names =
+        Names::among(improvements.iter().chain(regressions).map(|change| change.kernel.as_str()));
     for (label, style, changes) in [("better", GOOD, improvements), ("worse", BAD, regressions)] {
         let rows = changes.iter().map(|Change { source, kernel, target, figure }| {
             let (label, source) = (paint(style, format!("{label:6}")), paint(FAINT, source));
-            vec![label, shortened(kernel), target.to_string(), movement(figure), source]
+            vec![
+                label,
+                names.short(kernel).to_owned(),
+                target.to_string(),
+                movement(figure),
+                source,
+            ]
         });
         short_list(Table::new([Left; 5]), rows, view, page);
     }

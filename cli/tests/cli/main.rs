@@ -2,9 +2,12 @@
 #![cfg(target_os = "linux")]
 
 mod arch;
+mod asm;
 mod baseline;
 mod cache;
 mod doctor;
+mod editor;
+mod full_toolkit;
 mod output;
 mod released;
 mod report_crate;

@@ -35,7 +35,7 @@ fn every_command_flag_and_saved_report_of_bee01c8_still_works() {
     let frozen =
         Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/released/bee01c8/command-line");
     Command::new("cp").arg("-R").arg(frozen).arg(home.path("script")).exits(0);
-    write_crate(&home);
+    let _turn = write_crate(&home);
     home.stand_in("pip", "installer");
     std::os::unix::fs::symlink(PROGRAM, home.path("bin/cargo-warpsmith")).unwrap();
 

@@ -1,6 +1,7 @@
 use crate::support::{Exits, Home, NVCC, PROGRAM, each};
 use std::path::Path;
 use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Keeps the environment, which Cargo needs, and a target folder from one test run to the next.
 fn report(home: &Home, arguments: &[&str]) -> Command {
@@ -19,7 +20,11 @@ pub fn for_cargo(command: &mut Command, home: &Home) {
 }
 
 /// A crate named `solver`, whose feature `gpu` makes a build named `first`.
-pub fn write_crate(home: &Home) {
+///
+/// Cargo takes all such crates for one, so a test has the target folder while it keeps the result.
+pub fn write_crate(home: &Home) -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let manifest = format!(
         "[package]\nname = \"solver\"\nedition = \"2024\"\n[workspace]\n[features]\ngpu = []\n\
@@ -30,9 +35,10 @@ pub fn write_crate(home: &Home) {
     std::fs::copy(workspace.join("Cargo.lock"), home.path("Cargo.lock")).unwrap();
     home.write("src/lib.rs", "");
     write_script(home, "first", "Fatbin");
+    turn
 }
 
-fn write_script(home: &Home, name: &str, output: &str) {
+pub fn write_script(home: &Home, name: &str, output: &str) {
     let build =
         format!(r#"Build::new().file("kernels.cu").output(Output::{output}).compile("{name}")"#);
     home.write(
@@ -49,7 +55,7 @@ fn a_crate_is_reported_as_its_script_last_built_it() {
     let home = Home::new();
     report(&home, &[]).exits(2).tells("to report on .cu files outside a crate");
 
-    write_crate(&home);
+    let _turn = write_crate(&home);
     report(&home, &[]).exits(2).tells("no build script here compiles kernels");
 
     let first = report(&home, &["-F", "gpu", "--json", "--sort", "name"]).exits(0).json();

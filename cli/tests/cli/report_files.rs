@@ -88,7 +88,7 @@ fn ptx_has_no_figures_and_archs_outranks_the_variable() {
     assert_eq!(each(&report["kernels"][0]["targets"], "target"), ["sm_86", "compute_90"]);
     home.report("--archs 86,90-virtual --target 90")
         .exits(0)
-        .prints("compute_90 ? ? ? ≤ 256 ? ? ?");
+        .prints("compute_90 ? ? ? ? ≤ 256 ? ? ?");
 }
 
 #[test]
@@ -133,7 +133,7 @@ fn bad_input_is_explained() {
     }
     home.bare(&["report", "-D", "IGNORED"]).exits(2).tells("<FILE>");
     home.write("kernels.cu", "__global__ void broken() { missing(); }");
-    home.report("").exits(2).tells("kernels.cu(1)");
+    home.report("").exits(2).tells("kernels.cu:1: ");
 }
 
 #[test]
@@ -151,4 +151,57 @@ fn it_shows_which_kernels_are_guarded_and_why_others_are_not() {
         json!([guards["guarded"], guards["reason"], guards["targets"][0]["largest_block"]]),
         json!([true, null, 256])
     );
+}
+
+const STACKS: &str = r#"
+__device__ __noinline__ int leaf(int n) { return n * 3; }
+__device__ int odd(int* x, int n);
+__device__ __noinline__ int even(int* x, int n) { return n ? odd(x, n - 1) * x[n] + odd(x, n / 2) : 1; }
+__device__ __noinline__ int odd(int* x, int n) { return n ? even(x, n - 1) * x[n] + leaf(n) : 0; }
+__device__ int (*chosen)(int) = leaf;
+extern "C" {
+__global__ void calls(int* x) { x[0] = leaf(x[1]) + leaf(x[2]); printf("%d", x[0]); }
+__global__ void indexed(int* x) { volatile int own[64]; for (int i = 0; i < 64; i++) own[i] = x[i]; x[0] = own[x[64]]; }
+__global__ void recurses(int* x) { x[0] = even(x, x[1]); }
+__global__ void by_pointer(int* x) { x[0] = chosen(x[1]); }
+__global__ void allocates(int* x) { volatile int* own = (int*)alloca(x[0]); own[x[1]] = 1; x[0] = own[x[2]]; }
+}"#;
+
+#[test]
+fn the_stack_is_shown_and_said_to_be_unknown_where_it_is() {
+    let home = Home::new();
+    home.write("kernels.cu", format!("#include <alloca.h>\n#include <cstdio>{STACKS}"));
+    for way in ["", "--device-link", "-- -G"] {
+        let report = home.report(&format!("--json --sort name {way}")).exits(0).json();
+        let kernels = report["kernels"].as_array().unwrap().iter();
+        let open = kernels.filter(|kernel| kernel["targets"][0]["stack_is_open"] == true);
+        let open: Vec<_> = open.map(|kernel| kernel["name"].as_str().unwrap()).collect();
+        assert_eq!(open, ["allocates", "by_pointer", "recurses"], "{way}");
+    }
+    home.report("-k indexed").exits(0).prints("0 B 256 B 0 B").prints("local memory").omits("≥");
+    home.report("-k recurses").exits(0).prints("≥: unknown, because of recursion");
+    let by_stack = home.report("--json --sort stack").exits(0).json();
+    assert_eq!(each(&by_stack["kernels"], "name")[3..], ["indexed", "calls"]);
+}
+
+#[test]
+fn long_names_of_instances_and_overloads_stay_apart() {
+    let home = Home::new();
+    let mut source = "template <class T, int Head, class Cache, bool Sparse> __global__ void \
+        a_rather_long_name_for_an_attention_kernel() {}\n\
+        __global__ void fill(int*) {}\n__global__ void fill(float*) {}\n"
+        .to_owned();
+    for head in 1..=6 {
+        for element in ["float", "double"] {
+            source += &format!(
+                "template __global__ void a_rather_long_name_for_an_attention_kernel<{element}, {head}, unsigned long long, false>();\n"
+            );
+        }
+    }
+    home.write("kernels.cu", source);
+    let shown = home.report("").exits(0);
+    shown
+        .prints("kernel<float, 3, …> sm_80")
+        .prints("kernel<double, 3, …> sm_80")
+        .prints("fill(int*) sm_80");
 }

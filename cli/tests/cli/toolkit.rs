@@ -161,3 +161,45 @@ fn the_default_suits_the_host() {
         assert_eq!(installed.stderr.contains("which needs CUDA"), release != "13.0");
     }
 }
+
+#[test]
+fn packages_are_added_once_to_the_toolkit_in_use_and_replace_nothing() {
+    let home = home_with("pip");
+    home.bare(&["toolkit", "install", "13.1"]).exits(0);
+    let with = |list| home.bare(&["toolkit", "install", "--with", list]).exits(0);
+    with("cuBLAS, cublas,").prints("cuda-13.1").tells("adding cublas to CUDA 13.1");
+    with("cublas,tools").tells("adding tools to");
+    with("tools,cublas").tells("it has tools, cublas already");
+
+    let [_, library, tools] = &calls(&home)[..] else { panic!("{:?}", calls(&home)) };
+    assert!(library.ends_with(" cuda-toolkit[cublas]==13.1.*"), "{library}");
+    assert!(tools.ends_with("nvdisasm==13.2.* cuda-toolkit[sanitizer]==13.1.*"), "{tools}");
+    let root = home.path(TOOLKITS).join("cuda-13.1/nvidia/cu13");
+    assert!(root.join("lib/libcublas.so").is_file());
+    assert_eq!(fs::read(root.join("include/cuda_runtime.h")).unwrap(), b"");
+    assert_eq!(folders(&home), ["cuda-13.1"]);
+}
+
+#[test]
+fn cuda_12_gets_its_packages_from_conda_forge_too() {
+    let home = home_with("micromamba");
+    home.bare(&["toolkit", "install", "12.9", "--with", "cublas"]).exits(0).tells("added cublas");
+    assert!(calls(&home)[1].ends_with("-c conda-forge libcublas-dev cuda-version=12.9"));
+}
+
+#[test]
+fn a_package_that_did_not_arrive_is_tried_again() {
+    let home = home_with("pip");
+    let with = |list| home.bare(&["toolkit", "install", "--with", list]);
+    with("cudnn").exits(2).tells("there is no package `cudnn`").tells("cublas, cufft");
+    assert!(!home.path("calls").exists());
+    home.bare(&["toolkit", "install"]).exits(0);
+    for (mishap, cause) in
+        [("offline", "could not install cublas for"), ("partial", "came without")]
+    {
+        home.write(mishap, "");
+        with("cublas").exits(2).tells(cause);
+        fs::remove_file(home.path(mishap)).unwrap();
+    }
+    with("cublas").exits(0).tells("added cublas");
+}

@@ -155,6 +155,8 @@ pub struct Variant {
     pub limits: KernelLimits,
     /// Bytes of spill stores, those of functions that it calls included.
     pub spilled: u32,
+    /// Whether recursion, a call through a pointer or `alloca` may take more stack than `limits` has.
+    pub has_open_stack: bool,
 }
 
 /// A `__device__`, `__constant__` or `__managed__` variable.

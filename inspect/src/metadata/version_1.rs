@@ -219,7 +219,7 @@ pub(super) fn variant_of(code: Code, given: &[u32]) -> Option<Variant> {
     limits.grid_counts_clusters = numbers[13] & GRID_COUNTS_CLUSTERS != 0;
     limits.launches_kernels = numbers[13] & LAUNCHES_KERNELS != 0;
     limits.stack = numbers[1];
-    Some(Variant { code, limits, spilled: numbers[0] })
+    Some(Variant { code, limits, spilled: numbers[0], has_open_stack: false })
 }
 
 fn kind_name(kind: Param) -> String {

@@ -27,6 +27,7 @@ pub(super) const VERSION: u32 = 2;
 
 const SYNCS_GRID: u32 = 1;
 const USES_DYNAMIC_SHARED: u32 = 2;
+const HAS_OPEN_STACK: u32 = 4;
 /// Of pointers and arrays, so that a damaged file cannot overflow the stack.
 const MOST_NESTING: usize = 256;
 
@@ -83,12 +84,14 @@ pub(super) fn write_module(out: &mut Writer, module: &Module) {
     write_guards(out, &module.guards);
 }
 
-fn needs_of(Variant { limits, .. }: &Variant) -> u32 {
+fn needs_of(Variant { limits, has_open_stack, .. }: &Variant) -> u32 {
     u32::from(limits.syncs_grid) * SYNCS_GRID
         + u32::from(limits.uses_dynamic_shared) * USES_DYNAMIC_SHARED
+        + u32::from(*has_open_stack) * HAS_OPEN_STACK
 }
 
-fn set_needs(Variant { limits, .. }: &mut Variant, flags: u32) {
+fn set_needs(Variant { limits, has_open_stack, .. }: &mut Variant, flags: u32) {
+    *has_open_stack = flags & HAS_OPEN_STACK != 0;
     limits.syncs_grid = flags & SYNCS_GRID != 0;
     limits.uses_dynamic_shared = flags & USES_DYNAMIC_SHARED != 0;
 }

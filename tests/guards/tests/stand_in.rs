@@ -117,7 +117,11 @@ fn an_alarm_is_told_once_on_its_own_stream_and_after_a_fault_everywhere() {
         assert_fails(synchronize(&other), ErrorKind::Overrun, &[&expected]);
         driver.fail("cuLaunchKernel", 719);
         let later = launch!(buffers::peek<<<1, 1, 0, &stream>>>(Null, 0, Null));
-        assert_fails(later, ErrorKind::Overrun, &["peek was not launched: earlier, poke wrote to[4]"]);
+        assert_fails(
+            later,
+            ErrorKind::Overrun,
+            &["peek was not launched: earlier, poke wrote to[4]"],
+        );
     });
 }
 

@@ -145,6 +145,32 @@ fn the_readme_works_beside_a_checkout_and_gives_the_error_that_it_shows() {
 }
 
 #[test]
+fn an_error_in_a_kernel_comes_first_and_reaches_editors() {
+    let user = NewUser::beside_a_checkout();
+    succeed(&mut user.cargo(&["check"]));
+    user.write("kernels/blas.cu", "\n__global__ void saxpy() { oops; }");
+    let error = "kernels/blas.cu:2: identifier \"oops\" is undefined";
+    let said = run(&mut user.cargo(&["check", "--quiet"])).unwrap_err();
+    assert!(said.starts_with(&format!("error: {error}\n")), "{said}");
+    assert!(
+        said.contains("--> src/main.rs:") && said.contains("due to 1 previous error"),
+        "{said}"
+    );
+    let said = run(&mut user.cargo(&["check", "--message-format=json"])).unwrap_err();
+    assert!(said.contains(&format!("\"message\":\"{}", error.replace('"', "\\\""))), "{said}");
+
+    // The script has ended well, so something else must fail a crate that never reads the bindings.
+    user.write("src/main.rs", "#[cfg(any())]\nwarpsmith::include_kernels!(kernels);\nfn main() {}");
+    let said = run(&mut user.cargo(&["check"])).unwrap_err();
+    assert!(said.contains("kernels/blas.cu line 2"), "{said}");
+
+    for file in ["kernels/blas.cu", "src/main.rs"] {
+        user.write(file, block(&format!("// {file}")));
+    }
+    succeed(&mut user.cargo(&["check"]));
+}
+
+#[test]
 fn the_readme_works_from_a_git_url() {
     let user = NewUser::new();
     let git = format!("git = \"file://{}\"", user.repository().display());

@@ -1,12 +1,12 @@
 //! Compiling the files of the command line, as a build script would.
 
-use super::model::Compiled;
-use super::options::Options;
+use super::compiled::{Checked, Compiled};
+use super::options::Input;
 use crate::{environment, output};
 use cargo_warpsmith::error::{Error, Result};
 use std::fs;
 use warpsmith_build::Build;
-use warpsmith_build::internal::{Context, Line};
+use warpsmith_build::internal::{BuildFolder, Context, Line};
 
 const BUILD_NAME: &str = "files";
 
@@ -21,8 +21,16 @@ const ADVICE: [(&str, &str); 7] = [
     ("from the build script", "from the command line"),
 ];
 
-pub fn compile(options: &Options) -> Result<Compiled> {
-    let build = configure(options)?;
+/// What a command wants of files. A crate's script decides these for itself.
+#[derive(Clone, Copy)]
+pub struct Extras {
+    pub guards: bool,
+    pub line_info: bool,
+}
+
+pub fn compile(options: &Input, extras: Extras) -> Result<Checked> {
+    let mut build = configure(options)?;
+    build.guarded(extras.guards).line_info(extras.line_info);
     let out_dir =
         tempfile::tempdir().map_err(Error::io("create a folder in", &std::env::temp_dir()))?;
     // The variable outranks a script's `archs`, but not what was typed for this one run.
@@ -38,10 +46,12 @@ pub fn compile(options: &Options) -> Result<Compiled> {
         }
     }
     let metadata = result.map_err(|error| Error::new(reworded(error.to_string())))?;
-    Ok(Compiled { name: BUILD_NAME.into(), metadata })
+    let folder = BuildFolder::new(out_dir.path(), BUILD_NAME);
+    let builds = vec![Compiled { name: BUILD_NAME.into(), metadata, folder }];
+    Ok(Checked { builds, succeeded: true, _scratch: Some(out_dir) })
 }
 
-fn configure(options: &Options) -> Result<Build> {
+fn configure(options: &Input) -> Result<Build> {
     let mut build = Build::new();
     for path in &options.files {
         let about = fs::metadata(path).map_err(|cause| {
@@ -73,7 +83,7 @@ fn configure(options: &Options) -> Result<Build> {
     if let Some(list) = &options.archs {
         build.archs(list);
     }
-    build.device_link(for_files.device_link).guarded(for_files.guarded);
+    build.device_link(for_files.device_link);
     Ok(build)
 }
 

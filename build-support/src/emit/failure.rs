@@ -1,0 +1,68 @@
+//! Showing why a build failed, where the user looks first.
+//!
+//! Cargo prints a failed script's output in full, and leaves it out of `--message-format json`, which
+//! editors read. So where the crate includes the bindings, those carry the error, and rustc reports it.
+
+use super::out_dir::BuildFolder;
+use crate::plan::files_below;
+use crate::util::error::{Error, ErrorKind};
+use crate::world::World;
+use crate::world::console::Line;
+use crate::world::roots::Roots;
+use warpsmith_inspect::util::bytes::words;
+
+/// `cargo warpsmith compile-commands` sets it, to hear from a script whose kernels do not compile.
+pub const FOR_EDITOR_VARIABLE: &str = "WARPSMITH_FOR_EDITOR";
+/// Of the lines that go above Cargo's own report.
+const MOST_LINES: usize = 20;
+
+/// Returns the script's exit code. `built` are the names of its earlier builds.
+pub(crate) fn report(error: &Error, name: &str, built: &[String], world: &World) -> i32 {
+    let text = error.to_string();
+    let is_left_to_rustc =
+        error.kind() == ErrorKind::Compile && leave_to_rustc(&text, name, built, world).is_some();
+    if !is_left_to_rustc {
+        // Cargo refuses the instruction from a crate that claims to build with so old a Rust.
+        let oldest = world.env.cargo("CARGO_PKG_RUST_VERSION").unwrap_or_default();
+        let is_old = oldest.split('.').nth(1).is_some_and(|minor| minor.parse().unwrap_or(0) < 77);
+        for line in text.lines().take_while(|line| !line.is_empty()).take(MOST_LINES) {
+            let line = line.to_owned();
+            world.console.say(if is_old { Line::Warning(line) } else { Line::Error(line) });
+        }
+    }
+    world.console.say(Line::Farewell(text));
+    i32::from(!is_left_to_rustc)
+}
+
+fn leave_to_rustc(text: &str, name: &str, built: &[String], world: &World) -> Option<()> {
+    let roots = Roots::new(&world.env).ok()?;
+    let included = included_builds(&roots);
+    if !included.iter().any(|each| each == name) {
+        world.env.unwatched(FOR_EDITOR_VARIABLE)?;
+    }
+    BuildFolder::new(&roots.out_dir, name).write_failure(text).ok()?;
+    for later in included.iter().filter(|each| *each != name && !built.contains(each)) {
+        let why = format!("`{later}` was not built, since `{name}` did not compile");
+        BuildFolder::new(&roots.out_dir, later).write_failure(&why).ok()?;
+    }
+    // Should a `cfg` hide the bindings, the crate must still fail. rustc refuses to rename a library
+    // that no code mentions, and prints its name, in which a colon cannot be.
+    let headline = text.lines().next()?.replace(": ", ", ").replace(':', " line ");
+    world.console.say(Line::LinkLibrary(format!("dylib=CUDA error, {headline}:none")));
+    Some(())
+}
+
+/// The names in the crate's `include_kernels!` lines.
+fn included_builds(roots: &Roots) -> Vec<String> {
+    let mut names = Vec::new();
+    for (path, _) in files_below(&roots.of_crate.join("src"), &["rs"]).unwrap_or_default() {
+        let code = std::fs::read_to_string(path).unwrap_or_default();
+        for line in code.lines().filter(|line| !line.trim_start().starts_with("//")) {
+            if let Some((_, rest)) = line.split_once("include_kernels!") {
+                let inside = rest.split([';', '/']).next().unwrap_or(rest);
+                names.extend(words(inside).next_back().map(str::to_owned));
+            }
+        }
+    }
+    names
+}

@@ -1,0 +1,29 @@
+//! The files that a build leaves in `OUT_DIR`.
+
+use crate::stand_ins::EMPTY_KERNEL;
+use crate::support::{Outcome, Project};
+use std::fs;
+use warpsmith_build::{Build, Output};
+
+fn images(outcome: &Outcome) -> Vec<String> {
+    outcome.metadata();
+    let names = fs::read_dir(&outcome.folder).unwrap().map(|file| file.unwrap().file_name());
+    let mut names: Vec<_> = names.map(|name| name.into_string().unwrap()).collect();
+    names.retain(|name| name.ends_with(".fatbin") || name.ends_with(".ptx"));
+    names.sort();
+    names
+}
+
+#[test]
+fn images_are_named_after_their_sources_and_old_ones_go() {
+    let project = Project::new();
+    for file in ["blas.cu", "BLAS.cu", "nn/blas.cu", "flash attn$.cu"] {
+        project.write(format!("kernels/{file}"), EMPTY_KERNEL);
+    }
+    let mut build = Build::new();
+    let names = images(&project.build(build.dir("kernels")));
+    assert_eq!(names, ["BLAS.fatbin", "blas-1.fatbin", "flash_attn_.fatbin", "nn.blas.fatbin"]);
+    let names =
+        images(&project.build(build.exclude("BLAS.cu").exclude("flash*").output(Output::Ptx)));
+    assert_eq!(names, ["blas.ptx", "nn.blas.ptx"]);
+}

@@ -1,0 +1,54 @@
+//! Reading what a crate's build scripts compiled.
+
+use super::cargo::{self, Script};
+use super::compiled::{Checked, Compiled};
+use super::options::Input;
+use crate::output;
+use cargo_warpsmith::error::{Error, Result};
+use std::collections::BTreeMap;
+use warpsmith_build::internal::{BuildFolder, Recorded};
+
+pub fn check(input: &Input) -> Result<Checked> {
+    let archs = input.archs.as_deref().map(|list| ("WARPSMITH_ARCHS", list));
+    let (scripts, succeeded) = cargo::check(&input.for_crate, &input.forwarded, archs.as_slice())?;
+
+    // A package that is also a build dependency runs its script twice.
+    let mut builds = BTreeMap::new();
+    for script in scripts {
+        for build in builds_of(&script)? {
+            builds.insert((build.name.clone(), script.package_id.clone()), build);
+        }
+    }
+    match (builds.is_empty(), succeeded) {
+        (true, false) => Err(Error::new("`cargo check` failed before any kernel was compiled")
+            .help("its message is above; to report on .cu files outside a crate, name them")),
+        (true, true) => {
+            Err(Error::new("no build script here compiles kernels with warpsmith-build")
+                .help("choose a package with -p, turn its features on with -F, or name .cu files"))
+        }
+        (false, _) => {
+            Ok(Checked { builds: builds.into_values().collect(), succeeded, _scratch: None })
+        }
+    }
+}
+
+fn builds_of(script: &Script) -> Result<Vec<Compiled>> {
+    let package = script.package();
+    let recorded = Recorded::of_script(&script.out_dir, &script.env).map_err(|unreadable| {
+        Error::from(unreadable)
+            .help("install the cargo-warpsmith of the same version as the crate's warpsmith-build")
+            .help(format!("or build afresh, after `cargo clean -p {package}`"))
+    })?;
+    if recorded.iter().any(|build| build.is_guess) {
+        output::warn(format!(
+            "{package} was built by an older warpsmith-build, so its sizes and times are missing, and \
+             a build that it no longer makes may be listed; `cargo clean -p {package}` removes those"
+        ));
+    }
+    let named = |Recorded { name, metadata, .. }| Compiled {
+        folder: BuildFolder::new(&script.out_dir, &name),
+        name: format!("{package}/{name}"),
+        metadata,
+    };
+    Ok(recorded.into_iter().map(named).collect())
+}
