@@ -117,6 +117,7 @@ impl Chosen<'_> {
     pub fn unpack(&self) -> Result<Vec<u8>> {
         let Self { build, module, kernel, code, .. } = self;
         let part = module.parts.iter().find(|part| part.symbols.contains(&kernel.symbol));
+        let part = part.or(module.parts.first());
         let image =
             part.filter(|_| !code.is_ptx()).map(|part| &part.image).or(module.image.as_ref());
         let path = build.folder.path.join(image.map_or("", |image| &image.name));

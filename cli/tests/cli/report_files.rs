@@ -161,7 +161,7 @@ __device__ __noinline__ int odd(int* x, int n) { return n ? even(x, n - 1) * x[n
 __device__ int (*chosen)(int) = leaf;
 extern "C" {
 __global__ void calls(int* x) { x[0] = leaf(x[1]) + leaf(x[2]); printf("%d", x[0]); }
-__global__ void indexed(int* x) { volatile int own[64]; for (int i = 0; i < 64; i++) own[i] = x[i]; x[0] = own[x[64]]; }
+__global__ void indexed(int* x) { int own[64] = {}; for (int i = 0; i < x[0]; i++) own[x[i]]++; x[0] = own[x[1]]; }
 __global__ void recurses(int* x) { x[0] = even(x, x[1]); }
 __global__ void by_pointer(int* x) { x[0] = chosen(x[1]); }
 __global__ void allocates(int* x) { volatile int* own = (int*)alloca(x[0]); own[x[1]] = 1; x[0] = own[x[2]]; }
