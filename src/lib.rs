@@ -114,7 +114,7 @@ pub mod __private {
     pub use crate::table::{File, gpus, unpack_all};
     pub use crate::tensor_map::TensorMap;
     pub use crate::variable::{Variable, variable};
-    pub use crate::{__define_unsafe as define_unsafe, vector};
+    pub use crate::{__as_code as as_code, __define_unsafe as define_unsafe, vector};
     pub use core::option::Option::{None, Some};
     pub use core::primitive::i128;
     pub use cudarc::driver::{CudaContext, DeviceRepr, ValidAsZeroBits, sys::CUstream};

@@ -63,8 +63,9 @@ macro_rules! include_kernels {
                 };
             }
             $crate::__private::define_unsafe! { $ }
+            // With a message as `env!`'s second argument, rust-analyzer would not find the bindings.
             ::core::include!(::core::concat!(
-                ::core::env!("OUT_DIR", "`include_kernels!` needs a build script that calls warpsmith-build"),
+                ::core::env!("OUT_DIR"),
                 "/warpsmith/",
                 ::core::stringify!($name),
                 "/bindings.rs"
@@ -89,6 +90,15 @@ macro_rules! __define_unsafe {
             (extern $d($d block:tt)*) => { unsafe extern $d($d block)* };
             (#[$d doc:meta] pub $d($d function:tt)*) => { #[$d doc] #[track_caller] pub unsafe $d($d function)* };
         }
+    };
+}
+
+/// Lets an editor read a piece of an unfinished launch as an expression.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __as_code {
+    ($($piece:tt)*) => {
+        let _ = $($piece)*;
     };
 }
 

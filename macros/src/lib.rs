@@ -5,6 +5,7 @@ mod expand;
 mod fragments;
 mod options;
 mod parse;
+mod unfinished;
 
 /// Takes the path of the `warpsmith` crate as one token, and then the user's launch.
 #[doc(hidden)]
@@ -13,11 +14,13 @@ pub fn launch(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let mut tokens = proc_macro2::TokenStream::from(input).into_iter();
     let runtime = tokens.next();
     let private = quote::quote!(#runtime::__private);
-    match parse::launch(fragments::parenthesize(tokens).into_iter().collect()) {
+    let tokens = fragments::parenthesize(tokens);
+    match parse::launch(tokens.clone().into_iter().collect()) {
         Ok(launch) => expand::launch(&launch, &private),
         Err(errors) => {
             let errors = errors.into_compile_error();
-            quote::quote!({ #errors #private::malformed() })
+            let expressions = unfinished::for_an_editor(tokens, &private);
+            quote::quote!({ #errors #expressions #private::malformed() })
         }
     }
     .into()

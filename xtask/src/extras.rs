@@ -1,4 +1,4 @@
-//! The tests that need the real sccache, CUTLASS, clangd and NVIDIA's libraries, or a disk of their own.
+//! The tests that need the real sccache, CUTLASS, clangd, rust-analyzer and NVIDIA's libraries, or a disk of their own.
 
 use crate::suite::test_programs;
 use crate::tools::{conda_environment, first_on_path, install};
@@ -12,6 +12,7 @@ const CUTLASS: &str = "nvidia-cutlass==4.2.0.0";
 const MOUNTING_TEST: &str = "mounted_disks";
 
 pub fn test(workspace: &Workspace) -> Result<()> {
+    crate::analyzer::check(workspace)?;
     let cutlass = install(workspace, "cutlass", |folder| {
         let mut pip = first_on_path(&["python3", "python"])?;
         pip.args(["-m", "pip", "install", "--no-deps", CUTLASS, "--target"]).arg(folder);

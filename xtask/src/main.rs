@@ -1,5 +1,6 @@
 //! The project's own commands, run as `cargo xtask <command>`.
 
+mod analyzer;
 mod bench;
 mod bundle;
 mod check_cost;

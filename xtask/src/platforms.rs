@@ -4,6 +4,7 @@ use crate::tools::conda_environment;
 use crate::workspace::{Workspace, run};
 use anyhow::Result;
 use std::fs;
+use std::path::PathBuf;
 
 /// The oldest that the crates promise, so this checks that too.
 const RUST: &str = env!("CARGO_PKG_RUST_VERSION");
@@ -20,13 +21,15 @@ pub unsafe fn pass(kernel: warpsmith::Kernel<(i8, *const i8)>, stream: &CudaStre
 }
 ";
 
-pub fn check(workspace: &Workspace) -> Result<()> {
+/// The folder of that Rust, which has rust-analyzer too.
+pub fn oldest_rust(workspace: &Workspace) -> Result<PathBuf> {
     let [first, second] = TARGETS.map(|target| format!("rust-std-{target}={RUST}"));
-    let rust = conda_environment(
-        workspace,
-        &format!("rust-{RUST}"),
-        &[&format!("rust={RUST}"), &first, &second],
-    )?;
+    let packages = [&format!("rust={RUST}"), &format!("rust-src={RUST}"), &first, &second];
+    conda_environment(workspace, &format!("oldest-rust-{RUST}"), &packages.map(String::as_str))
+}
+
+pub fn check(workspace: &Workspace) -> Result<()> {
+    let rust = oldest_rust(workspace)?;
     let user = workspace.scratch_crate(
         "chars",
         &format!("[dependencies]\nwarpsmith.path = {:?}", workspace.root),
