@@ -23,7 +23,7 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(name = "cargo-warpsmith", bin_name = "cargo warpsmith", version)]
 #[command(after_help = "Exit codes: 0 all is well; 1 the answer is no (a problem, a regression, \
-    an unknown or ambiguous name); 2 the command could not do its work.")]
+    an unknown or ambiguous GPU); 2 the command could not do its work.")]
 struct Arguments {
     #[command(subcommand)]
     command: Command,

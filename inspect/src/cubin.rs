@@ -58,8 +58,9 @@ impl<'a> Cubin<'a> {
         });
     }
 
-    /// A symbol's place in the table, by which nvdisasm picks a function.
+    /// The place in the symbol table, by which nvdisasm picks a function, of one with a section of its own.
     pub fn index_of(&self, symbol: &str) -> Option<u32> {
+        self.records.get(symbol)?;
         let count = (self.symbols.len() / SYMBOL_BYTES) as u32;
         (0..count).find(|index| self.symbol(*index) == Some(symbol))
     }

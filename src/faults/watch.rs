@@ -36,11 +36,16 @@ impl Turn {
         }
         Self(Some(TURNS[gpu % TURNS.len()].lock().unwrap_or_else(PoisonError::into_inner)))
     }
+
+    /// Whether a host function further up the thread's stack has the turn.
+    pub fn is_nested(&self) -> bool {
+        self.0.is_none()
+    }
 }
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        if self.0.is_some() {
+        if !self.is_nested() {
             HAS_TURN.set(false);
         }
     }

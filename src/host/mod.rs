@@ -120,13 +120,13 @@ impl<'a> HostCall<'a> {
         }
         let is_watched = watches_launches()?;
         let gpu = || self.stream().map_or(0, |stream| stream.context().ordinal());
-        let _turn = is_watched.then(|| Turn::on(gpu()));
+        let turn = is_watched.then(|| Turn::on(gpu()));
         let mut refusal = Refusal::NONE;
         // SAFETY: it takes null. A raw call may have left a refusal that is not this call's.
         unsafe { (self.take)(std::ptr::null_mut(), is_watched) };
         let result = call(arguments.each_ref().map(Prepared::as_address));
         // SAFETY: it writes a whole `Refusal`, or nothing.
-        unsafe { (self.take)(&raw mut refusal, false) };
+        unsafe { (self.take)(&raw mut refusal, turn.as_ref().is_some_and(Turn::is_nested)) };
         arguments.iter_mut().for_each(Prepared::record_use);
         refusal.into_result(self.name, self.library.names, Location::caller())?;
         if let Some(stream) = self.stream() {

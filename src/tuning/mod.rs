@@ -30,7 +30,7 @@ const NO_WORK: Duration = Duration::from_nanos(200);
 /// Times each candidate on the GPU, and gives all the times and the best.
 ///
 /// Candidates are any values, such as block sizes or instances of a template. `run` launches one of
-/// them on `stream`. It is called some hundreds of times for each, so give it buffers whose contents
+/// them on `stream`. It is called up to some thousand times for each, so give it buffers whose contents
 /// do not matter afterwards. A candidate for which it fails is listed as refused.
 ///
 /// ```no_run

@@ -43,10 +43,9 @@ pub fn check(workspace: &Workspace) -> Result<()> {
         if line.contains("processing ") || line.contains("at crate ") {
             is_users = line.contains("analyzed");
         }
-        errors.extend(
-            (is_users && line.contains("RustcHardError") || is_users && line.contains(", Error)"))
-                .then_some(line),
-        );
+        if is_users && line.contains("RustcHardError") {
+            errors.push(line);
+        }
     }
     let is_the_one = matches!(errors[..], [only] if only.contains("Kernel<(bool,)"));
     ensure!(

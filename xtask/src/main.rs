@@ -32,7 +32,7 @@ enum Task {
         #[arg(default_values = suite::TOOLKITS)]
         versions: Vec<String>,
     },
-    /// Install sccache and CUTLASS below target/, and run the tests that need them or a full disk
+    /// Install sccache, CUTLASS, clangd and the like below target/, and run the tests that need them or a full disk
     TestExtras,
     /// Compare the machine code of candle's kernels, compiled in shards, with plain nvcc's
     TestCorpus {

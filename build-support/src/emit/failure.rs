@@ -9,6 +9,7 @@ use crate::util::error::{Error, ErrorKind};
 use crate::world::World;
 use crate::world::console::Line;
 use crate::world::roots::Roots;
+use std::path::Path;
 use warpsmith_inspect::util::bytes::words;
 
 /// `cargo warpsmith compile-commands` sets it, to hear from a script whose kernels do not compile.
@@ -25,7 +26,7 @@ pub(crate) fn report(error: &Error, name: &str, built: &[String], world: &World)
         // Cargo refuses the instruction from a crate that claims to build with so old a Rust.
         let oldest = world.env.cargo("CARGO_PKG_RUST_VERSION").unwrap_or_default();
         let is_old = oldest.split('.').nth(1).is_some_and(|minor| minor.parse().unwrap_or(0) < 77);
-        for line in text.lines().take_while(|line| !line.is_empty()).take(MOST_LINES) {
+        for line in opening(&text) {
             let line = line.to_owned();
             world.console.say(if is_old { Line::Warning(line) } else { Line::Error(line) });
         }
@@ -34,35 +35,64 @@ pub(crate) fn report(error: &Error, name: &str, built: &[String], world: &World)
     i32::from(!is_left_to_rustc)
 }
 
+/// The errors themselves, without the warnings and the command.
+fn opening(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().take_while(|line| !line.is_empty()).take(MOST_LINES)
+}
+
 fn leave_to_rustc(text: &str, name: &str, built: &[String], world: &World) -> Option<()> {
     let roots = Roots::new(&world.env).ok()?;
-    let included = included_builds(&roots);
-    if !included.iter().any(|each| each == name) {
+    let Inclusions { names, may_go_unread } = Inclusions::of(&roots.of_crate.join("src"));
+    // With `links`, other crates' scripts would go on, and fail for what this one had yet to say.
+    if !names.iter().any(|each| each == name) || world.env.cargo("CARGO_MANIFEST_LINKS").is_some() {
         world.env.unwatched(FOR_EDITOR_VARIABLE)?;
     }
     BuildFolder::new(&roots.out_dir, name).write_failure(text).ok()?;
-    for later in included.iter().filter(|each| *each != name && !built.contains(each)) {
+    for later in names.iter().filter(|each| *each != name && !built.contains(each)) {
         let why = format!("`{later}` was not built, since `{name}` did not compile");
         BuildFolder::new(&roots.out_dir, later).write_failure(&why).ok()?;
     }
-    // Should a `cfg` hide the bindings, the crate must still fail. rustc refuses to rename a library
+    if may_go_unread {
+        world.console.warn(text);
+    }
+    // The crate must fail even if it never reads the bindings. rustc refuses to rename a library
     // that no code mentions, and prints its name, in which a colon cannot be.
-    let headline = text.lines().next()?.replace(": ", ", ").replace(':', " line ");
-    world.console.say(Line::LinkLibrary(format!("dylib=CUDA error, {headline}:none")));
+    let errors: Vec<&str> = opening(text).filter(|line| !line.starts_with(' ')).collect();
+    let errors = errors.join(" ").replace(": ", ", ").replace(':', " line ");
+    world.console.say(Line::LinkLibrary(format!("dylib=CUDA error, {errors}:none")));
     Some(())
 }
 
-/// The names in the crate's `include_kernels!` lines.
-fn included_builds(roots: &Roots) -> Vec<String> {
-    let mut names = Vec::new();
-    for (path, _) in files_below(&roots.of_crate.join("src"), &["rs"]).unwrap_or_default() {
-        let code = std::fs::read_to_string(path).unwrap_or_default();
-        for line in code.lines().filter(|line| !line.trim_start().starts_with("//")) {
-            if let Some((_, rest)) = line.split_once("include_kernels!") {
-                let inside = rest.split([';', '/']).next().unwrap_or(rest);
-                names.extend(words(inside).next_back().map(str::to_owned));
+/// A crate's `include_kernels!` lines.
+struct Inclusions {
+    names: Vec<String>,
+    /// Whether rustc may stop before it comes to them.
+    may_go_unread: bool,
+}
+
+impl Inclusions {
+    fn of(sources: &Path) -> Self {
+        let library = sources.join("lib.rs");
+        // A library is compiled, and fails, before the programs beside it.
+        let has_both =
+            library.exists() && ["main.rs", "bin"].iter().any(|name| sources.join(name).exists());
+        let mut found = Self { names: Vec::new(), may_go_unread: false };
+        for (path, _) in files_below(sources, &["rs"]).unwrap_or_default() {
+            let code = std::fs::read_to_string(&path).unwrap_or_default();
+            // The script may not have come to write another file that the crate includes.
+            found.may_go_unread |= code.contains("OUT_DIR");
+            let mut previous = "";
+            for line in code.lines().filter(|line| !line.trim_start().starts_with("//")) {
+                if let Some((before, rest)) = line.split_once("include_kernels!") {
+                    let inside = rest.split([';', '/']).next().unwrap_or(rest);
+                    found.names.extend(words(inside).next_back().map(str::to_owned));
+                    let is_conditional =
+                        [previous, before, inside].iter().any(|near| near.contains("cfg("));
+                    found.may_go_unread |= is_conditional || has_both && path != library;
+                }
+                previous = line;
             }
         }
+        found
     }
-    names
 }

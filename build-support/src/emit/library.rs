@@ -75,16 +75,12 @@ impl Library<'_> {
     }
 
     fn lines_for(&self, ToolkitLibrary { name, form }: &ToolkitLibrary) -> Result<[Line; 2]> {
-        let (folder, kind) = match form {
-            LibraryForm::Shared(files) => {
-                self.stage(name, files)?;
-                (&self.folder.path, "dylib")
-            }
-            LibraryForm::Stub(folder) => (folder, "dylib"),
-            // Some are a gigabyte, which rustc would copy into the crate.
-            LibraryForm::Archive(folder) => (folder, "static:-bundle"),
+        let folder = match form {
+            LibraryForm::Shared(files) => self.stage(name, files).map(|()| &self.folder.path)?,
+            LibraryForm::Plain(folder) => folder,
         };
-        Ok([Line::LinkSearch(as_text(folder)?.into()), Line::LinkLibrary(format!("{kind}={name}"))])
+        // The linker finds an archive so too. As `static`, rustc would copy its gigabyte into the crate.
+        Ok([Line::LinkSearch(as_text(folder)?.into()), Line::LinkLibrary(format!("dylib={name}"))])
     }
 
     /// Puts links to a shared library and its needs into the build's folder, where `cargo run` and

@@ -35,6 +35,8 @@ pub(crate) fn check_settings(settings: &Settings, name: &str) -> Result<()> {
         "`cuda_runtime` applies only to `Output::StaticLib`; other outputs link nothing"
     } else if !settings.libraries.is_empty() && !is_static {
         "`link_library` applies only to `Output::StaticLib`; other outputs have no host code"
+    } else if settings.libraries.iter().any(|library| library.starts_with("cudart")) {
+        "the CUDA runtime is always linked, so `link_library` would make it two; choose its kind with `cuda_runtime`"
     } else if is_static && has_guards {
         "`guarded` applies to the kernels that `launch!` starts, and C++ starts those of a static library; turn it off, or use `Output::Fatbin`"
     } else if is_static && !instances.is_empty() {

@@ -28,9 +28,15 @@ pub(super) fn of(
     };
     for name in &settings.libraries {
         if add(name).is_none() {
-            let remedy = adding(name, toolkit).unwrap_or(format!(
-                "give a name such as \"cublas\". Link a library that is not NVIDIA's with `println!(\"cargo:rustc-link-lib={name}\")`"
-            ));
+            let remedy = match adding(name, toolkit) {
+                Some(_) if name.contains("_static") => {
+                    "only NVIDIA's full toolkit has the archives; set CUDA_HOME to one, or link the shared library".into()
+                }
+                Some(remedy) => remedy,
+                None => format!(
+                    "give a name such as \"cublas\". Link any other library with `println!(\"cargo:rustc-link-lib={name}\")`"
+                ),
+            };
             let message = format!("{toolkit} has no library {name:?} for {}", platform.triple);
             return Err(Error::new(ErrorKind::Toolkit, message).help(remedy));
         }
@@ -39,7 +45,7 @@ pub(super) fn of(
     for name in units.iter().flat_map(|unit| &unit.flags.libraries) {
         let why = match name.as_str() {
             _ if !units[0].has_host_code() => "only a static library is linked",
-            "cudart" | "cudart_static" | "cudadevrt" => "the runtime is linked already",
+            _ if name.starts_with("cudart") => "the runtime is linked already",
             _ if add(name).is_none() => "the toolkit has no such library",
             _ => continue,
         };

@@ -29,10 +29,8 @@ pub(crate) struct ToolkitLibrary {
 pub(crate) enum Form {
     /// The file that a program will ask for, then those that this asks for.
     Shared(Vec<PathBuf>),
-    /// An import library, or the driver's stub, in this folder.
-    Stub(PathBuf),
-    /// In this folder.
-    Archive(PathBuf),
+    /// The folder of an archive, an import library or the driver's stub.
+    Plain(PathBuf),
 }
 
 impl ToolkitLibrary {
@@ -45,13 +43,9 @@ impl ToolkitLibrary {
                 let others = others.filter_map(|other| versioned(&folder, other));
                 Some(Form::Shared([own].into_iter().chain(others).collect()))
             } else if folder.join(format!("stubs/lib{name}.so")).is_file() {
-                Some(Form::Stub(folder.join("stubs")))
-            } else if !folder.join(&archive).is_file() {
-                None
-            } else if archive.ends_with(".lib") {
-                Some(Form::Stub(folder))
+                Some(Form::Plain(folder.join("stubs")))
             } else {
-                Some(Form::Archive(folder))
+                folder.join(&archive).is_file().then_some(Form::Plain(folder))
             }
         };
         let form = toolkit.library_folders(platform).into_iter().find_map(in_folder)?;

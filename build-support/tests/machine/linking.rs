@@ -11,32 +11,34 @@ fn library() -> Build {
 
 #[test]
 fn a_library_is_linked_once_after_the_code_that_needs_it() {
-    // Every toolkit has these two.
-    let project = Project::new();
-    let outcome = project.compile(
-        EMPTY_KERNEL,
-        library().link_library("cudart").link_library("cudadevrt").link_library("cudart"),
-    );
+    let mut build = library();
+    // Every toolkit has this one.
+    build.link_library("cudadevrt").flag("-lcudadevrt");
+    let outcome = Project::new().compile(EMPTY_KERNEL, &mut build);
     let linked = outcome.lines.iter().filter_map(|line| match line {
         Line::LinkLibrary(library) => Some(library.as_str()),
         _ => None,
     });
-    let expected =
-        ["static=kernels", "dylib=cudart", "static:-bundle=cudadevrt", "static=cudart_static"];
-    assert_eq!(linked.take(4).collect::<Vec<_>>(), expected);
-    assert!(outcome.folder.join("libcudart.so").is_file());
+    let expected = ["static=kernels", "dylib=cudadevrt", "static=cudart_static"];
+    assert_eq!(linked.take(3).collect::<Vec<_>>(), expected);
 }
 
 #[test]
 fn one_that_cannot_be_linked_is_refused_with_its_remedy() {
     let project = Project::new();
-    for (name, remedy) in [("cublas9", "--with cublas`"), ("z", "cargo:rustc-link-lib=z")] {
+    for (name, remedy) in [
+        ("cublas9", "--with cublas`"),
+        ("cublas9_static", "full toolkit has the archives"),
+        ("z", "cargo:rustc-link-lib=z"),
+    ] {
         let outcome = project.compile(EMPTY_KERNEL, library().link_library(name));
         assert_mentions(&outcome.error(), &[&format!("has no library \"{name}\""), remedy]);
     }
     let error =
         project.compile(EMPTY_KERNEL, Build::new().link_library("cublas")).result.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Input);
+    let error = project.compile(EMPTY_KERNEL, library().link_library("cudart")).error();
+    assert_mentions(&error, &["`cuda_runtime`"]);
 }
 
 #[test]

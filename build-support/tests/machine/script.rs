@@ -89,6 +89,10 @@ fn an_error_goes_above_cargos_report_where_no_bindings_can_carry_it() {
     assert!(!succeeded && !lines.iter().any(|line| line.contains("env-changed")), "{lines:?}");
     assert!(lines.contains(&"cargo::error=k.cu:1: identifier \"oops\" is undefined".into()));
 
+    // Other scripts wait for what a `links` crate's has to say.
+    project.write("src/lib.rs", "include_kernels!(kernels);");
+    assert!(run_script(&project).0 && !run_script(project.set("CARGO_MANIFEST_LINKS", "k")).0);
+
     let (succeeded, lines, _) = run_script(project.set("CARGO_PKG_RUST_VERSION", "1.76"));
     assert!(!succeeded && !lines.iter().any(|line| line.starts_with("cargo::")), "{lines:?}");
     assert_mentions(&lines.concat(), &["cargo:warning=k.cu:1: "]);

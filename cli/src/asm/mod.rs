@@ -82,7 +82,9 @@ fn spelled(code: Code, wants_ptx: bool) -> String {
 }
 
 fn gather(input: &Input, options: &Options) -> Result<Checked> {
-    let checked = builds::gather(input, Extras { guards: options.guarded, line_info: true })?;
+    // That has source lines too, and nvcc would warn of both.
+    let is_debug = input.forwarded.iter().any(|flag| flag == "-G" || flag == "--device-debug");
+    let checked = builds::gather(input, Extras { guards: options.guarded, line_info: !is_debug })?;
     if !checked.succeeded {
         output::warn("`cargo check` failed, so kernels may be missing");
     }
@@ -111,8 +113,14 @@ fn list(chosen: &Chosen, wants_ptx: bool) -> Result<Shown> {
             }
             _ => unpacked,
         };
-        let text = tools.disassemble(&cubin, symbol)?;
-        (Code::Machine(code.target()), machine_code::list(&text, &mut sources))
+        let mut lines = Vec::new();
+        for (name, text) in tools.disassemble(&cubin, symbol)? {
+            if name != *symbol {
+                lines.push(Line::Other { text: name + ":" });
+            }
+            lines.extend(machine_code::list(&text, &mut sources));
+        }
+        (Code::Machine(code.target()), lines)
     };
     let kind_of = if wants_ptx { ptx::kind_of } else { machine_code::kind_of };
     Ok(Shown {

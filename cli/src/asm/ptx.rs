@@ -21,8 +21,11 @@ pub fn list(text: &str, symbol: &str, sources: &mut Sources) -> Result<Vec<Line>
     let (mut listed, mut order, mut seen) = (Vec::new(), vec![symbol], HashSet::from([symbol]));
     let mut next = 0;
     while let Some(function) = order.get(next).map(|name| functions[name]) {
-        let mentioned = function.iter().flat_map(|line| words(line));
-        order.extend(mentioned.filter(|name| functions.contains_key(name) && seen.insert(name)));
+        // Whole operands only, since a function may be named like a part of an opcode.
+        let operands = function.iter().flat_map(|line| line.split([' ', '\t', ',', ';', '(', ')']));
+        let is_callable =
+            |name: &str| functions.get(name).is_some_and(|lines| lines[0].contains(".func"));
+        order.extend(operands.filter(|name| is_callable(name) && seen.insert(name)));
         list_function(function, &files, sources, &mut listed);
         next += 1;
     }

@@ -66,12 +66,26 @@ impl<'a> Tools<'a> {
         fs::read(&cubin).map_err(Error::io("read", &cubin))
     }
 
-    pub fn disassemble(&self, cubin: &[u8], symbol: &str) -> Result<String> {
-        let Some(index) = Cubin::parse(cubin).index_of(symbol) else {
+    /// The kernel's text, and then that of each function that it calls and does not contain.
+    pub fn disassemble(&self, cubin: &[u8], symbol: &str) -> Result<Vec<(String, String)>> {
+        let parsed = Cubin::parse(cubin);
+        let Some(first) = parsed.index_of(symbol) else {
             return Err(Error::new(format!("the machine code has no {symbol}")).help("build again"));
         };
-        let arguments = ["--print-code", "--print-line-info-inline", "-fun", &index.to_string()];
-        let (text, _) = self.run("nvdisasm", ("k.cubin", cubin), &arguments)?;
-        Ok(String::from_utf8_lossy(&text).into_owned())
+        let (mut wanted, mut texts) = (vec![(first, symbol.to_owned())], Vec::new());
+        while let Some((index, name)) = wanted.get(texts.len()).cloned() {
+            let arguments =
+                ["--print-code", "--print-line-info-inline", "-fun", &index.to_string()];
+            let (text, _) = self.run("nvdisasm", ("k.cubin", cubin), &arguments)?;
+            let text = String::from_utf8_lossy(&text).into_owned();
+            let calls = text.lines().filter(|line| line.contains("CALL."));
+            for callee in calls.filter_map(|line| line.split_once("`(")?.1.split(')').next()) {
+                if !wanted.iter().any(|(_, known)| known == callee) {
+                    wanted.extend(parsed.index_of(callee).map(|index| (index, callee.to_owned())));
+                }
+            }
+            texts.push((name, text));
+        }
+        Ok(texts)
     }
 }

@@ -27,11 +27,15 @@ enum Any<'a> {
 pub fn update(folder: &Path, entries: &[Entry]) -> Result<PathBuf> {
     let path = folder.join("compile_commands.json");
     let files: HashSet<&Path> = entries.iter().map(|entry| entry.file.as_path()).collect();
-    let is_of_another_file = |entry: &Value| {
+    let stays = |entry: &Value| {
         let field = |name: &str| entry[name].as_str().unwrap_or_default();
-        !files.contains(Path::new(field("directory")).join(field("file")).as_path())
+        let file = Path::new(field("directory")).join(field("file"));
+        // Another tool may list a file that its build has yet to generate.
+        let is_ours = Path::new(field("directory")) == folder
+            && (entry["arguments"][0] == "clang++" || entry["arguments"][0] == "clang");
+        !files.contains(file.as_path()) && (file.exists() || !is_ours)
     };
-    let kept = read(&path)?.into_iter().filter(is_of_another_file).map(Any::Kept);
+    let kept = read(&path)?.into_iter().filter(stays).map(Any::Kept);
     let json = to_json(&entries.iter().map(Any::New).chain(kept).collect::<Vec<_>>())?;
 
     // It is often a link into another tool's build folder. A failed write must lose nothing there.

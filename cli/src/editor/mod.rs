@@ -57,7 +57,11 @@ pub fn run(options: &Options, format: Format) -> Result<Answer> {
     }
     format.answer(Verdict::Yes, &serde_json::json!({ "written": written }), |page| {
         for Written { path, files } in &written {
-            page.line(format!("{} has {}", path.display(), units::counted(files.len(), "file")));
+            page.line(format!(
+                "wrote {} to {}",
+                units::counted(files.len(), "command"),
+                path.display()
+            ));
         }
     })
 }

@@ -37,5 +37,8 @@
 #define __launch_bounds__(...)
 #endif
 
+// CUDA 12's macro breaks the C++ library's attribute of that name. clang has it as a keyword.
+#undef __noinline__
+
 // `<<<>>>` calls this where clang does not recognize the toolkit's version.
 extern "C" cudaError_t cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);

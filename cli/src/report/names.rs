@@ -4,6 +4,7 @@ use super::model::Kernel;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 const WIDTH: usize = 44;
+const LEAST_OF_A_STEM: usize = 32;
 const GAP: char = '…';
 
 /// The short form of each name that needs one.
@@ -72,9 +73,18 @@ fn stem(name: &str) -> &str {
     &name[..start.unwrap_or(name.len())]
 }
 
-/// What follows the stem, cut after each separator.
+/// What follows the stem, cut after each separator. An enumerator, `(ns::Kind)1`, loses its type.
 fn pieces(name: &str) -> Vec<&str> {
-    name[stem(name).len()..].split_inclusive(['<', '(', ' ']).collect()
+    let list = &name[stem(name).len()..];
+    let (opening, rest) = list.split_at(list.len().min(1));
+    let mut pieces = vec![opening];
+    for piece in rest.split_inclusive(['<', ' ']) {
+        let value =
+            piece.strip_prefix('(').and_then(|cast| cast.split_once(')')).map(|(_, value)| value);
+        let is_a_number = |value: &&str| value.starts_with(|first: char| first.is_ascii_digit());
+        pieces.push(value.filter(is_a_number).unwrap_or(piece));
+    }
+    pieces
 }
 
 /// For each place, whether all of a family have the same piece there.
@@ -109,7 +119,7 @@ fn shortened(name: &str, common: &[bool]) -> String {
             list.extend(piece.chars().next_back());
         }
     }
-    let room = WIDTH.saturating_sub(list.chars().count()).max(WIDTH / 2);
+    let room = WIDTH.saturating_sub(list.chars().count()).max(LEAST_OF_A_STEM);
     without_middle(stem(name), room) + &list
 }
 
@@ -133,21 +143,14 @@ mod tests {
 
     #[test]
     fn instances_keep_the_arguments_that_differ() {
-        let instance = |element, head| {
-            format!(
-                "vllm::paged_attention_v1_kernel<{element}, unsigned char, {head}, 16, 128, false>"
-            )
-        };
+        let stem = "vllm::paged_attention_v1_kernel";
         let names =
-            [("float", 64), ("float", 128), ("__nv_bfloat16", 64)].map(|(a, b)| instance(a, b));
-        assert_eq!(
-            shown(&names),
-            [
-                "vllm::paged_a…ion_v1_kernel<float, …, 64, …>",
-                "vllm::paged_a…on_v1_kernel<float, …, 128, …>",
-                "vllm::paged…_v1_kernel<__nv_bfloat16, …, 64, …>",
-            ]
-        );
+            [("float", 64, 0), ("float", 128, 0), ("half", 64, 1)].map(|(element, head, kind)| {
+                format!("{stem}<{element}, unsigned char, {head}, 16, (vllm::Kind){kind}, false>")
+            });
+        let lists =
+            ["<float, …, 64, …, 0, …>", "<float, …, 128, …, 0, …>", "<half, …, 64, …, 1, …>"];
+        assert_eq!(shown(&names), lists.map(|list| format!("{stem}{list}")));
     }
 
     #[test]

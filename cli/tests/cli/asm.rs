@@ -31,6 +31,17 @@ fn ptx_has_source_lines_callees_and_the_mix() {
 }
 
 #[test]
+fn neither_a_name_like_an_opcode_nor_an_accent_misleads_it() {
+    let home = Home::new();
+    let source = "extern \"C\" __device__ __noinline__ double wide(double x) { return x * x; }\n\
+        extern \"C\" __global__ void add(double* x) { *x = wide(*x); }\n\
+        extern \"C\" __global__ void scale(float* x) { x[threadIdx.x] *= 3; }\n";
+    home.write("josé/k.cu", source);
+    let shown = asm(&home, "josé/k.cu -k scale").exits(0);
+    shown.prints("mul.wide").prints("FP64 0").prints("josé/k.cu:3 extern");
+}
+
+#[test]
 fn each_packing_and_suffix_is_found() {
     let home = Home::new();
     let plain = asm(&home, "mixed.cu -k mixed").exits(0).stdout;

@@ -51,7 +51,7 @@ fn each_file_gets_its_own_flags_even_while_it_does_not_compile() {
     home.write("build.rs", SCRIPT);
     home.write("my headers/a.h", "");
     home.write("hopper.cu", "__global__ void k() { oops; }");
-    compile_commands(&home, &[]).exits(0).prints("has 2 files").tells("hopper.cu line 1");
+    compile_commands(&home, &[]).exits(0).prints("wrote 2 commands").tells("hopper.cu line 1");
     let include = format!("-I{}", home.path("my headers").display());
     let plain = arguments_of(&home, "kernels.cu");
     assert_has(&plain, &[&include, "-DTEXT=\"a, $b\"", "-std=c++20", "-D__CUDA_ARCH__=900"]);
@@ -62,7 +62,9 @@ fn each_file_gets_its_own_flags_even_while_it_does_not_compile() {
     home.write("hopper.cu", "__global__ void k() {}");
     let foreign = json!({ "directory": "/", "file": "other.cpp", "command": "c++ other.cpp" });
     let outdated = json!({ "directory": home.path(""), "file": "./kernels.cu", "command": "nvcc" });
-    home.write("compile_commands.json", format!("\u{feff}[\r\n{foreign},\r\n{outdated}]\r\n"));
+    let gone = json!({ "directory": home.path(""), "file": "gone.cu", "arguments": ["clang++"] });
+    let saved = format!("\u{feff}[\r\n{foreign},\r\n{outdated},\r\n{gone}]\r\n");
+    home.write("compile_commands.json", saved);
     compile_commands(&home, &["--target", "80"]).exits(0);
     assert_eq!((each(&database(&home), "file").len(), &database(&home)[2]), (3, &foreign));
     assert_has(

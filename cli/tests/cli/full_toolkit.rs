@@ -55,6 +55,7 @@ fn added_packages_link_cublas_and_show_machine_code() {
             .prints("LDG.E.128")
             .omits("NOP");
         shown.prints("global loads 2 1 of 8 bits, 1 of 128 bits\n").prints("barriers 1\n");
+        shown.prints("FP64 1\n");
     }
     let mut in_parts = run(PROGRAM, "asm mixed.cu -k product --target 90");
     in_parts.env("WARPSMITH_INCREMENTAL", "1").exits(0).prints("HMMA").prints("tensor 2\n");

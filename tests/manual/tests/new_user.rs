@@ -1,4 +1,4 @@
-//! A new crate outside the checkout, made from the README's blocks word for word.
+//! A new crate outside the checkout, made from the manual's blocks word for word.
 #![cfg(unix)]
 
 use std::fs;
@@ -21,7 +21,12 @@ const PUBLIC_CRATES: [&str; 7] = [
 
 /// The README's code block that has this text.
 fn block(marker: &str) -> &'static str {
-    let mut blocks = manual_tests::PAGES[0].1.split("```").skip(1).step_by(2);
+    block_of("README.md", marker)
+}
+
+fn block_of(page: &str, marker: &str) -> &'static str {
+    let (_, text) = manual_tests::PAGES.iter().find(|(path, _)| *path == page).unwrap();
+    let mut blocks = text.split("```").skip(1).step_by(2);
     blocks.find(|block| block.contains(marker)).unwrap().split_once('\n').unwrap().1
 }
 
@@ -117,9 +122,9 @@ impl NewUser {
 
     /// With a GPU it prints the result, and without one it says why not.
     #[track_caller]
-    fn assert_runs(&self) {
+    fn assert_runs(&self, last_line: &str) {
         match (warpsmith::context(0), run(&mut self.cargo(&["run", "--quiet"]))) {
-            (Ok(_), Ok(said)) => assert_eq!(said, "2\n"),
+            (Ok(_), Ok(said)) => assert_eq!(said.lines().last(), Some(last_line)),
             (Err(why), Err(said)) => assert_eq!(said, format!("Error: {why}\n")),
             unexpected => panic!("{unexpected:?}"),
         }
@@ -129,7 +134,7 @@ impl NewUser {
 #[test]
 fn the_readme_works_beside_a_checkout_and_gives_the_error_that_it_shows() {
     let user = NewUser::beside_a_checkout();
-    user.assert_runs();
+    user.assert_runs("2");
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("new-user/debug/app");
     assert!(
         !succeed(Command::new("ldd").arg(program)).contains("libcud"),
@@ -142,6 +147,17 @@ fn the_readme_works_beside_a_checkout_and_gives_the_error_that_it_shows() {
         said.contains(block("block of 512").trim()) && said.contains("due to 1 previous error"),
         "{said}"
     );
+}
+
+#[test]
+fn the_guide_works() {
+    let user = NewUser::beside_a_checkout();
+    fs::remove_file(user.path("kernels/blas.cu")).unwrap();
+    user.depend(block_of("docs/guide.md", "# Cargo.toml"));
+    for file in ["build.rs", "kernels/rows.cu", "src/main.rs"] {
+        user.write(file, block_of("docs/guide.md", &format!("// {file}")));
+    }
+    user.assert_runs("1");
 }
 
 #[test]
@@ -162,7 +178,13 @@ fn an_error_in_a_kernel_comes_first_and_reaches_editors() {
     // The script has ended well, so something else must fail a crate that never reads the bindings.
     user.write("src/main.rs", "#[cfg(any())]\nwarpsmith::include_kernels!(kernels);\nfn main() {}");
     let said = run(&mut user.cargo(&["check"])).unwrap_err();
-    assert!(said.contains("kernels/blas.cu line 2"), "{said}");
+    assert!(said.contains("kernels/blas.cu line 2") && said.contains(error), "{said}");
+
+    // A library beside the program fails first, and has no bindings.
+    user.write("src/main.rs", block("// src/main.rs"));
+    user.write("src/lib.rs", "");
+    let said = run(&mut user.cargo(&["check"])).unwrap_err();
+    assert!(said.contains(error), "{said}");
 
     for file in ["kernels/blas.cu", "src/main.rs"] {
         user.write(file, block(&format!("// {file}")));
@@ -175,7 +197,7 @@ fn the_readme_works_from_a_git_url() {
     let user = NewUser::new();
     let git = format!("git = \"file://{}\"", user.repository().display());
     user.depend(&block("# Cargo.toml").replace(RUNTIME_PATH, &git).replace(BUILD_PATH, &git));
-    user.assert_runs();
+    user.assert_runs("2");
 }
 
 #[test]
@@ -207,7 +229,7 @@ fn the_readme_works_from_the_packages_and_their_docs_build_without_cuda() {
         tables.extend((name != "cargo-warpsmith").then(|| format!("{name}.path = {unpacked:?}\n")));
     }
     user.depend(&tables);
-    user.assert_runs();
+    user.assert_runs("2");
 
     user.write(
         "build.rs",

@@ -41,7 +41,7 @@ fn links_lead_to_files_and_headings() {
                     && line
                         .trim_start_matches(['#', ' '])
                         .to_lowercase()
-                        .replace([',', '`', '+'], "")
+                        .replace([',', '`', '+', '.', '\''], "")
                         .replace(' ', "-")
                         == anchor
             };
