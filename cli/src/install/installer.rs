@@ -11,8 +11,9 @@ use warpsmith_build::internal::Environment;
 /// NVIDIA's wheels have nvcc from this major version on.
 const FIRST_IN_WHEELS: u32 = 13;
 
-/// The first release whose wheels have cuobjdump and nvdisasm. They read its predecessors' code too.
-const FIRST_WITH_TOOLS: CudaVersion = CudaVersion::new(13, 2);
+/// Wheels before this release lack the helpers without which compute-sanitizer starts no program, and
+/// the oldest lack the other tools. These serve the earlier releases too.
+const FIRST_WITH_TOOLS: CudaVersion = CudaVersion::new(13, 4);
 
 pub(super) enum Installer {
     Pip(PathBuf),
@@ -103,15 +104,16 @@ fn wheels(version: CudaVersion, packages: &[Package]) -> Vec<String> {
     for package in packages {
         if *package != TOOLS {
             parts.push(package.name);
-            continue;
+        } else if version >= FIRST_WITH_TOOLS {
+            parts.extend(["cuobjdump", "nvdisasm", "sanitizer"]);
+        } else {
+            let tools = ["cuobjdump", "nvdisasm", "sanitizer-api"];
+            wheels.extend(tools.map(|tool| format!("nvidia-cuda-{tool}=={FIRST_WITH_TOOLS}.*")));
         }
-        parts.push("sanitizer");
-        let release = version.max(FIRST_WITH_TOOLS);
-        wheels.extend(
-            ["cuobjdump", "nvdisasm"].map(|tool| format!("nvidia-cuda-{tool}=={release}.*")),
-        );
     }
-    wheels.push(format!("cuda-toolkit[{}]=={version}.*", parts.join(",")));
+    if !parts.is_empty() {
+        wheels.push(format!("cuda-toolkit[{}]=={version}.*", parts.join(",")));
+    }
     wheels
 }
 

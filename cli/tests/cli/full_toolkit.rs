@@ -46,6 +46,13 @@ fn added_packages_link_cublas_and_show_machine_code() {
     install(&["--with", "cublas,tools"]);
     run(env!("CARGO"), "run --offline").exits(0).prints("cuBLAS 13\n");
 
+    // Older wheels lack this, and their sanitizer then starts no program.
+    assert!(
+        std::path::Path::new(&nvcc)
+            .with_file_name("../compute-sanitizer/TreeLauncherSubreaper")
+            .is_file()
+    );
+
     std::fs::copy(fixture("mixed.cu"), home.path("mixed.cu")).unwrap();
     for way in ["", "--device-link", "--archs compute_80", "-- --compress-mode=speed"] {
         let shown = run(PROGRAM, &format!("asm mixed.cu -k mixed {way}")).exits(0);

@@ -31,9 +31,18 @@ fn assert_keeps(saved: &Value, stored: &Value, place: &str) {
 
 #[test]
 fn every_command_flag_and_saved_report_of_bee01c8_still_works() {
+    run_script_of("bee01c8");
+}
+
+#[test]
+fn every_command_flag_and_saved_report_of_e7c23e6_still_works() {
+    run_script_of("e7c23e6");
+}
+
+fn run_script_of(release: &str) {
     let home = Home::new();
-    let frozen =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/released/bee01c8/command-line");
+    let released = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/released");
+    let frozen = released.join(release).join("command-line");
     Command::new("cp").arg("-R").arg(frozen).arg(home.path("script")).exits(0);
     let _turn = write_crate(&home);
     home.stand_in("pip", "installer");

@@ -173,7 +173,7 @@ fn packages_are_added_once_to_the_toolkit_in_use_and_replace_nothing() {
 
     let [_, library, tools] = &calls(&home)[..] else { panic!("{:?}", calls(&home)) };
     assert!(library.ends_with(" cuda-toolkit[cublas]==13.1.*"), "{library}");
-    assert!(tools.ends_with("nvdisasm==13.2.* cuda-toolkit[sanitizer]==13.1.*"), "{tools}");
+    assert!(tools.ends_with("nvdisasm==13.4.* nvidia-cuda-sanitizer-api==13.4.*"), "{tools}");
     let root = home.path(TOOLKITS).join("cuda-13.1/nvidia/cu13");
     assert!(root.join("lib/libcublas.so").is_file());
     assert_eq!(fs::read(root.join("include/cuda_runtime.h")).unwrap(), b"");

@@ -7,8 +7,10 @@ use std::path::Path;
 use std::{fs, process::Command};
 
 /// Each release, and the digest of its folder. A line is added, and never changed.
-const RELEASES: [(&str, &str); 1] =
-    [("bee01c8", "c2b6318cfe88eb7a715c74f16ef5208dc20173755a353efb73052de053f442dd")];
+const RELEASES: [(&str, &str); 2] = [
+    ("bee01c8", "c2b6318cfe88eb7a715c74f16ef5208dc20173755a353efb73052de053f442dd"),
+    ("e7c23e6", "982a5b2a00ffc00fd39ce8345879763a0915c154c7bf60ed773824a409773005"),
+];
 
 #[test]
 fn released_files_stay_frozen() {
@@ -72,4 +74,10 @@ fn snapshots_of_bee01c8_give_the_same_bindings_and_are_not_stale() {
     test_from_snapshots("bee01c8", "library", &["test", "--lib"]);
     // Without its static libraries it cannot be linked.
     test_from_snapshots("bee01c8", "host-code", &["check"]);
+}
+
+#[test]
+fn snapshots_of_e7c23e6_give_the_same_bindings_and_are_not_stale() {
+    test_from_snapshots("e7c23e6", "typed", &["test", "--lib"]);
+    test_from_snapshots("e7c23e6", "host-functions", &["check"]);
 }
