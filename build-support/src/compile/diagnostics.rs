@@ -42,7 +42,7 @@ pub(super) fn errors_first(said: &str) -> Option<String> {
     let (mut errors, mut others) = (Vec::<String>::new(), Vec::<String>::new());
     let mut is_in_error = false;
     // The wrapper is not the user's file.
-    for line in with_usual_places(said).lines().filter(|line| !line.contains(" from unit.cu")) {
+    for line in with_usual_places(said).lines().filter(|line| !line.contains(" from unit.c")) {
         let goes_on = line.starts_with(' ') || line.contains(": note");
         if !goes_on {
             is_in_error = error_in(line).is_some();

@@ -2,7 +2,7 @@
 
 use super::boundary::{HostSide, Unfound};
 use super::compiled::{Compiled, empty_module};
-use super::diagnostics::diagnostics;
+use super::diagnostics::{diagnostics, errors_first};
 use super::files::File;
 use super::keys::Keys;
 use super::object::{self, OBJECT_FILE};
@@ -44,10 +44,8 @@ pub(super) fn compile<'a>(session: &Session, unit: &'a Unit) -> Result<File<'a>>
         };
         let advice =
             format!("those errors are from trying it as CUDA. As C, it has these:\n{said}");
-        (
-            as_cuda(Some(&advice))?,
-            said.lines().find(|line| !line.starts_with("cannot ")).unwrap_or_default().to_owned(),
-        )
+        let errors = errors_first(&said).unwrap_or(said);
+        (as_cuda(Some(&advice))?, errors.lines().next().unwrap_or_default().to_owned())
     };
     session.runner.world.console.warn(format!(
         "{} is not C ({why}), so it is compiled as CUDA and its names are mangled; mend it, or rename it to .cu",

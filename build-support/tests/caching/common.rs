@@ -157,7 +157,9 @@ impl Outcome {
         self.metadata();
         let entries = fs::read_dir(&self.folder).unwrap().map(Result::unwrap);
         entries
-            .filter(|entry| entry.file_type().unwrap().is_file() && entry.file_name() != "metadata")
+            .filter(|entry| entry.file_type().unwrap().is_file())
+            // These have times and this checkout's paths, for the command line.
+            .filter(|entry| entry.file_name() != "metadata" && entry.file_name() != "recipes")
             .map(|entry| {
                 (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap())
             })

@@ -88,9 +88,9 @@ fn warnings_tie_a_result_only_to_the_files_that_they_name() {
     let remarked = |text: &str| format!("// A remark.\n{text}");
     let outcome = project.write("kernels/quiet.h", remarked(quiet)).build(&fatbins());
     assert_eq!(outcome.ran(Stage::FrontEnd), [""; 0]);
-    assert_mentions(&outcome.warnings().concat(), &["noisy.h(1)"]);
+    assert_mentions(&outcome.warnings().concat(), &["noisy.h:1:"]);
     let outcome = project.write("kernels/noisy.h", remarked(noisy)).build(&fatbins());
-    assert_mentions(&outcome.warnings().concat(), &["noisy.h(2)"]);
+    assert_mentions(&outcome.warnings().concat(), &["noisy.h:2:"]);
 }
 
 /// The macro is glibc 2.39's `assert`, which CUDA's own headers use.

@@ -58,7 +58,8 @@ impl Sources {
         let file = path.strip_prefix(&self.crate_folder).unwrap_or(&path).display().to_string();
         let lines = self.files.entry(path).or_insert_with_key(|path| {
             let bytes = std::fs::read(path).unwrap_or_default();
-            let text = String::from_utf8_lossy(&bytes);
+            // The compiler takes a lone CR for a line's end too.
+            let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
             text.trim_start_matches('\u{feff}').lines().map(|line| line.trim().to_owned()).collect()
         });
         Some(Line::Source { file, line, text: lines.get(line - 1).cloned().unwrap_or_default() })
