@@ -5,16 +5,17 @@
 //! |---|---|
 //! | Do what a script does, with variables of one's own | [`Context`], [`Environment`], [`Line`] |
 //! | Read what a script has built | [`Recorded`], [`BuildFolder`], [`Recipe`], [`metadata`] |
-//! | Look after the machine | [`Cache`], [`Candidate`], [`managed_folder`], [`Survey`] |
+//! | Look after the machine | [`Cache`], [`Candidate`], [`managed_folder`], [`Survey`], [`DryRun`], [`write_if_changed`] |
 
 pub use crate::cache::{Cache, Usage};
 pub use crate::emit::failure::FOR_EDITOR_VARIABLE;
 pub use crate::emit::out_dir::{BuildFolder, Recorded};
 pub use crate::emit::recipes::Recipe;
 pub use crate::gpus::{Gpu, Survey};
-pub use crate::toolkit::{Candidate, managed_folder};
+pub use crate::toolkit::{Candidate, DryRun, managed_folder};
 pub use crate::world::console::Line;
 pub use crate::world::environment::Environment;
+pub use crate::world::files::write_if_changed;
 
 /// What is known about a build.
 pub mod metadata {

@@ -13,7 +13,8 @@ pub(crate) fn number(bytes: &[u8], offset: usize, size: usize) -> Option<u64> {
     Some(u64::from_le_bytes(padded))
 }
 
-fn size_at(bytes: &[u8], offset: usize, size: usize) -> Option<usize> {
+/// The same, for a length or an offset.
+pub fn size_at(bytes: &[u8], offset: usize, size: usize) -> Option<usize> {
     number(bytes, offset, size)?.try_into().ok()
 }
 

@@ -27,6 +27,7 @@ pub mod util;
 pub mod whole;
 
 pub use describe::{Request, describe, describe_by_symbols};
+pub use elf::size_at;
 pub use front_end::Declarations;
 pub use names::{doc_key, scopes, variable_title};
 pub use sketches::UNDEFINED;

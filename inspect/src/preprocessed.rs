@@ -181,7 +181,8 @@ pub fn escape(path: &str) -> String {
     path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
 }
 
-fn unescape(mut escaped: &[u8]) -> String {
+/// A path as the tools write it in quotes, with C's escapes.
+pub fn unescape(mut escaped: &[u8]) -> String {
     if !escaped.contains(&b'\\') {
         return String::from_utf8_lossy(escaped).into_owned();
     }

@@ -3,7 +3,7 @@
 use crate::elf::{self, number};
 use crate::util::bytes;
 
-const FATBIN_MAGIC: u64 = 0xba55_ed50;
+pub const FATBIN_MAGIC: u64 = 0xba55_ed50;
 /// The machines of Windows object files: x86-64 and Arm64.
 const COFF_MACHINES: [u64; 2] = [0x8664, 0xaa64];
 

@@ -90,7 +90,7 @@ impl<'a> Planner<'a> {
         }
         units.iter().try_for_each(check_recorded_paths)?;
         units.iter().try_for_each(check_constant_names)?;
-        if product::links_device_code(self.product) {
+        if self.product.links_device_code() {
             self.align_for_linking(&mut units, sources)?;
         }
         Ok(Plan {
@@ -194,7 +194,7 @@ impl<'a> Planner<'a> {
         for missing in flags.include_dirs().filter(|folder| !folder.is_dir()) {
             console.warn(format!("the include folder {} does not exist", missing.display()));
         }
-        if product::links_device_code(self.product) {
+        if self.product.links_device_code() {
             flags.nvcc.push("-rdc=true".into());
         }
         // These releases would warn, for every file, of the 70 that `portable` asks for.

@@ -14,10 +14,6 @@ pub(super) fn of(settings: &Settings) -> Product {
     }
 }
 
-pub(super) fn links_device_code(product: Product) -> bool {
-    matches!(product, Product::LinkedFatbin | Product::LinkedLibrary)
-}
-
 /// Whether a linker sees its symbols beside those of other files, builds and crates.
 pub(super) fn meets_a_linker(product: Product) -> bool {
     !matches!(product, Product::Fatbins | Product::PtxTexts)

@@ -5,15 +5,18 @@ use crate::world::process::Command;
 use std::path::{Path, PathBuf};
 use warpsmith_inspect::util::bytes::is_word_char;
 
+/// The steps of one nvcc command.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct DryRun {
-    pub variables: Vec<(String, String)>,
+pub struct DryRun {
+    pub(crate) variables: Vec<(String, String)>,
+    /// Each program, with its arguments.
     pub commands: Vec<Vec<String>>,
     /// Whether nvcc also warned or complained.
-    pub has_messages: bool,
+    pub(crate) has_messages: bool,
 }
 
 impl DryRun {
+    /// Reads what nvcc printed.
     pub fn parse(output: &str) -> Self {
         let has_messages = output.lines().any(|line| !line.starts_with("#$ "));
         let mut run = Self { has_messages, ..Self::default() };
@@ -34,21 +37,21 @@ impl DryRun {
         Some(value.as_str()).filter(|value| !value.is_empty())
     }
 
-    pub fn folder(&self, name: &str) -> Option<PathBuf> {
+    pub(crate) fn folder(&self, name: &str) -> Option<PathBuf> {
         self.variable(name).map(PathBuf::from)
     }
 
-    pub fn search_path(&self) -> Vec<PathBuf> {
+    pub(crate) fn search_path(&self) -> Vec<PathBuf> {
         self.variable("PATH").map(|list| std::env::split_paths(list).collect()).unwrap_or_default()
     }
 
-    pub fn include_dirs(&self) -> Vec<PathBuf> {
+    pub(crate) fn include_dirs(&self) -> Vec<PathBuf> {
         let flags = split(self.variable("INCLUDES").unwrap_or_default());
         flags.iter().filter_map(|flag| flag.strip_prefix("-I")).map(PathBuf::from).collect()
     }
 
     /// A program of its commands, with the variables that nvcc would set for it.
-    pub fn command(&self, program: impl Into<PathBuf>) -> Command {
+    pub(crate) fn command(&self, program: impl Into<PathBuf>) -> Command {
         let mut program = program.into();
         // Only this one is named through a variable.
         if let (Ok(name), Some(folder)) =
@@ -66,7 +69,7 @@ impl DryRun {
     }
 
     /// The arguments that a tool would get.
-    pub fn args_of(&self, tool: &str) -> Option<&[String]> {
+    pub(crate) fn args_of(&self, tool: &str) -> Option<&[String]> {
         let is_tool =
             |program: &String| Path::new(program).file_stem().is_some_and(|stem| stem == tool);
         self.commands.iter().find(|command| is_tool(&command[0])).map(|command| &command[1..])

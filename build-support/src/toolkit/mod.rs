@@ -12,7 +12,8 @@ pub(crate) mod query;
 mod search;
 
 pub(crate) use advice::{REINSTALL, advice, blames_the_code, ran_out_of_memory};
-pub(crate) use dry_run::{DryRun, without_overridden};
+pub use dry_run::DryRun;
+pub(crate) use dry_run::without_overridden;
 pub(crate) use family::Family;
 pub(crate) use host::Host;
 pub use installed::Toolkit;

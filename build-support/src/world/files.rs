@@ -4,7 +4,11 @@ use crate::util::error::{Error, Result};
 use std::{fs, io, path::Path};
 
 /// Leaves a file alone if it has this content already, and never leaves it half written.
-pub(crate) fn write_if_changed(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+///
+/// # Errors
+///
+/// If it, or a folder above it, cannot be written.
+pub fn write_if_changed(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let content = content.as_ref();
     if fs::read(path).is_ok_and(|existing| existing == content) {
         return Ok(());

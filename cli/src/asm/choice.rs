@@ -7,6 +7,7 @@ use crate::{environment, units};
 use cargo_warpsmith::error::{Error, Result};
 use std::fs;
 use std::slice::from_ref;
+use std::sync::LazyLock;
 use warpsmith_arch::{Code, guards};
 use warpsmith_build::internal::Context;
 use warpsmith_build::internal::metadata::{Kernel, Module, Product};
@@ -61,8 +62,10 @@ fn best_code(kernel: &Kernel, wanted: Option<Code>, wants_ptx: bool) -> Option<C
             codes.iter().find(|code| selects(machine(wanted), machine(**code), was_built))?.target()
         }
         None => {
-            let context = Context::captured(environment::of_shell());
-            let mut gpus = context.gpus().gpus.iter();
+            // It keeps what it has probed, which may take seconds.
+            static MACHINE: LazyLock<Context> =
+                LazyLock::new(|| Context::captured(environment::of_shell()));
+            let mut gpus = MACHINE.gpus().gpus.iter();
             match gpus.find_map(|gpu| Code::best_for(&codes, gpu.capability)) {
                 Some(index) => codes[index].target(),
                 None => codes.iter().map(|code| code.target()).max()?,
@@ -76,10 +79,8 @@ fn best_code(kernel: &Kernel, wanted: Option<Code>, wants_ptx: bool) -> Option<C
 /// What to compile for, if this build cannot answer and another may.
 pub fn lacking(checked: &Checked, options: &Options, wants_ptx: bool) -> Result<Option<Code>> {
     let (build, _, kernel) = find(checked, options)?;
-    let is_linked =
-        matches!(build.metadata.product, Product::LinkedFatbin | Product::LinkedLibrary);
     Ok(match best_code(kernel, options.target, wants_ptx) {
-        _ if wants_ptx && is_linked => None,
+        _ if wants_ptx && build.metadata.product.links_device_code() => None,
         Some(Code::Machine(target)) if wants_ptx => Some(Code::Ptx(target)),
         None if options.input.archs.is_none() && options.input.files.is_empty() => options.target,
         _ => None,

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use warpsmith_inspect::preprocessed::unescape;
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
@@ -48,7 +49,8 @@ impl Sources {
 
     /// The line to show before an instruction with these places, innermost first, if it is a new one.
     pub fn before<'a>(&mut self, places: impl Iterator<Item = (&'a str, usize)>) -> Option<Line> {
-        let mut places = places.map(|(file, line)| (self.crate_folder.join(unescaped(file)), line));
+        let mut places =
+            places.map(|(file, line)| (self.crate_folder.join(unescape(file.as_bytes())), line));
         let (path, line) = places.find(|(path, line)| {
             *line != 0 && !self.libraries.iter().any(|folder| path.starts_with(folder))
         })?;
@@ -63,21 +65,5 @@ impl Sources {
             text.trim_start_matches('\u{feff}').lines().map(|line| line.trim().to_owned()).collect()
         });
         Some(Line::Source { file, line, text: lines.get(line - 1).cloned().unwrap_or_default() })
-    }
-}
-
-/// The tools write a path as C would, with each byte that is not ASCII in octal.
-fn unescaped(path: &str) -> String {
-    let (mut rest, mut bytes) = (path.as_bytes(), Vec::new());
-    loop {
-        let (byte, after) = match rest {
-            [b'\\', high @ b'0'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', after @ ..] => {
-                ((high - b'0') << 6 | (middle - b'0') << 3 | (low - b'0'), after)
-            }
-            [b'\\', byte @ b'\\', after @ ..] | [byte, after @ ..] => (*byte, after),
-            [] => return String::from_utf8_lossy(&bytes).into_owned(),
-        };
-        bytes.push(byte);
-        rest = after;
     }
 }

@@ -10,7 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use warpsmith_arch::Target;
-use warpsmith_build::internal::{Recipe, managed_folder};
+use warpsmith_build::internal::{DryRun, Recipe, managed_folder, write_if_changed};
 use warpsmith_inspect::preprocessed::search_list;
 use warpsmith_inspect::util::digest::Digest;
 
@@ -56,10 +56,7 @@ impl Translator {
         let folder = toolkits.with_file_name("clangd");
         let prelude =
             folder.join(format!("cuda-{:.16}.h", Digest::of(PRELUDE.as_bytes()).to_string()));
-        if !fs::read(&prelude).is_ok_and(|stored| stored == PRELUDE.as_bytes()) {
-            let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&prelude, PRELUDE));
-            written.map_err(Error::io("write", &prelude))?;
-        }
+        write_if_changed(&prelude, PRELUDE)?;
         Ok(Self { prelude, of_toolkit: HashMap::new() })
     }
 
@@ -112,11 +109,9 @@ fn preprocessor_of(dry_run: &[String]) -> Result<(String, Vec<String>)> {
     nvcc.args(&dry_run[1..]).env_remove("NVCC_PREPEND_FLAGS").env_remove("NVCC_APPEND_FLAGS");
     let finished = nvcc.output().map_err(Error::io("run", dry_run[0].as_ref()))?;
     let said = String::from_utf8_lossy(&finished.stderr);
-    let line =
-        said.lines().find_map(|line| line.strip_prefix("#$ ").filter(|line| line.contains(" -E ")));
-    // On Windows a backslash separates folders and escapes nothing.
-    let line = line.map(|line| if cfg!(windows) { line.replace('\\', "/") } else { line.into() });
-    match line.as_deref().and_then(shlex::split).as_deref() {
+    let commands = DryRun::parse(&said).commands;
+    let preprocesses = |command: &&Vec<String>| command.iter().any(|argument| argument == "-E");
+    match commands.iter().find(preprocesses).map(Vec::as_slice) {
         Some([compiler, arguments @ ..]) => Ok((compiler.clone(), arguments.to_vec())),
         _ => Err(Error::new(format!("nvcc does not say how it would compile: {}", said.trim()))
             .help("choose a --target that this toolkit has")),

@@ -8,6 +8,7 @@ use serde_json::Value;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
+use warpsmith_build::internal::write_if_changed;
 
 #[derive(Serialize)]
 pub struct Entry {
@@ -38,11 +39,8 @@ pub fn update(folder: &Path, entries: &[Entry]) -> Result<PathBuf> {
     let kept = read(&path)?.into_iter().filter(stays).map(Any::Kept);
     let json = to_json(&entries.iter().map(Any::New).chain(kept).collect::<Vec<_>>())?;
 
-    // It is often a link into another tool's build folder. A failed write must lose nothing there.
-    let real = path.canonicalize().unwrap_or(path.clone());
-    let partial = real.with_extension("json.partial");
-    let written = fs::write(&partial, json).and_then(|()| fs::rename(&partial, &real));
-    written.inspect_err(|_| drop(fs::remove_file(&partial))).map_err(Error::io("write", &path))?;
+    // It is often a link into another tool's build folder.
+    write_if_changed(&path.canonicalize().unwrap_or(path.clone()), json)?;
     Ok(path)
 }
 

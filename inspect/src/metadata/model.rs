@@ -49,6 +49,11 @@ impl Product {
     pub fn is_library(self) -> bool {
         matches!(self, Self::Library | Self::LinkedLibrary)
     }
+
+    /// Whether its files' device code is linked, which leaves no PTX.
+    pub fn links_device_code(self) -> bool {
+        matches!(self, Self::LinkedFatbin | Self::LinkedLibrary)
+    }
 }
 
 /// One source file.
