@@ -4,8 +4,13 @@ use warpsmith_ptx::syntax::Module;
 use warpsmith_ptx::{Buffer, Request, guard};
 
 fn guarded(body: &str) -> Result<String, String> {
+    guarded_for(80, body)
+}
+
+fn guarded_for(capability: u32, body: &str) -> Result<String, String> {
     let text = format!(
-        ".version 8.0\n.target sm_80\n.address_size 64
+        ".version 8.0\n.target sm_{capability}\n.address_size 64
+.extern .func vprintf();
 .global .b8 table[16]; .const .b8 fixed[16]; .shared .b8 tile[128]; .extern .global .b8 foreign[16];
 .entry k(.param .u64 buffer, .param .u32 number) {{
 .reg .b64 base, a, b, c, d; .reg .b32 n, i, j; .reg .pred p;
@@ -49,6 +54,12 @@ fn only_what_is_proved_goes_unchecked() {
         ("setp.eq.u32 p, n, 0; @p bra over; mov.u64 a, table; over: ld.global.u32 i, [a];".into(), true),
         ("{ .reg .b64 table; mov.u64 table, base; ld.global.u32 i, [table]; }".into(), true),
         (in_tile("mov.u32 i, n;"), true),
+        ("prefetch.global.L2 [base];".into(), false),
+        ("prefetch.global.L1::32B.valid_addr [base];".into(), true),
+        ("prefetch.L1::32B.valid_addr [base];".into(), true),
+        (".pragma \"used_bytes_mask 0xf\"; ld.global.v2.u32 {i, j}, [table+12];".into(), false),
+        (".pragma \"used_bytes_mask 0x1f\"; ld.global.v2.u32 {i, j}, [table+12];".into(), true),
+        (".pragma \"used_bytes_mask 0xf\"; mov.u32 i, 0; ld.global.u64 a, [table+12];".into(), true),
         ("{ .reg .b32 %z; mov.u32 %z, 0; activemask.b32%z; mov.u32 j, tile; add.s32 i, j, %z; st.shared.u32 [i], 1; }".into(), true),
         ("and.b32 i, n, 31; mov.u32 j, tile; { .reg .b32 k; mad.lo.s32 k, i, 4, j; st.shared.u32 [k], 1; }".into(), false),
         ("and.b32 i, n, 32; mov.u32 j, tile; { .reg .b32 k; mad.lo.s32 k, i, 4, j; st.shared.u32 [k], 1; }".into(), true),
@@ -113,12 +124,76 @@ fn a_register_that_may_be_unwritten_starts_at_zero() {
 }
 
 #[test]
+fn a_twin_promises_ptxas_nothing() {
+    let twin = guarded(
+        ".pragma \"set knob Anything\"; .pragma \"nounroll\"; setp.eq.u32 p, n, 0; @p bra.uni over;
+ldu.global.u32 i, [base]; over:",
+    );
+    let twin = twin.unwrap();
+    assert!(["knob", ".uni", "ldu"].iter().all(|promise| !twin.contains(promise)), "{twin}");
+    assert!(twin.contains("nounroll") && twin.contains("ld.global.u32"), "{twin}");
+}
+
+#[test]
+fn the_pragma_of_a_widened_load_stays_with_it() {
+    let twin = guarded(".pragma \"used_bytes_mask 15\"; ld.global.v2.u32 {i, j}, [base];").unwrap();
+    assert!(twin.contains(".pragma \"used_bytes_mask 15\";\n\tld.global.v2.u32"), "{twin}");
+}
+
+#[test]
+fn a_matrix_row_is_checked_as_the_manual_says() {
+    let load =
+        "mov.u32 j, tile; add.s32 j, j, n; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {i}, [j];";
+    let spares_lanes = |capability| guarded_for(capability, load).unwrap().contains("%laneid");
+    assert_eq!([75, 80].map(spares_lanes), [false, true]);
+
+    // With a generic address the only bounds are the tile's, and none is a parameter.
+    let generic = "mov.u64 a, tile; ldmatrix.sync.aligned.m8n8.x1.b16 {i}, [base];";
+    let twin = guarded(generic).unwrap();
+    let own = &twin[..twin.rfind("\tret").unwrap()];
+    assert!(own.contains("cvta.shared") && !own.contains("[$guard_bounds"), "{twin}");
+}
+
+#[test]
+fn only_a_barrier_with_a_count_makes_every_overrun_fault() {
+    for (barrier, always_faults) in [
+        ("bar.sync 0;", false),
+        ("bar.warp.sync -1;", false),
+        ("bar.red.popc.u32 i, 0, p;", false),
+        ("barrier.cluster.wait;", false),
+        ("bar.sync 1, 64;", true),
+        ("barrier.arrive 1, n;", true),
+        ("bar.red.or.pred p, 1, 64, p;", true),
+    ] {
+        let twin = guarded(&format!("st.u32 [base], 1; {barrier}")).unwrap();
+        assert_eq!(twin.contains("+0], 0;\n\tmembar.sys"), always_faults, "{barrier}");
+    }
+}
+
+#[test]
+fn local_arrays_are_zeroed_on_the_path_that_uses_them() {
+    let twin = guarded(
+        ".local .align 16 .b8 frame[32]; mov.u64 a, frame; setp.eq.u32 p, n, 0; @p bra over;
+cvt.u64.u32 b, n; add.s64 c, a, b; ld.local.u32 i, [c]; over: st.global.u32 [base], i;",
+    );
+    let twin = twin.unwrap();
+    let (before, after) = twin.split_once(" bra ").unwrap();
+    assert_eq!([before, after].map(|part| part.matches("st.local").count()), [0, 2], "{twin}");
+}
+
+#[test]
 fn what_is_not_known_is_refused() {
     for (body, expected) in [
         ("st.async.shared::cluster.u32 [i], j, [n];", "it uses `st.async.shared::cluster.u32`"),
         ("ld.shared::cluster.u32 i, [j];", "it uses `ld.shared::cluster.u32`"),
         ("cp.async.bulk.global.shared::cta.bulk_group [a], [i], 64;", "it uses `cp.async.bulk"),
         ("fence.proxy.tensormap::generic.acquire.gpu [a], 128;", "it uses `fence.proxy"),
+        ("prefetch.global.L1::64B [a];", "it uses `prefetch.global.L1::64B`"),
+        ("ld.global.u64 a, [table]; st.u32 [a], 1;", "kept in the variable `table`"),
+        (
+            ".param .b32 r; .param .b64 f; .param .b64 v; ld.param.u32 i, [r]; call (r), vprintf, (f, v);",
+            "it calls `printf` or `assert` in an unusual way",
+        ),
         ("alloca.u64 a, 8;", "it uses `alloca.u64`"),
         ("ld.global.u32 i, [j];", "it uses `ld.global.u32`"),
         ("ld.global.u32 i, [4096];", "which guards cannot read"),

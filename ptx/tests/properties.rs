@@ -9,7 +9,7 @@ const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n.file 1 \"k
 
 /// `R`, `D` and `P` stand for registers of 32 and 64 bits and predicates, `N` for a number, and `L` for a label.
 #[rustfmt::skip]
-const STATEMENTS: [&str; 36] = [
+const STATEMENTS: [&str; 46] = [
     "add.s32 R, R, N;", "add.s64 D, D, D;", "add.s64 D, D, N;", "sub.s64 D, D, N;", "mul.wide.s32 D, R, N;",
     "mad.lo.s64 D, D, N, D;", "shl.b64 D, D, N;", "and.b32 R, R, N;", "cvt.u64.u32 D, R;", "cvt.u32.u64 R, D;",
     "mov.u32 R, %tid.x;", "mov.u64 D, table;", "mov.u32 R, room;", "mov.u64 D, frame;", "cvta.local.u64 D, D;",
@@ -19,6 +19,10 @@ const STATEMENTS: [&str; 36] = [
     "cp.async.ca.shared.global [R], [D], 8, R;", "bar.sync 0;", "@P bra L;", "bra.uni L;", "@P ret;", ".loc 1 7 2\n",
     "{ .reg .b32 %r1; .reg.pred p; /* } */ setp.eq.b32 p, R, 0x1F; @p bra L0; mov.b32 %r1, 0f3F800000; L0: }",
     "{ .param .b64 in; .param .b32 out; st.param.b64 [in+0], D; call.uni (out), callee, (in); ld.param.b32 R, [out]; }",
+    "ld.local.u32 R, [frame+4];", "st.local.v2.u32 [frame+8], {R, R};", "ld.local.u64 D, [D];", "st.local.u8 [D+1], R;",
+    "addc.u32 R, R, N;", "add.cc.u32 R, R, R;", "{ .local .b8 large[999]; mov.u64 D, large; }",
+    "{ .param .b8 unset[12]; ld.param.u32 R, [unset+4]; }", ".pragma \"used_bytes_mask 15\"; ld.global.v2.u32 {R, R}, [D];",
+    "{ .reg .b64 word; and.b64 word, D, -4; atom.cas.b32 R, [word], R, R; }",
     "{ top: ld.global.u32 R, [%rd1]; add.s64 %rd1, %rd1, N; add.s32 %r1, %r1, N; setp.lt.s32 %p1, %r1, R; @%p1 bra top; }",
 ];
 const NUMBERS: [&str; 9] = [
@@ -127,15 +131,17 @@ fn shape(text: &str) -> Vec<String> {
 }
 
 #[test]
-fn a_guarded_kernel_can_be_read_again() {
+fn a_guarded_kernel_can_be_read_again_and_reads_nothing_undefined() {
     let mut random = random();
     for _ in 0..500 {
         let text = module(&mut random);
         let twin =
             guarded(&Module::parse(&text).unwrap()).unwrap_or_else(|why| panic!("{why}\n{text}"));
         assert!(!twin.contains("call"), "{twin}");
+        let both = text + &twin;
+        assert_eq!(ptx_definedness::undefined_reads(&both, "k$guarded"), [""; 0], "{both}");
         assert_eq!(
-            opcodes(&printed(&(text + &twin), "k$guarded")).len(),
+            opcodes(&printed(&both, "k$guarded")).len(),
             opcodes(HEADER).len() + 3 + opcodes(&twin).len()
         );
     }

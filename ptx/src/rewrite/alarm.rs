@@ -3,7 +3,7 @@
 use super::bounds::offset_of_buffer;
 use super::writer::{Report, Writer, emit, value};
 use crate::study::Region;
-use crate::syntax::model::{Label, Register, Type};
+use crate::syntax::model::{Label, Register, Statement, Type};
 use std::mem::offset_of;
 use warpsmith_arch::guards::{ALARM_SLOTS, Alarm, Alarms, Bounds, Head, UNTRACED};
 
@@ -145,16 +145,24 @@ impl Writer<'_, '_> {
             "[{slot}+{}]",
             offset_of!(Slot, is_complete)
         );
-        let keeps_running = value!(
-            self,
-            Type::B64,
-            "ld.volatile.global.b64",
-            "[{alarms}+{}]",
-            offset_of!(Alarms<u64>, keeps_running)
-        );
+        let setting = offset_of!(Alarms<u64>, keeps_running);
+        if self.needs_every_thread() {
+            // The host takes a fault for a guard's only where overruns are set to fault.
+            emit!(self, "st.volatile.global.b64 [{alarms}+{setting}], 0");
+            emit!(self, "membar.sys");
+        }
+        let keeps_running =
+            value!(self, Type::B64, "ld.volatile.global.b64", "[{alarms}+{setting}]");
         let faults = value!(self, Type::PREDICATE, "setp.ne.b64", "{is_complete}, 0");
         emit!(self, "setp.eq.and.b64 {faults}, {keeps_running}, 0, {faults}");
         emit!(self, "@{faults} trap");
         emit!(self, "exit");
+    }
+
+    /// Whether the other threads would wait for ever for one that has been stopped.
+    fn needs_every_thread(&self) -> bool {
+        self.study.function.statements.iter().any(|statement| {
+            matches!(statement, Statement::Instruction(each) if each.is_a_counted_barrier())
+        })
     }
 }

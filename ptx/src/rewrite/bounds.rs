@@ -181,7 +181,7 @@ impl Writer<'_, '_> {
         let bits = reach.low.of.bits();
         let of = if bits == 64 { Type::B64 } else { Type::B32 };
         let mut start = value!(self, of, "mov.u{bits}", "{symbol}");
-        if reach.space == Space::Generic {
+        if reach.space.is_generic() {
             let space = space.name();
             start = value!(self, of, "cvta.{space}.u64", "{start}");
         }

@@ -13,14 +13,14 @@ use warpsmith_arch::guards::{BROKEN_WARP, NO_PLACE, UNTRACED, WIDTH_SHIFT, WRITE
 const LARGEST_STRIDE: u32 = 1 << 23;
 
 /// What is reported of a reach that failed its check.
-struct Suspect<'a> {
-    reach: Reach,
-    target: Target,
+pub struct Suspect<'a> {
+    pub reach: Reach,
+    pub target: Target,
     /// From its lowest access to its highest.
-    spread: Operand<'a>,
+    pub spread: Operand<'a>,
     /// The bytes that the highest needs.
-    width: u32,
-    lines: [Option<Line>; 2],
+    pub width: u32,
+    pub lines: [Option<Line>; 2],
 }
 
 impl Reach {
@@ -55,11 +55,19 @@ impl Writer<'_, '_> {
                 passes = Some(passed);
             }
         }
-        let (Some(passes), Some((last, others))) = (passes, suspects.split_last()) else { return };
+        if let Some(passes) = passes {
+            self.stop_unless(passes, &suspects);
+        }
+    }
+
+    /// Ends the thread if a predicate is false, and reports the first suspect that is out of bounds.
+    pub fn stop_unless(&mut self, passes: Register, suspects: &[Suspect]) {
+        let Some((last, others)) = suspects.split_last() else { return };
         let (failed, alarm) = (self.label(), self.report().label);
         emit!(self, "@!{passes} bra {failed}");
         self.set_aside(&mut |writer| {
             writer.place(failed);
+            writer.describe_no_variable();
             writer.describe(last, "");
             for suspect in others.iter().rev() {
                 let is_within = writer.is_within_again(suspect.reach, suspect.target);
@@ -85,9 +93,12 @@ impl Writer<'_, '_> {
         emit!(self, "@{lacks_some} bra {failed}");
         self.set_aside(&mut |writer| {
             writer.place(failed);
+            writer.describe_no_variable();
+            for unused in [report.address, report.spread, report.line] {
+                emit!(writer, "mov.b64 {unused}, 0");
+            }
             emit!(writer, "mov.b32 {}, {NO_PLACE}", report.place);
             emit!(writer, "mov.b32 {}, {BROKEN_WARP}", report.flags);
-            emit!(writer, "mov.b64 {}, 0", report.line);
             emit!(writer, "bra {}", report.label);
         });
     }
@@ -101,7 +112,7 @@ impl Writer<'_, '_> {
         let mut holds = |predicate, is_negated| happens.push(Condition { predicate, is_negated });
         let (mut spread, mut is_sane, mut misaligned) = (None, None, None);
         let bytes = match access.extent {
-            Extent::Aligned(bytes) => bytes,
+            Extent::Aligned(bytes) | Extent::Clipped(bytes) => bytes,
             Extent::InLanes { bytes, lanes } => {
                 let lane = value!(self, Type::B32, "mov.u32", "%laneid");
                 holds(value!(self, Type::PREDICATE, "setp.lt.u32", "{lane}, {lanes}"), false);
@@ -189,6 +200,14 @@ impl Writer<'_, '_> {
         match count {
             Count::Register(register) => register,
             Count::Constant(count) => value!(self, Type::B32, "mov.u32", "{count}"),
+        }
+    }
+
+    /// Gives a value to the report's registers that only a variable's description sets.
+    fn describe_no_variable(&mut self) {
+        let report = self.report();
+        for register in [report.start, report.size] {
+            emit!(self, "mov.b64 {register}, 0");
         }
     }
 

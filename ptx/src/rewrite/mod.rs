@@ -3,13 +3,16 @@
 mod alarm;
 mod bounds;
 mod checks;
+mod clipped;
 mod evaluate;
 mod sweep;
 mod writer;
+mod zeroes;
 
 use crate::plan::{self, BlockPlan, Check, Values};
 use crate::refusal::{Refusal, Result};
-use crate::study::{Buffer, Choice, Study};
+use crate::study::{Buffer, Choice, Doubtful, Study};
+use crate::syntax::accesses::Extent;
 use crate::syntax::model::{Instruction, Operand, Statement, Variable};
 use crate::syntax::module::Module;
 use crate::syntax::print::register_declarations;
@@ -82,16 +85,9 @@ fn check_parameters(
             "it has over {MOST_BUFFERS} pointers or {MOST_PARAMETERS} parameters"
         )));
     }
-    let align = |parameter: &Variable| {
-        let stated = parameter
-            .qualifiers
-            .strip_prefix(" .align ")
-            .and_then(|rest| rest.split(' ').next()?.parse().ok());
-        stated.or(parameter.bytes).unwrap_or(1).max(1)
-    };
     let bytes = parameters
         .iter()
-        .fold(0_u64, |end, each| end.next_multiple_of(align(each)) + each.bytes.unwrap_or(0));
+        .fold(0_u64, |end, each| end.next_multiple_of(each.alignment()) + each.bytes.unwrap_or(0));
     if bytes.next_multiple_of(8) + bounds_bytes as u64 > MOST_PARAMETER_BYTES {
         return Err(Refusal::new(format!(
             "its parameters and their bounds come to over {MOST_PARAMETER_BYTES} bytes"
@@ -103,14 +99,18 @@ fn check_parameters(
 impl<'a> Writer<'_, 'a> {
     fn block(&mut self, values: &Values<'_, 'a>, BlockPlan { checks, sweep }: &BlockPlan) {
         let Range { start, end } = values.statements;
+        // ptxas heeds a loop's pragma only before the loop's first instruction.
+        let first = (start..end).find(|at| self.study.function.instruction(*at).is_some());
+        let first = first.unwrap_or(end);
+        self.statements(values, start..first, &[]);
+        self.zero_arrays_before(values.block);
         let Some((sweep, remaining)) = sweep else {
-            return self.statements(values, start..end, checks);
+            return self.statements(values, first..end, checks);
         };
         let [unchecked, checked, after] = [(); 3].map(|()| self.label());
         let (repeats_if, exit) = (sweep.trips.repeats_if, sweep.trips.exit.unwrap_or(after));
-        // Its label, and its branch.
-        let body = start + 1..end - 1;
-        self.statements(values, start..body.start, &[]);
+        // Each copy has a branch of its own.
+        let body = first..end - 1;
         let passes = self.sweep(values, sweep);
         emit!(self, "@!{passes} bra {checked}");
         for (label, checks) in [(unchecked, remaining), (checked, checks)] {
@@ -139,11 +139,22 @@ impl<'a> Writer<'_, 'a> {
                 Statement::Pragma(text) => emit!(self, ".pragma {text}"),
                 Statement::Instruction(instruction) => {
                     self.move_to(instruction.line);
+                    let mut clipped = None;
                     while let [(place, check), later @ ..] = checks
                         && *place == at
                     {
-                        self.check(values, at, check);
+                        match check {
+                            Check::Single(
+                                access @ Doubtful { extent: Extent::Clipped(bytes), .. },
+                                target,
+                            ) => clipped = Some((access, *bytes, *target)),
+                            _ => self.check(values, at, check),
+                        }
                         (checks, is_warp_whole) = (later, false);
+                    }
+                    if let Some((access, bytes, target)) = clipped {
+                        self.clipped(instruction, access, bytes, target);
+                        continue;
                     }
                     if !is_warp_whole && instruction.is_a_matrix_access() {
                         self.check_warp(instruction);

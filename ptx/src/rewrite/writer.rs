@@ -42,7 +42,9 @@ pub struct Writer<'s, 'a> {
     /// By the index of their pointers.
     tags: HashMap<usize, Register>,
     /// The added registers that some path leaves unwritten.
-    uncertain: Vec<Register>,
+    pub uncertain: Vec<Register>,
+    /// The predicate that says whether the local arrays have been zeroed, if that is done late.
+    pub are_arrays_zeroed: Option<Register>,
     pub report: Option<Report>,
     pub has_untraced: bool,
     pub variables: Vec<String>,
@@ -61,6 +63,7 @@ impl<'s, 'a> Writer<'s, 'a> {
             line: None,
             tags: HashMap::new(),
             uncertain: Vec::new(),
+            are_arrays_zeroed: None,
             report: None,
             has_untraced: false,
             variables: Vec::new(),
@@ -137,20 +140,6 @@ impl<'s, 'a> Writer<'s, 'a> {
         let [place, flags] = [(); 2].map(|()| self.integer(32));
         let label = self.label();
         *self.report.insert(Report { label, address, start, size, spread, place, flags, line })
-    }
-
-    /// The instructions that give each register a value before the kernel starts.
-    pub fn zeroes(&mut self) -> String {
-        let text = std::mem::take(&mut self.text);
-        for register in [&self.study.definitions.uncertain[..], &self.uncertain].concat() {
-            match register.of.bits() {
-                1 => emit!(self, "mov.pred {register}, 0"),
-                8 => emit!(self, "cvt.u8.u32 {register}, 0"),
-                128 => emit!(self, "mov.b128 {register}, {{0, 0}}"),
-                bits => emit!(self, "mov.b{bits} {register}, 0"),
-            }
-        }
-        std::mem::replace(&mut self.text, text)
     }
 
     pub fn number_of_variable(&mut self, name: &str) -> u32 {

@@ -1,6 +1,6 @@
 //! Putting the functions that a kernel calls into it, so that one set of bounds serves all its code.
 
-use super::slots;
+use super::{assumptions, slots};
 use crate::refusal::{Refusal, Result};
 use crate::syntax::body::MOST_REGISTERS;
 use crate::syntax::model::{
@@ -19,24 +19,19 @@ pub const PRINTF: &str = "vprintf";
 pub fn flatten<'a>(module: &Module<'a>, name: &str) -> Result<Function<'a>> {
     let mut kernel = module.function(name)?;
     let statements = std::mem::take(&mut kernel.statements);
-    let mut inliner = Inliner {
-        module,
-        kernel,
-        callees: HashMap::new(),
-        callers: Vec::new(),
-        slots: Vec::new(),
-        inlined: 0,
-    };
+    let mut inliner =
+        Inliner { module, kernel, callees: HashMap::new(), callers: Vec::new(), inlined: 0 };
     for statement in statements {
         inliner.add(statement)?;
     }
-    let Inliner { mut kernel, slots, .. } = inliner;
+    let mut kernel = inliner.kernel;
     kernel.statements.push(Statement::Instruction(Instruction::new(
         "ret",
         Kind::Returns,
         Vec::new(),
     )));
-    slots::replace(&mut kernel, &slots);
+    assumptions::remove(&mut kernel);
+    slots::replace(&mut kernel)?;
     slots::load_addresses(&mut kernel, module);
     Ok(kernel)
 }
@@ -81,8 +76,6 @@ struct Inliner<'m, 'a> {
     kernel: Function<'a>,
     callees: HashMap<&'a str, Callee<'a>>,
     callers: Vec<&'a str>,
-    /// The variables that passed arguments and results to what was inlined.
-    slots: Vec<usize>,
     inlined: usize,
 }
 
@@ -135,7 +128,6 @@ impl<'a> Inliner<'_, 'a> {
                 self.kernel.variables.len() - 1
             }));
         }
-        self.slots.extend(slots);
         let end = self.kernel.new_label();
         let renaming = Renaming {
             registers: self.kernel.registers.len(),

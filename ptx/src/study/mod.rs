@@ -1,9 +1,13 @@
 //! A kernel as one flat function, and all that is known of it.
 
+mod assumptions;
+mod clipped;
 mod definitions;
 mod externals;
 mod flow;
 mod inline;
+mod kept;
+mod locals;
 mod ranges;
 mod regions;
 mod slots;
@@ -11,6 +15,7 @@ mod trace;
 
 pub(crate) use definitions::Definitions;
 pub(crate) use flow::Flow;
+pub(crate) use locals::Zeroing;
 pub use regions::{Buffer, is_text};
 pub(crate) use regions::{Region, Regions, Size};
 pub(crate) use trace::{Choice, Target, Trace};
@@ -24,6 +29,8 @@ use ranges::Ranges;
 /// ptxas takes a minute for this many, beyond those that a few regions need.
 const MOST_COMPARISONS: usize = 20_000;
 const FEW_REGIONS: usize = 8;
+/// The PTX manual, under `ldmatrix`: up to this target, all lanes must have valid addresses.
+const LAST_TO_READ_ALL_ROWS: u32 = 75;
 
 pub(crate) struct Study<'a> {
     pub function: Function<'a>,
@@ -31,6 +38,7 @@ pub(crate) struct Study<'a> {
     pub definitions: Definitions,
     pub regions: Regions<'a>,
     pub trace: Trace,
+    pub zeroing: Zeroing,
     /// For each block, in order, its accesses that are not proved to stay within a variable.
     pub doubtful: Vec<Vec<Doubtful>>,
 }
@@ -63,7 +71,20 @@ impl<'a> Study<'a> {
                     externals::check(module, &function, flow.blocks[*block].start..at, &ranges)?;
                 }
                 for access in accesses::of(instruction)? {
-                    let Access { base, offset, space, is_write, extent } = access;
+                    let Access { base, offset, space, is_write, .. } = access;
+                    let extent = match access.extent {
+                        Extent::InLanes { bytes, .. }
+                            if module.capability <= LAST_TO_READ_ALL_ROWS =>
+                        {
+                            Extent::Aligned(bytes)
+                        }
+                        Extent::Aligned(bytes)
+                            if clipped::applies(instruction, &access, &function, &definitions) =>
+                        {
+                            Extent::Clipped(bytes)
+                        }
+                        other => other,
+                    };
                     match base {
                         _ if ranges.proves(&access, module, &function) => {}
                         Base::Register(register) if !is_write || space != Space::Parameter => {
@@ -86,17 +107,27 @@ impl<'a> Study<'a> {
                 }
             }
         }
-        let study = Self { function, flow, definitions, regions, trace, doubtful };
-        study.check_size().map(|()| study)
+        let zeroing = Zeroing::of(&function, &flow);
+        let study = Self { function, flow, definitions, regions, trace, zeroing, doubtful };
+        let untraced = study.untraced();
+        kept::check(&study.function, &study.regions, &study.trace, &untraced)?;
+        study.check_size(untraced.len()).map(|()| study)
+    }
+
+    /// The address and space of each access that cannot be traced.
+    fn untraced(&self) -> Vec<(Register, Space)> {
+        let mut found = Vec::new();
+        for Doubtful { register, space, .. } in self.doubtful.iter().flatten() {
+            if self.trace.target(*register, *space, &self.regions) == Target::Anywhere {
+                found.push((*register, *space));
+            }
+        }
+        found
     }
 
     /// An access that cannot be traced is compared with every region.
-    fn check_size(&self) -> Result<()> {
-        let is_untraced = |access: &&Doubtful| {
-            self.trace.target(access.register, access.space, &self.regions) == Target::Anywhere
-        };
-        let (untraced, regions) =
-            (self.doubtful.iter().flatten().filter(is_untraced).count(), self.regions.all.len());
+    fn check_size(&self, untraced: usize) -> Result<()> {
+        let regions = self.regions.all.len();
         if untraced * regions.saturating_sub(FEW_REGIONS) > MOST_COMPARISONS {
             return Err(Refusal::new(format!(
                 "{untraced} of its accesses cannot be traced, which is too many for its {regions} buffers and variables"

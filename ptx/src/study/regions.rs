@@ -45,7 +45,9 @@ impl Region<'_> {
             Self::Buffer(_) => Space::Global,
             Self::Variable { space, .. } => *space,
         };
-        through == own || through == Space::Generic
+        through == own
+            || through == Space::Generic
+            || (through, own) == (Space::GenericShared, Space::Shared)
     }
 
     /// Whether such an access could ever pass.
@@ -78,9 +80,7 @@ impl<'a> Regions<'a> {
                 _ => addresses_in(&instruction.operands, &mut named)?,
             }
         }
-        let mut next = 0;
-        while let Some(symbol) = named.get(next).copied() {
-            next += 1;
+        for symbol in named {
             if regions.indices.contains_key(&symbol) {
                 continue;
             }
@@ -91,14 +91,6 @@ impl<'a> Regions<'a> {
             let is_writable = is_writable(variable) && *space != Space::Parameter;
             regions.indices.insert(symbol, regions.all.len());
             regions.all.push(Region::Variable { symbol, name, space: *space, size, is_writable });
-            // Tables may have megabytes, and only one of addresses names anything.
-            if !variable.qualifiers.ends_with(".b8") || variable.initializer.contains('(') {
-                let words =
-                    variable.initializer.split(|c: char| !c.is_alphanumeric() && !"_$".contains(c));
-                named.extend(
-                    words.filter(|word| module.variables.contains_key(word)).map(Symbol::OfFile),
-                );
-            }
         }
         Ok(regions)
     }
@@ -165,7 +157,10 @@ pub fn is_text(symbol: &str) -> bool {
 }
 
 pub fn is_writable(variable: &Variable) -> bool {
-    variable.space != Space::Constant
-        && !is_text(variable.name)
-        && !variable.name.starts_with("__cudart_")
+    variable.space != Space::Constant && !is_the_compilers(variable.name)
+}
+
+/// Whether a symbol is a literal, or a table of CUDA's math functions.
+pub fn is_the_compilers(symbol: &str) -> bool {
+    is_text(symbol) || symbol.starts_with("__cudart_")
 }

@@ -1,12 +1,14 @@
-//! Accesses that name a variable: to the arguments of inlined calls, and to what has no known size.
+//! Accesses that name a variable: to the slots in which calls pass their arguments and results, and
+//! to what has no known size.
 
 use super::regions::{self, Size};
+use crate::refusal::{Refusal, Result};
 use crate::syntax::accesses::{self, Extent};
 use crate::syntax::model::{
     Base, Function, Instruction, Kind, Operand, Register, Space, Statement, Symbol, Type,
 };
 use crate::syntax::module::Module;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 fn instructions<'f, 'a>(
     statements: &'f mut [Statement<'a>],
@@ -41,21 +43,25 @@ pub fn follow_addresses(callee: &mut Function) {
     }
 }
 
-/// Turns the parameters of inlined calls into registers, through which pointers can be traced, or
-/// else into local variables.
-pub fn replace(kernel: &mut Function, slots: &[usize]) {
-    if slots.is_empty() {
-        return;
-    }
+/// Turns each slot that no remaining call uses into a register, through which pointers can be
+/// traced, or else into a local variable.
+pub fn replace(kernel: &mut Function) -> Result<()> {
+    let of_the_driver = slots_of_remaining_calls(kernel)?;
     let mut registers: HashMap<usize, Option<Register>> = HashMap::new();
-    for slot in slots {
-        kernel.variables[*slot].space = Space::Local;
-        let of = match kernel.variables[*slot].bytes {
+    for slot in kernel.parameters..kernel.variables.len() {
+        if kernel.variables[slot].space != Space::Parameter || of_the_driver.contains(&slot) {
+            continue;
+        }
+        kernel.variables[slot].space = Space::Local;
+        let of = match kernel.variables[slot].bytes {
             Some(4) => Some(Type::B32),
             Some(8) => Some(Type::B64),
             _ => None,
         };
-        registers.insert(*slot, of.map(|of| kernel.new_register(of)));
+        registers.insert(slot, of.map(|of| kernel.new_register(of)));
+    }
+    if registers.is_empty() {
+        return Ok(());
     }
     for instruction in instructions(&mut kernel.statements) {
         if let Some(slot) = named_variable(instruction)
@@ -73,14 +79,55 @@ pub fn replace(kernel: &mut Function, slots: &[usize]) {
             None => {}
         }
     }
+    Ok(())
+}
+
+/// These slots cannot be zeroed ahead, so the only one that may be read is the result of the call
+/// that has just returned.
+fn slots_of_remaining_calls(kernel: &mut Function) -> Result<HashSet<usize>> {
+    let mut slots = HashSet::new();
+    for call in instructions(&mut kernel.statements).filter(|each| each.kind == Kind::Calls) {
+        for operand in &call.operands {
+            if let Operand::Several(_, parts) = operand {
+                slots.extend(parts.iter().filter_map(variable_in));
+            }
+        }
+    }
+    let mut result = None;
+    for statement in &kernel.statements {
+        let Statement::Instruction(instruction) = statement else {
+            result = None;
+            continue;
+        };
+        if instruction.kind == Kind::Calls {
+            result = match (instruction.condition, &instruction.operands[..]) {
+                (None, [Operand::Several(_, results), ..]) => results.first().and_then(variable_in),
+                _ => None,
+            };
+        } else if let Some(slot) = named_variable(instruction).filter(|slot| slots.contains(slot)) {
+            let is_usual = match (instruction.stem(), &instruction.operands[..]) {
+                ("st", [Operand::Address(..), _]) => true,
+                ("ld", _) => result == Some(slot),
+                _ => false,
+            };
+            if !is_usual {
+                return Err(Refusal::new("it calls `printf` or `assert` in an unusual way"));
+            }
+        }
+    }
+    Ok(slots)
 }
 
 fn named_variable(instruction: &Instruction) -> Option<usize> {
-    instruction.operands.iter().find_map(|operand| match operand {
+    instruction.operands.iter().find_map(variable_in)
+}
+
+fn variable_in(operand: &Operand) -> Option<usize> {
+    match operand {
         Operand::Symbol(Symbol::Own(index))
         | Operand::Address(Base::Symbol(Symbol::Own(index)), _) => Some(*index),
         _ => None,
-    })
+    }
 }
 
 /// A load or store of a whole slot, for which `register` now stands.

@@ -35,6 +35,10 @@ struct Origin {
     is_mixed: bool,
     /// Whether it may come from elsewhere too, such as from memory.
     is_open: bool,
+    /// Whether one of its terms is 64 bits from memory, which may be a pointer or an offset.
+    has_a_loaded_term: bool,
+    /// Whether one of its terms is subtracted, and may be a pointer.
+    subtracts_a_pointer: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +47,11 @@ enum Rule {
     Copies,
     /// It is made of them all, and those that are no pointers are offsets.
     Combines,
+    /// The same, and the second is subtracted.
+    Subtracts,
+    /// It comes from memory or from another thread, and is wide enough for a pointer.
+    Loads,
+    /// It is no pointer, or none that can be followed.
     Opaque,
 }
 
@@ -74,6 +83,7 @@ impl Trace {
                 let Some(instruction) = function.instruction(at) else { continue };
                 let (rule, sources) = match loaded_buffer(instruction, regions, ranges) {
                     Some(region) => (Rule::Copies, [Source::Region(region), Source::Nothing]),
+                    None if may_load_a_pointer(instruction) => (Rule::Loads, [Source::Nothing; 2]),
                     None => sources(instruction, regions),
                 };
                 instruction.each_written(&mut |result| {
@@ -95,22 +105,32 @@ impl Trace {
                 let (a, b, old) =
                     (self.of_source(sources[0]), self.of_source(sources[1]), self.0[*result]);
                 let regions = a.regions | b.regions;
+                let subtracts = *rule == Rule::Subtracts;
+                let has_a_loaded_term =
+                    *rule == Rule::Loads || a.has_a_loaded_term || b.has_a_loaded_term;
+                let subtracts_a_pointer = a.subtracts_a_pointer
+                    || b.subtracts_a_pointer
+                    || subtracts && (b.regions != 0 || b.has_a_loaded_term);
                 let is_open = match rule {
                     Rule::Copies => a.is_open || b.is_open,
-                    // A difference of pointers may be an offset from one that is not known.
+                    // A difference of pointers may be an offset from one that is not known. The
+                    // compiler reorders such sums, so `p + (q - r)` may have been `q + (p - r)`.
                     _ => {
                         regions == 0
-                            || a.is_open && (a.regions != 0 || b.is_mixed)
+                            || has_a_loaded_term && subtracts_a_pointer
+                            || a.is_open && (a.regions != 0 || b.is_mixed || subtracts)
                             || b.is_open && (b.regions != 0 || a.is_mixed)
                     }
                 };
                 let is_mixed = a.is_mixed
                     || b.is_mixed
-                    || a.regions != 0 && b.regions != 0 && *rule == Rule::Combines;
+                    || b.regions != 0 && (subtracts || a.regions != 0 && *rule == Rule::Combines);
                 let new = Origin {
                     regions: old.regions | regions,
                     is_mixed: old.is_mixed || is_mixed,
                     is_open: old.is_open || is_open && are_regions_known,
+                    has_a_loaded_term: old.has_a_loaded_term || has_a_loaded_term,
+                    subtracts_a_pointer: old.subtracts_a_pointer || subtracts_a_pointer,
                 };
                 has_changed |= new != old;
                 self.0[*result] = new;
@@ -125,7 +145,7 @@ impl Trace {
             Source::Region(index) if index < Set::BITS as usize => (1 << index, false),
             Source::Region(_) => (0, true),
         };
-        Origin { regions, is_mixed: false, is_open }
+        Origin { regions, is_open, ..Origin::default() }
     }
 
     pub fn is_a_pointer(&self, register: Register) -> bool {
@@ -133,7 +153,7 @@ impl Trace {
     }
 
     pub fn is_tagged(&self, register: Register) -> bool {
-        let Origin { regions, is_mixed, is_open } = self.0[register.index];
+        let Origin { regions, is_mixed, is_open, .. } = self.0[register.index];
         regions.count_ones() > 1 && !is_mixed && !is_open
     }
 
@@ -149,6 +169,12 @@ impl Trace {
             _ if origin.is_mixed => Target::AnyOf(regions),
             _ => Target::Tagged(regions, register),
         }
+    }
+
+    /// The registers that an instruction's result is a copy or a sum of.
+    pub fn terms<'a>(instruction: &Instruction<'a>, regions: &Regions<'a>) -> Vec<Register> {
+        let register = |source| if let Source::Register(it) = source { Some(it) } else { None };
+        sources(instruction, regions).1.into_iter().filter_map(register).collect()
     }
 
     /// For an instruction that writes a tagged register, the tag of each pointer that it takes.
@@ -198,6 +224,20 @@ fn loaded_buffer<'a>(
     }
 }
 
+/// A pointer is loaded whole, or put together from the halves that a shuffle or a copy moved.
+fn may_load_a_pointer(instruction: &Instruction) -> bool {
+    let mut is_wide = false;
+    instruction.each_written(&mut |result| is_wide |= result.of.bits() == 64);
+    is_wide
+        && match (instruction.kind, &instruction.operands[..]) {
+            (Kind::Accesses { .. }, _) => {
+                instruction.opcode.ends_with("64") && !instruction.opcode.starts_with("ld.param")
+            }
+            (Kind::Computes, [_, Operand::Several(..)]) => true,
+            _ => false,
+        }
+}
+
 fn sources<'a>(instruction: &Instruction<'a>, regions: &Regions<'a>) -> (Rule, [Source; 2]) {
     const OPAQUE: (Rule, [Source; 2]) = (Rule::Opaque, [Source::Nothing; 2]);
     let (
@@ -219,14 +259,14 @@ fn sources<'a>(instruction: &Instruction<'a>, regions: &Regions<'a>) -> (Rule, [
         (_, [Operand::Several(..) | Operand::Special(_), ..]) => OPAQUE,
         (b"mov" | b"cvta" | b"cvt", [only]) => (Rule::Copies, [source(only), Source::Nothing]),
         (b"selp", [a, b, _]) => (Rule::Copies, [source(a), source(b)]),
-        // What a small mask leaves of a pointer is an offset.
-        (b"and", [_, Operand::Integer(0..4096)]) => OPAQUE,
-        (b"add" | b"sub" | b"and" | b"or" | b"xor" | b"min" | b"max", [a, b]) => {
+        // A mask without the upper bits may leave only an offset of a pointer.
+        (b"and", [_, Operand::Integer(0..)]) => OPAQUE,
+        (b"add" | b"and" | b"or" | b"xor" | b"min" | b"max", [a, b]) => {
             (Rule::Combines, [source(a), source(b)])
         }
-        (b"not" | b"neg", [last]) | (b"mad", [_, _, last]) => {
-            (Rule::Combines, [source(last), Source::Nothing])
-        }
+        (b"sub", [a, b]) => (Rule::Subtracts, [source(a), source(b)]),
+        (b"not" | b"neg", [only]) => (Rule::Subtracts, [Source::Nothing, source(only)]),
+        (b"mad", [_, _, last]) => (Rule::Combines, [source(last), Source::Nothing]),
         _ => OPAQUE,
     }
 }

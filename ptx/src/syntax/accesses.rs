@@ -14,11 +14,14 @@ pub struct Access<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extent {
-    /// So many bytes, at a multiple of that number.
+    /// So many bytes. The GPU refuses an access that is not aligned to its size.
     Aligned(u32),
-    /// The same, but only in the warp's first lanes.
+    /// The word that holds a smaller value, for which the GPU has no atomic. The bytes of it that are
+    /// out of bounds must read as zero and stay as they are.
+    Clipped(u32),
+    /// An aligned access that only the warp's first lanes make.
     InLanes { bytes: u32, lanes: u32 },
-    /// The same, unless the predicate holds.
+    /// An aligned access that is made unless the predicate holds.
     Unless { bytes: u32, predicate: Register, is_negated: bool },
     /// As many bytes as a count says, which should be no more than `most`.
     Counted { count: Count, most: u32 },
@@ -45,12 +48,14 @@ pub fn of<'a>(instruction: &Instruction<'a>) -> Result<Vec<Access<'a>>> {
             let shape = match instruction.stem() {
                 "wmma" => matrix(instruction),
                 "ldmatrix" | "stmatrix" => rows(instruction),
+                "prefetch" => prefetch(instruction),
                 _ => plain(instruction),
             };
             shape.map(|(space, extent)| {
-                let is_write = !instruction.opcode.starts_with("ld")
-                    && !instruction.opcode.starts_with("wmma.load");
-                vec![Access { base: *base, offset: *offset, space, is_write, extent }]
+                let reads = ["ld", "wmma.load", "prefetch"];
+                let is_write = !reads.iter().any(|start| instruction.opcode.starts_with(start));
+                let whole = Access { base: *base, offset: *offset, space, is_write, extent };
+                vec![used_part(whole, instruction.used_bytes)]
             })
         }
         (Kind::Accesses { .. }, [_, _]) => copy(instruction),
@@ -60,12 +65,31 @@ pub fn of<'a>(instruction: &Instruction<'a>) -> Result<Vec<Access<'a>>> {
     };
     let has_a_whole_address = |access: &Access| match (access.base, access.space) {
         (Base::Symbol(_), _) => true,
-        (Base::Register(register), Space::Generic | Space::Global) => register.of.bits() == 64,
+        (Base::Register(register), Space::Generic | Space::GenericShared | Space::Global) => {
+            register.of.bits() == 64
+        }
         (Base::Register(register), _) => matches!(register.of.bits(), 32 | 64),
     };
     found.filter(|found| found.iter().all(has_a_whole_address)).ok_or_else(|| {
         Refusal::new(format!("it uses `{}`, which guards do not cover", instruction.opcode))
     })
+}
+
+/// From the first byte that a load uses to the last. The rest of an aligned load lies in the same
+/// page, so it cannot fault, and the guarded kernel replaces it with zeroes.
+fn used_part(whole: Access, used_bytes: Option<u32>) -> Access {
+    let (Extent::Aligned(bytes), Some(mask @ 1..)) = (whole.extent, used_bytes) else {
+        return whole;
+    };
+    let (first, end) = (mask.trailing_zeros(), u32::BITS - mask.leading_zeros());
+    if end > bytes {
+        return whole;
+    }
+    Access {
+        offset: whole.offset + i64::from(first),
+        extent: Extent::Aligned(end - first),
+        ..whole
+    }
 }
 
 pub fn bytes_of(name: &str) -> Option<u32> {
@@ -112,6 +136,16 @@ fn plain(instruction: &Instruction) -> Option<(Space, Extent)> {
         .then_some((space.unwrap_or(Space::Generic), Extent::Aligned(bytes? * lanes.unwrap_or(1))))
 }
 
+/// `prefetch` with `.valid_addr`.
+fn prefetch(instruction: &Instruction) -> Option<(Space, Extent)> {
+    let space = match &*instruction.opcode {
+        "prefetch.L1::32B.valid_addr" => Space::Generic,
+        "prefetch.global.L1::32B.valid_addr" => Space::Global,
+        _ => return None,
+    };
+    Some((space, Extent::Aligned(1)))
+}
+
 /// `ldmatrix` and `stmatrix`, in which eight lanes name the rows of each matrix.
 fn rows(instruction: &Instruction) -> Option<(Space, Extent)> {
     let (mut space, mut matrices) = (None, None::<u32>);
@@ -126,7 +160,7 @@ fn rows(instruction: &Instruction) -> Option<(Space, Extent)> {
         4 => Extent::Aligned(16),
         fewer => Extent::InLanes { bytes: 16, lanes: 8 * fewer },
     };
-    Some((space.unwrap_or(Space::Generic), extent))
+    Some((space.unwrap_or(Space::GenericShared), extent))
 }
 
 fn matrix(instruction: &Instruction) -> Option<(Space, Extent)> {

@@ -1,6 +1,6 @@
 //! Reading the statements of a function.
 
-use super::lexer::{Lexer, Token};
+use super::lexer::{self, Lexer, Token};
 use super::model::{
     Condition, Function, Instruction, Kind, Label, Line, Operand, Space, Statement, Type, stem_of,
 };
@@ -13,6 +13,8 @@ use std::collections::HashMap;
 
 pub const MOST_REGISTERS: usize = 1 << 22;
 const MOST_NESTING: usize = 64;
+/// The pragma by which nvcc marks a load that it made wider than the source's.
+pub const USED_BYTES: &str = "used_bytes_mask";
 
 impl<'a> Module<'a> {
     /// The kernel or function of this name.
@@ -26,6 +28,7 @@ impl<'a> Module<'a> {
             function: head.clone(),
             scopes: Scopes::default(),
             line: None,
+            used_bytes: None,
             inlined_lines: HashMap::new(),
             tables: HashMap::new(),
         };
@@ -45,6 +48,8 @@ struct Reader<'m, 'a> {
     function: Function<'a>,
     scopes: Scopes<'a>,
     line: Option<Line>,
+    /// The mask of a pragma that is waiting for its instruction.
+    used_bytes: Option<u32>,
     /// For each position in a header, the line that its code was last inlined at.
     inlined_lines: HashMap<[u32; 3], Line>,
     /// The targets of a `switch`, by the name of their list.
@@ -100,6 +105,10 @@ impl<'a> Reader<'_, 'a> {
 
     fn push(&mut self, mut instruction: Instruction<'a>) {
         instruction.line = self.line;
+        let used_bytes = self.used_bytes.take();
+        if instruction.stem() == "ld" {
+            instruction.used_bytes = used_bytes;
+        }
         self.function.statements.push(Statement::Instruction(instruction));
     }
 
@@ -182,9 +191,12 @@ impl<'a> Reader<'_, 'a> {
             "reg" => self.registers(word)?,
             "pragma" => {
                 self.lexer.advance();
-                match self.lexer.advance() {
-                    Token::Text(text) => self.function.statements.push(Statement::Pragma(text)),
-                    _ => return Err(self.lexer.puzzled()),
+                let Token::Text(text) = self.lexer.advance() else {
+                    return Err(self.lexer.puzzled());
+                };
+                match text.trim_matches('"').strip_prefix(USED_BYTES) {
+                    Some(mask) => self.used_bytes = lexer::integer(mask.trim()).map(|n| n as u32),
+                    None => self.function.statements.push(Statement::Pragma(text)),
                 }
             }
             _ => {

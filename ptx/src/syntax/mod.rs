@@ -8,7 +8,7 @@ pub(crate) mod arithmetic;
 pub(crate) mod body;
 mod declaration;
 mod lexer;
-pub(crate) mod model;
+pub mod model;
 pub(crate) mod module;
 pub(crate) mod opcodes;
 mod operands;

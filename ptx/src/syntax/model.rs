@@ -18,6 +18,7 @@ impl Type {
     pub const PREDICATE: Self = Self(0);
     pub const B32: Self = Self(1);
     pub const B64: Self = Self(2);
+    pub const B16: Self = Self(4);
 
     pub fn named(name: &str) -> Option<Self> {
         REGISTER_TYPES.iter().position(|(known, _)| *known == name).map(|at| Self(at as u8))
@@ -49,6 +50,8 @@ pub struct Label(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {
     Generic,
+    /// A generic address that must lie in shared memory, as that of `ldmatrix` must.
+    GenericShared,
     Global,
     Shared,
     Local,
@@ -68,9 +71,13 @@ impl Space {
         })
     }
 
+    pub fn is_generic(self) -> bool {
+        matches!(self, Self::Generic | Self::GenericShared)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
-            Self::Generic => "",
+            Self::Generic | Self::GenericShared => "",
             Self::Global => "global",
             Self::Shared => "shared",
             Self::Local => "local",
@@ -101,6 +108,16 @@ pub struct Variable<'a> {
     pub is_external: bool,
     /// From `=` to `;`, or empty.
     pub initializer: &'a str,
+}
+
+impl Variable<'_> {
+    /// What its address is a multiple of. It is a power of two.
+    pub fn alignment(&self) -> u64 {
+        let mut words = self.qualifiers.split(' ').skip_while(|word| *word != ".align");
+        let stated = words.nth(1).and_then(|number| number.parse().ok());
+        let of_an_element = self.bytes.unwrap_or(1) / self.length.unwrap_or(1).max(1);
+        1 << stated.unwrap_or(of_an_element).max(1).trailing_zeros()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -178,6 +195,8 @@ pub struct Instruction<'a> {
     pub kind: Kind,
     pub operands: Vec<Operand<'a>>,
     pub line: Option<Line>,
+    /// For a load after `.pragma "used_bytes_mask"`, a bit for each byte that the kernel uses.
+    pub used_bytes: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -197,12 +216,12 @@ pub struct Function<'a> {
     /// Such as `.maxntid 256, 1, 1`, a line for each.
     pub(crate) directives: String,
     /// Its results, its parameters and then all others.
-    pub(crate) variables: Vec<Variable<'a>>,
-    pub(crate) results: usize,
-    pub(crate) parameters: usize,
-    pub(crate) registers: Vec<Type>,
-    pub(crate) labels: usize,
-    pub(crate) statements: Vec<Statement<'a>>,
+    pub variables: Vec<Variable<'a>>,
+    pub results: usize,
+    pub parameters: usize,
+    pub registers: Vec<Type>,
+    pub labels: usize,
+    pub statements: Vec<Statement<'a>>,
 }
 
 impl<'a> Function<'a> {
@@ -227,7 +246,8 @@ impl<'a> Function<'a> {
 
 impl<'a> Instruction<'a> {
     pub fn new(opcode: &'a str, kind: Kind, operands: Vec<Operand<'a>>) -> Self {
-        Self { condition: None, opcode: Cow::Borrowed(opcode), kind, operands, line: None }
+        let opcode = Cow::Borrowed(opcode);
+        Self { condition: None, opcode, kind, operands, line: None, used_bytes: None }
     }
 
     pub fn branch(condition: Option<Condition>, to: Label) -> Self {
@@ -254,6 +274,15 @@ impl<'a> Instruction<'a> {
     pub fn is_a_matrix_access(&self) -> bool {
         matches!(self.kind, Kind::Accesses { .. })
             && matches!(self.stem(), "wmma" | "ldmatrix" | "stmatrix")
+    }
+
+    /// Whether it is a barrier that waits for a given number of threads. Any other barrier stops
+    /// waiting for a thread that has exited.
+    pub fn is_a_counted_barrier(&self) -> bool {
+        // Every barrier takes its number, and one with a result also takes a predicate.
+        let without_a_count = 1 + usize::from(self.has_result());
+        matches!(self.stem(), "bar" | "barrier")
+            && self.results_and_inputs().1.len() > without_a_count
     }
 
     pub fn has_result(&self) -> bool {

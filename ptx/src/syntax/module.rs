@@ -16,6 +16,8 @@ pub struct Module<'a> {
     pub(super) functions: HashMap<&'a str, (Function<'a>, Option<&'a str>)>,
     /// The paths of its sources, by number.
     pub(crate) files: HashMap<u32, &'a str>,
+    /// The number in its `.target`, such as 90 for `sm_90a`.
+    pub(crate) capability: u32,
 }
 
 impl<'a> Module<'a> {
@@ -30,7 +32,14 @@ impl<'a> Module<'a> {
                     continue;
                 }
                 ".entry" | ".func" => module.add_function(&mut lexer, linkage)?,
-                ".version" | ".target" | ".pragma" | ".alias" => skip_directive(&mut lexer)?,
+                ".target" => {
+                    let mut ahead = lexer.clone();
+                    ahead.advance();
+                    let number = ahead.word()?.trim_matches(|c: char| !c.is_ascii_digit());
+                    module.capability = number.parse().map_err(|_| lexer.puzzled())?;
+                    skip_directive(&mut lexer)?
+                }
+                ".version" | ".pragma" | ".alias" => skip_directive(&mut lexer)?,
                 ".address_size" => {
                     lexer.advance();
                     address_bits = lexer.count()?;

@@ -26,7 +26,9 @@ pub fn kind_of(opcode: &str) -> Option<Kind> {
         b"membar" | b"fence" | b"nanosleep" | b"pmevent" | b"griddepcontrol" => {
             Kind::Synchronizes { has_result: false }
         }
-        b"prefetch" | b"prefetchu" if !rest.contains("tensormap") => Kind::Hints,
+        // This one promises a valid address, so the GPU may load from it.
+        b"prefetch" if rest.ends_with(".valid_addr") => Kind::Accesses { has_result: false },
+        b"prefetch" | b"prefetchu" if rest.split('.').all(is_of_a_plain_prefetch) => Kind::Hints,
         b"wmma" => match stem_of(rest.get(1..)?) {
             "mma" => Kind::Synchronizes { has_result: true },
             "load" => Kind::Accesses { has_result: true },
@@ -40,6 +42,13 @@ pub fn kind_of(opcode: &str) -> Option<Kind> {
         },
         _ => return None,
     })
+}
+
+fn is_of_a_plain_prefetch(modifier: &str) -> bool {
+    matches!(
+        modifier,
+        "" | "global" | "local" | "L1" | "L2" | "L2::evict_last" | "L2::evict_normal"
+    )
 }
 
 fn is_video(name: &[u8]) -> bool {

@@ -1,5 +1,6 @@
 //! From functions to text.
 
+use super::body::USED_BYTES;
 use super::model::{
     Base, Condition, Function, Instruction, Joining, Label, Line, Operand, REGISTER_TYPES,
     Register, Statement, Symbol, Type, Variable,
@@ -89,6 +90,9 @@ fn join(mut operands: &[Operand], between: &str, f: &mut Formatter<'_>) -> fmt::
 
 impl Display for Instruction<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some(mask) = self.used_bytes {
+            write!(f, ".pragma \"{USED_BYTES} {mask}\";\n\t")?;
+        }
         if let Some(condition) = self.condition {
             write!(f, "@{condition} ")?;
         }
