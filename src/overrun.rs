@@ -1,6 +1,6 @@
 //! Learning of the overruns that guards have stopped.
 
-use crate::alarms::Board;
+use crate::alarms::{self, Board};
 use crate::error::{Error, ErrorKind, Result};
 use cudarc::driver::{CudaContext, CudaStream};
 
@@ -12,7 +12,8 @@ pub enum Overrun {
     #[default]
     Fault,
     /// That thread ends, and the context lives on. Only [`synchronize`] on the launch's stream
-    /// then tells that the results are incomplete.
+    /// then tells that the results are incomplete. A kernel that has a barrier with a thread count
+    /// faults all the same, since the other threads would wait there for ever.
     Report,
 }
 
@@ -50,7 +51,8 @@ pub fn on_overrun(context: &CudaContext, action: Overrun) -> Result<()> {
 /// failure of the stream's work.
 pub fn synchronize(stream: &CudaStream) -> Result<()> {
     stream.synchronize()?;
-    match Board::existing().and_then(|board| board.take(stream.cu_stream())) {
+    let Some(board) = Board::existing() else { return Ok(()) };
+    match board.take(alarms::key_of(stream)?) {
         Some(message) => Err(Error::new(ErrorKind::Overrun, message)),
         None => Ok(()),
     }

@@ -5,8 +5,8 @@ mod message;
 pub(crate) use message::Names;
 
 use crate::capture::beside_captures;
-use cudarc::driver::DriverError;
 use cudarc::driver::sys::{self, CUresult};
+use cudarc::driver::{CudaStream, DriverError};
 use std::cell::Cell;
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -43,10 +43,17 @@ pub(crate) fn current_context_id() -> Result<u64> {
     Ok(id)
 }
 
-/// What stands for a stream in an alarm. The default stream is null, and 0 marks a free slot.
+/// Stands for the stream of a captured launch, since its graph may run on any.
+pub(crate) const KEY_OF_GRAPHS: u64 = u64::MAX;
+
+/// What stands for a stream in an alarm, which is never the 0 of a free slot. Unlike its handle, a
+/// stream's number is never given to another. The driver does not tell it during a capture.
 #[inline]
-pub(crate) fn key_of(stream: sys::CUstream) -> u64 {
-    stream.addr() as u64 + 1
+pub(crate) fn key_of(stream: &CudaStream) -> Result<u64> {
+    let mut id = 0;
+    // SAFETY: the stream is live, and the pointer is to a live integer.
+    unsafe { sys::cuStreamGetId(stream.cu_stream(), &raw mut id) }.result()?;
+    Ok(id + 1)
 }
 
 impl Board {
@@ -97,12 +104,12 @@ impl Board {
         self.alarms.keeps_running.store(keeps_running.into(), Ordering::SeqCst);
     }
 
-    /// Describes a stream's overrun, and frees its slot.
-    pub fn take(self, stream: sys::CUstream) -> Option<String> {
+    /// Describes the overrun of the stream with this key, or else a graph's, and frees its slot.
+    pub fn take(self, key: u64) -> Option<String> {
         // So that no other thread frees the slot while this one reads it.
         let _reading = boards();
-        let alarm =
-            self.raised().find(|alarm| alarm.stream.load(Ordering::Relaxed) == key_of(stream))?;
+        let of = |key| self.raised().find(|alarm| alarm.stream.load(Ordering::Relaxed) == key);
+        let alarm = of(key).or_else(|| of(KEY_OF_GRAPHS))?;
         let message = describe(alarm);
         alarm.is_complete.store(0, Ordering::SeqCst);
         alarm.stream.store(0, Ordering::SeqCst);

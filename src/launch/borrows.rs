@@ -3,6 +3,7 @@
 //! Those end when `launch!` returns, and the kernel runs later. So nothing may free a buffer before
 //! the kernel ends, or run it again after that.
 
+use super::default_stream;
 use crate::capture::is_capturing;
 use crate::error::{Error, ErrorKind, Result};
 use crate::prepared::Prepared;
@@ -41,6 +42,14 @@ pub(super) fn check_arguments(
             Some(owner) if owner.cu_stream().addr() == PER_THREAD_STREAM => {
                 "is a buffer of the per-thread stream, which another thread could free while the kernel runs; allocate it on any other"
             }
+            Some(owner) if default_stream::may_be_freed_elsewhere(owner) => {
+                let has_events = argument.as_buffer().is_some_and(|(_, has_event)| has_event);
+                if has_events && owner.context().is_event_tracking() {
+                    default_stream::keep_frees_in(owner.context())?;
+                    continue;
+                }
+                "is a buffer of the default stream without event tracking, which cudarc could free in another context while the kernel runs; allocate it on a `new_stream()`"
+            }
             _ => continue,
         };
         let message = format!("argument {} of {} {why}, {WAY_OUT}", index + 1, twin.name());
@@ -56,15 +65,6 @@ pub(super) fn within_borrows(
     arguments: &[Prepared],
     submit: &mut dyn FnMut() -> Result<()>,
 ) -> Result<()> {
-    let captured = || {
-        refused(
-            twin,
-            "cannot be captured, since a graph could run it after its buffers are gone; end the capture first",
-        )
-    };
-    if is_capturing(stream) {
-        return Err(captured());
-    }
     let others = || {
         arguments
             .iter()
@@ -95,9 +95,17 @@ pub(super) fn within_borrows(
     if was_captured || !is_ordered {
         // SAFETY: the stream is live, and its context is current.
         let waited = unsafe { sys::cuStreamSynchronize(stream.cu_stream()) }.result();
-        return if was_captured { Err(captured()) } else { Ok(waited?) };
+        return if was_captured { Err(captured(twin)) } else { Ok(waited?) };
     }
     Ok(())
+}
+
+#[cold]
+pub(super) fn captured(twin: Entry) -> Error {
+    refused(
+        twin,
+        "cannot be captured, since a graph could run it after its buffers are gone; end the capture first",
+    )
 }
 
 #[cold]

@@ -49,6 +49,10 @@ impl Launch {
         promise: Promise,
         caller: &'static Location<'static>,
     ) -> Result<()> {
+        let is_captured = is_capturing(stream);
+        if is_captured && promise == Promise::None {
+            return Err(borrows::captured(twin));
+        }
         let checked = self.checked(twin, stream, arguments)?;
         if promise == Promise::None {
             borrows::check_arguments(twin, stream, arguments, self.pdl)?;
@@ -56,9 +60,10 @@ impl Launch {
         let Some(checked) = checked else { return Ok(()) };
         let function = checked.enter(stream)?;
         let board = Board::current().map_err(|cause| checked.failure(cause))?;
+        let key = if is_captured { Ok(alarms::KEY_OF_GRAPHS) } else { alarms::key_of(stream) };
         let head = Head {
             alarms: board.device_address,
-            stream: alarms::key_of(stream.cu_stream()),
+            stream: key.map_err(|cause| checked.failure(cause))?,
             kernel: std::ptr::from_ref(&checked.loaded.names).expose_provenance() as u64,
             caller: std::ptr::from_ref(caller).expose_provenance() as u64,
             elsewhere: if promise == Promise::None { Bounds::NOTHING } else { Bounds::EVERYTHING },
@@ -87,6 +92,7 @@ impl Launch {
         };
         checked.record_uses(stream, arguments, outcome)?;
         if promise == Promise::Callers
+            && !is_captured
             && twin.original().launched_twin().is_some()
             && !board.keeps_running()
         {
@@ -118,9 +124,6 @@ fn bounds_of(argument: &Prepared, param: Param) -> Bounds {
 
 /// A program that knows nothing of guards would only see the driver's error, at some later call.
 fn wait_for_a_fault(stream: &CudaStream) -> Result<()> {
-    if is_capturing(stream) {
-        return Ok(());
-    }
     let started = Instant::now();
     let waited = beside_captures(&mut || {
         loop {

@@ -1,6 +1,7 @@
 //! A launch at run time. These are the methods that `launch!` calls on a kernel.
 
 mod borrows;
+mod default_stream;
 mod demands;
 pub(crate) mod foreign;
 mod guarded;

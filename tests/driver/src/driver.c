@@ -207,6 +207,12 @@ static int check_stream(Stream* stream) {
     return stream && stream->context_id != current->id ? INVALID_HANDLE : SUCCESS;
 }
 
+int cuStreamGetId(Stream* stream, unsigned long long* id) {
+    ENTER();
+    *id = number_of(stream);
+    return SUCCESS;
+}
+
 int cuStreamSynchronize(Stream* stream) {
     ENTER("stream=%d", number_of(stream));
     return fault;
