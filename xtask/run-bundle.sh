@@ -15,10 +15,12 @@ capability=$(nvidia-smi --id=0 --query-gpu=compute_cap --format=csv,noheader)
 skipped=()
 [[ $capability =~ ^[1-8]\. ]] && skipped=(--skip hopper_ --skip verdicts_)
 
+without_nvcc=()
 if command -v nvcc >/dev/null; then
     step ./cargo-warpsmith doctor
 else
-    echo "== skipped: doctor, which needs nvcc"
+    echo "== skipped: doctor and the freshly compiled random kernels, which need nvcc"
+    without_nvcc=(--skip fresh_)
 fi
 
 step ./gpu-tests --ignored --test-threads=1 --nocapture "${skipped[@]}"
@@ -26,7 +28,7 @@ step ./boundary-tests --ignored --test-threads=1 "${skipped[@]}"
 if [[ $capability =~ ^[1-7]\. ]]; then
     echo "== skipped: the guarded kernels, which are built for capability 8.0 and later"
 else
-    step ./guard-tests --ignored --test-threads=1 --nocapture
+    step ./guard-tests --ignored --test-threads=1 --nocapture "${without_nvcc[@]}"
     [[ -x guards ]] && step ./guards
 fi
 if [[ $capability == 9.0 ]]; then
@@ -42,7 +44,7 @@ if command -v compute-sanitizer >/dev/null; then
     step compute-sanitizer --error-exitcode 1 --report-api-errors no ./gpu-tests --ignored --test-threads=1 arguments::
     step compute-sanitizer --error-exitcode 1 --report-api-errors no ./boundary-tests --ignored --test-threads=1 "${skipped[@]}" --skip the_same_maps --skip faults::
     if [[ ! $capability =~ ^[1-7]\. ]]; then
-        step env GUARD_ROUNDS=6 compute-sanitizer --error-exitcode 1 --report-api-errors no ./guard-tests --ignored --test-threads=1 --skip faults::
+        step env GUARD_ROUNDS=6 compute-sanitizer --error-exitcode 1 --report-api-errors no ./guard-tests --ignored --test-threads=1 --skip faults:: --skip fresh_
         [[ -x guards ]] && step compute-sanitizer --error-exitcode 1 --report-api-errors no ./guards prove 5
     fi
 else

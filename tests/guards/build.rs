@@ -20,11 +20,17 @@ fn main() {
         .compile("kernels");
 
     let mut both = common.clone();
-    both.files(["kernels/buffers.cu", "kernels/spaces.cu"]);
+    both.files(["kernels/buffers.cu", "kernels/spaces.cu", "kernels/unset.cu"]);
     both.clone().line_info(true).compile("lined");
     both.clone().device_debug(true).archs("80;90").compile("debugged");
     both.clone().incremental(true).compile("in_parts");
-    both.clone().output(Output::Ptx).compile("as_text");
+    let mut as_text = both.clone();
+    as_text
+        .output(Output::Ptx)
+        .files(["kernels/tensor.cu", "kernels/widened.cu"])
+        .compile("as_text");
+    (common.clone().file("kernels/unset.cu").output(Output::Ptx).device_debug(true))
+        .compile("as_debugged_text");
     both.clone().device_link(true).archs("80;90").compile("linked");
 
     // As under `WARPSMITH_GUARDS=1 cargo test`, for a crate that knows nothing of guards.
@@ -35,11 +41,11 @@ fn main() {
 
     println!("cargo::rerun-if-env-changed=KERNELS_SEED");
     let seed = env::var("KERNELS_SEED").map_or(1, |seed| seed.parse().unwrap());
-    let cuda = random_kernels::generate(seed, 60);
+    let cuda = random_kernels::generate(seed, 40);
     let source = Path::new(&env::var("OUT_DIR").unwrap()).join("generated.cu");
     // Writing the same text again would have Cargo run this script for ever.
     if fs::read_to_string(&source).ok().as_ref() != Some(&cuda) {
         fs::write(&source, cuda).unwrap();
     }
-    common.file(source).compile("random");
+    common.file(source).flag("--disable-warnings").compile("random");
 }

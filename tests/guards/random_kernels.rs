@@ -1,5 +1,7 @@
-//! Random nests of loops, conditions and accesses. Each kernel has a witness, which makes none of
-//! its accesses and records how far they would go.
+//! Random kernels: nests of loops, conditions, calls and accesses to four buffers.
+//!
+//! A correct kernel has a witness, which makes none of its accesses and records how far they would
+//! go. A mistaken one leaves values unset or has loops that miss their end, so nothing predicts it.
 
 use fastrand::Rng;
 use std::fmt::Write;
@@ -26,9 +28,22 @@ template <bool WITNESS> struct Memory {
         if (WITNESS) note(OUT, buffers.out, address); else *address = 7;
     }
 };
+template <class I> struct Limits { char tag; I first; I each[4]; };
 template <bool WITNESS, class I> __device__ __noinline__ unsigned apart(Memory<WITNESS> m, const unsigned* from, I at) {
     return m.read(A, m.buffers.a, from + at);
 }
+template <bool WITNESS, class I> __device__ __noinline__ void write_apart(Memory<WITNESS> m, I at) {
+    m.write(m.buffers.out + at);
+}
+template <int K, class I> __device__ __noinline__ I field(Limits<I> limits) { return limits.each[K]; }
+template <class I> __device__ __noinline__ I element(Limits<I> limits, unsigned k) { return limits.each[k % 4]; }
+template <int SET, class I> __device__ __noinline__ Limits<I> made(I n) {
+    Limits<I> limits;
+    for (int k = 0; k < SET; k++) limits.each[k] = n + k;
+    return limits;
+}
+template <bool IS_SET, class I> __device__ __noinline__ void fetch(I* to, I n) { if (IS_SET || n == 3) *to = n; }
+template <class T> __device__ T* untraced(T* pointer) { T* volatile kept = pointer; return kept; }
 __device__ unsigned total(uint4 v) { return v.x ^ v.y * 3 ^ v.z * 5 ^ v.w * 7; }
 #define KERNEL(NAME, BODY, WITNESS) extern "C" __global__ void NAME( \
     const unsigned* a, const unsigned char* b, const unsigned* c, unsigned* out, unsigned* sums, \
@@ -38,104 +53,208 @@ __device__ unsigned total(uint4 v) { return v.x ^ v.y * 3 ^ v.z * 5 ^ v.w * 7; }
 }
 "#;
 
+/// What a test may expect of a kernel. Its name starts with this.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sort {
+    /// Its indices are signed, so they must not wrap.
+    Signed,
+    Unsigned,
+    /// Some of its pointers pass through memory, so a wild index may land in another buffer.
+    Untraced,
+    /// It has no witness.
+    Mistaken,
+}
+
+/// The name and sort of the kernel with this index.
+pub fn kernel(index: usize) -> (String, Sort) {
+    use Sort::{Mistaken, Signed, Unsigned, Untraced};
+    let sort = [Signed, Unsigned, Mistaken, Untraced, Mistaken][index % 5];
+    (format!("{sort:?}_{index}").to_lowercase(), sort)
+}
+
+/// The CUDA of `count` kernels and their witnesses.
 pub fn generate(seed: u64, count: usize) -> String {
     let (mut random, mut text) = (Rng::with_seed(seed), PRELUDE.to_owned());
     for index in 0..count {
-        // Only unsigned arithmetic may wrap, so the tests go by the name.
-        let (sign, of) = [
-            ("signed", "int"),
-            ("unsigned", "unsigned"),
-            ("signed", "long long"),
-            ("unsigned", "unsigned long long"),
-        ][index % 4];
-        let statements: String =
-            (0..random.usize(1..=3)).map(|_| statement(&mut random, 0)).collect();
+        let (name, sort) = kernel(index);
+        let is_unsigned = sort == Sort::Unsigned || sort == Sort::Mistaken && random.bool();
+        let of = [["int", "long long"], ["unsigned", "unsigned long long"]]
+            [usize::from(is_unsigned)][random.usize(..2)];
+        let mut generator = Generator { random: &mut random, sort };
+        let locals = generator.locals();
+        let statements = generator.statements(0);
         let _ = writeln!(
             text,
             "template <bool W> __device__ __forceinline__ unsigned body{index}(Memory<W> m, int loaded, {of} n, {of} s, {of} o) {{
     using I = {of};
-    [[maybe_unused]] const I t = threadIdx.x, id = loaded, i0 = 1;
-    [[maybe_unused]] const auto [a, b, c, out] = m.buffers;
-    unsigned sum = 1;
-{statements}    return sum;
+    const I t = threadIdx.x, id = loaded, i0 = 1;
+    const auto [a, b, c, out] = m.buffers;
+    unsigned sum = 1, *runner = out;
+{locals}{statements}    return sum;
 }}
-KERNEL({sign}_{index}, body{index}, false) KERNEL(witness_of_{sign}_{index}, body{index}, true)"
+KERNEL({name}, body{index}, false)"
         );
+        if sort != Sort::Mistaken {
+            let _ = writeln!(text, "KERNEL(witness_of_{name}, body{index}, true)");
+        }
     }
     text
 }
 
-fn statement(random: &mut Rng, loops: usize) -> String {
-    match random.usize(..10) {
-        0..6 if loops == 0 => a_loop(random, loops),
-        0 if loops == 1 => a_loop(random, loops),
-        6 => format!(
-            "if ((t + i{loops}) % {} == 1) {{\n{}}}\n",
-            random.usize(2..5),
-            access(random, loops)
-        ),
-        _ => access(random, loops),
+struct Generator<'r> {
+    random: &'r mut Rng,
+    sort: Sort,
+}
+
+impl Generator<'_> {
+    fn one_in(&mut self, count: usize) -> bool {
+        self.random.usize(..count) == 0
     }
-}
 
-fn a_loop(random: &mut Rng, outer: usize) -> String {
-    let (i, step) = (format!("i{}", outer + 1), [1, 1, 1, 2, 3, 4][random.usize(..6)]);
-    let head = match random.usize(..8) {
-        0 => format!("I {i} = n * {step}; {i} > 0; {i} -= {step}"),
-        1 => format!("I {i} = 0; {i} != n * {step}; {i} += {step}"),
-        2 => format!("I {i} = 1; {i} <= n; {i} += {step}"),
-        3 => format!("I {i} = t; {i} < n * 8; {i} += blockDim.x"),
-        4 => format!("I {i} = n + 4; {i} >= 4; {i} -= {step}"),
-        _ => format!("I {i} = t % 2; {i} < n; {i} += {step}"),
-    };
-    let unroll = ["", "", "", "#pragma unroll 2\n", "#pragma unroll 1\n"][random.usize(..5)];
-    let mut body: String = (0..random.usize(1..=3)).map(|_| statement(random, outer + 1)).collect();
-    if random.usize(..4) == 0 {
-        body += "sum = sum * 31 + m.read(C, c, walker); walker += s;\n";
+    fn one_of<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.random.usize(..choices.len())].clone()
     }
-    format!(
-        "{{ [[maybe_unused]] const unsigned* walker = c + o;\n{unroll}for ({head}) {{\n{body}}} }}\n"
-    )
-}
 
-fn access(random: &mut Rng, loops: usize) -> String {
-    let at = index(random, loops);
-    let value = match random.usize(..12) {
-        0..3 => return format!("m.write(out + ({at}));\n"),
-        3 => format!("m.read(B, b, b + ({at}))"),
-        4 => format!("total(m.read(A, a, (const uint4*)a + ({at})))"),
-        5 => format!("m.read(B, b, (const unsigned short*)b + ({at}))"),
-        6 => format!("m.read(t % 2 ? A : C, t % 2 ? a : c, (t % 2 ? a : c) + ({at}))"),
-        7 => format!("m.read(C, c, c + ({at}) + 2) + 3 * m.read(C, c, c + ({at}) - 1)"),
-        8 if random.usize(..3) == 0 => format!("apart(m, a, {at})"),
-        _ => format!("m.read(A, a, a + ({at}))"),
-    };
-    format!("sum = sum * 31 + {value};\n")
-}
+    fn forgets(&mut self) -> bool {
+        self.sort == Sort::Mistaken && self.random.bool()
+    }
 
-fn index(random: &mut Rng, loops: usize) -> String {
-    let i = format!("i{loops}");
-    let moving = [
-        i.clone(),
-        format!("{i} * s"),
-        format!("{i} * s"),
-        format!("3 * {i}"),
-        format!("n - {i}"),
-        format!("{i} * {i}"),
-        format!("{i} / 2"),
-    ];
-    let fixed = [
-        "0".into(),
-        "t".into(),
-        "t * 2".into(),
-        "id".into(),
-        "t * s".into(),
-        format!("i{}", random.usize(..=loops)),
-    ];
-    format!(
-        "o + {} + {} + {}",
-        moving[random.usize(..moving.len())],
-        fixed[random.usize(..fixed.len())],
-        random.usize(..3)
-    )
+    /// The variables that [`number`](Self::number) reads.
+    fn locals(&mut self) -> String {
+        let mut text = String::from("Limits<I> limits; I table[4], maybe, fetched;\n");
+        for place in 0..4 {
+            for array in ["limits.each", "table"] {
+                if !self.forgets() {
+                    let _ = write!(text, "{array}[{place}] = n + {place}; ");
+                }
+            }
+        }
+        text += if self.forgets() { "if (n % 4 == 1) maybe = n;\n" } else { "maybe = n;\n" };
+        text
+    }
+
+    /// A number from `n` to `n + 3` that takes a detour, unless a mistake leaves it unset.
+    fn number(&mut self) -> String {
+        let (place, set) = (self.random.usize(..4), if self.forgets() { 1 } else { 4 });
+        let is_fetched = !self.forgets();
+        self.one_of(&[
+            format!("field<{place}>(limits)"),
+            "element(limits, loaded)".into(),
+            format!("made<{set}>(n).each[{place}]"),
+            "table[loaded % 4]".into(),
+            "maybe".into(),
+            format!("(fetch<{is_fetched}>(&fetched, n), fetched)"),
+        ])
+    }
+
+    fn statements(&mut self, loops: usize) -> String {
+        (0..self.random.usize(1..=3)).map(|_| self.statement(loops)).collect()
+    }
+
+    fn statement(&mut self, loops: usize) -> String {
+        match self.random.usize(..10) {
+            0..6 if loops == 0 => self.a_loop(loops),
+            0 if loops == 1 => self.a_loop(loops),
+            6 => {
+                let period = self.random.usize(2..5);
+                format!("if ((t + i{loops}) % {period} == 1) {{\n{}}}\n", self.access(loops))
+            }
+            _ => self.access(loops),
+        }
+    }
+
+    fn a_loop(&mut self, outer: usize) -> String {
+        let (i, step) = (format!("i{}", outer + 1), self.one_of(&[1, 1, 1, 2, 3, 4]));
+        let narrow = self.one_of(&["unsigned char", "signed char", "unsigned short", "short"]);
+        let mut heads = vec![
+            format!("I {i} = end * {step}; {i} > 0; {i} -= {step}"),
+            format!("I {i} = 0; {i} != end * {step}; {i} += {step}"),
+            format!("I {i} = 1; {i} <= end; {i} += {step}"),
+            format!("I {i} = t; {i} < end * 8; {i} += blockDim.x"),
+            format!("I {i} = end + 4; {i} >= 4; {i} -= {step}"),
+            format!("I {i} = t % 2; {i} < end; {i} += {step}"),
+            format!("I {i} = 0; {i} < end; {i} += {step}"),
+            format!("{narrow} {i} = 0; {i} <= end; {i} += {step}"),
+            // The counter wraps on its way.
+            format!("{narrow} {i} = -9; {i} != ({narrow})(end - 9); {i}++"),
+            format!("signed char {i} = 120; {i} != (signed char)(end + 120); {i}++"),
+        ];
+        if self.sort == Sort::Mistaken {
+            heads.extend([
+                format!("unsigned {i} = 0; {i} <= (unsigned)end; {i}++"),
+                format!("unsigned {i} = 0; {i} <= (unsigned)end - 1; {i}++"),
+                format!("unsigned {i} = end; {i} != -1u; {i} -= {step}"),
+                format!("I {i} = 0; {i} != end; {i} += {step}"),
+                format!("unsigned char {i} = 0; {i} <= end + 240; {i}++"),
+            ]);
+        }
+        let end = if self.forgets() || self.one_in(4) { self.number() } else { "n".into() };
+        let unroll = self.one_of(&["", "", "", "#pragma unroll 2\n", "#pragma unroll 1\n"]);
+        let (head, mut body) = (self.one_of(&heads), self.statements(outer + 1));
+        if self.one_in(4) {
+            body += "sum = sum * 31 + m.read(C, c, walker); walker += s;\n";
+        }
+        // A loop that misses its end is ended by a guard, when this leaves its buffer.
+        if self.sort == Sort::Mistaken {
+            body += "m.write(runner++);\n";
+        }
+        format!(
+            "{{ const unsigned* walker = c + o; const I end = {end};\n{unroll}for ({head}) {{\n{body}}} }}\n"
+        )
+    }
+
+    fn access(&mut self, loops: usize) -> String {
+        let at = self.index(loops);
+        let value = match self.random.usize(..12) {
+            _ if self.sort == Sort::Untraced && self.one_in(3) => {
+                return self.untraced_access(&at);
+            }
+            0..3 => return format!("m.write(out + ({at}));\n"),
+            3 => format!("m.read(B, b, b + ({at}))"),
+            4 => format!("total(m.read(A, a, (const uint4*)a + ({at})))"),
+            5 => format!("m.read(B, b, (const unsigned short*)b + ({at}))"),
+            6 => format!("m.read(t % 2 ? A : C, t % 2 ? a : c, (t % 2 ? a : c) + ({at}))"),
+            7 => format!("m.read(C, c, c + ({at}) + 2) + 3 * m.read(C, c, c + ({at}) - 1)"),
+            8 if self.one_in(3) => format!("apart(m, a, {at})"),
+            _ => format!("m.read(A, a, a + ({at}))"),
+        };
+        format!("sum = sum * 31 + {value};\n")
+    }
+
+    fn untraced_access(&mut self, at: &str) -> String {
+        let distance = self.one_of(&[
+            at.to_owned(),
+            format!("untraced(a + ({at})) - a"),
+            format!("c + ({at}) - untraced(c)"),
+            format!("untraced(c + ({at})) - untraced(c)"),
+            format!("untraced((const char*)a + ({at})) - (const char*)a"),
+            format!("(const char*)c + ({at}) - untraced((const char*)c)"),
+        ]);
+        self.one_of(&[
+            format!("write_apart(m, {distance});\n"),
+            format!("m.write(untraced(out) + ({distance}));\n"),
+            format!("m.write(out + ({distance}));\n"),
+            format!("sum = sum * 31 + m.read(B, b, untraced(b) + ({distance}));\n"),
+            format!("sum = sum * 31 + m.read(B, b, b + ({distance}));\n"),
+        ])
+    }
+
+    fn index(&mut self, loops: usize) -> String {
+        let i = format!("(I)i{loops}");
+        let moving = self.one_of(&[
+            i.clone(),
+            format!("{i} * s"),
+            format!("{i} * s"),
+            format!("3 * {i}"),
+            format!("n - {i}"),
+            format!("{i} * ({i} % 64)"),
+            format!("{i} / 2"),
+        ]);
+        let outer = format!("(I)i{}", self.random.usize(..=loops));
+        let fixed = match self.one_in(8) {
+            true => self.number(),
+            false => self.one_of(&["0", "t", "t * 2", "id", "t * s", &outer]).into(),
+        };
+        format!("o + {moving} + {fixed} + {}", self.random.usize(..3))
+    }
 }

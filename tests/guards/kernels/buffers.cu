@@ -82,3 +82,24 @@ extern "C" __global__ void at_the_end_of(const char* text, char* to) {
     while (*end) end++;
     kept[end - text] = 7;
 }
+
+template <class T> __device__ T* untraced(T* pointer) {
+    T* volatile kept = pointer;
+    return kept;
+}
+
+// Each writes to[at], by a difference of pointers into another buffer.
+extern "C" __global__ void by_an_untraced_end(const char* text, int at, char* to) {
+    untraced(to)[untraced(text + at) - text] = 7;
+}
+extern "C" __global__ void by_an_untraced_start(const char* text, int at, char* to) {
+    untraced(to)[text + at - untraced(text)] = 7;
+}
+
+// Two warps meet at a barrier with a count, which a lost warp never reaches.
+extern "C" __global__ void hand_over(const int* from, int* to) {
+    __shared__ int passed[64];
+    passed[threadIdx.x] = from[threadIdx.x];
+    asm volatile("bar.sync 1, 64;" ::: "memory");
+    to[threadIdx.x] = passed[63 - threadIdx.x];
+}

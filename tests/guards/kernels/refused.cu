@@ -13,6 +13,18 @@ extern "C" __global__ void discarding(int* to) { asm volatile("discard.global.L2
 __device__ __noinline__ int descend(int* to, int n) { return n ? to[descend(to, n - 1)] + descend(to, n - 2) : 0; }
 extern "C" __global__ void recursive(int* to) { *to = descend(to, *to); }
 
+__device__ int* kept;
+extern "C" __global__ void keep(int* to) { kept = to; }
+extern "C" __global__ void use_kept() { *kept = 7; }
+
+struct Row { int* start; int length; };
+__constant__ Row rows[2];
+__device__ __noinline__ void mark(Row row) { row.start[row.length - 1] = 7; }
+extern "C" __global__ void pass_kept(int which) { mark(rows[which]); }
+
+__constant__ size_t offsets[2];
+extern "C" __global__ void use_an_offset(char* to, int which) { to[offsets[which]] = 7; }
+
 extern "C" __global__ void only_on_hopper(int* to) {
 #if __CUDA_ARCH__ >= 900
     asm volatile("mapa.u64 %0, %0, 0;" : "+l"(to));

@@ -3,9 +3,7 @@
 
 __device__ int counters[4];
 __constant__ int weights[4] = {1, 2, 3, 4};
-__device__ const char* greeting = "hello";
 __device__ bool is_done;
-__device__ int* kept;
 
 extern "C" __global__ void in_shared(int at, int* to) {
     __shared__ int tile[32], other[32];
@@ -32,7 +30,7 @@ extern "C" __global__ void in_local(int at, int* to) {
 extern "C" __global__ void in_global(int at, int* to) { *to = counters[at] = at; }
 extern "C" __global__ void in_constant(int at, int* to) { *to = weights[at] - 1; }
 extern "C" __global__ void into_constant(int at, int* to) { *(*to ? to : weights + at) = at; }
-extern "C" __global__ void in_a_literal(int at, int* to) { *to = greeting[at] == "hello"[at % 6] ? at : -1; }
+extern "C" __global__ void in_a_literal(int at, int* to) { *to = "hello"[at] == "hello"[at % 6] ? at : -1; }
 
 extern "C" __global__ void in_any_space(int at, int* to) {
     __shared__ int tile[4];
@@ -46,8 +44,6 @@ struct Table { int values[8]; };
 extern "C" __global__ void in_a_parameter(const __grid_constant__ Table table, int at, int* to) { *to = table.values[at]; }
 
 extern "C" __global__ void finish() { *reinterpret_cast<unsigned char*>(&is_done) = 2; }
-extern "C" __global__ void keep(int* to) { kept = to; }
-extern "C" __global__ void use_kept() { *kept = 7; }
 
 extern "C" __global__ void talk(int at, int* to) {
     assert(at >= 0);

@@ -30,3 +30,12 @@ extern "C" __global__ void load_rows(int first, unsigned* to) {
     unsigned address = __cvta_generic_to_shared(rows + first + threadIdx.x);
     asm volatile("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];" : "=r"(to[threadIdx.x]) : "r"(address));
 }
+
+// The address is generic, and must lie in shared memory.
+extern "C" __global__ void load_generic_rows(const uint4* buffer, bool is_shared, unsigned* to) {
+    __shared__ uint4 rows[8];
+    rows[threadIdx.x % 8] = {1, 1, 1, 1};
+    __syncthreads();
+    const uint4* row = (is_shared ? rows : buffer) + threadIdx.x % 8;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x1.b16 {%0}, [%1];" : "=r"(to[threadIdx.x]) : "l"(row));
+}

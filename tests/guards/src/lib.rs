@@ -6,6 +6,7 @@ warpsmith::include_kernels!(pub lined);
 warpsmith::include_kernels!(pub debugged);
 warpsmith::include_kernels!(pub in_parts);
 warpsmith::include_kernels!(pub as_text);
+warpsmith::include_kernels!(pub as_debugged_text);
 warpsmith::include_kernels!(pub linked);
 warpsmith::include_kernels!(pub by_variable);
 warpsmith::include_kernels!(pub random);

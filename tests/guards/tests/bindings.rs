@@ -1,7 +1,7 @@
 //! Which kernels are guarded, and what their constants then are. No GPU is needed.
 #![forbid(unsafe_code)]
 
-use guard_tests::kernels::{buffers, plain, refused, spaces, tensor, types};
+use guard_tests::kernels::{buffers, plain, refused, spaces, tensor, types, unset, widened};
 use guard_tests::{as_text, by_variable, debugged, in_parts, lined, linked, random};
 use warpsmith::{Guarded, Kernel, Variable};
 
@@ -13,6 +13,8 @@ fn every_ordinary_kernel_is_guarded_in_every_kind_of_build() {
         buffers::KERNELS,
         spaces::KERNELS,
         tensor::KERNELS,
+        unset::KERNELS,
+        widened::KERNELS,
         random::generated::KERNELS,
         lined::buffers::KERNELS,
         lined::spaces::KERNELS,
@@ -61,6 +63,8 @@ fn a_kernel_that_stays_unsafe_says_why() {
         (refused::together.erase(), "it synchronizes its grid"),
         (refused::discarding.erase(), "it uses `discard.global.L2`"),
         (refused::recursive.erase(), "it has a recursive call"),
+        (refused::use_kept.erase(), "it follows a pointer that is kept in the variable `kept`"),
+        (refused::pass_kept.erase(), "it follows a pointer that is kept in the variable `rows`"),
         (refused::only_on_hopper.erase(), "it uses `mapa.u64`"),
         (types::in_a_struct.erase(), "its parameter `span` holds a pointer"),
         (types::behind_a_pointer.erase(), "its parameter `rows` holds a pointer"),
@@ -71,7 +75,8 @@ fn a_kernel_that_stays_unsafe_says_why() {
         let doc = format!("void {}`\\n\\nIt is not guarded, since {reason}", kernel.signature());
         assert!(BINDINGS.contains(&doc), "{doc}");
     }
-    assert!(types::scale.is_guarded());
+    assert!(types::scale.is_guarded() && refused::keep.is_guarded());
+    assert!(refused::use_an_offset.is_guarded());
 }
 
 #[test]

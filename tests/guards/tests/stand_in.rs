@@ -109,6 +109,11 @@ fn an_alarm_is_told_once_on_its_own_stream_and_after_a_fault_everywhere() {
         synchronize(&other).unwrap();
         assert_fails(synchronize(&stream), ErrorKind::Overrun, &[&expected]);
         synchronize(&stream).unwrap();
+        let first_key = passed(driver).0.stream;
+        launch!(buffers::poke<<<1, 1, 0, &other>>>(Null, 0)).unwrap();
+        assert_eq!([first_key, passed(driver).0.stream], [2, 3], "by number, not by handle");
+        launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut to, 4)).unwrap();
+        let expected = expected.replace(&format!(":{line})"), &format!(":{})", line!() - 1));
 
         driver.fail("cuStreamSynchronize", 719);
         warpsmith::on_overrun(stream.context(), Overrun::Fault).unwrap();
@@ -184,7 +189,45 @@ fn the_stream_that_will_free_a_buffer_waits_for_the_kernel() {
 
         driver.forget_calls();
         launch!(buffers::poke<<<1, 1, 0, &owner>>>(&mut to, 0)).unwrap();
-        assert_eq!(ordering(driver), ["cuLaunchKernel 0"]);
+        assert_eq!(driver.calls_of("cuEventCreate").len(), 0, "no other stream is joined");
+    });
+}
+
+#[test]
+fn beside_a_second_gpu_a_buffer_of_the_default_stream_is_freed_in_its_own_context() {
+    on_a_gpu(|driver, _| {
+        let (here, there) = (CudaContext::new(0).unwrap(), CudaContext::new(1).unwrap());
+        let stream = here.default_stream();
+        let mut to = stream.alloc_zeros::<i32>(1).unwrap();
+        for _ in 0..2 {
+            driver.forget_calls();
+            launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut to, 0)).unwrap();
+        }
+        assert!(driver.calls_of("cuStreamCreate").is_empty(), "once is enough");
+        there.bind_to_thread().unwrap();
+        driver.forget_calls();
+        drop(to);
+        assert_eq!(ordering(driver)[0], "cuStreamWaitEvent 0", "waiting binds the context");
+
+        unsafe { here.disable_event_tracking() };
+        let mut untracked = stream.alloc_zeros::<i32>(1).unwrap();
+        assert_fails(
+            launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut untracked, 0)),
+            ErrorKind::Arguments,
+            &["default stream without event tracking", "`new_stream()`"],
+        );
+        drop((untracked, stream));
+        assert_eq!(Arc::strong_count(&here), 1, "nothing keeps the context alive");
+    });
+}
+
+#[test]
+fn with_one_gpu_a_launch_on_the_default_stream_needs_no_events() {
+    in_own_process(&[Gpu::HOPPER], |_| {
+        let stream = warpsmith::context(0).unwrap().default_stream();
+        let mut to = stream.alloc_zeros::<i32>(1).unwrap();
+        launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut to, 0)).unwrap();
+        assert!(!stream.context().is_in_multi_stream_mode());
     });
 }
 
@@ -199,7 +242,7 @@ fn a_variable_is_not_written_under_a_guarded_kernel() {
             }
             scope.spawn(|| launch!(spaces::in_constant<<<1, 1, 0, &stream>>>(0, Null)).unwrap());
             // The last call before the lock.
-            while driver.calls_of("cuStreamIsCapturing").is_empty() {
+            while driver.calls_of("cuStreamGetId").is_empty() {
                 std::thread::yield_now();
             }
             driver.release("cuMemcpyHtoDAsync_v2");

@@ -33,11 +33,18 @@ impl<T: DeviceRepr + Copy + PartialEq + std::fmt::Debug> Arena<T> {
     /// Its elements. The canaries must be as they were.
     #[track_caller]
     pub fn read(&self) -> Vec<T> {
+        self.try_read().expect("a canary has changed")
+    }
+
+    /// Its elements, unless a canary has changed.
+    pub fn try_read(&self) -> Option<Vec<T>> {
         let (now, end) = (self.all.stream().clone_dtoh(&self.all).unwrap(), MARGIN + self.length);
-        assert!(
-            now[..MARGIN] == self.before[..MARGIN] && now[end..] == self.before[end..],
-            "a canary has changed"
-        );
-        now[MARGIN..end].to_vec()
+        let are_canaries_kept =
+            now[..MARGIN] == self.before[..MARGIN] && now[end..] == self.before[end..];
+        are_canaries_kept.then(|| now[MARGIN..end].to_vec())
+    }
+
+    pub fn is_unchanged(&self) -> bool {
+        self.all.stream().clone_dtoh(&self.all).unwrap() == self.before
     }
 }

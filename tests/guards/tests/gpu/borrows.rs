@@ -91,3 +91,38 @@ fn a_buffer_of_the_per_thread_stream_is_refused() {
         &["the per-thread stream"],
     );
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_refused_launch_leaves_a_capture_and_its_buffers_as_they_were() {
+    in_own_process(&[], |default| {
+        let stream = default.context().new_stream().unwrap();
+        let mut to = stream.alloc_zeros::<i32>(1).unwrap();
+        stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
+        assert_fails(
+            launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut to, 0)),
+            ErrorKind::Refused,
+            &["cannot be captured"],
+        );
+        let flags = CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+        stream.end_capture(flags).unwrap();
+        launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut to, 0)).unwrap();
+        assert_eq!(stream.clone_dtoh(&to).unwrap(), [7]);
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_buffer_of_the_default_stream_is_not_freed_in_another_context() {
+    in_own_process(&[], |_| {
+        let [ours, other] = [(); 2].map(|()| CudaContext::new_non_primary(0, 0).unwrap());
+        let stream = ours.default_stream();
+        let (from, mut late) =
+            (stream.clone_htod(&[5]).unwrap(), stream.alloc_zeros::<i32>(1).unwrap());
+        launch!(buffers::linger<<<1, 1, 0, &stream>>>(&from, 1_000_000_000, &mut late)).unwrap();
+        other.bind_to_thread().unwrap();
+        drop(from);
+        let _successors = [(); 8].map(|()| other.default_stream().clone_htod(&[9]).unwrap());
+        assert_eq!(stream.clone_dtoh(&late).unwrap(), [5]);
+    });
+}

@@ -267,3 +267,35 @@ fn structs_and_kernels_that_are_found_by_name_need_no_unsafe() {
     assert_eq!(found.unwrap(), "scale wrote pairs[2], but pairs has 2 elements");
     assert_eq!(stream.clone_dtoh(&pairs).unwrap()[1].weight, 6.0);
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_difference_of_pointers_is_no_pointer() {
+    let stream = gpu();
+    let text = stream.alloc_zeros::<i8>(9).unwrap();
+    let kernels = [
+        in_each_build!(buffers::by_an_untraced_end),
+        in_each_build!(buffers::by_an_untraced_start),
+    ];
+    for (build, kernel) in kernels.concat() {
+        let mut to = Arena::new(&stream, &[0_i8; 4], -1);
+        for at in [3, 4] {
+            let launched = launch!(kernel<<<1, 1, 0, &stream>>>(&text, at, &mut to.view_mut()));
+            assert_eq!(overrun(&stream, launched).is_some(), at == 4, "{build} {kernel:?}");
+        }
+        assert_eq!(to.read(), [0, 0, 0, 7]);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_report_goes_to_no_later_stream_with_the_same_handle() {
+    let context = gpu().context().clone();
+    let first = context.new_stream().unwrap();
+    launch!(buffers::poke<<<1, 1, 0, &first>>>(Null, 0)).unwrap();
+    first.synchronize().unwrap();
+    drop(first);
+    for later in [(); 8].map(|()| context.new_stream().unwrap()) {
+        synchronize(&later).unwrap();
+    }
+}

@@ -53,3 +53,17 @@ fn a_launch_that_is_waited_for_reports_its_own_overrun() {
         assert_fails(overrun, ErrorKind::Overrun, &["poke wrote to[4], but to has 4 elements"]);
     });
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_kernel_faults_where_a_lost_thread_would_hang_the_others() {
+    in_own_process(&[], |stream| {
+        warpsmith::on_overrun(stream.context(), warpsmith::Overrun::Report).unwrap();
+        let from = stream.alloc_zeros::<i32>(64).unwrap();
+        let mut to = stream.alloc_zeros::<i32>(64).unwrap();
+        launch!(buffers::hand_over<<<1, 64, 0, stream>>>(&from, &mut to)).unwrap();
+        synchronize(stream).unwrap();
+        launch!(buffers::hand_over<<<1, 64, 0, stream>>>(&from.slice(..32), &mut to)).unwrap();
+        assert_fails(synchronize(stream), ErrorKind::Overrun, &["but from has 32 elements"]);
+    });
+}

@@ -5,6 +5,10 @@
 mod alone;
 #[path = "../../../launch/tests/support/counting.rs"]
 mod counting;
+#[path = "../support/fresh.rs"]
+mod fresh;
+#[path = "../../random_kernels.rs"]
+mod random_kernels;
 #[path = "../../../launch/tests/support/mod.rs"]
 mod support;
 
@@ -15,6 +19,8 @@ mod faults;
 mod generated;
 mod spaces;
 mod tensor;
+mod unset;
+mod widened;
 
 use alone::in_own_process;
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 use crate::arena::Arena;
 use crate::{gpu, in_each_build, overrun};
-use guard_tests::kernels::spaces;
+use guard_tests::kernels::{refused, spaces};
 use warpsmith::launch;
 
 #[test]
@@ -32,7 +32,11 @@ fn each_variable_has_its_own_bounds() {
             "read byte 16 of weights, but weights has 16 bytes",
         ),
         (in_each_build!(spaces::in_any_space), 4, "wrote byte 16 of tile, but tile has 16 bytes"),
-        (in_each_build!(spaces::in_a_literal), 6, "which is in none of its buffers and variables"),
+        (
+            in_each_build!(spaces::in_a_literal),
+            6,
+            "read byte 6 of a string literal, but a string literal has 6 bytes",
+        ),
     ] {
         for (build, kernel) in kernels {
             let run = |at: i32| {
@@ -46,8 +50,8 @@ fn each_variable_has_its_own_bounds() {
             for at in [-1000, 1 << 20, -(1 << 28)] {
                 assert!(run(at).is_err(), "{build} {kernel:?} at {at}");
             }
-            // A debug build has other things in the same frame, and one literal may follow another.
-            if build != "debugged" && kernel.name() != "in_a_literal" {
+            // A debug build has other things in the same frame.
+            if build != "debugged" {
                 assert!(run(-1).is_err(), "{build} {kernel:?}");
                 assert_eq!(run(length), Err(format!("{} {expected}", kernel.name())), "{build}");
             }
@@ -79,18 +83,14 @@ fn constants_and_parameters_are_only_read() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn a_twin_shares_its_files_variables_and_keeps_no_buffer_in_them() {
+fn a_twin_shares_its_files_variables() {
     let stream = gpu();
     let mut to = Arena::new(&stream, &[0], -1);
     assert_eq!(
-        overrun(&stream, launch!(spaces::keep<<<1, 1, 0, &stream>>>(&mut to.view_mut()))),
+        overrun(&stream, launch!(refused::keep<<<1, 1, 0, &stream>>>(&mut to.view_mut()))),
         None
     );
-    assert!(overrun(&stream, launch!(spaces::use_kept<<<1, 1, 0, &stream>>>())).is_some());
-    spaces::kept.write(&stream, &[(&mut to.view_mut()).into()]).unwrap();
-    assert!(overrun(&stream, launch!(spaces::use_kept<<<1, 1, 0, &stream>>>())).is_some());
-    assert_eq!(to.read(), [0]);
-    unsafe { launch!(spaces::use_kept.unguarded()<<<1, 1, 0, &stream>>>()) }.unwrap();
+    unsafe { launch!(refused::use_kept<<<1, 1, 0, &stream>>>()) }.unwrap();
     assert_eq!(to.read(), [7]);
 
     launch!(spaces::finish<<<1, 1, 0, &stream>>>()).unwrap();

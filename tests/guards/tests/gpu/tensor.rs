@@ -78,3 +78,18 @@ fn only_the_lanes_that_name_a_row_are_checked() {
         "load_rows loaded or stored a matrix with fewer than a warp's 32 threads"
     );
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_generic_row_must_lie_in_shared_memory() {
+    let stream = gpu();
+    let buffer = stream.alloc_zeros::<u32>(32).unwrap();
+    let mut to = stream.alloc_zeros::<u32>(32).unwrap();
+    let mut run = |is_shared: bool| {
+        let kernel = tensor::load_generic_rows;
+        overrun(&stream, launch!(kernel<<<1, 32, 0, &stream>>>(&buffer, is_shared, &mut to)))
+    };
+    assert!(run(false).is_some());
+    assert_eq!(run(true), None);
+    assert_eq!(stream.clone_dtoh(&to).unwrap(), [1; 32]);
+}

@@ -1,0 +1,143 @@
+//! The two ways to launch a random kernel: by its bindings, and from an image that has none.
+
+use crate::overrun;
+use guard_tests::random::generated;
+use std::ffi::{CString, c_void};
+use std::mem::offset_of;
+use std::sync::Arc;
+use warpsmith::cudarc::driver::{
+    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, result, sys,
+};
+use warpsmith::launch;
+use warpsmith_arch::guards::{Alarm, Alarms, Bounds, Head, SUFFIX};
+
+pub const THREADS: usize = 48;
+/// The first four buffers, whose lengths the tests vary.
+pub const NAMES: [&str; 4] = ["a", "b", "c", "out"];
+
+pub struct Arguments<'a> {
+    pub a: CudaView<'a, u32>,
+    pub b: CudaView<'a, u8>,
+    pub c: CudaView<'a, u32>,
+    pub out: CudaViewMut<'a, u32>,
+    pub sums: CudaViewMut<'a, u32>,
+    pub ids: &'a CudaSlice<i32>,
+    pub extremes: &'a mut CudaSlice<i64>,
+    pub numbers: (i32, i64, i64),
+}
+
+pub trait Launcher {
+    /// Waits for the kernel, and returns its overrun.
+    fn launch(
+        &self,
+        kernel: &str,
+        is_guarded: bool,
+        stream: &Arc<CudaStream>,
+        arguments: Arguments,
+    ) -> Option<String>;
+}
+
+/// The kernels that the build script made.
+pub struct Bindings;
+
+impl Bindings {
+    pub fn count() -> usize {
+        generated::KERNELS.iter().filter(|kernel| !kernel.name().starts_with("witness")).count()
+    }
+}
+
+impl Launcher for Bindings {
+    fn launch(
+        &self,
+        kernel: &str,
+        is_guarded: bool,
+        stream: &Arc<CudaStream>,
+        arguments: Arguments,
+    ) -> Option<String> {
+        let Arguments { a, b, c, mut out, mut sums, ids, extremes, numbers: (n, s, o) } = arguments;
+        let kernel = generated::get(kernel).unwrap();
+        macro_rules! launch_it {
+            ($kernel:expr) => {
+                launch!($kernel<<<1, THREADS, 0, stream>>>(&a, &b, &c, &mut out, &mut sums, ids, extremes, n, s, o))
+            };
+        }
+        let launched = match is_guarded {
+            true => launch_it!(kernel.guarded().unwrap()),
+            false => unsafe { launch_it!(kernel.unguarded()) },
+        };
+        overrun(stream, launched)
+    }
+}
+
+/// An image that was compiled while the test runs. This passes the bounds as the runtime would.
+pub struct Loaded(sys::CUmodule);
+
+impl Loaded {
+    pub fn new(stream: &CudaStream, image: &[u8]) -> Self {
+        stream.context().bind_to_thread().unwrap();
+        Self(unsafe { result::module::load_data(image.as_ptr().cast()) }.unwrap())
+    }
+}
+
+impl Launcher for Loaded {
+    fn launch(
+        &self,
+        kernel: &str,
+        is_guarded: bool,
+        stream: &Arc<CudaStream>,
+        arguments: Arguments,
+    ) -> Option<String> {
+        let Arguments { a, b, c, out, sums, ids, extremes, numbers: (n, s, o) } = arguments;
+        let buffers = [
+            bounds(stream, &a, false),
+            bounds(stream, &b, false),
+            bounds(stream, &c, false),
+            bounds(stream, &out, true),
+            bounds(stream, &sums, true),
+            bounds(stream, ids, false),
+            bounds(stream, extremes, true),
+        ];
+        // One stream uses only the first slot.
+        let first_slot = offset_of!(Alarms<u64>, slots) / 8;
+        let mut words = vec![0_u64; first_slot + size_of::<Alarm<u64>>() / 8];
+        words[offset_of!(Alarms<u64>, keeps_running) / 8] = 1;
+        let alarms = stream.clone_htod(&words).unwrap();
+        let head = Head {
+            alarms: alarms.device_ptr(stream).0,
+            stream: 1,
+            kernel: 0,
+            caller: 0,
+            elsewhere: Bounds::NOTHING,
+        };
+        #[repr(C)]
+        struct Last(Head, [Bounds; 7]);
+        let last = Last(head, buffers);
+
+        let mut parameters = Vec::from_iter(buffers.iter().map(|each| parameter(&each.start)));
+        parameters.extend([parameter(&n), parameter(&s), parameter(&o), parameter(&last)]);
+        let symbol = CString::new([kernel, if is_guarded { SUFFIX } else { "" }].concat()).unwrap();
+        let (block, handle) = ((THREADS as u32, 1, 1), stream.cu_stream());
+        unsafe {
+            let function = result::module::get_function(self.0, symbol).unwrap();
+            result::launch_kernel(function, (1, 1, 1), block, 0, handle, &mut parameters).unwrap();
+        }
+        let words = stream.clone_dtoh(&alarms).unwrap_or_else(|fault| panic!("{kernel}: {fault}"));
+        let alarm = unsafe { &*words[first_slot..].as_ptr().cast::<Alarm<u64>>() };
+        let name = NAMES.get(alarm.place as usize).unwrap_or(&"elsewhere");
+        let byte = (alarm.offset.wrapping_add(alarm.spread) as i64).max(alarm.size as i64);
+        let index = byte / alarm.element.max(1) as i64;
+        (alarm.is_complete != 0).then(|| format!("{kernel} reached {name}[{index}], but must not"))
+    }
+}
+
+fn parameter<T>(value: &T) -> *mut c_void {
+    std::ptr::from_ref(value).cast_mut().cast()
+}
+
+fn bounds<T>(stream: &CudaStream, buffer: &impl DevicePtr<T>, is_written: bool) -> Bounds {
+    let start = buffer.device_ptr(stream).0 as i64;
+    let end = start + buffer.num_bytes() as i64;
+    let write_end = if is_written { end } else { start };
+    Bounds { start, end, write_end, element: size_of::<T>() as u64 }
+        .for_granule(size_of::<T>() as u32)
+}
