@@ -16,45 +16,41 @@ use crate::util::error::{Error, ErrorKind, Result};
 use warpsmith_inspect::cpp::tokens::Tokens;
 use warpsmith_inspect::metadata::Stage;
 
+const RENAME: &str = "a .c file is compiled as C; if it is CUDA or C++, rename it to .cu";
+
 pub(super) fn compile<'a>(session: &Session, unit: &'a Unit) -> Result<File<'a>> {
-    let as_cuda = |advice: Option<&str>| -> Result<File<'a>> {
-        let passes = object::passes(unit, session.compiler.family());
-        let scheduler = &session.runner.scheduler;
-        let texts = scheduler.for_each(&passes, |pass| Text::of(session, unit, pass))?;
-        let (mut compiled, host) = scheduler.both(
-            || object::compile(session, unit, &texts, advice),
-            || HostSide::of_cuda(session, unit, &texts),
-        )?;
-        let unfound = host.add_to(&mut compiled.module, session, unit, &texts)?;
-        Ok(File { unfound, ..File::of(session, unit, compiled, texts) })
-    };
     if unit.path.extension().is_none_or(|extension| extension != "c") {
-        return as_cuda(None);
+        return as_cuda(session, unit);
     }
-    // CUDA under such a name has always been accepted. As C, `#ifdef __CUDACC__` would hide it.
+    // A C compiler would drop a kernel under `#ifdef __CUDACC__` without a word.
     let source = std::fs::read(&unit.path).unwrap_or_default();
-    let (file, why) = if Tokens::new(&source).any(|token| token.is("__global__")) {
-        (as_cuda(None)?, "it has a kernel".to_owned())
-    } else {
-        let said = match as_c(session, unit) {
-            Err(error) if error.kind() == ErrorKind::Compile => {
-                session.runner.roots.shorten_within(&diagnostics(&error.to_string()))
-            }
-            other => return other,
-        };
-        let advice =
-            format!("those errors are from trying it as CUDA. As C, it has these:\n{said}");
-        let errors = errors_first(&said).unwrap_or(said);
-        (as_cuda(Some(&advice))?, errors.lines().next().unwrap_or_default().to_owned())
-    };
-    session.runner.world.console.warn(format!(
-        "{} is not C ({why}), so it is compiled as CUDA and its names are mangled; mend it, or rename it to .cu",
-        unit.name
-    ));
-    Ok(file)
+    if Tokens::new(&source).any(|token| token.is("__global__")) {
+        return Err(Error::input(format!("{} has a kernel", unit.name)).help(RENAME));
+    }
+    match as_c(session, unit) {
+        Err(error) if error.kind() == ErrorKind::Compile => {
+            let said = session.runner.roots.shorten_within(&diagnostics(&error.to_string()));
+            let errors = errors_first(&said).unwrap_or(said);
+            let message = format!("{errors}\n\ncannot compile {}", unit.name);
+            Err(Error::new(ErrorKind::Compile, message).help(RENAME))
+        }
+        other => other,
+    }
 }
 
-/// An error of the kind `Compile` does not stop the build.
+fn as_cuda<'a>(session: &Session, unit: &'a Unit) -> Result<File<'a>> {
+    let passes = object::passes(unit, session.compiler.family());
+    let scheduler = &session.runner.scheduler;
+    let texts = scheduler.for_each(&passes, |pass| Text::of(session, unit, pass))?;
+    let (mut compiled, host) = scheduler.both(
+        || object::compile(session, unit, &texts),
+        || HostSide::of_cuda(session, unit, &texts),
+    )?;
+    let unfound = host.add_to(&mut compiled.module, session, unit, &texts)?;
+    Ok(File { unfound, ..File::of(session, unit, compiled, texts) })
+}
+
+/// An error of the kind `Compile` has just what the compiler printed.
 fn as_c<'a>(session: &Session, unit: &'a Unit) -> Result<File<'a>> {
     let Session { compiler, runner, cache, .. } = session;
     let object_flags = compiler.family().object_flags();

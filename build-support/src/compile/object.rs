@@ -40,13 +40,7 @@ pub(super) fn passes(unit: &Unit, family: Family) -> Vec<Pass> {
     passes
 }
 
-/// `advice` is added to the error, if the file does not compile.
-pub(super) fn compile(
-    session: &Session,
-    unit: &Unit,
-    texts: &[Text],
-    advice: Option<&str>,
-) -> Result<Compiled> {
+pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<Compiled> {
     let Session { compiler, cache, .. } = session;
     let base = compiler.key("object", &unit.flags).with_all(compiler.family().object_flags());
     let header = hooks::header(unit);
@@ -68,7 +62,7 @@ pub(super) fn compile(
     // Each side names anonymous namespaces after the first function that it sees.
     let starts_with_the_anchor = wrapper::first_header(unit, &str::to_owned)?.is_none();
     let is_divisible =
-        starts_with_the_anchor && advice.is_none() && !compiler.family().steps_need_a_shell();
+        starts_with_the_anchor && !compiler.family().steps_need_a_shell();
     let run = if is_divisible {
         compiler.dry_run(command(session, unit, 1), &folder)?
     } else {
@@ -76,7 +70,7 @@ pub(super) fn compile(
     };
     let compiled = match HostSteps::of(&run, &unit.codes) {
         Some(steps) => in_steps(session, unit, texts, &steps, &job)?,
-        None => in_one_run(session, unit, job, advice)?,
+        None => in_one_run(session, unit, job)?,
     };
     keys.put_if_unchanged(session, &compiled);
     Ok(compiled)
@@ -104,7 +98,7 @@ fn in_steps(
     Ok(Compiled { code: job.folder.read(OBJECT_FILE)?, module, warnings })
 }
 
-fn in_one_run(session: &Session, unit: &Unit, job: Job, advice: Option<&str>) -> Result<Compiled> {
+fn in_one_run(session: &Session, unit: &Unit, job: Job) -> Result<Compiled> {
     let (runner, folder) = (&session.runner, job.folder);
     if runner.launcher.is_some() {
         runner.world.console.warn(format!(
@@ -114,8 +108,7 @@ fn in_one_run(session: &Session, unit: &Unit, job: Job, advice: Option<&str>) ->
     }
     let target = listed(unit.targets().into_iter().map(Code::Machine));
     let job = Job { target: target.clone(), width: unit.targets().len(), ..job };
-    let advise = |_: &str| advice.map(str::to_owned);
-    let output = runner.run_advised(job, &advise, |threads| Ok(command(session, unit, threads)))?;
+    let output = runner.run(job, |threads| Ok(command(session, unit, threads)))?;
     folder.check_kept_files()?;
     let mut warnings = Warnings::default();
     warnings.add(&runner.roots.shorten_within(&diagnostics(&output)), &target);

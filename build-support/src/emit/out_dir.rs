@@ -11,7 +11,7 @@ use crate::world::files::write_if_changed;
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use warpsmith_inspect::metadata::{Metadata, record, snapshot};
+use warpsmith_inspect::metadata::{Metadata, record};
 
 /// The generated Rust, which `include_kernels!` reads.
 const BINDINGS_FILE: &str = "bindings.rs";
@@ -40,9 +40,6 @@ pub struct Recorded {
     pub name: String,
     /// What it made.
     pub metadata: Metadata,
-    /// Whether a release that kept no record made it. Then its images and steps are unknown, and
-    /// the script may have stopped making it since.
-    pub is_guess: bool,
 }
 
 impl BuildFolder {
@@ -147,24 +144,8 @@ impl Recorded {
         let mut builds = Vec::new();
         for name in names_in(variables, VARIABLE_PREFIX) {
             let metadata = BuildFolder::new(out_dir, name).read_record()?;
-            builds.push(Self { name: name.clone(), metadata, is_guess: false });
+            builds.push(Self { name: name.clone(), metadata });
         }
-        Ok(if builds.is_empty() { Self::of_first_release(out_dir) } else { builds })
-    }
-
-    /// A dependency may be pinned to it. It left a snapshot where the record now is.
-    fn of_first_release(out_dir: &Path) -> Vec<Self> {
-        let mut builds = Vec::new();
-        for folder in
-            fs::read_dir(BuildFolder::new(out_dir, "").path).into_iter().flatten().flatten()
-        {
-            if let Ok(text) = fs::read_to_string(folder.path().join(RECORD_FILE))
-                && let Ok(metadata) = snapshot::decode(&text)
-            {
-                let name = folder.file_name().to_string_lossy().into_owned();
-                builds.push(Self { name, metadata, is_guess: true });
-            }
-        }
-        builds
+        Ok(builds)
     }
 }

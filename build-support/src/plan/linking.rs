@@ -41,7 +41,8 @@ pub(super) fn of(
             return Err(Error::new(ErrorKind::Toolkit, message).help(remedy));
         }
     }
-    // Builds have always passed with these flags, so one that cannot be honoured is no error.
+    // These flags may come from NVCC_APPEND_FLAGS, which serves every nvcc on the machine. Leaving
+    // one out is safe, since the linker names any symbol that is then missing.
     for name in units.iter().flat_map(|unit| &unit.flags.libraries) {
         let why = match name.as_str() {
             _ if !units[0].has_host_code() => "only a static library is linked",

@@ -95,19 +95,18 @@ fn dir_warns_of_the_host_sources_that_it_skips() {
 }
 
 #[test]
-fn a_c_file_that_is_cuda_still_builds_and_one_that_is_neither_shows_both_errors() {
+fn cuda_or_cpp_in_a_c_file_is_an_error_that_says_to_rename_it() {
     let project = Project::new();
     let mut build = Build::new();
     build.file("old.c").output(Output::StaticLib);
-    let outcome = project
-        .write("old.c", format!("#ifdef __CUDACC__\n{}#endif", adding("add", 2)))
-        .build(&build);
-    assert_eq!(project.call(&[&outcome], &["add"], "add(1)"), "3");
-    assert_mentions(&outcome.warnings().concat(), &["old.c is not C", "rename it to .cu"]);
-    let outcome = project.write("old.c", "extern \"C\" int add(int x) { return x; }").build(&build);
-    assert_mentions(&outcome.warnings().concat(), &["old.c is not C (old.c:1:"]);
-    let error = project.write("old.c", "int f(void) { return missing; }").build(&build).error();
-    assert_mentions(&error, &["As C, it has these", "old.c:1:", "undeclared"]);
+    for (source, start) in [
+        (format!("#ifdef __CUDACC__\n{}#endif", adding("add", 2)), "old.c has a kernel"),
+        ("extern \"C\" int add(int x) { return x; }".into(), "old.c:1:"),
+        ("#include <vector>".into(), "old.c:1:"),
+    ] {
+        let error = project.write("old.c", source).build(&build).error();
+        assert!(error.starts_with(start) && error.ends_with("rename it to .cu"), "{error}");
+    }
 }
 
 #[test]

@@ -3,7 +3,6 @@
 use super::cargo::{self, Script};
 use super::compiled::{Checked, Compiled};
 use super::options::Input;
-use crate::output;
 use cargo_warpsmith::error::{Error, Result};
 use std::collections::BTreeMap;
 use warpsmith_build::internal::{BuildFolder, Recorded};
@@ -39,13 +38,7 @@ fn builds_of(script: &Script) -> Result<Vec<Compiled>> {
             .help("install the cargo-warpsmith of the same version as the crate's warpsmith-build")
             .help(format!("or build afresh, after `cargo clean -p {package}`"))
     })?;
-    if recorded.iter().any(|build| build.is_guess) {
-        output::warn(format!(
-            "{package} was built by an older warpsmith-build, so its sizes and times are missing, and \
-             a build that it no longer makes may be listed; `cargo clean -p {package}` removes those"
-        ));
-    }
-    let named = |Recorded { name, metadata, .. }| Compiled {
+    let named = |Recorded { name, metadata }| Compiled {
         folder: BuildFolder::new(&script.out_dir, &name),
         name: format!("{package}/{name}"),
         metadata,

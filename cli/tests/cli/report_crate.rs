@@ -73,16 +73,6 @@ fn a_crate_is_reported_as_its_script_last_built_it() {
     home.write("build.rs", "fn main() {}");
     report(&home, &["-F", "gpu"]).exits(2).tells("no build script here compiles kernels");
 
-    // What the first release left in OUT_DIR was a snapshot with timings.
-    let left = include_str!("../../../tests/released/bee01c8/library/text.snapshot")
-        .replace("\nend", "\nstep\tcompile\tcuda/scale.cu\tsm_80\t250\nend");
-    let script = format!(
-        r#"fn main() {{ let folder = std::env::var("OUT_DIR").unwrap() + "/warpsmith/second";
-        std::fs::write(folder + "/metadata", {left:?}).unwrap() }}"#
-    );
-    home.write("build.rs", script);
-    report(&home, &["-F", "gpu"]).exits(0).prints("scale(float* x)").tells("older warpsmith-build");
-
     write_script(&home, "second", "StaticLib");
     home.write("src/lib.rs", "compile_error!(\"the block is too large\");");
     report(&home, &["-F", "gpu"]).exits(2).tells("the block is too large").prints("3 kernels");
