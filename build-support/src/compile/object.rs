@@ -61,8 +61,7 @@ pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<
     };
     // Each side names anonymous namespaces after the first function that it sees.
     let starts_with_the_anchor = wrapper::first_header(unit, &str::to_owned)?.is_none();
-    let is_divisible =
-        starts_with_the_anchor && !compiler.family().steps_need_a_shell();
+    let is_divisible = starts_with_the_anchor && !compiler.family().steps_need_a_shell();
     let run = if is_divisible {
         compiler.dry_run(command(session, unit, 1), &folder)?
     } else {

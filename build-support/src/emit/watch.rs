@@ -72,7 +72,7 @@ impl Watch {
             if targets.is_empty() {
                 continue;
             }
-            if link_to(&targets, &folder).is_ok() {
+            if link_to(&targets, &folder, &roots.out_dir).is_ok() {
                 watch_path(&folder, world);
                 continue;
             }
@@ -109,7 +109,7 @@ pub(crate) fn for_a_toolkit(world: &World) {
 /// Cargo reruns a script forever for a watched path that is missing. But in a watched folder it
 /// skips a dangling link, and sees it as new once its target exists.
 #[cfg(unix)]
-fn link_to(targets: &[&PathBuf], folder: &Path) -> std::io::Result<()> {
+fn link_to(targets: &[&PathBuf], folder: &Path, out_dir: &Path) -> std::io::Result<()> {
     use std::fs;
     let existing = fs::read_dir(folder)
         .into_iter()
@@ -124,6 +124,7 @@ fn link_to(targets: &[&PathBuf], folder: &Path) -> std::io::Result<()> {
     // Made anew, so that each link is newer than this run.
     let _ = fs::remove_dir_all(folder);
     fs::create_dir_all(folder)?;
+    wait_for_a_later_time(folder, out_dir)?;
     for (index, target) in targets.iter().enumerate() {
         std::os::unix::fs::symlink(target, folder.join(index.to_string()))?;
     }
@@ -131,7 +132,33 @@ fn link_to(targets: &[&PathBuf], folder: &Path) -> std::io::Result<()> {
         .set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1 << 29))
 }
 
+/// Returns once a new entry of `folder` gets a later time than the start of this script.
+///
+/// Cargo takes only a strictly later time for a change, and the clock of a file system moves in
+/// steps of some milliseconds, or even seconds. A quick script can end within the step that it
+/// started in. A link's target is no help, since an installer keeps the times of its package.
+#[cfg(unix)]
+fn wait_for_a_later_time(folder: &Path, out_dir: &Path) -> std::io::Result<()> {
+    use std::fs;
+    use std::time::{Duration, Instant};
+    /// Longer than the step of any file system. The wait ends then, in case the clock was set back.
+    const LONGEST_STEP: Duration = Duration::from_secs(3);
+
+    // Cargo's own record usually saves the wait. The folder is new, so it is never older than that.
+    let of_cargo = fs::metadata(out_dir.with_file_name("invoked.timestamp"));
+    let script_start = of_cargo.or_else(|_| fs::metadata(folder))?.modified()?;
+    let (probe, waiting_since) = (folder.join("clock"), Instant::now());
+    loop {
+        let now = fs::File::create(&probe)?.metadata()?.modified()?;
+        fs::remove_file(&probe)?;
+        if now > script_start || waiting_since.elapsed() > LONGEST_STEP {
+            return Ok(());
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
 #[cfg(not(unix))]
-fn link_to(_: &[&PathBuf], _: &Path) -> std::io::Result<()> {
+fn link_to(_: &[&PathBuf], _: &Path, _: &Path) -> std::io::Result<()> {
     Err(std::io::ErrorKind::Unsupported.into())
 }

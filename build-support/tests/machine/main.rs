@@ -28,3 +28,4 @@ mod target_lists;
 mod text;
 mod toolkits;
 mod types;
+mod watching;
