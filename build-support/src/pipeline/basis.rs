@@ -33,11 +33,16 @@ impl Basis {
             Err(error) if error.kind() == ErrorKind::NoToolkit => error,
             found => return found.map(Self::Toolkit),
         };
-        let Some(snapshot) = Snapshot::of(settings, &Roots::new(&world.env)?) else {
+        let roots = Roots::new(&world.env)?;
+        let Some(snapshot) = Snapshot::of(settings, &roots) else {
             let remedy =
                 "to type-check without CUDA, as on docs.rs, the crate can commit a `.snapshot(..)`";
             return Err(missing.help(remedy));
         };
+        // Cargo hides the warnings of such a crate, so nobody would learn that it has no kernels.
+        if roots.is_fetched() {
+            return Err(missing.help("to type-check without CUDA, set WARPSMITH_CHECK_ONLY=1"));
+        }
         watch::for_a_toolkit(world);
         Ok(Self::Snapshot(snapshot, "no CUDA toolkit was found"))
     }

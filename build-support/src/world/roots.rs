@@ -32,6 +32,13 @@ impl Roots {
         Ok(Self { of_crate, out_dir, replacements })
     }
 
+    /// Whether the crate is a copy that Cargo took from a registry, from git or from a vendored folder.
+    pub fn is_fetched(&self) -> bool {
+        // Cargo marks a git checkout at its top, which may lie above the crate.
+        self.of_crate.ancestors().any(|folder| folder.join(".cargo-ok").is_file())
+            || self.of_crate.join(".cargo-checksum.json").is_file()
+    }
+
     /// Makes a user's path absolute. Links and `..` are left alone.
     pub fn resolve(&self, path: &Path) -> PathBuf {
         tidy(&self.of_crate.join(path))

@@ -9,6 +9,7 @@ mod support;
 mod comments;
 mod constants;
 mod cpp_launches;
+mod dependencies;
 mod diagnostics;
 mod generated_signatures;
 mod gpus;
