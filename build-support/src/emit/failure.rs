@@ -2,6 +2,14 @@
 //!
 //! Cargo prints a failed script's output in full, and leaves it out of `--message-format json`, which
 //! editors read. So where the crate includes the bindings, those carry the error, and rustc reports it.
+//!
+//! The script must then end well, so each thing that Cargo can do next needs its own reason to fail:
+//!
+//! | Cargo runs | It fails because |
+//! |---|---|
+//! | rustc, on the library or in a package without one | It gets a library to link that it refuses |
+//! | rustc, on another target beside a library | It needs that library, unless `crate-type` says otherwise. Then the script fails |
+//! | rustdoc | It gets a variable that it refuses |
 
 use super::out_dir::BuildFolder;
 use crate::plan::files_below;
@@ -20,6 +28,14 @@ const MOST_LINES: usize = 20;
 /// Returns the script's exit code. `built` are the names of its earlier builds.
 pub(crate) fn report(error: &Error, name: &str, built: &[String], world: &World) -> i32 {
     let text = error.to_string();
+    if let Ok(roots) = Roots::new(&world.env) {
+        // The script ends here, so the builds after this one would keep the code of an earlier run.
+        for folder in BuildFolder::all_in(&roots.out_dir) {
+            if !built.contains(&folder.name) {
+                folder.clear();
+            }
+        }
+    }
     let is_left_to_rustc =
         error.kind() == ErrorKind::Compile && leave_to_rustc(&text, name, built, world).is_some();
     if !is_left_to_rustc {
@@ -44,7 +60,8 @@ fn leave_to_rustc(text: &str, name: &str, built: &[String], world: &World) -> Op
     let roots = Roots::new(&world.env).ok()?;
     let Inclusions { names, may_go_unread } = Inclusions::of(&roots.of_crate.join("src"));
     // With `links`, other crates' scripts would go on, and fail for what this one had yet to say.
-    if !names.iter().any(|each| each == name) || world.env.cargo("CARGO_MANIFEST_LINKS").is_some() {
+    let has_links = world.env.cargo("CARGO_MANIFEST_LINKS").is_some();
+    if !names.iter().any(|each| each == name) || has_links || may_skip_its_library(&roots) {
         world.env.unwatched(FOR_EDITOR_VARIABLE)?;
     }
     BuildFolder::new(&roots.out_dir, name).write_failure(text).ok()?;
@@ -60,7 +77,18 @@ fn leave_to_rustc(text: &str, name: &str, built: &[String], world: &World) -> Op
     let errors: Vec<&str> = opening(text).filter(|line| !line.starts_with(' ')).collect();
     let errors = errors.join(" ").replace(": ", ", ").replace(':', " line ");
     world.console.say(Line::LinkLibrary(format!("dylib=CUDA error, {errors}:none")));
+    // rustdoc links nothing. It reads this variable before any code, and prints a value that it refuses.
+    world
+        .console
+        .say(Line::SetVariable("RUSTDOC_LOG_COLOR".into(), format!("CUDA error, {errors}")));
     Some(())
+}
+
+/// Whether Cargo might build a program, test or example without the package's library, as it does
+/// beside a `cdylib`. A mention that means something else only moves the error to the script.
+fn may_skip_its_library(roots: &Roots) -> bool {
+    let manifest = std::fs::read_to_string(roots.of_crate.join("Cargo.toml")).unwrap_or_default();
+    manifest.contains("crate-type") || manifest.contains("crate_type")
 }
 
 /// A crate's `include_kernels!` lines.

@@ -54,6 +54,7 @@ pub(crate) fn deliver_stand_in(
     folder: &BuildFolder,
     console: &Console,
 ) -> Result<()> {
+    folder.remove_other_images(&[]);
     if metadata.product.is_library() {
         return folder.write_bindings(&bindings::of_library(metadata, None, console));
     }

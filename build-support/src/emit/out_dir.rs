@@ -60,12 +60,13 @@ impl BuildFolder {
         write_if_changed(&self.path.join(BINDINGS_FILE), reporting)
     }
 
-    /// Those of a source that was renamed or removed would pass for current ones.
+    /// The code of a source that was renamed or removed would pass for current code.
     pub(super) fn remove_other_images(&self, current: &[PathBuf]) {
         let current: HashSet<&PathBuf> = current.iter().collect();
         for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
             let path = entry.path();
-            let is_image = path.extension().is_some_and(|own| own == "fatbin" || own == "ptx");
+            let extension = path.extension().unwrap_or_default();
+            let is_image = ["fatbin", "ptx", "o", "a", "lib"].iter().any(|own| extension == *own);
             if is_image && !current.contains(&path) {
                 let _ = fs::remove_file(path);
             }
@@ -115,12 +116,29 @@ impl BuildFolder {
             .map_err(|why| Error::input(format!("{} cannot be read: {why}", path.display())))
     }
 
-    /// A script may go on after an error, and must then not include the last build's kernels.
+    /// A script may go on after an error, and the crate must then find nothing of the last build.
     pub(crate) fn withdraw(&self, console: &Console) {
         self.announce(FAILED_PREFIX, console);
-        for earlier in [BINDINGS_FILE, RECORD_FILE] {
-            let _ = fs::remove_file(self.path.join(earlier));
+        self.clear();
+    }
+
+    /// Removes all that a build has made, but for the recipes, which an editor needs after an error.
+    pub(super) fn clear(&self) {
+        for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
+            let path = entry.path();
+            if entry.file_name() != RECIPES_FILE && fs::remove_file(&path).is_err() {
+                let _ = fs::remove_dir_all(path);
+            }
         }
+    }
+
+    /// The folders that this or any earlier run of the script has made.
+    pub(super) fn all_in(out_dir: &Path) -> Vec<Self> {
+        let mut folders = Vec::new();
+        for entry in fs::read_dir(Self::new(out_dir, "").path).into_iter().flatten().flatten() {
+            folders.push(Self::new(out_dir, &entry.file_name().to_string_lossy()));
+        }
+        folders
     }
 }
 

@@ -29,7 +29,7 @@ pub(crate) fn choose_targets(settings: &Settings, world: &World, gpus: &Gpus) ->
 }
 
 pub(crate) fn run(settings: &Settings, name: &str, world: &World, gpus: &Gpus) -> Result<Metadata> {
-    plan::check_settings(settings, name)?;
+    plan::check_name(settings, name)?;
     let roots = Roots::new(&world.env)?;
     let run = Run { settings, world, gpus, folder: BuildFolder::new(&roots.out_dir, name), roots };
     world.console.say(Line::Progress(format!("building `{name}`")));
@@ -56,6 +56,7 @@ struct Run<'a> {
 impl Run<'_> {
     fn stages(&self) -> Result<Metadata> {
         let Self { settings, world, roots, folder, .. } = self;
+        plan::check_settings(settings)?;
         let sources = plan::gather(settings, roots, &world.console)?;
         let mut watch = Watch::default();
         watch.folders.extend(sources.folders.iter().cloned());

@@ -4,8 +4,24 @@ use crate::settings::{FileOptions, Instance, NamedConstant, Output, Settings};
 use crate::util::error::{Error, Result};
 use crate::util::identifiers::{is_identifier, is_keyword};
 
+/// Refuses a name that cannot be that of the build's folder and bindings.
+pub(crate) fn check_name(settings: &Settings, name: &str) -> Result<()> {
+    // A library's name goes to the linker, and any other becomes a module's.
+    let is_name = if settings.output == Output::StaticLib {
+        is_identifier(&name.replace('-', "_"))
+    } else {
+        is_identifier(name) && !is_keyword(name)
+    };
+    if is_name {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "the build's name {name:?} must be an identifier, such as \"kernels\""
+    )))
+}
+
 /// Refuses settings that contradict each other, before any tool is looked for.
-pub(crate) fn check_settings(settings: &Settings, name: &str) -> Result<()> {
+pub(crate) fn check_settings(settings: &Settings) -> Result<()> {
     let is_static = settings.output == Output::StaticLib;
     let mut instances: Vec<&Instance> = settings.common.instances.iter().collect();
     settings.common.constants.iter().try_for_each(check_constant)?;
@@ -16,16 +32,8 @@ pub(crate) fn check_settings(settings: &Settings, name: &str) -> Result<()> {
     let is_guarded = |options: &FileOptions| options.guarded == Some(true);
     let has_guards = is_guarded(&settings.common)
         || settings.per_file.iter().any(|(_, options)| is_guarded(options));
-    // A library's name goes to the linker, and any other becomes a module's.
-    let is_name = if is_static {
-        is_identifier(&name.replace('-', "_"))
-    } else {
-        is_identifier(name) && !is_keyword(name)
-    };
 
-    let complaint = if !is_name {
-        &format!("the build's name {name:?} must be an identifier, such as \"kernels\"")
-    } else if settings.max_jobs == Some(0) {
+    let complaint = if settings.max_jobs == Some(0) {
         "max_jobs(0) would compile nothing; give 1 or more"
     } else if settings.device_link && settings.output == Output::Ptx {
         "PTX text cannot be device-linked; use `Output::Fatbin`, or turn `device_link` off"

@@ -10,7 +10,7 @@ mod sources;
 mod unit;
 mod walk;
 
-pub(crate) use check::check_settings;
+pub(crate) use check::{check_name, check_settings};
 pub(crate) use linking::Linking;
 pub(crate) use planner::{Plan, Planner, hook_prefix};
 pub(crate) use sources::{SourceFile, Sources, gather};

@@ -179,3 +179,33 @@ fn one_script_makes_several_libraries_and_a_cfg_with_one_job() {
         &["result: 1 2 true"],
     );
 }
+
+#[test]
+fn a_broken_kernel_fails_every_command_and_leaves_no_old_image() {
+    let fixture = Crate::new(
+        r#"Build::new().file("a.cu").output(Output::Ptx).compile("kernels");
+        Build::new().file("b.cu").output(Output::Ptx).compile("later");"#,
+    );
+    // The script finds this line, and rustc never reaches it.
+    fixture.write("src/lib.rs", "#[cfg(any())]\nwarpsmith::include_kernels!(kernels);");
+    let manifest = fs::read_to_string(fixture.root.join("Cargo.toml")).unwrap();
+    for (library, command) in
+        [("", ["doc", "--lib"]), ("[lib]\ncrate-type = ['cdylib']", ["check", "--bins"])]
+    {
+        fixture.write("Cargo.toml", &(manifest.clone() + library));
+        fixture.write("a.cu", SAXPY).write("b.cu", SAXPY);
+        let said = output_of(fixture.cargo("check").args(["--bins", "--message-format=json"]));
+        let (_, rest) = said.rsplit_once("\"out_dir\":\"").unwrap();
+        let folder = Path::new(rest.split('"').next().unwrap()).join("warpsmith");
+        let images = ["kernels/a.ptx", "later/b.ptx"].map(|image| folder.join(image));
+        assert!(images.iter().all(|image| image.exists()), "{images:?}");
+
+        fixture.write("a.cu", "int x = oops;");
+        let output = fixture.cargo(command[0]).arg(command[1]).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success(), "{said}");
+        let is_the_error = |line: &str| line.starts_with("error") && line.contains("\"oops\"");
+        assert!(said.lines().any(is_the_error), "{said}");
+        assert!(!images.iter().any(|image| image.exists()), "{command:?}");
+    }
+}

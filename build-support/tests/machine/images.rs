@@ -27,3 +27,20 @@ fn images_are_named_after_their_sources_and_old_ones_go() {
         images(&project.build(build.exclude("BLAS.cu").exclude("flash*").output(Output::Ptx)));
     assert_eq!(names, ["blas.ptx", "nn.blas.ptx"]);
 }
+
+#[test]
+fn a_build_that_compiles_nothing_leaves_no_earlier_image() {
+    let mut project = Project::new();
+    let mut build = Build::new();
+    build.file("k.cu").snapshot("snapshot");
+    project.set("WARPSMITH_UPDATE_SNAPSHOT", "1").write("k.cu", EMPTY_KERNEL);
+    let image = project.build(&build).folder.join("k.fatbin");
+    assert!(image.exists());
+    assert!(project.build(build.clone().max_jobs(0)).error().contains("max_jobs"));
+    assert!(!image.exists() && !image.with_file_name("bindings.rs").exists());
+
+    project.build(&build).metadata();
+    project.unset("WARPSMITH_UPDATE_SNAPSHOT").set("WARPSMITH_CHECK_ONLY", "1");
+    project.build(&build).metadata();
+    assert!(!image.exists());
+}
