@@ -148,6 +148,7 @@ impl<'a> Planner<'a> {
         let mut owner = Vec::new();
         if product::meets_a_linker(self.product) {
             owner.extend([self.world.env.cargo("CARGO_PKG_NAME").unwrap_or_default(), build_name]);
+            owner.push(product::compatible_version(&self.world.env));
         }
         Key::new("tag").with_all(owner).with(&file.name).finish().to_string()[..16].to_owned()
     }

@@ -1,6 +1,7 @@
 //! Choosing what a build makes, and what that asks of each file.
 
 use crate::settings::{Output, Settings};
+use crate::world::environment::Environment;
 use warpsmith_inspect::metadata::Product;
 
 pub(super) fn of(settings: &Settings) -> Product {
@@ -32,4 +33,18 @@ pub(super) fn defines(product: Product) -> &'static [&'static str] {
         ],
         Product::Library | Product::LinkedLibrary => &[],
     }
+}
+
+/// The package's version up to its first number that is not 0. Cargo puts two versions of a crate
+/// into one program only if they differ in that part, so a smaller step need not compile anything.
+pub(super) fn compatible_version(env: &Environment) -> &str {
+    let version = env.cargo("CARGO_PKG_VERSION").unwrap_or_default();
+    let mut end = 0;
+    for number in version.split_inclusive('.') {
+        end += number.len();
+        if number != "0." {
+            break;
+        }
+    }
+    &version[..end]
 }
