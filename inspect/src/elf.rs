@@ -27,15 +27,34 @@ pub(crate) fn is_elf(file: &[u8]) -> bool {
     file.starts_with(b"\x7fELF\x02\x01")
 }
 
+/// One entry of the table of sections.
+pub(crate) struct Section<'a> {
+    /// Where the entry itself is in the file.
+    pub header_at: usize,
+    pub name: &'a str,
+    pub kind: u64,
+    pub flags: u64,
+    /// `sh_link` and `sh_info`, whose meanings depend on the kind.
+    pub link: usize,
+    pub info: usize,
+    pub content: &'a [u8],
+}
+
 /// Each section's name and content. `None` if the file lacks anything that its headers promise.
 pub(crate) fn sections(file: &[u8]) -> Option<Vec<(&str, &[u8])>> {
+    Some(section_table(file)?.iter().map(|section| (section.name, section.content)).collect())
+}
+
+/// The same, with the rest of each section's header.
+pub(crate) fn section_table(file: &[u8]) -> Option<Vec<Section<'_>>> {
     if !is_elf(file) {
         return None;
     }
     let program_headers = size_at(file, 54, 2)? * size_at(file, 56, 2)?;
     file.get(size_at(file, 32, 8)?..)?.get(..program_headers)?;
 
-    let table = file.get(size_at(file, 40, 8)?..)?;
+    let table_at = size_at(file, 40, 8)?;
+    let table = file.get(table_at..)?;
     // A count or index that is too large for the file's header is in the first section's.
     let count = match size_at(file, 60, 2)? {
         0 => size_at(table, 32, 8)?,
@@ -54,13 +73,19 @@ pub(crate) fn sections(file: &[u8]) -> Option<Vec<(&str, &[u8])>> {
         if kind != 0 && kind != NO_BITS && !CUDA_NO_BITS.contains(&kind) {
             content = file.get(size_at(header, 24, 8)?..)?.get(..size_at(header, 32, 8)?)?;
         }
-        found.push((number(header, 0, 4)?, content));
+        found.push(Section {
+            header_at: table_at + found.len() * SECTION_HEADER_BYTES,
+            name: "",
+            kind,
+            flags: number(header, 8, 8)?,
+            link: size_at(header, 40, 4)?,
+            info: size_at(header, 44, 4)?,
+            content,
+        });
     }
-    let (_, names) = *found.get(names)?;
-    Some(
-        found
-            .into_iter()
-            .map(|(name, content)| (string_at(names, name).unwrap_or_default(), content))
-            .collect(),
-    )
+    let names = found.get(names)?.content;
+    for section in &mut found {
+        section.name = string_at(names, number(file, section.header_at, 4)?).unwrap_or_default();
+    }
+    Some(found)
 }

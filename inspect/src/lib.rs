@@ -11,6 +11,7 @@ mod elf;
 mod forms;
 mod front_end;
 mod handles;
+pub mod inline_code;
 pub mod metadata;
 mod names;
 mod needs;

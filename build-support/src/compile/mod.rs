@@ -52,6 +52,7 @@ use preprocess::Text;
 use session::Session;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use warpsmith_inspect::inline_code;
 use warpsmith_inspect::metadata::{ImageFile, Module, Part, Product, Step};
 use warpsmith_inspect::util::lists::sort;
 
@@ -132,7 +133,7 @@ fn make(session: &Session, Plan { product, units, is_incremental, .. }: &Plan) -
         }
         Product::Library => {
             let (files, hooks) = members()?;
-            built.add_each(files);
+            built.add_members(files);
             built.images.push(hooks);
         }
         Product::LinkedFatbin => {
@@ -143,7 +144,7 @@ fn make(session: &Session, Plan { product, units, is_incremental, .. }: &Plan) -
         Product::LinkedLibrary => {
             let (mut files, hooks) = members()?;
             let bytes = linked::object(session, &mut files)?;
-            built.add_each(files);
+            built.add_members(files);
             let name = format!("{}.o", harmless_name(units.len(), "device-link"));
             built.images.extend([Image { name, bytes }, hooks]);
         }
@@ -160,6 +161,15 @@ impl Built {
                 Image { name: file.unit.image_file.clone(), bytes: std::mem::take(&mut file.code) };
             self.add(image, vec![file]);
         }
+    }
+
+    /// Adds the objects of a static library.
+    fn add_members(&mut self, mut files: Vec<File>) {
+        // Debuggers take what follows a dot for the name of a clone, and still demangle the rest.
+        let suffix = format!(".{}", files[0].unit.hooks.as_deref().unwrap_or_default());
+        let mut objects: Vec<_> = files.iter_mut().map(|file| &mut file.code).collect();
+        inline_code::make_private(&mut objects, suffix.trim_end_matches('_'));
+        self.add_each(files);
     }
 
     /// Adds a file whose own image has only PTX.

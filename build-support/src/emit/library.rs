@@ -1,13 +1,15 @@
 //! Archiving objects, and telling Cargo what to link.
 
 use super::out_dir::BuildFolder;
-use crate::plan::Linking;
+use crate::plan::{Linking, hook_prefix};
 use crate::settings::CudaRuntime;
-use crate::toolkit::{LibraryForm, Platform, Toolkit, ToolkitLibrary};
+use crate::toolkit::{Family, LibraryForm, Platform, Toolkit, ToolkitLibrary};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::world::World;
 use crate::world::console::Line;
+use crate::world::files::write_if_changed;
 use crate::world::roots::as_text;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 pub(super) struct Library<'a> {
@@ -32,17 +34,36 @@ impl Library<'_> {
             let message = format!("cannot archive the library {name}: {cause}");
             return Err(Error::new(ErrorKind::Toolkit, message));
         }
-        for line in links {
+        for line in self.whole_archive_lines(world)?.into_iter().chain(links) {
             world.console.say(line);
         }
         Ok(())
     }
 
+    /// Has the linker take every object of the archive. It would otherwise pass over one whose
+    /// functions another crate's library defines too, and call that crate's in their place.
+    fn whole_archive_lines(&self, world: &World) -> Result<[Line; 2]> {
+        let BuildFolder { name, path } = self.folder;
+        let (folder, family) = (path.join("link"), self.platform.family);
+        // rustc unpacks the whole archives of all crates into one folder, so each needs its own name.
+        let unique = hook_prefix(name, &world.env) + name;
+        let (archive, copy) =
+            (path.join(format!("lib{name}.a")), folder.join(family.static_library_file(&unique)));
+        let _ = fs::remove_dir_all(&folder);
+        // A `#[link(name = "..")]` in the crate finds this empty archive, and adds no second copy.
+        write_if_changed(&folder.join(family.static_library_file(name)), "!<arch>\n")?;
+        if fs::hard_link(&archive, &copy).is_err() {
+            fs::copy(&archive, &copy).map_err(Error::io("write", &copy))?;
+        }
+        Ok([
+            Line::LinkSearch(as_text(&folder)?.into()),
+            Line::LinkLibrary(format!("static:+whole-archive={unique}")),
+        ])
+    }
+
+    /// What the library's code needs in turn.
     fn link_lines(&self, world: &World) -> Result<Vec<Line>> {
-        let mut lines = vec![
-            Line::LinkSearch(as_text(&self.folder.path)?.into()),
-            Line::LinkLibrary(format!("static={}", self.folder.name)),
-        ];
+        let mut lines = vec![Line::LinkSearch(as_text(&self.folder.path)?.into())];
         for library in &self.linking.libraries {
             lines.extend(self.lines_for(library)?);
         }
@@ -51,7 +72,7 @@ impl Library<'_> {
         }
         lines.extend(match self.linking.runtime {
             CudaRuntime::Static => self.static_lines("cudart_static")?,
-            CudaRuntime::Shared => self.shared_runtime_lines()?,
+            CudaRuntime::Shared => self.shared_runtime_lines()?.into(),
         });
         for library in self.platform.family.system_libraries(&world.env)? {
             lines.push(Line::LinkLibrary(library.into()));
@@ -59,12 +80,20 @@ impl Library<'_> {
         Ok(lines)
     }
 
-    fn static_lines(&self, name: &str) -> Result<[Line; 2]> {
-        let folder = self.folder_of(&self.platform.family.static_library_file(name))?;
-        Ok([
+    fn static_lines(&self, name: &str) -> Result<Vec<Line>> {
+        let file = self.platform.family.static_library_file(name);
+        let folder = self.folder_of(&file)?;
+        let mut lines = vec![
             Line::LinkSearch(as_text(&folder)?.into()),
             Line::LinkLibrary(format!("static={name}")),
-        ])
+        ];
+        // rustc copies that archive into the crate, which it links before the whole archive that
+        // needs it. GNU ld never looks back, so it gets the archive again, under a second name.
+        if self.platform.family == Family::Gnu {
+            link(&folder.join(file), &self.folder.path.join(format!("lib{name}_again.a")))?;
+            lines.push(Line::LinkLibrary(format!("dylib={name}_again")));
+        }
+        Ok(lines)
     }
 
     fn shared_runtime_lines(&self) -> Result<[Line; 2]> {
@@ -106,7 +135,7 @@ impl Library<'_> {
 
 #[cfg(unix)]
 fn link(file: &Path, link: &Path) -> Result<()> {
-    let _ = std::fs::remove_file(link);
+    let _ = fs::remove_file(link);
     std::os::unix::fs::symlink(file, link).map_err(Error::io("create", link))
 }
 

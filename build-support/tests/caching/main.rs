@@ -26,4 +26,5 @@ mod shards;
 mod staleness;
 mod static_libraries;
 mod store;
+mod two_crates;
 mod zoo;
