@@ -54,7 +54,7 @@ const NO_WORK: Duration = Duration::from_nanos(200);
 ///
 /// | [`ErrorKind`] | When |
 /// |---|---|
-/// | `Arguments` | There is no candidate, or the stream is being captured |
+/// | `Arguments` | There is no candidate, or the stream is being captured, or `run` leaves it so |
 /// | That of the first refusal | Every candidate is refused |
 /// | `Driver`, `Overrun` | A candidate faults, which ends the context, or earlier work on the stream has failed |
 pub fn tune<C>(
@@ -162,7 +162,10 @@ impl Contest<'_> {
                 Ok(time) => {
                     trial.samples.insert(trial.samples.partition_point(|less| *less < time), time)
                 }
-                Err(error) if error.driver_error().is_some_and(faults::is_fault) => {
+                Err(error)
+                    if error.driver_error().is_some_and(faults::is_fault)
+                        || self.stopwatch.is_captured() =>
+                {
                     return Err(error.after(&format!("tuning ended at candidate {}: ", index + 1)));
                 }
                 Err(error) => trial.refusal = Some(error),

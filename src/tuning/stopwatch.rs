@@ -1,13 +1,14 @@
 //! Timing a stream's work by the GPU's own clock.
 
-use crate::error::Result;
+use crate::capture::is_capturing;
+use crate::error::{Error, ErrorKind, Result};
 use crate::faults;
 use crate::overrun::synchronize;
 use cudarc::driver::sys::{self, CUevent_flags};
 use cudarc::driver::{CudaEvent, CudaStream};
 use std::ffi::c_void;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 /// The longest that a gate stays shut. The work behind it may be what the host is waiting for.
@@ -25,9 +26,18 @@ impl<'a> Stopwatch<'a> {
         Ok(Self { stream, start: event()?, end: event()? })
     }
 
-    /// The mean time of so many runs. The stream is idle afterwards.
+    pub fn is_captured(&self) -> bool {
+        is_capturing(self.stream)
+    }
+
+    /// The mean time of so many runs. The stream is idle afterwards, unless a run began a capture.
     pub fn time(&self, repeats: u32, run: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
         let queued = self.queue(repeats, run);
+        // A wait would spoil the capture, which is the caller's to end.
+        if self.is_captured() {
+            let why = "it left the stream being captured; end the capture before it returns";
+            return Err(Error::new(ErrorKind::Arguments, why.to_owned()));
+        }
         match (queued, synchronize(self.stream)) {
             // The launch itself may have named the kernel that faulted.
             (Err(error), _) if error.driver_error().is_some_and(faults::is_fault) => Err(error),
@@ -53,29 +63,41 @@ impl<'a> Stopwatch<'a> {
 
 /// Holds a stream back until it is dropped. A GPU that ran kernels as they came would wait for the
 /// host between short ones, and all of those would seem equally fast.
-struct Gate(Arc<AtomicBool>);
+///
+/// The driver gets a number and no pointer, so it owns nothing. It may call back never, as after a
+/// fault, or many times, as from a graph that captured the gate.
+struct Gate(usize);
+
+/// The numbers of the gates that are shut.
+static SHUT: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+
+fn shut_gates() -> MutexGuard<'static, Vec<usize>> {
+    SHUT.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+extern "C" fn wait_at_gate(number: *mut c_void) {
+    let started = Instant::now();
+    while started.elapsed() < PATIENCE && shut_gates().contains(&number.addr()) {
+        std::thread::yield_now();
+    }
+}
 
 impl Gate {
     fn shut(stream: &CudaStream) -> Result<Self> {
-        unsafe extern "C" fn wait(is_open: *mut c_void) {
-            // SAFETY: this is the reference that `shut` gave away, and the driver calls once at most.
-            let is_open = unsafe { Arc::from_raw(is_open.cast::<AtomicBool>()) };
-            let started = Instant::now();
-            while !is_open.load(Ordering::Relaxed) && started.elapsed() < PATIENCE {
-                std::thread::yield_now();
-            }
-        }
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
         stream.context().bind_to_thread()?;
-        let gate = Self(Arc::default());
-        let shared = Arc::into_raw(Arc::clone(&gate.0)).cast_mut().cast();
-        // SAFETY: the stream is live, and `wait` calls nothing of CUDA's.
-        unsafe { sys::cuLaunchHostFunc(stream.cu_stream(), Some(wait), shared) }.result()?;
+        let gate = Self(NEXT.fetch_add(1, Ordering::Relaxed));
+        shut_gates().push(gate.0);
+        let number = std::ptr::without_provenance_mut(gate.0);
+        // SAFETY: the stream is live, and the callback calls nothing of CUDA's and follows no pointer.
+        unsafe { sys::cuLaunchHostFunc(stream.cu_stream(), Some(wait_at_gate), number) }
+            .result()?;
         Ok(gate)
     }
 }
 
 impl Drop for Gate {
     fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
+        shut_gates().retain(|number| *number != self.0);
     }
 }

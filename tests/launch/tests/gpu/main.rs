@@ -19,6 +19,7 @@ mod options;
 mod streams;
 mod sweep;
 mod tuning;
+mod tuning_captures;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use support::assert_fails;

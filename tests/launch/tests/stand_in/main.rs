@@ -13,6 +13,7 @@ mod faults;
 mod loading;
 mod options;
 mod tuning;
+mod tuning_captures;
 mod variables;
 
 use stand_in_driver::{Gpu, StandIn, in_own_process};
