@@ -99,7 +99,9 @@ pub mod __private {
     pub use crate::exact::Exact;
     pub use crate::float::*;
     pub use crate::handle::{SurfaceHandle, TextureHandle};
-    pub use crate::host::{HostCall, HostPointer, HostStream, Library, Refusal, no_pointer};
+    pub use crate::host::{
+        HostBody, HostCall, HostPointer, HostStream, Library, Refusal, no_pointer,
+    };
     pub use crate::image::{Aligned, Image};
     pub use crate::kernel::{Kernel, all_kernels, kernel, kernel_of, known, load_all, safety_of};
     pub use crate::launch::{Launch, malformed, stream, switch};

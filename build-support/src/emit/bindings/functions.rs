@@ -28,8 +28,8 @@ pub(super) fn library(metadata: &Metadata, hooks: Option<&str>) -> String {
     let names: BTreeSet<String> =
         kernels.map(|kernel| format!("{} {}\n", kernel.symbol, kernel.name)).collect();
     format!(
-        "__ws_unsafe! {{ extern \"C\" {{ fn {hooks}take(refusal: *mut __ws::Refusal, waits: ::core::primitive::bool); }} }}\n\
-         pub static LIBRARY: __ws::Library = __ws_trusted!(__ws::Library::new({hooks}take, {:?}));\n",
+        "__ws_unsafe! {{ extern \"C-unwind\" {{ fn {hooks}call(refusal: *mut __ws::Refusal, waits: ::core::primitive::bool, body: __ws::HostBody, data: *mut ::core::ffi::c_void); }} }}\n\
+         pub static LIBRARY: __ws::Library = __ws_trusted!(__ws::Library::new({hooks}call, {:?}));\n",
         String::from_iter(names)
     )
 }
@@ -74,7 +74,7 @@ pub(super) fn add(
     format!(
         "pub mod host{index} {{\nuse super::{{__ws, __ws_tables}};\n{checked}\
          /// The plain declarations, which check nothing.\n\
-         pub mod __ws_raw {{\nuse super::{{__ws, __ws_tables}};\n__ws_unsafe! {{ extern \"C\" {{\n{declarations}}} }}\n}}\n}}\n"
+         pub mod __ws_raw {{\nuse super::{{__ws, __ws_tables}};\n__ws_unsafe! {{ extern \"C-unwind\" {{\n{declarations}}} }}\n}}\n}}\n"
     )
 }
 
