@@ -45,6 +45,8 @@ pub enum ErrorKind {
     Overrun,
     /// An environment variable has a value that means nothing.
     Environment,
+    /// A host function threw a C++ exception, as libcu++'s `cuda::launch` does for a refused launch.
+    Exception,
 }
 
 impl Error {

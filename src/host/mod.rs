@@ -12,36 +12,51 @@ use crate::faults::watch::Turn;
 use crate::launch::foreign;
 use crate::prepared::Prepared;
 use cudarc::driver::CudaStream;
+use std::ffi::c_void;
 use std::panic::Location;
 use std::sync::Arc;
 
-/// Hands over this thread's first refused launch, or forgets it if given null. The thread's launches
-/// from then on are waited for, or not.
-type Take = unsafe extern "C" fn(refusal: *mut Refusal, waits: bool);
+/// Runs `body` with `data`, and records its first refused launch and any C++ exception that leaves
+/// it. With `waits`, each launch in it is waited for.
+type Hook = unsafe extern "C-unwind" fn(
+    refusal: *mut Refusal,
+    waits: bool,
+    body: HostBody,
+    data: *mut c_void,
+);
+pub type HostBody = unsafe extern "C-unwind" fn(data: *mut c_void);
+
+/// # Safety
+///
+/// `data` points to a live `&mut dyn FnMut()`.
+unsafe extern "C-unwind" fn run_body(data: *mut c_void) {
+    // SAFETY: the caller promises it.
+    unsafe { (*data.cast::<&mut dyn FnMut()>())() }
+}
 
 /// One static library.
 pub struct Library {
     /// `None` in bindings from a snapshot.
-    take: Option<Take>,
+    hook: Option<Hook>,
     /// A line for each kernel with a mangled symbol: that, a space and its name.
     names: &'static str,
 }
 
 impl Library {
-    pub const MISSING: Self = Self { take: None, names: "" };
+    pub const MISSING: Self = Self { hook: None, names: "" };
 
     /// # Safety
     ///
-    /// `take` is that of a library's launch hooks.
-    pub const unsafe fn new(take: Take, names: &'static str) -> Self {
-        Self { take: Some(take), names }
+    /// `hook` is the function `call` of a library's launch hooks.
+    pub const unsafe fn new(hook: Hook, names: &'static str) -> Self {
+        Self { hook: Some(hook), names }
     }
 }
 
 /// One call of a host function.
 pub struct HostCall<'a> {
     library: &'static Library,
-    take: Take,
+    hook: Hook,
     name: &'static str,
     given: Option<&'a CudaStream>,
     /// Orders the buffers where no cudarc stream is given.
@@ -66,7 +81,7 @@ impl<'a> HostCall<'a> {
         stream: Option<Option<&'a CudaStream>>,
         owners: &[Option<&Arc<CudaStream>>],
     ) -> Result<Self> {
-        let Some(take) = library.take else {
+        let Some(hook) = library.hook else {
             let message = format!(
                 "{name} cannot run: its bindings come from a snapshot; build where there is a CUDA toolkit"
             );
@@ -78,7 +93,7 @@ impl<'a> HostCall<'a> {
             (Some(None), Some(owner)) => Some(Arc::clone(owner)),
             _ => None,
         };
-        Ok(Self { library, take, name, given: stream.flatten(), implied })
+        Ok(Self { library, hook, name, given: stream.flatten(), implied })
     }
 
     fn stream(&self) -> Option<&CudaStream> {
@@ -104,7 +119,7 @@ impl<'a> HostCall<'a> {
     ///
     /// # Errors
     ///
-    /// If a buffer is out of reach, or the runtime refuses a launch during the call.
+    /// If a buffer is out of reach, the runtime refuses a launch during the call, or the call throws.
     #[track_caller]
     pub fn run<const N: usize, R>(
         &self,
@@ -120,15 +135,16 @@ impl<'a> HostCall<'a> {
         }
         let is_watched = watches_launches()?;
         let gpu = || self.stream().map_or(0, |stream| stream.context().ordinal());
-        let turn = is_watched.then(|| Turn::on(gpu()));
-        let mut refusal = Refusal::NONE;
-        // SAFETY: it takes null. A raw call may have left a refusal that is not this call's.
-        unsafe { (self.take)(std::ptr::null_mut(), is_watched) };
-        let result = call(arguments.each_ref().map(Prepared::as_address));
-        // SAFETY: it writes a whole `Refusal`, or nothing.
-        unsafe { (self.take)(&raw mut refusal, turn.as_ref().is_some_and(Turn::is_nested)) };
+        let _turn = is_watched.then(|| Turn::on(gpu()));
+        let (mut refusal, mut call, mut result) = (Refusal::NONE, Some(call), None);
+        let addresses = arguments.each_ref().map(Prepared::as_address);
+        let mut body: &mut dyn FnMut() = &mut || result = call.take().map(|call| call(addresses));
+        // SAFETY: the hook writes only within the `Refusal`, and calls `run_body` with this pointer
+        // before it returns. An exception may unwind through both, since they are "C-unwind".
+        unsafe { (self.hook)(&raw mut refusal, is_watched, run_body, (&raw mut body).cast()) };
         arguments.iter_mut().for_each(Prepared::record_use);
-        refusal.into_result(self.name, self.library.names, Location::caller())?;
+        refusal.check(self.name, self.library.names, Location::caller())?;
+        let Some(result) = result else { return Err(refusal.exception(self.name)) };
         if let Some(stream) = self.stream() {
             // cudarc parks a failure to record, which would else strike some later call.
             stream.context().check_err()?;

@@ -35,6 +35,8 @@ pub struct Refusal {
     most_threads: u64,
     opted_in: u64,
     required_cluster: [u64; 3],
+    /// The text of an exception that left the function, and then zeros.
+    exception: [u8; 512],
 }
 
 impl Refusal {
@@ -42,7 +44,7 @@ impl Refusal {
     pub(super) const NONE: Self = unsafe { std::mem::zeroed() };
 
     /// `names` are the library's, and `function` is the one that was called.
-    pub(super) fn into_result(self, function: &str, names: &str, caller: &Location) -> Result<()> {
+    pub(super) fn check(&self, function: &str, names: &str, caller: &Location) -> Result<()> {
         if self.status == 0 {
             return Ok(());
         }
@@ -87,6 +89,14 @@ impl Refusal {
             text(self.reason).unwrap_or_default()
         );
         Err(Error::new(kind, message))
+    }
+
+    /// For a function that did not return.
+    #[cold]
+    pub(super) fn exception(&self, function: &str) -> Error {
+        let text =
+            CStr::from_bytes_until_nul(&self.exception).unwrap_or_default().to_string_lossy();
+        Error::new(ErrorKind::Exception, format!("{function} threw a C++ exception: {text}"))
     }
 
     fn limits(&self, gpu: &Limits) -> KernelLimits {

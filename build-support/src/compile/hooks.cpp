@@ -3,8 +3,10 @@
 
 #undef CUDA_API_PER_THREAD_DEFAULT_STREAM
 #include <cuda_runtime_api.h>
+#include <exception>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 // The runtime crate's `Refusal` has the same fields.
 struct Refusal {
@@ -15,6 +17,8 @@ struct Refusal {
     uint64_t grid[3], block[3], cluster[3], shared;
     // From here on, all is 0 if the runtime cannot tell.
     uint64_t capability, registers, static_shared, stack, most_threads, opted_in, required_cluster[3];
+    // The text of an exception that left the function. It is empty if there was none.
+    char exception[512];
 };
 
 struct Known {
@@ -31,7 +35,8 @@ static Known* kernels;
 #else
 #define OF_THREAD __thread
 #endif
-static OF_THREAD Refusal first;
+// Where the thread's innermost checked call keeps its first refusal. It is null outside such a call.
+static OF_THREAD Refusal* first;
 // Whether launches are waited for, as WARPSMITH_SYNC asks.
 static OF_THREAD bool waits;
 
@@ -44,13 +49,13 @@ static void describe_kernel(const void* function) {
         cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device) ||
         cudaFuncGetAttributes(&kernel, function))
         return;
-    first.capability = major * 10 + minor;
-    first.registers = kernel.numRegs;
-    first.static_shared = kernel.sharedSizeBytes;
-    first.stack = kernel.localSizeBytes;
-    first.most_threads = kernel.maxThreadsPerBlock;
-    first.opted_in = kernel.maxDynamicSharedSizeBytes;
-    copy(first.required_cluster, kernel.requiredClusterWidth, kernel.requiredClusterHeight, kernel.requiredClusterDepth);
+    first->capability = major * 10 + minor;
+    first->registers = kernel.numRegs;
+    first->static_shared = kernel.sharedSizeBytes;
+    first->stack = kernel.localSizeBytes;
+    first->most_threads = kernel.maxThreadsPerBlock;
+    first->opted_in = kernel.maxDynamicSharedSizeBytes;
+    copy(first->required_cluster, kernel.requiredClusterWidth, kernel.requiredClusterHeight, kernel.requiredClusterDepth);
 }
 
 // What is being captured does not run, and another thread's capture must not be spoilt.
@@ -81,17 +86,16 @@ struct Outcome {
 // `kernel` is its host function or its handle.
 static cudaError_t note(Outcome outcome, const void* kernel, dim3 grid, dim3 block, size_t shared) {
     cudaError_t status = outcome.status;
-    if (status == cudaSuccess || first.status) return status;
-    first = Refusal();
-    first.status = status;
-    first.has_run = outcome.has_run;
-    first.reason = cudaGetErrorString(status);
-    copy(first.grid, grid.x, grid.y, grid.z);
-    copy(first.block, block.x, block.y, block.z);
-    first.shared = shared;
+    if (status == cudaSuccess || !first || first->status) return status;
+    first->status = status;
+    first->has_run = outcome.has_run;
+    first->reason = cudaGetErrorString(status);
+    copy(first->grid, grid.x, grid.y, grid.z);
+    copy(first->block, block.x, block.y, block.z);
+    first->shared = shared;
     for (Known* known = kernels; known && kernel; known = known->next) {
         if (known->function == kernel || known->handle == kernel) {
-            first.symbol = known->symbol;
+            first->symbol = known->symbol;
             describe_kernel(known->function);
             break;
         }
@@ -101,14 +105,28 @@ static cudaError_t note(Outcome outcome, const void* kernel, dim3 grid, dim3 blo
 
 static cudaError_t note_config(Outcome outcome, const void* kernel, const cudaLaunchConfig_t* config) {
     cudaError_t status = outcome.status;
-    if (status == cudaSuccess || first.status || !config) return status;
+    if (status == cudaSuccess || !first || first->status || !config) return status;
     note(outcome, kernel, config->gridDim, config->blockDim, config->dynamicSmemBytes);
     for (unsigned at = 0; config->attrs && at < config->numAttrs; at++) {
         const cudaLaunchAttributeValue& value = config->attrs[at].val;
         if (config->attrs[at].id == cudaLaunchAttributeClusterDimension)
-            copy(first.cluster, value.clusterDim.x, value.clusterDim.y, value.clusterDim.z);
+            copy(first->cluster, value.clusterDim.x, value.clusterDim.y, value.clusterDim.z);
     }
     return status;
+}
+
+static void note_exception(const char* text) {
+    strncpy(first->exception, text && *text ? text : "it has no message", sizeof first->exception - 1);
+}
+
+// A host function may call back into Rust, which may make another checked call on the same thread.
+namespace {
+struct Call {
+    Refusal* outer_first;
+    bool outer_waits;
+    Call(Refusal* out, bool waits_within) : outer_first(first), outer_waits(waits) { first = out, waits = waits_within; }
+    ~Call() { first = outer_first, waits = outer_waits; }
+};
 }
 
 // `unnamed` is the stream that null stands for.
@@ -158,11 +176,28 @@ void HOOK(__cudaRegisterFunction)(void** image, const char* function, char* devi
     __cudaRegisterFunction(image, function, device_function, symbol, threads, thread, block, block_size, grid_size, warp);
 }
 
-// Hands over this thread's first refusal since the last call, or forgets it if `out` is null.
-void HOOK(take)(Refusal* out, bool waits_from_now) {
-    waits = waits_from_now;
+// Runs `body`, and fills `out`, which starts as zeros, with its first refusal and its exception.
+// libcu++ and Thrust report a refusal by throwing, and libcu++ launches without the runtime.
+void HOOK(call)(Refusal* out, bool waits_within, void (*body)(void*), void* data) {
+    Call call(out, waits_within);
+#if defined(__EXCEPTIONS) || defined(_CPPUNWIND)
+    try {
+        body(data);
+    } catch (const std::exception& exception) {
+        note_exception(exception.what());
+    } catch (...) {
+        // A Rust panic or a thread's cancellation must go on. Before C++11 neither can be told apart.
+#if __cplusplus >= 201103L || defined(_MSC_VER)
+        if (!std::current_exception()) throw;
+        note_exception("it is no std::exception");
+#else
+        throw;
+#endif
+    }
+#else
+    body(data);
+#endif
     // The caller reports it, so a later `cudaGetLastError` must not.
-    if (out && first.status) cudaGetLastError(), *out = first;
-    first.status = 0;
+    if (out->status) cudaGetLastError();
 }
 }
