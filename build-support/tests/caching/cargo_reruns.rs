@@ -171,7 +171,8 @@ fn one_script_makes_several_libraries_and_a_cfg_with_one_job() {
     }
     fixture.write(
         "src/main.rs",
-        r#"unsafe extern "C" { safe fn one() -> i32; safe fn two() -> i32; }
+        r#"#[link(name = "one")]
+        unsafe extern "C" { safe fn one() -> i32; safe fn two() -> i32; }
         fn main() { println!("result: {} {} {}", one(), two(), cfg!(ampere)); }"#,
     );
     assert_mentions(

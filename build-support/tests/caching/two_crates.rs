@@ -21,12 +21,20 @@ fn calling(function: &str) -> String {
     )
 }
 
+/// rustc for `main.rs`, which gets the folders of its dependencies' scripts as it does from Cargo.
+fn linking(project: &Project, dependencies: &[&str]) -> Command {
+    let mut rustc = rustc_linking(&[]);
+    rustc.args(["--edition=2021", "-L.", "main.rs"]).current_dir(&project.root);
+    for name in dependencies {
+        rustc.args(["--extern", name, "-L"]).arg(project.outside(name).join("warpsmith/ops"));
+    }
+    rustc
+}
+
 /// What a program prints that calls `first` and `second`, or why it does not link.
 fn run(project: &Project) -> Result<String, String> {
     project.write("main.rs", "fn main() { print!(\"{} {}\", first::get(), second::get()) }");
-    let mut rustc = rustc_linking(&[]);
-    rustc.args(["--edition=2021", "-L.", "--extern=first", "--extern=second", "main.rs"]);
-    let output = rustc.current_dir(&project.root).output().unwrap();
+    let output = linking(project, &["first", "second"]).output().unwrap();
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr).into_owned());
     }
@@ -57,9 +65,7 @@ fn a_dependency_links_with_gnu_ld() {
         &calling("one"),
     );
     project.write("main.rs", "fn main() { print!(\"{}\", first::get()) }");
-    let mut rustc = rustc_linking(&[]);
-    rustc.args(["--edition=2021", "-L.", "--extern=first", "-Clink-arg=-fuse-ld=bfd", "main.rs"]);
-    output_of(rustc.current_dir(&project.root));
+    output_of(linking(&project, &["first"]).arg("-Clink-arg=-fuse-ld=bfd"));
     assert_eq!(output_of(&mut Command::new(project.root.join("main"))), "1");
 }
 
