@@ -29,11 +29,6 @@ impl Positions {
         }
         Self::OfAsserts(asserts.into_iter().map(|word| place(&text[..word.start])).collect())
     }
-
-    /// Whether the path of one of the crate's own files, which are relative, reaches the output.
-    pub fn show_own_paths(&self) -> bool {
-        matches!(self, Self::OfAsserts(places) if places.iter().any(|place| !place.contains(" \"/")))
-    }
 }
 
 /// The position at the end of `text`.

@@ -47,6 +47,8 @@ pub(super) struct Compiler<'a> {
     pub header_lists: Vec<(&'static str, Vec<PathBuf>)>,
     /// The programs that the output depends on.
     pub tools: Vec<PathBuf>,
+    /// Whether the host compiler is gcc, and neither clang nor MSVC.
+    pub host_is_gcc: bool,
     /// The tools and their environment, which every key starts with.
     identity: Digest,
     /// Whether a wrapper script or a variable turns on line or debug information for every file.
@@ -83,9 +85,21 @@ impl<'a> Compiler<'a> {
             .with_all(&host_compiler.traits)
             .with_all(variables)
             .finish();
+        // nvcc tells its front end which compiler to imitate.
+        let imitates = |option| host_compiler.traits.iter().any(|each| each.starts_with(option));
+        let host_is_gcc = imitates("--gnu_version") && !imitates("--clang");
         let always_records_positions =
             Flags { nvcc: host_compiler.traits, ..Flags::default() }.records_positions();
-        Ok(Self { toolkit, host, env, header_lists, tools, identity, always_records_positions })
+        Ok(Self {
+            toolkit,
+            host,
+            env,
+            header_lists,
+            tools,
+            host_is_gcc,
+            identity,
+            always_records_positions,
+        })
     }
 
     pub fn family(&self) -> Family {

@@ -11,6 +11,7 @@ use crate::cache::Fingerprint;
 use crate::plan::Unit;
 use crate::util::error::Result;
 use crate::world::console::Console;
+use std::path::PathBuf;
 use warpsmith_inspect::metadata::{self, Kernel, Module};
 
 pub(super) struct File<'a, Code = Vec<u8>> {
@@ -19,6 +20,8 @@ pub(super) struct File<'a, Code = Vec<u8>> {
     pub module: Module,
     pub fingerprints: Vec<Fingerprint>,
     pub unfound: Unfound,
+    /// The files that its host assembly embeds.
+    pub embedded: Vec<PathBuf>,
 }
 
 /// For the products whose kernels Rust launches.
@@ -83,7 +86,7 @@ impl<'a, Code: Send> File<'a, Code> {
             warn_of_unguarded(&module, console);
         }
         boundary::add_docs(&mut module, session, &fingerprints);
-        Self { unit, code, module, fingerprints, unfound: Unfound::new() }
+        Self { unit, code, module, fingerprints, unfound: Unfound::new(), embedded: Vec::new() }
     }
 }
 

@@ -9,6 +9,7 @@ use super::session::Session;
 use super::warnings::Warnings;
 use crate::cache::Cache;
 use crate::plan::Unit;
+use crate::world::roots::{OUT_DIR_MARK, Roots};
 use std::collections::BTreeSet;
 use warpsmith_inspect::metadata::cached::{decode_module, encode_module};
 use warpsmith_inspect::util::digest::{Digest, Key};
@@ -42,6 +43,17 @@ impl<'a> Keys<'a> {
         let codes = unit.codes.iter().map(ToString::to_string);
         let guards = if unit.has_guards() { warpsmith_ptx::REVISION } else { 0 };
         Self::new(base.with([guards]).with_all(codes).with_all(&unit.module), unit, texts)
+    }
+
+    /// The same, for a compiler that reads the sources by their real paths. No option keeps those
+    /// out of `__builtin_FILE`, so the result suits no other checkout.
+    pub fn of_checkout(base: Key, unit: &'a Unit, texts: &'a [Text], roots: &Roots) -> Self {
+        let mut base = base.with(roots.of_crate.to_string_lossy().as_bytes());
+        let mut files = texts.iter().flat_map(|text| text.fingerprint.inputs[0].files.keys());
+        if files.any(|path| path.starts_with(OUT_DIR_MARK)) {
+            base = base.with(roots.out_dir.to_string_lossy().as_bytes());
+        }
+        Self::of_file(base, unit, texts)
     }
 
     /// Two parts, and their warnings.

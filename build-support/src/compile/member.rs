@@ -3,6 +3,7 @@
 use super::boundary::{HostSide, Unfound};
 use super::compiled::{Compiled, empty_module};
 use super::diagnostics::{diagnostics, errors_first};
+use super::embedded;
 use super::files::File;
 use super::keys::Keys;
 use super::object::{self, OBJECT_FILE};
@@ -42,12 +43,12 @@ fn as_cuda<'a>(session: &Session, unit: &'a Unit) -> Result<File<'a>> {
     let passes = object::passes(unit, session.compiler.family());
     let scheduler = &session.runner.scheduler;
     let texts = scheduler.for_each(&passes, |pass| Text::of(session, unit, pass))?;
-    let (mut compiled, host) = scheduler.both(
+    let ((mut compiled, embedded), host) = scheduler.both(
         || object::compile(session, unit, &texts),
         || HostSide::of_cuda(session, unit, &texts),
     )?;
     let unfound = host.add_to(&mut compiled.module, session, unit, &texts)?;
-    Ok(File { unfound, ..File::of(session, unit, compiled, texts) })
+    Ok(File { unfound, embedded, ..File::of(session, unit, compiled, texts) })
 }
 
 /// An error of the kind `Compile` has just what the compiler printed.
@@ -58,17 +59,19 @@ fn as_c<'a>(session: &Session, unit: &'a Unit) -> Result<File<'a>> {
         name: "C".into(),
         source: C_SOURCE,
         flags: object_flags.to_vec(),
-        only_makes_keys: true,
         may_fail: true,
         ..Pass::for_device(unit.codes[0].target())
     };
     let texts = [Text::of(session, unit, &pass)?];
-    let keys =
-        Keys::of_file(compiler.key("C object", &unit.flags).with_all(object_flags), unit, &texts);
+    let base = compiler.key("C object", &unit.flags).with_all(object_flags);
+    let keys = Keys::of_checkout(base, unit, &texts, runner.roots);
+    let mut embedded = Vec::new();
     let mut compiled = match keys.get_compiled(cache) {
         Some(compiled) => compiled,
         None => {
-            let folder = preprocess::prepare(session, unit, C_SOURCE, Additions::default())?;
+            let arguments = embedded::arguments(session, unit, &texts[0])?;
+            let additions = Additions { arguments, ..Additions::default() };
+            let folder = preprocess::prepare(session, unit, C_SOURCE, additions)?;
             let (source, target) = (&*unit.name, pass.name.clone());
             let job = Job {
                 stage: Stage::Object,
@@ -89,7 +92,10 @@ fn as_c<'a>(session: &Session, unit: &'a Unit) -> Result<File<'a>> {
                 module: empty_module(unit),
                 warnings,
             };
-            keys.put_if_unchanged(session, &compiled);
+            embedded = embedded::files(&folder);
+            if embedded.is_empty() {
+                keys.put_if_unchanged(session, &compiled);
+            }
             compiled
         }
     };
@@ -101,5 +107,5 @@ fn as_c<'a>(session: &Session, unit: &'a Unit) -> Result<File<'a>> {
         text.fingerprint.warnings.clear();
         texts.push(text);
     }
-    Ok(File { unfound, ..File::of(session, unit, compiled, texts) })
+    Ok(File { unfound, embedded, ..File::of(session, unit, compiled, texts) })
 }

@@ -8,6 +8,7 @@ mod compiler;
 mod device;
 mod diagnostics;
 mod elsewhere;
+mod embedded;
 mod expansions;
 mod files;
 mod front_end;
@@ -63,6 +64,8 @@ pub(crate) struct Built {
     pub images: Vec<Image>,
     /// The sources and headers that the images depend on.
     pub inputs: Vec<Arc<Inputs>>,
+    /// The files that host assembly embeds in them.
+    pub embedded: Vec<PathBuf>,
     /// The programs that they depend on.
     pub tools: Vec<PathBuf>,
     pub steps: Vec<Step>,
@@ -185,7 +188,8 @@ impl Built {
 
     /// Adds an image, and the files whose code it has.
     fn add<Code>(&mut self, image: Image, files: Vec<File<Code>>) {
-        for File { mut module, fingerprints, unfound, .. } in files {
+        for File { mut module, fingerprints, unfound, embedded, .. } in files {
+            self.embedded.extend(embedded);
             self.unfound.extend(unfound);
             module.image = Some(image.file());
             self.modules.push(module);

@@ -11,11 +11,12 @@ use super::scratch::Scratch;
 use super::session::Session;
 use super::warnings::Warnings;
 use super::wrapper::{self, SOURCE};
-use super::{device, hooks};
+use super::{device, embedded, hooks};
 use crate::plan::Unit;
 use crate::toolkit::{DryRun, Family};
 use crate::util::error::Result;
 use crate::world::process::Command;
+use std::path::PathBuf;
 use warpsmith_arch::Code;
 use warpsmith_inspect::cubin::Cubin;
 use warpsmith_inspect::metadata::{self, Module, Stage};
@@ -34,22 +35,33 @@ pub(super) fn passes(unit: &Unit, family: Family) -> Vec<Pass> {
             vec!["-U__CUDA_ARCH_LIST__".into(), format!("-D__CUDA_ARCH_LIST__={list}")];
         // They define macros, such as __PIC__.
         pass.flags = family.object_flags().to_vec();
-        pass.only_makes_keys = true;
     }
     passes.push(passes[0].clone().for_host());
     passes
 }
 
-pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<Compiled> {
-    let Session { compiler, cache, .. } = session;
-    let base = compiler.key("object", &unit.flags).with_all(compiler.family().object_flags());
+/// Also returns the files that its host assembly embeds.
+pub(super) fn compile(
+    session: &Session,
+    unit: &Unit,
+    texts: &[Text],
+) -> Result<(Compiled, Vec<PathBuf>)> {
+    let Session { compiler, cache, runner, .. } = session;
     let header = hooks::header(unit);
-    let keys = Keys::of_file(base.with(&header), unit, texts);
-    if let Some(compiled) = keys.get_compiled(cache) {
-        return Ok(compiled);
+    let base = compiler
+        .key("object", &unit.flags)
+        .with_all(compiler.family().object_flags())
+        .with(&header);
+    let for_steps = Keys::of_file(base.clone(), unit, texts);
+    let for_one_run = Keys::of_checkout(base, unit, texts, runner.roots);
+    if let Some(compiled) =
+        for_steps.get_compiled(cache).or_else(|| for_one_run.get_compiled(cache))
+    {
+        return Ok((compiled, Vec::new()));
     }
-    let folder =
-        preprocess::prepare(session, unit, SOURCE, Additions { header, ..Additions::default() })?;
+    let arguments = embedded::arguments(session, unit, &texts[texts.len() - 1])?;
+    let additions = Additions { header, arguments, ..Additions::default() };
+    let folder = preprocess::prepare(session, unit, SOURCE, additions)?;
     let job = Job {
         stage: Stage::Object,
         source: &unit.name,
@@ -67,12 +79,15 @@ pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<
     } else {
         DryRun::default()
     };
-    let compiled = match HostSteps::of(&run, &unit.codes) {
-        Some(steps) => in_steps(session, unit, texts, &steps, &job)?,
-        None => in_one_run(session, unit, job)?,
+    let (compiled, keys) = match HostSteps::of(&run, &unit.codes) {
+        Some(steps) => (in_steps(session, unit, texts, &steps, &job)?, for_steps),
+        None => (in_one_run(session, unit, job)?, for_one_run),
     };
-    keys.put_if_unchanged(session, &compiled);
-    Ok(compiled)
+    let embedded = embedded::files(&folder);
+    if embedded.is_empty() {
+        keys.put_if_unchanged(session, &compiled);
+    }
+    Ok((compiled, embedded))
 }
 
 /// The device code is made and cached as a fat binary's is, and nvcc's other steps are run around it.

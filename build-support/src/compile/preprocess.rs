@@ -33,8 +33,6 @@ pub(super) struct Pass {
     pub flags: Vec<&'static str>,
     /// For the host's preprocessor, beside the file's own.
     pub arguments: Vec<String>,
-    /// Whether the compiler may read the sources again, by their real paths, and not this text.
-    pub only_makes_keys: bool,
     /// Whether the build goes on after an error of the kind `Compile`.
     pub may_fail: bool,
 }
@@ -42,15 +40,7 @@ pub(super) struct Pass {
 impl Pass {
     pub fn for_device(target: Target) -> Self {
         let (name, flags, arguments) = (format!("sm_{target}"), Vec::new(), Vec::new());
-        Self {
-            name,
-            target,
-            source: SOURCE,
-            flags,
-            arguments,
-            only_makes_keys: false,
-            may_fail: false,
-        }
+        Self { name, target, source: SOURCE, flags, arguments, may_fail: false }
     }
 
     /// The same file as the host sees it.
@@ -222,7 +212,7 @@ fn run(session: &Session, unit: &Unit, pass: &Pass) -> Result<Text> {
     }
     let Traced { own, system, is_unsettled, is_unpredictable } =
         Tracer { manifests, started, own_folders, search_list, unreported }.trace(&parsed);
-    let Digests { exact, code, shows_checkout } = Digests::of(session, unit, pass, &parsed, &own);
+    let Digests { exact, code } = Digests::of(session, unit, &parsed, &own);
     let fingerprint = Fingerprint {
         exact,
         code,
@@ -234,7 +224,7 @@ fn run(session: &Session, unit: &Unit, pass: &Pass) -> Result<Text> {
     let arguments = wrapper::arguments(unit, compiler.family(), &str::to_owned).concat();
     let macros_hide_inputs =
         ["__TIME", "__DATE__", "has_include"].iter().any(|word| arguments.contains(word));
-    if !(is_unsettled || is_unpredictable || macros_hide_inputs || shows_checkout) {
+    if !(is_unsettled || is_unpredictable || macros_hide_inputs) {
         manifests.remember(manifest_key(session, unit, pass)?, &fingerprint, &session.cache);
     }
     Ok(Text {
@@ -249,30 +239,16 @@ fn run(session: &Session, unit: &Unit, pass: &Pass) -> Result<Text> {
 struct Digests {
     exact: Digest,
     code: Digest,
-    /// Whether the output will hold this checkout's place, and so suits no other.
-    shows_checkout: bool,
 }
 
 impl Digests {
-    fn of(
-        session: &Session,
-        unit: &Unit,
-        pass: &Pass,
-        parsed: &Preprocessed,
-        own: &Inputs,
-    ) -> Self {
+    fn of(session: &Session, unit: &Unit, parsed: &Preprocessed, own: &Inputs) -> Self {
         let positions = if session.compiler.records_positions(unit) {
             Positions::Any
         } else {
             Positions::of(parsed)
         };
-        // No option keeps a source's real path out of `__builtin_FILE`.
-        let shows_checkout = pass.only_makes_keys && positions.show_own_paths();
-        let mut checkout = Vec::new();
-        if shows_checkout {
-            checkout.extend(session.runner.roots.replacements.iter().map(|(prefix, _)| prefix));
-        }
-        let base = Key::new("text").with_all(checkout);
+        let base = Key::new("text");
 
         let mut exact = base.clone().with(Digest::of(&parsed.text));
         // With this flag the compiler copies the sources' own lines into its output.
@@ -281,7 +257,7 @@ impl Digests {
         }
         let exact = exact.finish();
         let Positions::OfAsserts(places) = positions else {
-            return Self { exact, code: exact, shows_checkout };
+            return Self { exact, code: exact };
         };
         // Headers in these folders get no warnings, which only the line markers show.
         let mut quiet = Vec::new();
@@ -291,6 +267,6 @@ impl Digests {
             }
         }
         let code = base.with_all(places).with_all(quiet).with(Digest::of(&parsed.code)).finish();
-        Self { exact, code, shows_checkout }
+        Self { exact, code }
     }
 }

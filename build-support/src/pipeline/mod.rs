@@ -83,9 +83,10 @@ impl Run<'_> {
             .console
             .say(Line::Progress(format!("{name}: {toolkit}; {targets}, from {}", targets.origin)));
 
-        let Built { modules, images, inputs, tools, steps, .. } =
+        let Built { modules, images, inputs, embedded, tools, steps, .. } =
             compile::run(&plan, toolkit, world, roots, &folder.path)?;
         watch.files.extend(tools);
+        watch.files.extend(embedded);
         watch.add_inputs(&inputs, roots);
         let metadata = Metadata {
             product: plan.product,

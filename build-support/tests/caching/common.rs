@@ -25,14 +25,9 @@ pub fn ptx() -> Build {
 
 pub fn static_library() -> Build {
     let mut build = fatbins();
-    build.output(Output::StaticLib).define("IN_A_LIBRARY", None);
+    build.output(Output::StaticLib);
     build
 }
-
-/// From glibc 2.39, `assert` puts the checkout's path into a library's device code. This is the
-/// earlier one, for where `IN_A_LIBRARY` is defined.
-pub const PORTABLE_ASSERT: &str = "#include <assert.h>\n#ifdef IN_A_LIBRARY\n#undef assert\n\
-    #define assert(x) ((x) ? (void)0 : __assert_fail(#x, __FILE__, __LINE__, __PRETTY_FUNCTION__))\n#endif\n";
 
 /// A kernel that stores the value of `expression`.
 pub fn storing(name: &str, expression: &str) -> String {

@@ -1,6 +1,6 @@
 //! `WARPSMITH_LAUNCHER`.
 
-use crate::common::{PORTABLE_ASSERT, fatbins, output_of, static_library, test_setting};
+use crate::common::{fatbins, output_of, static_library, test_setting};
 use crate::support::{Project, SAXPY, assert_mentions};
 use std::fs;
 use std::process::Command;
@@ -15,7 +15,7 @@ fn checkout(name: &str) -> Project {
     let mut project = Project::named(name);
     project.set("WARPSMITH_CACHE", "off").set("WARPSMITH_ARCHS", "80;90");
     project
-        .write("kernels/a.cu", [PORTABLE_ASSERT, SOURCE].concat())
+        .write("kernels/a.cu", ["#include <assert.h>\n", SOURCE].concat())
         .write("kernels/limit.h", "#define LIMIT 7\n");
     project
 }

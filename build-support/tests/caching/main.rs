@@ -15,6 +15,7 @@ mod header_libraries;
 mod hidden_edits;
 mod incremental;
 mod jobs;
+mod late_inputs;
 mod launcher;
 mod least_work;
 mod machine_code;

@@ -1,7 +1,7 @@
 //! The same bytes from every checkout, and the same machine code as plain nvcc makes.
 
 mod each_toolkit {
-    use crate::common::{PORTABLE_ASSERT, fatbins, holds, static_library};
+    use crate::common::{fatbins, holds, static_library};
     use crate::support::{Project, toolkit};
     use warpsmith_build::internal::metadata::Stage;
 
@@ -35,7 +35,7 @@ mod each_toolkit {
                 let header = "static __device__ int checked(int x) { assert(x); return x; }\n";
                 project
                     .set("WARPSMITH_CACHE", "off")
-                    .write("kernels/a.cu", [PORTABLE_ASSERT, NAMED_BY_PATH].concat());
+                    .write("kernels/a.cu", ["#include <assert.h>\n", NAMED_BY_PATH].concat());
                 project.write(project.outside("out/generated.h"), header);
                 let mut build = build.device_link(is_linked).clone();
                 (project.build(build.include(project.outside("out"))), project)
