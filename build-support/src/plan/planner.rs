@@ -73,10 +73,7 @@ impl<'a> Planner<'a> {
                 module: file.module.clone(),
                 size: file.size,
                 codes: self.codes_for(&options)?,
-                possible_targets: match self.product.is_library() {
-                    true => Vec::new(),
-                    false => targets::possible(&options, self.toolkit)?,
-                },
+                possible_targets: targets::possible(&options, self.toolkit)?,
                 flags: self.flags_for(&options, roots)?,
                 instances: options.instances,
                 constants: options.constants,

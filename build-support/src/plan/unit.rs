@@ -14,7 +14,7 @@ pub(crate) struct Unit {
     pub module: Vec<String>,
     pub size: u64,
     pub codes: Vec<Code>,
-    /// Every target that a build on another machine may choose; none in a static library.
+    /// Every target that a build on another machine may choose.
     pub possible_targets: Vec<Target>,
     pub flags: Flags,
     pub instances: Vec<Instance>,

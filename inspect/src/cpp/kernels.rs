@@ -72,6 +72,23 @@ pub fn without_bodies(text: &[u8]) -> Vec<u8> {
     emptied
 }
 
+/// The same, but the kernels whose own names pass `keeps` stay whole. `None` if those have no code.
+pub fn with_only_bodies_of(text: &[u8], keeps: &dyn Fn(&str) -> bool) -> Option<Vec<u8>> {
+    let (mut emptied, mut copied, mut has_code) = (Vec::new(), 0, false);
+    for Head { names, body } in heads(text) {
+        let Some(open) = body.filter(|open| open.start >= copied) else { continue };
+        let mut inside = Tokens::after(text, &open);
+        if names.into_iter().any(keeps) {
+            has_code |= inside.code().next().is_some_and(|first| !first.is("}"));
+        } else if let Some(close) = tokens::close(&open, &mut inside) {
+            emptied.extend_from_slice(&text[copied..open.end()]);
+            copied = close.start;
+        }
+    }
+    emptied.extend_from_slice(&text[copied..]);
+    has_code.then_some(emptied)
+}
+
 /// The kernels called `name`, with their namespaces. It reads the whole text, so it is for errors.
 pub fn qualified_names(text: &[u8], name: &str) -> BTreeSet<String> {
     let mut found = BTreeSet::new();
