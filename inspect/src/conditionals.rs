@@ -5,7 +5,8 @@
 //! through a macro or type, or through an `#include`. When in doubt, a target is asked about.
 
 use crate::cpp::outline::Outline;
-use crate::cpp::tokens::{self, Token};
+use crate::cpp::tokens::{self, Kind, Token, Tokens};
+use crate::util::bytes;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use warpsmith_arch::{Suffix, Target};
 
@@ -22,6 +23,9 @@ pub const SIGNS: [&str; 8] = [
     "CUTE_ARCH_",
 ];
 
+/// How the macros of `<nv/target>` start, which choose code by the target without a conditional.
+const CHOOSERS: [&str; 2] = ["NV_IF_", "NV_DISPATCH_TARGET"];
+
 /// How something depends on the target.
 #[derive(Debug, Default, PartialEq)]
 pub struct Dependence {
@@ -36,6 +40,29 @@ pub struct Dependence {
 }
 
 impl Dependence {
+    /// That of all the code in these sources, the bodies of functions included.
+    pub fn of_code(sources: &[(&str, Vec<u8>)]) -> Self {
+        let has_sign = |text: &[u8]| {
+            let mut signs = SIGNS.iter().chain(&CHOOSERS);
+            signs.any(|sign| bytes::contains(text, sign, sign.as_bytes()[1]))
+        };
+        if !sources.iter().any(|(_, text)| has_sign(text)) {
+            return Self::default();
+        }
+        let joined: Vec<_> =
+            sources.iter().map(|(path, text)| (*path, tokens::joined(text))).collect();
+        let outline = Outline::of(joined.iter().map(|(path, text)| (*path, &**text)));
+        let every_branch = (0..outline.branches.len()).map(|index| (index, Role::Steers));
+        let mut dependence = outline.dependence(every_branch.collect());
+        // Outside a conditional, only the compiler can tell what the code makes of the target.
+        let is_sign = |token: &Token| token.kind == Kind::Word && has_sign(token.bytes);
+        dependence.is_opaque |= outline.macros.values().flatten().flatten().any(is_sign);
+        for (_, text) in joined.iter().filter(|(_, text)| has_sign(text)) {
+            dependence.is_opaque |= Tokens::new(text).any(|token| is_sign(&token));
+        }
+        dependence
+    }
+
     /// The fewest of `possible` that show everything which `built` may not.
     pub fn targets_to_ask(&self, built: &[Target], possible: &[Target]) -> Vec<Target> {
         if self.is_opaque {

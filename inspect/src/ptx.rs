@@ -78,6 +78,39 @@ pub fn parse(text: &[u8]) -> Ptx {
     ptx
 }
 
+/// The symbols of the kernels that do nothing.
+pub fn empty_entries(text: &[u8]) -> Vec<String> {
+    // Under `-G`, even an empty kernel loads its parameters. The rest declares, labels or comments.
+    const WITHOUT_EFFECT: [&str; 9] =
+        ["ld.param.", "mov.", "cvta.", "cvt.", "bra.uni", "ret;", "exit;", ".", "$"];
+    let mut symbols = Vec::new();
+    for start in bytes::occurrences(text, ".entry ", b'y') {
+        let mut lines = bytes::lines(&text[start..]).map(|(_, line)| String::from_utf8_lossy(line));
+        let head = lines.next().unwrap_or_default();
+        let mut is_in_body = false;
+        for line in lines {
+            let line = line.trim();
+            if !is_in_body {
+                // A forward declaration ends before any body.
+                if line.ends_with(';') && !line.contains(".pragma") {
+                    break;
+                }
+                is_in_body = line == "{";
+            } else if line == "}" {
+                symbols.extend(words(&head).nth(1).map(str::to_owned));
+                break;
+            } else if line.starts_with("// begin inline asm")
+                || !(line.is_empty()
+                    || line.starts_with("//")
+                    || WITHOUT_EFFECT.iter().any(|start| line.starts_with(start)))
+            {
+                break;
+            }
+        }
+    }
+    symbols
+}
+
 fn parse_entry(head: &str) -> Option<Entry> {
     let (symbol, rest) = head.split_once('(')?;
     let (parameters, directives) = rest.split_once(')')?;

@@ -9,6 +9,18 @@ pub(super) struct Compiled<Code = Vec<u8>> {
     pub code: Code,
     pub module: Module,
     pub warnings: Warnings,
+    pub empty_entries: EmptyEntries,
+}
+
+/// The symbol of each kernel that does nothing, with each code in which that is so.
+pub(super) type EmptyEntries = Vec<(String, warpsmith_arch::Code)>;
+
+impl<Code> Compiled<Code> {
+    /// The same facts, about the file's code in another form.
+    pub fn with_code<Other>(self, code: Other) -> Compiled<Other> {
+        let Self { module, warnings, empty_entries, .. } = self;
+        Compiled { code, module, warnings, empty_entries }
+    }
 }
 
 /// A file's module, before anything is known of its kernels.

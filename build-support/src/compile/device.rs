@@ -84,7 +84,11 @@ pub(super) fn each_code(
 
 pub(super) fn combine(unit: &Unit, finished: Vec<Piece>) -> Result<Compiled<Pieces>> {
     let (mut pieces, mut parts, mut warnings) = (Vec::new(), Vec::new(), Warnings::default());
+    let mut empty_entries = Vec::new();
     for piece in finished {
+        for symbol in ptx::empty_entries(&piece.front.ptx) {
+            empty_entries.push((symbol, piece.code));
+        }
         warnings.add(&piece.warnings, &format!("sm_{}", piece.code.target()));
         pieces.push((piece.code, piece.bytes));
         parts.push(piece.module);
@@ -95,7 +99,7 @@ pub(super) fn combine(unit: &Unit, finished: Vec<Piece>) -> Result<Compiled<Piec
         merged => merged.map_err(|why| Error::new(ErrorKind::Compile, why))?,
     };
     warnings.add(&about_variables.join("\n"), "all targets");
-    Ok(Compiled { code: pieces, module, warnings })
+    Ok(Compiled { code: pieces, module, warnings, empty_entries })
 }
 
 impl Piece {

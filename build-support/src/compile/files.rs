@@ -3,6 +3,7 @@
 use super::boundary::{self, Unfound};
 use super::compiled::Compiled;
 use super::elsewhere::Elsewhere;
+use super::emptied::{self, Emptied};
 use super::instances;
 use super::preprocess::{Pass, Text};
 use super::session::Session;
@@ -20,6 +21,8 @@ pub(super) struct File<'a, Code = Vec<u8>> {
     pub module: Module,
     pub fingerprints: Vec<Fingerprint>,
     pub unfound: Unfound,
+    /// In a static library, the kernels whose launches its hooks must refuse.
+    pub emptied: Vec<Emptied>,
     /// The files that its host assembly embeds.
     pub embedded: Vec<PathBuf>,
 }
@@ -55,10 +58,12 @@ impl<'a, Code: Send> File<'a, Code> {
             unit,
             [&texts, &elsewhere.texts],
         )?;
+        let (emptied, others) = emptied::find(session, unit, &compiled, &texts)?;
+        emptied::remove_code(&mut compiled.module, &emptied);
         let mut file = Self { unfound, ..Self::of(session, unit, compiled, texts) };
         about_absent.into_iter().for_each(|warning| session.runner.world.console.warn(warning));
-        file.fingerprints
-            .extend(elsewhere.texts.into_iter().chain(of_host).map(|text| text.fingerprint));
+        let others = elsewhere.texts.into_iter().chain(of_host).chain(others);
+        file.fingerprints.extend(others.map(|text| text.fingerprint));
         Ok(file)
     }
 
@@ -69,7 +74,7 @@ impl<'a, Code: Send> File<'a, Code> {
         compiled: Compiled<Code>,
         texts: Vec<Text>,
     ) -> Self {
-        let (Compiled { code, mut module, warnings }, console) =
+        let (Compiled { code, mut module, warnings, .. }, console) =
             (compiled, &session.runner.world.console);
         let mut of_preprocessor = Warnings::default();
         let mut fingerprints = Vec::new();
@@ -86,7 +91,15 @@ impl<'a, Code: Send> File<'a, Code> {
             warn_of_unguarded(&module, console);
         }
         boundary::add_docs(&mut module, session, &fingerprints);
-        Self { unit, code, module, fingerprints, unfound: Unfound::new(), embedded: Vec::new() }
+        Self {
+            unit,
+            code,
+            module,
+            fingerprints,
+            unfound: Unfound::new(),
+            emptied: Vec::new(),
+            embedded: Vec::new(),
+        }
     }
 }
 

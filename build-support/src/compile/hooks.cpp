@@ -21,15 +21,27 @@ struct Refusal {
     char exception[512];
 };
 
+// A kernel that a conditional leaves empty in the code that was made from the PTX of one capability.
+struct Emptied {
+    const char* symbol;
+    int capability;
+    // Whether that capability also has machine code in which it is not empty, as 90a beside 90.
+    bool has_namesake;
+};
+static const Emptied EMPTIED[] = {EMPTIED_ROWS{0, 0, false}};
+
 struct Known {
     const void* function;
     const void* handle;
     const char* symbol;
     Known* next;
+    Known* next_emptied;
 };
 
 // It grows only before `main`, or while the loader holds its lock.
 static Known* kernels;
+// Those of them that EMPTIED names.
+static Known* emptied_kernels;
 #ifdef _MSC_VER
 #define OF_THREAD __declspec(thread)
 #else
@@ -71,16 +83,33 @@ static cudaError_t wait_for(cudaStream_t stream) {
     return status;
 }
 
+// `kernel` is a host function or a handle.
+static bool is_empty_here(const void* kernel) {
+    for (Known* known = emptied_kernels; known && kernel; known = known->next_emptied) {
+        if (known->function != kernel && known->handle != kernel) continue;
+        cudaFuncAttributes code;
+        // The launch then fails for the same reason.
+        if (cudaFuncGetAttributes(&code, known->function)) return false;
+        bool is_from_the_drivers_compiler = code.binaryVersion != code.ptxVersion;
+        for (const Emptied* row = EMPTIED; row->symbol; row++) {
+            if (row->capability == code.ptxVersion && !strcmp(row->symbol, known->symbol))
+                return is_from_the_drivers_compiler || !row->has_namesake;
+        }
+    }
+    return false;
+}
+
 struct Outcome {
     cudaError_t status;
-    bool has_run;
+    bool has_run, is_empty;
 };
 
 // The first wait keeps the blame for earlier work from this kernel.
-#define LAUNCH(outcome, stream, call)                          \
-    Outcome outcome = {wait_for(stream), false};               \
-    if (outcome.status == cudaSuccess) outcome.status = call;  \
-    outcome.has_run = outcome.status == cudaSuccess;           \
+#define LAUNCH(outcome, kernel, stream, call)                                \
+    Outcome outcome = {wait_for(stream), false, is_empty_here(kernel)};      \
+    if (outcome.is_empty) outcome.status = cudaErrorNoKernelImageForDevice;  \
+    if (outcome.status == cudaSuccess) outcome.status = call;                \
+    outcome.has_run = outcome.status == cudaSuccess;                         \
     if (outcome.has_run) outcome.status = wait_for(stream)
 
 // `kernel` is its host function or its handle.
@@ -89,7 +118,8 @@ static cudaError_t note(Outcome outcome, const void* kernel, dim3 grid, dim3 blo
     if (status == cudaSuccess || !first || first->status) return status;
     first->status = status;
     first->has_run = outcome.has_run;
-    first->reason = cudaGetErrorString(status);
+    first->reason = outcome.is_empty ? "a conditional on the target leaves it empty in the code for this GPU"
+                                     : cudaGetErrorString(status);
     copy(first->grid, grid.x, grid.y, grid.z);
     copy(first->block, block.x, block.y, block.z);
     first->shared = shared;
@@ -133,13 +163,14 @@ struct Call {
 #define PLAIN(name, Kernel, unnamed)                                                                            \
     cudaError_t CUDARTAPI name(Kernel, dim3, dim3, void**, size_t, cudaStream_t);                               \
     cudaError_t HOOK(name)(Kernel kernel, dim3 grid, dim3 block, void** args, size_t shared, cudaStream_t on) { \
-        LAUNCH(outcome, on ? on : unnamed, name(kernel, grid, block, args, shared, on));                        \
+        LAUNCH(outcome, kernel, on ? on : unnamed, name(kernel, grid, block, args, shared, on));                \
         return note(outcome, kernel, grid, block, shared);                                                      \
     }
 #define EXTENDED(name, unnamed)                                                                           \
     cudaError_t CUDARTAPI name(const cudaLaunchConfig_t*, const void*, void**);                           \
     cudaError_t HOOK(name)(const cudaLaunchConfig_t* config, const void* kernel, void** args) {           \
-        LAUNCH(outcome, config && config->stream ? config->stream : unnamed, name(config, kernel, args)); \
+        cudaStream_t on = config && config->stream ? config->stream : unnamed;                            \
+        LAUNCH(outcome, kernel, on, name(config, kernel, args));                                          \
         return note_config(outcome, kernel, config);                                                      \
     }
 
@@ -169,9 +200,12 @@ void CUDARTAPI __cudaRegisterFunction(void**, const char*, char*, const char*, i
 void HOOK(__cudaRegisterFunction)(void** image, const char* function, char* device_function, const char* symbol,
                                   int threads, uint3* thread, uint3* block, dim3* block_size, dim3* grid_size, int* warp) {
     if (Known* known = (Known*)malloc(sizeof(Known))) {
-        Known added = {function, 0, symbol, kernels};
+        Known added = {function, 0, symbol, kernels, emptied_kernels};
         *known = added;
         kernels = known;
+        for (const Emptied* row = EMPTIED; row->symbol; row++) {
+            if (!strcmp(row->symbol, symbol)) emptied_kernels = known;
+        }
     }
     __cudaRegisterFunction(image, function, device_function, symbol, threads, thread, block, block_size, grid_size, warp);
 }

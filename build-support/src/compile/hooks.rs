@@ -3,12 +3,17 @@
 //! The stub that nvcc makes for `<<<>>>` drops the runtime's answer. So the host compiler's last step
 //! renames the runtime's launch functions to hooks, which call them and keep the first refusal.
 
+use super::emptied::Emptied;
+use super::files::File;
 use super::runner::Job;
 use super::session::Session;
 use crate::plan::Unit;
 use crate::util::error::Result;
+use std::collections::HashMap;
+use warpsmith_arch::Code;
 use warpsmith_inspect::metadata::Stage;
 use warpsmith_inspect::util::bytes;
+use warpsmith_inspect::util::lists::sorted;
 
 const SOURCE: &str = include_str!("hooks.cpp");
 const SOURCE_FILE: &str = "hooks.cpp";
@@ -32,8 +37,38 @@ pub(super) fn header(unit: &Unit) -> String {
     format!("#ifndef __NVCC__\n{lines}#endif\n")
 }
 
-/// With the flags of any one of the library's files.
-pub(super) fn object(session: &Session, unit: &Unit) -> Result<Vec<u8>> {
+/// The rows of the hooks' table `EMPTIED`.
+fn emptied_rows(files: &[File]) -> String {
+    // The hooks know a kernel by its symbol, which the static kernels of two files may share.
+    let mut built: HashMap<&str, Vec<Code>> = HashMap::new();
+    for kernel in files.iter().flat_map(|file| &file.module.kernels) {
+        built
+            .entry(&kernel.symbol)
+            .or_default()
+            .extend(kernel.variants.iter().map(|each| each.code));
+    }
+    let mut empty: HashMap<&str, Vec<Code>> = HashMap::new();
+    for Emptied { symbol, codes } in files.iter().flat_map(|file| &file.emptied) {
+        empty.entry(symbol).or_default().extend(codes);
+    }
+    let mut rows = Vec::new();
+    for (symbol, empty) in &empty {
+        let built = &built[symbol];
+        let count = |codes: &[Code], code: &Code| codes.iter().filter(|own| *own == code).count();
+        let is_empty = |code: &Code| count(empty, code) == count(built, code);
+        // The runtime names the code that it runs by this number alone, so it shows 90a as 90.
+        let number = |code: &Code| code.target().capability.number();
+        for code in empty.iter().filter(|code| is_empty(code)) {
+            let has_namesake =
+                built.iter().any(|own| number(own) == number(code) && !is_empty(own));
+            rows.push(format!("{{{symbol:?}, {}, {has_namesake}}}, ", number(code)));
+        }
+    }
+    sorted(rows).concat()
+}
+
+/// With the flags of any one of the library's files. It refuses the emptied kernels of `files`.
+pub(super) fn object(session: &Session, unit: &Unit, files: &[File]) -> Result<Vec<u8>> {
     let Session { compiler, runner, .. } = session;
     // Only the runtimes whose stubs can launch by handle have the functions for it.
     let stubs = std::fs::read(compiler.toolkit.include_dir().join("crt/host_runtime.h"))
@@ -41,7 +76,9 @@ pub(super) fn object(session: &Session, unit: &Unit) -> Result<Vec<u8>> {
     let by_handle = u8::from(bytes::contains(&stubs, "__cudaGetKernel", b'G'));
     let prefix = unit.hooks.as_deref().unwrap_or_default();
     let source = format!(
-        "#define HOOK(name) {prefix}##name\n#define LAUNCHES_BY_HANDLE {by_handle}\n{SOURCE}"
+        "#define HOOK(name) {prefix}##name\n#define LAUNCHES_BY_HANDLE {by_handle}\n\
+         #define EMPTIED_ROWS {}\n{SOURCE}",
+        emptied_rows(files)
     );
     let object_flags = compiler.family().object_flags();
     let key = compiler.key("hooks", &unit.flags).with_all(object_flags).with(&source).finish();

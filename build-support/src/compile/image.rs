@@ -34,8 +34,9 @@ fn cached(
     if let Some(compiled) = keys.get_compiled(&session.cache) {
         return Ok(compiled);
     }
-    let Compiled { code: pieces, module, warnings } = device::compile(session, unit, texts)?;
-    let compiled = Compiled { code: join(pieces)?, module, warnings };
+    let mut compiled = device::compile(session, unit, texts)?;
+    let image = join(std::mem::take(&mut compiled.code))?;
+    let compiled = compiled.with_code(image);
     keys.put_compiled(&session.cache, &compiled);
     Ok(compiled)
 }

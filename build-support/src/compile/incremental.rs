@@ -33,10 +33,10 @@ pub(super) fn compile(
     texts: &[Text],
 ) -> Result<Compiled<Images>> {
     let keys = Keys::of_file(session.compiler.key("parts", &unit.flags), unit, texts);
-    if let Some(Compiled { code, module, warnings }) = keys.get_compiled(&session.cache)
-        && let Some(code) = Images::decode(&code)
+    if let Some(compiled) = keys.get_compiled(&session.cache)
+        && let Some(code) = Images::decode(&compiled.code)
     {
-        return Ok(Compiled { code, module, warnings });
+        return Ok(compiled.with_code(code));
     }
     let mut pieces = device::each_code(session, unit, texts, Ok)?;
     let mut of_targets: Pieces =
@@ -50,11 +50,10 @@ pub(super) fn compile(
     for (index, piece) in pieces.iter_mut().enumerate() {
         piece.note(&made.iter().map(|part| &part.codes[index]).collect::<Vec<_>>());
     }
-    let Compiled { module, warnings, .. } = device::combine(unit, pieces)?;
     let images = Images { ptx, parts: made.into_iter().map(|made| made.part).collect() };
-    let compiled = Compiled { code: images.encode(), module, warnings };
+    let compiled = device::combine(unit, pieces)?.with_code(images.encode());
     keys.put_compiled(&session.cache, &compiled);
-    Ok(Compiled { code: images, module: compiled.module, warnings: compiled.warnings })
+    Ok(compiled.with_code(images))
 }
 
 /// A part, and what went into it for each code.

@@ -13,6 +13,7 @@ use crate::world::roots::{OUT_DIR_MARK, Roots};
 use std::collections::BTreeSet;
 use warpsmith_inspect::metadata::cached::{decode_module, encode_module};
 use warpsmith_inspect::util::digest::{Digest, Key};
+use warpsmith_inspect::util::tabbed::{self, Writer};
 
 pub(super) struct Keys<'a> {
     pub by_code: Digest,
@@ -106,11 +107,17 @@ impl<'a> Keys<'a> {
     }
 
     pub fn get_compiled(&self, cache: &Cache) -> Option<Compiled> {
-        let ([bytes, module], warnings) = self.get(cache)?;
+        let ([bytes, facts], warnings) = self.get(cache)?;
+        let (list, module) = facts.split_at(facts.iter().position(|byte| *byte == 0)?);
+        let mut empty_entries = Vec::new();
+        for (_, _, mut fields) in tabbed::read(std::str::from_utf8(list).ok()?) {
+            empty_entries.push((fields.text()?, fields.value()?));
+        }
         Some(Compiled {
             code: bytes,
-            module: decode_module(&module)?,
+            module: decode_module(&module[1..])?,
             warnings: Warnings::decode(&warnings)?,
+            empty_entries,
         })
     }
 
@@ -124,7 +131,13 @@ impl<'a> Keys<'a> {
         }
     }
 
-    pub fn put_compiled(&self, cache: &Cache, Compiled { code, module, warnings }: &Compiled) {
-        self.put(cache, [code, &encode_module(module)], &warnings.encode());
+    pub fn put_compiled(&self, cache: &Cache, compiled: &Compiled) {
+        let Compiled { code, module, warnings, empty_entries } = compiled;
+        let mut list = Writer::default();
+        for (symbol, code) in empty_entries {
+            list.record("empty").text(symbol).value(code);
+        }
+        let facts = [list.finish().as_bytes(), b"\0", &encode_module(module)].concat();
+        self.put(cache, [code, &facts], &warnings.encode());
     }
 }

@@ -3,7 +3,6 @@
 use super::boundary::{HostSide, Unfound};
 use super::compiled::{Compiled, empty_module};
 use super::diagnostics::{diagnostics, errors_first};
-use super::embedded;
 use super::files::File;
 use super::keys::Keys;
 use super::object::{self, OBJECT_FILE};
@@ -12,6 +11,7 @@ use super::runner::Job;
 use super::session::Session;
 use super::warnings::Warnings;
 use super::wrapper::C_SOURCE;
+use super::{embedded, emptied};
 use crate::plan::Unit;
 use crate::util::error::{Error, ErrorKind, Result};
 use warpsmith_inspect::cpp::tokens::Tokens;
@@ -48,7 +48,10 @@ fn as_cuda<'a>(session: &Session, unit: &'a Unit) -> Result<File<'a>> {
         || HostSide::of_cuda(session, unit, &texts),
     )?;
     let unfound = host.add_to(&mut compiled.module, session, unit, &texts)?;
-    Ok(File { unfound, embedded, ..File::of(session, unit, compiled, texts) })
+    let (emptied, others) = emptied::find(session, unit, &compiled, &texts)?;
+    let mut file = File { unfound, embedded, emptied, ..File::of(session, unit, compiled, texts) };
+    file.fingerprints.extend(others.into_iter().map(|text| text.fingerprint));
+    Ok(file)
 }
 
 /// An error of the kind `Compile` has just what the compiler printed.
@@ -91,6 +94,7 @@ fn as_c<'a>(session: &Session, unit: &'a Unit) -> Result<File<'a>> {
                 code: folder.read_whole(OBJECT_FILE)?,
                 module: empty_module(unit),
                 warnings,
+                empty_entries: Vec::new(),
             };
             embedded = embedded::files(&folder);
             if embedded.is_empty() {

@@ -9,6 +9,7 @@ mod device;
 mod diagnostics;
 mod elsewhere;
 mod embedded;
+mod emptied;
 mod expansions;
 mod files;
 mod front_end;
@@ -109,7 +110,11 @@ fn make(session: &Session, Plan { product, units, is_incremental, .. }: &Plan) -
     let scheduler = &session.runner.scheduler;
     let members = || {
         let each = || scheduler.for_units(units, |unit| member::compile(session, unit));
-        let (files, bytes) = scheduler.both(each, || hooks::object(session, &units[0]))?;
+        // Few libraries have a kernel that the hooks must refuse, so the usual hooks do not wait for that.
+        let (files, mut bytes) = scheduler.both(each, || hooks::object(session, &units[0], &[]))?;
+        if files.iter().any(|file| !file.emptied.is_empty()) {
+            bytes = hooks::object(session, &units[0], &files)?;
+        }
         let name = format!("{}.o", harmless_name(units.len() + 1, "launch-hooks"));
         Ok::<_, Error>((files, Image { name, bytes }))
     };

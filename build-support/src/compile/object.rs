@@ -1,6 +1,6 @@
 //! Object files with host and device code, for a static library.
 
-use super::compiled::{Compiled, empty_module};
+use super::compiled::{Compiled, EmptyEntries, empty_module};
 use super::compiler::gencode;
 use super::diagnostics::diagnostics;
 use super::host_steps::HostSteps;
@@ -105,11 +105,11 @@ fn in_steps(
     )?;
     let of_stub = pieces.iter().find(|piece| piece.code.target() == steps.stub_target);
     let stub = of_stub.map(|piece| piece.front.stub.clone()).unwrap_or_default();
-    let Compiled { code: pieces, module, mut warnings } = device::combine(unit, pieces)?;
-    let said = said + &steps.finish(session, job, &pieces, &stub)?;
+    let mut compiled = device::combine(unit, pieces)?;
+    let said = said + &steps.finish(session, job, &compiled.code, &stub)?;
     job.folder.check_kept_files()?;
-    warnings.add(&session.runner.roots.shorten_within(&diagnostics(&said)), &job.target);
-    Ok(Compiled { code: job.folder.read(OBJECT_FILE)?, module, warnings })
+    compiled.warnings.add(&session.runner.roots.shorten_within(&diagnostics(&said)), &job.target);
+    Ok(compiled.with_code(job.folder.read(OBJECT_FILE)?))
 }
 
 fn in_one_run(session: &Session, unit: &Unit, job: Job) -> Result<Compiled> {
@@ -126,11 +126,8 @@ fn in_one_run(session: &Session, unit: &Unit, job: Job) -> Result<Compiled> {
     folder.check_kept_files()?;
     let mut warnings = Warnings::default();
     warnings.add(&runner.roots.shorten_within(&diagnostics(&output)), &target);
-    Ok(Compiled {
-        code: folder.read(OBJECT_FILE)?,
-        module: describe(unit, folder, &output),
-        warnings,
-    })
+    let (module, empty_entries) = describe(unit, folder, &output);
+    Ok(Compiled { code: folder.read(OBJECT_FILE)?, module, warnings, empty_entries })
 }
 
 fn command(session: &Session, unit: &Unit, threads: usize) -> Command {
@@ -142,16 +139,17 @@ fn command(session: &Session, unit: &Unit, threads: usize) -> Command {
         .args([&format!("--threads={threads}"), SOURCE, "-o", OBJECT_FILE])
 }
 
-/// The kernels, for reports. Their bounds come from the PTX that `--keep` left.
-fn describe(unit: &Unit, folder: &Scratch, output: &str) -> Module {
+/// The kernels, and those that are empty. Their bounds come from the PTX that `--keep` left.
+fn describe(unit: &Unit, folder: &Scratch, output: &str) -> (Module, EmptyEntries) {
     let report = resources::parse(output, unit.codes[0].target());
-    let mut parts = Vec::new();
+    let (mut parts, mut empty_entries) = (Vec::new(), Vec::new());
     for code in unit.codes.iter().copied() {
         // nvcc names the file after its target only if there are several.
         let text = match folder.read(&format!("unit.compute_{}.ptx", code.target())) {
             Ok(text) => text,
             Err(_) => folder.read("unit.ptx").unwrap_or_default(),
         };
+        empty_entries.extend(ptx::empty_entries(&text).into_iter().map(|symbol| (symbol, code)));
         let mut part = describe_by_symbols(&ptx::parse(&text), code);
         resources::apply(&report, &mut part);
         let of_ptx = format!(".compute_{}", code.target());
@@ -165,6 +163,6 @@ fn describe(unit: &Unit, folder: &Scratch, output: &str) -> Module {
         parts.push(part);
     }
     // No Rust call depends on these signatures, so they may differ between targets.
-    metadata::merge(empty_module(unit), parts)
-        .map_or_else(|_| empty_module(unit), |(module, _)| module)
+    let merged = metadata::merge(empty_module(unit), parts);
+    (merged.map_or_else(|_| empty_module(unit), |(module, _)| module), empty_entries)
 }

@@ -1,4 +1,4 @@
-//! Where a file's declarations may differ, by the conditionals in the user's own sources.
+//! Where a file's declarations or code may differ between targets, by the conditionals in the user's own sources.
 
 use super::libraries;
 use super::preprocess::Text;
@@ -6,9 +6,10 @@ use super::session::Session;
 use crate::plan::Unit;
 use crate::settings::Preprocessing;
 use warpsmith_arch::Target;
-use warpsmith_inspect::conditionals::{Conditionals, SIGNS};
+use warpsmith_inspect::conditionals::{Conditionals, Dependence, SIGNS};
 use warpsmith_inspect::util::bytes;
 use warpsmith_inspect::util::digest::{Digest, Key};
+use warpsmith_inspect::util::lists::sorted;
 
 #[derive(Default)]
 pub(super) struct Variation {
@@ -27,12 +28,7 @@ impl Variation {
         texts: impl Iterator<Item = &'a Text>,
     ) -> Self {
         let files = libraries::own_files(texts.map(|text| &text.fingerprint));
-        let mut macros = String::new();
-        for argument in &unit.flags.preprocessing {
-            if let Preprocessing::Define(definition) = argument {
-                macros += &format!("#define {}\n", definition.replacen('=', " ", 1));
-            }
-        }
+        let macros = macros_of(unit);
         let own = unit.targets();
         let key = Key::new("variation").with(&macros);
         let key = files.iter().fold(key, |key, (path, digest)| key.with(path).with(digest));
@@ -76,6 +72,36 @@ impl Variation {
             host_may_differ,
         }
     }
+}
+
+/// The `possible` targets for which any code of the file may differ from that of its own targets.
+pub(super) fn targets_with_other_code<'a>(
+    session: &Session,
+    unit: &Unit,
+    texts: impl Iterator<Item = &'a Text> + Clone,
+) -> Vec<Target> {
+    let fingerprints = texts.map(|text| &text.fingerprint);
+    let files = libraries::own_files(fingerprints.clone());
+    let mut sources = vec![("", macros_of(unit).into_bytes())];
+    for (path, _) in &files {
+        sources.push((path, std::fs::read(session.runner.roots.expand(path)).unwrap_or_default()));
+    }
+    let mut dependence = Dependence::of_code(&sources);
+    // A header library such as CUTLASS is too large to read, and is full of such conditionals.
+    let all_files = sorted(fingerprints.flat_map(|each| each.inputs[0].files.keys()));
+    dependence.is_opaque |= all_files.len() > files.len();
+    dependence.targets_to_ask(&unit.targets(), &unit.possible_targets)
+}
+
+/// The macros of the command line, as a source.
+fn macros_of(unit: &Unit) -> String {
+    let mut macros = String::new();
+    for argument in &unit.flags.preprocessing {
+        if let Preprocessing::Define(definition) = argument {
+            macros += &format!("#define {}\n", definition.replacen('=', " ", 1));
+        }
+    }
+    macros
 }
 
 fn spell(targets: &[Target]) -> String {

@@ -18,7 +18,7 @@ use crate::world::console::Console;
 use crate::world::files::write_if_changed;
 use library::Library;
 use out_dir::BuildFolder;
-use warpsmith_inspect::metadata::{Metadata, Product};
+use warpsmith_inspect::metadata::{Metadata, Module, Product};
 
 /// Puts compiled code where the crate will find it.
 pub(crate) fn deliver(
@@ -67,7 +67,8 @@ fn warn_of_empty_files(metadata: &Metadata, console: &Console) {
     if metadata.product == Product::LinkedFatbin && has_kernels {
         return;
     }
-    for module in metadata.modules.iter().filter(|module| module.kernels.is_empty()) {
+    let declares_none = |module: &&Module| module.kernels.is_empty() && module.absent.is_empty();
+    for module in metadata.modules.iter().filter(declares_none) {
         console.warn(format!(
             "{} has no kernels; a template needs `.instantiate(..)`, and a file that others include is best named .cuh",
             module.source

@@ -16,6 +16,7 @@ mod hidden_edits;
 mod incremental;
 mod jobs;
 mod late_inputs;
+mod launch_hooks;
 mod launcher;
 mod least_work;
 mod machine_code;

@@ -11,6 +11,7 @@ mod constants;
 mod cpp_launches;
 mod dependencies;
 mod diagnostics;
+mod emptied_kernels;
 mod generated_signatures;
 mod gpus;
 mod host_compilers;

@@ -11,7 +11,7 @@ fn build_for(project: &mut Project, targets: &str, source: &str) -> Outcome {
 #[test]
 fn a_file_whose_kernels_are_the_same_everywhere_costs_no_further_step() {
     let source = "__device__ int pick() {\n#if __CUDA_ARCH__ >= 900\nreturn 1;\n#else\nreturn 2;\n#endif\n}\n\
-                  __global__ void k(int* out) {\n#if __CUDA_ARCH__ < 800\n*out = pick();\n#endif\n}";
+                  __global__ void k(int* out) {\n#if __CUDA_ARCH__ < 900\n*out = pick();\n#endif\n}";
     let outcome = build_for(&mut Project::new(), "80", source);
     assert_eq!([Stage::Preprocess, Stage::FrontEnd].map(|stage| outcome.ran(stage).len()), [1, 1]);
 }

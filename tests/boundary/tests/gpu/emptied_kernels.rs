@@ -1,0 +1,30 @@
+//! Kernels that a conditional leaves empty from Hopper on.
+
+use crate::gpu;
+use crate::support::assert_fails;
+use boundary_tests::library::emptied::boundary_before_hopper;
+use boundary_tests::strict::emptied::{before_hopper, idle};
+use warpsmith::{ErrorKind, launch};
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_launch_does_its_work_or_fails_and_an_idle_kernel_launches() {
+    let stream = gpu();
+    let (major, _) = stream.context().compute_capability().unwrap();
+    for is_from_cpp in [false, true] {
+        let mut out = stream.alloc_zeros::<i32>(1).unwrap();
+        let launched = if is_from_cpp {
+            unsafe { boundary_before_hopper(&mut out) }
+        } else {
+            unsafe { launch!(before_hopper<<<1, 1, 0, &stream>>>(&mut out)) }
+        };
+        if major >= 9 {
+            assert_fails(launched, ErrorKind::NoImage, &["before_hopper"]);
+        } else {
+            launched.unwrap();
+            assert_eq!(stream.clone_dtoh(&out).unwrap(), [1]);
+        }
+    }
+    unsafe { launch!(idle<<<1, 1, 0, &stream>>>()) }.unwrap();
+    stream.synchronize().unwrap();
+}
