@@ -131,6 +131,12 @@ impl Tracer<'_> {
                 let quoted = untraced.probes.iter().filter(|probe| probe.beside.is_some());
                 beside_any.extend(quoted.map(|probe| probe.spelling.clone()));
                 own_files.push(path);
+                // Cargo cannot watch the system's folders whole, so it needs these places by name.
+                for probe in &untraced.probes {
+                    for folder in &ownership.system_folders {
+                        self.add_if_absent(&folder.join(&probe.spelling), traced);
+                    }
+                }
             }
         }
         for spelling in beside_any.iter().filter(|name| !Path::new(name).is_absolute()) {
@@ -207,13 +213,19 @@ impl Tracer<'_> {
         if self.add_own_file(candidate, traced).is_some() {
             return;
         }
-        match candidate.ancestors().take_while(|path| !path.exists()).last() {
-            Some(missing) => {
-                traced.own.absent.insert(self.manifests.roots.shorten(&missing.to_string_lossy()));
-            }
-            // A folder of that name, such as `cuda/std/tuple` beside a header, hides nothing.
-            None => traced.is_unpredictable |= !candidate.is_dir(),
+        // A folder of that name, such as `cuda/std/tuple` beside a header, hides nothing.
+        if !self.add_if_absent(candidate, traced) {
+            traced.is_unpredictable |= !candidate.is_dir();
         }
+    }
+
+    /// Records the first step on the way to a path that does not exist. False if the path exists.
+    fn add_if_absent(&self, path: &Path, traced: &mut Traced) -> bool {
+        let Some(missing) = path.ancestors().take_while(|path| !path.exists()).last() else {
+            return false;
+        };
+        traced.own.absent.insert(self.manifests.roots.shorten(&missing.to_string_lossy()));
+        true
     }
 }
 

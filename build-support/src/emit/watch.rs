@@ -14,6 +14,9 @@ pub(crate) struct Watch {
     pub files: BTreeSet<PathBuf>,
     /// Folders in which any new file matters.
     pub folders: BTreeSet<PathBuf>,
+    /// The folders that the script named for headers. Only a folder shows that a header was moved
+    /// into place with an old time, or that one appeared whose name a macro makes up.
+    pub header_folders: BTreeSet<PathBuf>,
     /// Paths that matter if they come to exist.
     pub absent: BTreeSet<PathBuf>,
 }
@@ -49,6 +52,13 @@ impl Watch {
                 && folder != roots.of_crate
             {
                 self.folders.insert(folder.to_owned());
+            }
+        }
+        let real_crate = roots.of_crate.canonicalize().unwrap_or(roots.of_crate.clone());
+        for folder in &self.header_folders {
+            // A folder that holds the whole crate changes with every edit of anything.
+            if folder.canonicalize().is_ok_and(|real| !real_crate.starts_with(real)) {
+                self.folders.insert(folder.clone());
             }
         }
         self.folders.retain(|folder| !is_ours(folder) && !holds_output(folder));

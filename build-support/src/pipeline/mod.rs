@@ -88,6 +88,7 @@ impl Run<'_> {
         watch.files.extend(tools);
         watch.files.extend(embedded);
         watch.add_inputs(&inputs, roots);
+        watch.header_folders.extend(plan.units.iter().flat_map(|unit| unit.flags.include_dirs()));
         let metadata = Metadata {
             product: plan.product,
             toolkit: toolkit.version(),

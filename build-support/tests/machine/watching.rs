@@ -3,7 +3,9 @@
 use crate::stand_ins::EMPTY_KERNEL;
 use crate::support::Project;
 use std::fs;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
+use warpsmith_build::internal::Line;
 use warpsmith_build::{Build, Output};
 
 /// Cargo would not notice the path appear if its link had the very time of the script's start.
@@ -23,4 +25,27 @@ fn a_link_to_a_missing_path_is_newer_than_the_start_of_the_script() {
     for link in links {
         assert!(link.metadata().unwrap().modified().unwrap() > start, "{link:?}");
     }
+}
+
+#[test]
+fn an_include_folder_is_watched_whole_unless_it_holds_the_crate() {
+    let project = Project::new();
+    project.write("../common/tile.h", "");
+    let mut build = Build::new();
+    build.output(Output::Ptx).include("../common").include(".").include("..");
+    let outcome = project.compile(format!("#include <tile.h>\n{EMPTY_KERNEL}"), &mut build);
+    let is_watched =
+        |folder: &Path| outcome.lines.contains(&Line::WatchPath(folder.display().to_string()));
+    assert!(is_watched(&project.root.join("../common")), "{:?}", outcome.lines);
+    assert!(!is_watched(&project.root) && !is_watched(&project.root.join("..")));
+}
+
+#[test]
+fn a_system_header_that_a_source_asks_for_is_watched_before_it_is_installed() {
+    let project = Project::new();
+    let source = format!("#if __has_include(<uninstalled/api.h>)\n#endif\n{EMPTY_KERNEL}");
+    let outcome = project.compile(source, Build::new().output(Output::Ptx));
+    let links = fs::read_dir(outcome.folder.join("watch/absent")).unwrap();
+    let targets: Vec<_> = links.map(|link| fs::read_link(link.unwrap().path()).unwrap()).collect();
+    assert!(targets.contains(&"/usr/include/uninstalled".into()), "{targets:?}");
 }
