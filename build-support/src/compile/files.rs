@@ -11,9 +11,8 @@ use super::warnings::Warnings;
 use crate::cache::Fingerprint;
 use crate::plan::Unit;
 use crate::util::error::Result;
-use crate::world::console::Console;
 use std::path::PathBuf;
-use warpsmith_inspect::metadata::{self, Kernel, Module};
+use warpsmith_inspect::metadata::{self, Module};
 
 pub(super) struct File<'a, Code = Vec<u8>> {
     pub unit: &'a Unit,
@@ -88,7 +87,7 @@ impl<'a, Code: Send> File<'a, Code> {
         (module.guards.are_safe, module.guards.are_everywhere) =
             (unit.is_guarded, unit.guards_every_launch);
         if unit.guards_every_launch {
-            warn_of_unguarded(&module, console);
+            boundary::warn_of_unguarded(&module, console);
         }
         boundary::add_docs(&mut module, session, &fingerprints);
         Self {
@@ -100,24 +99,5 @@ impl<'a, Code: Send> File<'a, Code> {
             emptied: Vec::new(),
             embedded: Vec::new(),
         }
-    }
-}
-
-/// `WARPSMITH_GUARDS` finds nothing in these, which must not pass for a clean bill.
-fn warn_of_unguarded(module: &Module, console: &Console) {
-    const MOST_NAMED: usize = 5;
-    let refused = |kernel: &Kernel| {
-        Some(format!("{}, since {}", kernel.name, module.guards.refusals.get(&kernel.symbol)?))
-    };
-    let all: Vec<String> = module.kernels.iter().filter_map(refused).collect();
-    for each in all.iter().take(MOST_NAMED) {
-        console.warn(format!("{}: WARPSMITH_GUARDS does not check {each}", module.source));
-    }
-    if all.len() > MOST_NAMED {
-        let more = all.len() - MOST_NAMED;
-        console.warn(format!(
-            "{}: nor {more} more; `cargo warpsmith report` lists them",
-            module.source
-        ));
     }
 }
