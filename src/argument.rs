@@ -8,7 +8,8 @@ use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr};
 use std::ffi::{c_char, c_void};
 use std::marker::PhantomData;
 
-/// In a [`Kernel`](crate::Kernel)'s type, a struct, enum or vector of `N` bytes, without `strict`.
+/// In a [`Kernel`](crate::Kernel)'s type, a parameter of `N` bytes whose type the build does not know,
+/// such as a lambda. It takes any `DeviceRepr` value of that size.
 #[derive(Clone, Copy, Debug)]
 pub enum Bytes<const N: usize> {}
 

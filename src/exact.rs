@@ -1,10 +1,10 @@
-//! The types that `strict` insists on, for arguments that are checked at run time.
+//! Parameters' structs, vectors and handles, for arguments that are checked at run time.
 
 use crate::given::Given;
 use crate::identity::Identity;
 use crate::vector::Vector;
 
-/// The type of a strict parameter, or of what it points to.
+/// The type of a parameter, or of what it points to.
 #[doc(hidden)]
 pub struct Exact {
     pub(crate) own: &'static Identity,

@@ -112,7 +112,7 @@ pub mod __private {
     pub use crate::pointer::{ConstPtr, MutPtr};
     pub use crate::safety::{AnyBits, Guarded, may_overlap};
     pub use crate::shape::{integer, shape};
-    pub use crate::signature::{FloatLanes, hint, many_slots, prepare, slots};
+    pub use crate::signature::{hint, many_slots, prepare, slots};
     pub use crate::table::{File, gpus, unpack_all};
     pub use crate::tensor_map::TensorMap;
     pub use crate::variable::{Variable, variable};

@@ -140,10 +140,10 @@ macro_rules! __as_code {
 /// | `size_t`, `int64_t` | `u64`, `i64` | Also `usize`, `isize` |
 /// | `const T*` | `*const T` | `&` or `&mut` of a cudarc buffer or view of `T` |
 /// | `T*` | `*mut T` | `&mut` of one |
-/// | `void*`, a pointer to a struct | `*const c_void`, `*mut c_void` | A buffer of any element type |
+/// | `void*` | `*const c_void`, `*mut c_void` | A buffer of any element type |
 /// | Any pointer | | Also an `Option` of those, [`Null`](crate::Null) or a [`RawPtr`](crate::RawPtr) |
-/// | A struct or enum | [`Bytes<N>`](crate::Bytes) | A `DeviceRepr` type of that size, or `&` of one |
-/// | A struct, enum, vector or handle, with `strict` | Its [generated](crate::include_kernels) or [vector](crate::vector) type | That type, also as a buffer's element |
+/// | A struct, enum, vector or handle | Its [generated](crate::include_kernels) or [vector](crate::vector) type | That type or `&` of it, and for a pointer a buffer of it |
+/// | A type that the build cannot read | [`Bytes<N>`](crate::Bytes) | A `DeviceRepr` type of that size, or `&` of one |
 /// | Anything | | A [`DynArg`](crate::DynArg), checked at run time |
 /// | All of them | | `..list`, for a list of [`Arguments`](crate::Arguments) |
 ///
@@ -164,8 +164,8 @@ macro_rules! __as_code {
 /// slices and views, and [`synchronize`](crate::synchronize) tells if it tried to leave them.
 ///
 /// For any other, nothing checks what it does with its pointers. It must stay within the buffers,
-/// write none that it was given as `const`, and have no data race. A struct argument must have the
-/// C++ struct's layout, as a generated one has. What a [`RawPtr`](crate::RawPtr), a pointer in a struct
+/// write none that it was given as `const`, and have no data race. An argument for `Bytes<N>` must
+/// have the C++ type's layout. What a [`RawPtr`](crate::RawPtr), a pointer in a struct
 /// or a [`TensorMap`](crate::TensorMap) points to must stay valid until the kernel ends.
 #[macro_export]
 macro_rules! launch {

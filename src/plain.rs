@@ -4,7 +4,7 @@ use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
 use std::fmt;
 use warpsmith_arch::message::Message;
 
-/// A generated type, vector or handle: one that a strict kernel takes by `&` too.
+/// A generated type, vector or handle: one that a kernel takes by `&` too.
 #[doc(hidden)]
 pub trait Plain: DeviceRepr + ValidAsZeroBits + Copy + 'static {}
 

@@ -1,6 +1,6 @@
 //! Taking a kernel's type apart into one slot per argument.
 
-use crate::argument::{Argument, Bytes};
+use crate::argument::Argument;
 use crate::check::SizeCheck;
 use crate::dynamic::{self, Dynamic};
 use crate::kernel::Kernel;
@@ -72,33 +72,10 @@ impl<P> Typed<P> {
     }
 }
 
-/// An array of float literals is made of `f64`, unless only `f32` lanes fill the parameter.
-macro_rules! float_lanes {
-    ($($method:ident $lanes:literal $bytes:literal,)*) => {
-        #[doc(hidden)]
-        pub trait FloatLanes {
-            $(#[inline]
-            fn $method<T>(&self, lanes: T) -> T {
-                lanes
-            })*
-        }
-        impl<P, RunTime> FloatLanes for Position<P, RunTime> {}
-
-        $(impl Typed<Bytes<$bytes>> {
-            #[inline]
-            pub fn $method(&self, lanes: [f32; $lanes]) -> [f32; $lanes] {
-                lanes
-            }
-        })*
-    };
-}
-
-float_lanes!(__warpsmith_floats2 2 8, __warpsmith_floats3 3 12, __warpsmith_floats4 4 16,);
-
 impl Untyped {
     #[inline]
     fn of(entry: Entry, index: usize) -> Self {
-        // No literal is a strict kernel's texture.
+        // A texture's handle is an integer, but no literal passes for one.
         Self(entry.param(index).filter(|_| entry.exact(index).is_none()), PhantomData)
     }
 

@@ -34,9 +34,9 @@ pub struct File {
     pub text: &'static str,
     /// The kernels' parameters, each a packed [`Param`].
     pub params: &'static Words,
-    /// The types that `strict` insists on.
+    /// The structs, vectors and handles that its kernels' parameters have.
     pub exact: &'static [Exact],
-    /// Empty without `strict`. Else for each of `params` 0, or one more than its index in `exact`.
+    /// For each of `params` 0, or one more than its index in `exact`.
     pub exact_of: &'static Words,
     /// For each kernel, a word for each [`Column`] and then one for each code: 0 if that code lacks
     /// the kernel, or else one more than the index of its limits.
@@ -176,6 +176,11 @@ impl Entry {
         }
         let number = word(file.exact_of, self.get(Column::FirstParam) as usize + index);
         file.exact.get((number as usize).checked_sub(1)?)
+    }
+
+    #[inline]
+    pub(crate) const fn demands_options(self) -> bool {
+        self.get(Column::DemandsOptions) != 0
     }
 
     #[inline]

@@ -8,8 +8,8 @@ use cudarc::driver::{CudaContext, CudaStream, DeviceRepr, result, sys};
 use std::ffi::{CString, c_void};
 use std::{fmt, marker::PhantomData, sync::PoisonError};
 
-/// A device variable: one `E`, or an array of them. Without `strict`, `E` is `c_void` for a struct, which
-/// [`cast`](Self::cast) gives its Rust type. Each context has its own copy, unless it is
+/// A device variable: one `E`, or an array of them. Where the build cannot give it a type, `E` is
+/// `c_void`, and [`cast`](Self::cast) gives it one. Each context has its own copy, unless it is
 /// `__managed__`.
 ///
 /// ```no_run

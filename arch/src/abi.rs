@@ -162,7 +162,9 @@ pub enum Column {
     LaunchedTwin,
     /// The row of the twin that needs no `unsafe`, or 0.
     SafeTwin,
-    /// 1 if it is strict, and has a type or a need that a launch must be checked against.
+    /// 1 if a launch is refused for lack of the `cooperative` or `shared` that the kernel needs.
+    DemandsOptions,
+    /// 1 if it demands options, or a buffer's alignment. Other launches skip those checks.
     HasDemands,
 }
 

@@ -55,9 +55,9 @@ pub enum Rule {
     StackSize,
     /// A kernel that launches kernels is not launched cooperatively.
     NestedLaunch,
-    /// With `strict`, a kernel that synchronizes its grid is launched cooperatively.
+    /// A kernel that synchronizes its grid is launched cooperatively.
     GridSync,
-    /// With `strict`, a kernel with an `extern __shared__` array is not given a constant 0 bytes.
+    /// A kernel with an `extern __shared__` array is not given a constant 0 bytes.
     SharedMissing,
     /// A launch in C++ has no more dynamic shared memory than its kernel has opted in to.
     SharedOptIn,

@@ -171,14 +171,15 @@ impl Build {
         self
     }
 
-    /// Refuses what can run, but is probably wrong:
+    /// On by default. For code that you do not own, `strict(false)` allows these errors:
     ///
-    /// - Any type but the generated one for a struct, enum, vector or handle, by value or as a
-    ///   buffer's element. A vector's scalar passes too, if the buffer is aligned for the vector.
     /// - A launch without `cooperative` of a kernel that synchronizes its grid.
     /// - A constant `shared` of 0 for a kernel with an `extern __shared__` array.
     /// - A constant `<<<>>>` in a static library that its kernel refuses, and a type whose layout
-    ///   differs between targets. Without `strict` these are warnings.
+    ///   differs between targets. These become warnings.
+    /// - A launch of a kernel that a conditional left empty.
+    ///
+    /// It changes no type in the bindings.
     pub fn strict(&mut self, enabled: bool) -> &mut Self {
         self.settings.common.strict(enabled);
         self

@@ -7,6 +7,5 @@ fn main() {
         .dir("kernels")
         .archs("75;90")
         .output(Output::StaticLib)
-        .strict(true)
         .compile("sort");
 }

@@ -1,5 +1,5 @@
 //! Compiles the kernels.
 
 fn main() {
-    warpsmith_build::Build::new().dir("kernels").strict(true).constant("TILE").compile("kernels");
+    warpsmith_build::Build::new().dir("kernels").constant("TILE").compile("kernels");
 }

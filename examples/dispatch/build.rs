@@ -3,7 +3,6 @@
 fn main() {
     warpsmith_build::Build::new()
         .dir("kernels")
-        .strict(true)
         .instantiate("scale<float>")
         .instantiate("scale<double>")
         .instantiate_as("scale<__half>", "scale_f16")

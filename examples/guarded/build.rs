@@ -3,7 +3,6 @@
 fn main() {
     warpsmith_build::Build::new()
         .dir("kernels")
-        .strict(true)
         .guarded(true)
         .line_info(true)
         .compile("kernels");

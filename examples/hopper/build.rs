@@ -3,7 +3,6 @@
 fn main() {
     warpsmith_build::Build::new()
         .dir("kernels")
-        .strict(true)
         .archs("75;80;90")
         .for_files("clustered.cu", |file| file.only_archs("90a"))
         .compile("kernels");

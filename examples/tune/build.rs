@@ -5,5 +5,5 @@ fn main() {
     for (tile, each) in [(16, 1), (32, 1), (32, 2), (32, 4), (64, 1), (64, 4), (64, 8), (128, 8)] {
         build.instantiate_as(&format!("gemm<{tile}, {each}>"), &format!("gemm_{tile}_{each}"));
     }
-    build.dir("kernels").strict(true).guarded(true).compile("kernels");
+    build.dir("kernels").guarded(true).compile("kernels");
 }

@@ -133,13 +133,6 @@ pub fn is_false(expr: &Expr) -> bool {
     matches!(ungrouped(expr), Expr::Lit(ExprLit { lit: Lit::Bool(switch), .. }) if !switch.value)
 }
 
-/// The length of an array of two to four unsuffixed float literals.
-pub fn float_lanes(expr: &Expr) -> Option<usize> {
-    let Expr::Array(array) = ungrouped(expr) else { return None };
-    let are_floats = array.elems.iter().all(|lane| untyped_number(lane) == Some(Number::Float));
-    Some(array.elems.len()).filter(|lanes| are_floats && (2..=4).contains(lanes))
-}
-
 /// The `list` in `..list`.
 pub fn spread(expr: &Expr) -> Option<&Expr> {
     match ungrouped(expr) {

@@ -281,13 +281,7 @@ fn argument(
         None if classify::may_have_an_open_type(value) => {
             pass(quote_spanned!(span=> __warpsmith::hint(&#slot, #value).__warpsmith_settle()))
         }
-        None => match classify::float_lanes(value) {
-            Some(lanes) => {
-                let method = Ident::new(&format!("__warpsmith_floats{lanes}"), span);
-                quote_spanned!(span=> { #[allow(unused_imports)] use __warpsmith::FloatLanes as _; #slot.#method(#value) })
-            }
-            None => value.to_token_stream(),
-        },
+        None => value.to_token_stream(),
     };
     let size_check = if matches!(ungrouped(value), Expr::Reference(_)) {
         quote!(__warpsmith::SizeCheck::NOT_NEEDED)

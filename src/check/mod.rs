@@ -56,7 +56,7 @@ pub const fn check_block(kernel: Option<Kernel>, min_arch: Option<i128>, block: 
 pub const fn check_shared(kernel: Option<Kernel>, min_arch: Option<i128>, bytes: i128) -> bool {
     match kernel {
         Some(known) if bytes == 0 => {
-            known.entry.has_demands() && Question::NoShared.enforce(kernel, min_arch)
+            known.entry.demands_options() && Question::NoShared.enforce(kernel, min_arch)
         }
         _ => Question::Shared(bytes).enforce(kernel, min_arch),
     }
@@ -72,7 +72,7 @@ pub const fn check_left_out(
     if cluster {
         Question::Cluster(None).enforce(kernel, min_arch);
     }
-    matches!(kernel, Some(known) if known.entry.has_demands())
+    matches!(kernel, Some(known) if known.entry.demands_options())
         && (shared && Question::NoShared.enforce(kernel, min_arch)
             || cooperative && Question::NotCooperative.enforce(kernel, min_arch))
 }

@@ -8,9 +8,9 @@ pub(super) enum Question {
     Shared(i128),
     Cluster(Option<Shape>),
     Cooperative,
-    /// With `strict`, for a launch that is plainly not cooperative.
+    /// For a launch that is plainly not cooperative.
     NotCooperative,
-    /// With `strict`, for a constant `shared` of 0.
+    /// For a constant `shared` of 0.
     NoShared,
     Grid(Shape, Option<Shape>),
     TotalThreads {

@@ -1,4 +1,4 @@
-//! What `strict` asks of a launch, beyond the types of its arguments.
+//! What a kernel asks of a launch that no type can ensure: options, and aligned buffers.
 
 use super::submit::refusal;
 use crate::error::{Error, Result};
@@ -16,10 +16,12 @@ pub(super) fn check(
     shared: Option<i128>,
     is_cooperative: bool,
 ) -> Result<()> {
-    let refuse = |violation| refusal(loaded, violation);
-    loaded.limits().check_grid_sync(is_cooperative).map_err(refuse)?;
-    if let Some(bytes) = shared {
-        loaded.limits().check_shared_is_given(bytes).map_err(refuse)?;
+    if entry.demands_options() {
+        let refuse = |violation| refusal(loaded, violation);
+        loaded.limits().check_grid_sync(is_cooperative).map_err(refuse)?;
+        if let Some(bytes) = shared {
+            loaded.limits().check_shared_is_given(bytes).map_err(refuse)?;
+        }
     }
     for (index, argument) in arguments.iter().enumerate() {
         if let Some(exact) = entry.exact(index)

@@ -22,8 +22,8 @@ fn main() {
         .constant_as("sizeof(Stage<TILE>)", "STAGE_BYTES")
         .constant_as("TILE > 16", "IS_WIDE")
         .instantiate_as("staged<TILE>", "staged");
-    kernels.compile("lenient");
-    kernels.strict(true).compile("strict");
+    kernels.compile("strict");
+    kernels.strict(false).compile("lenient");
 
     common
         .clone()
@@ -45,7 +45,7 @@ fn main() {
         fs::write(&source, cuda).unwrap();
     }
     fs::write(checks, rust).unwrap();
-    common.file(source).strict(true).compile("random");
+    common.file(source).compile("random");
 }
 
 /// As on a machine without CUDA, but without the warning that such a build gives.

@@ -9,7 +9,6 @@ fn main() {
         .dir("../../examples/dispatch/kernels")
         .archs("75;90")
         .instantiate("scale<float>")
-        .strict(true)
         .for_files("blas.cu", |file| file.guarded(true))
         .constant("TILE")
         .constant_as("sizeof(Stage<TILE>)", "STAGE_BYTES")

@@ -1,4 +1,4 @@
-//! How many parameters of candle's and mistral.rs's kernels get no Rust type under `strict`.
+//! How many parameters of candle's and mistral.rs's kernels get no Rust type.
 
 use crate::ports::{CANDLE, MISTRAL};
 use crate::workspace::{Workspace, json_lines, out_dir};
@@ -19,7 +19,7 @@ const CORPORA: [(&str, &str, &str); 4] = [
 
 pub fn measure(workspace: &Workspace) -> Result<()> {
     let mut script = "fn main() {\nlet mut common = warpsmith_build::Build::new();\n\
-        common.archs(\"90\").output(warpsmith_build::Output::Ptx).fast_compile(true).strict(true).define(\"ENABLE_FP8\", None);\n\
+        common.archs(\"90\").output(warpsmith_build::Output::Ptx).fast_compile(true).define(\"ENABLE_FP8\", None);\n\
         common.flag(\"-std=c++17\").flag(\"--expt-relaxed-constexpr\").flag(\"--expt-extended-lambda\").flag(\"--disable-warnings\");\n"
         .to_owned();
     for (index, (name, version, kernels)) in CORPORA.iter().enumerate() {

@@ -1,13 +1,14 @@
 //! Committed metadata, from which bindings are made where there is no toolkit.
 
 use crate::cache::Inputs;
-use crate::plan::{SourceFile, Sources};
+use crate::plan::{self, SourceFile, Sources};
 use crate::settings::{Output, Settings};
 use crate::util::encoding::wide_encoding;
 use crate::util::error::{Error, Result};
+use crate::world::console::Console;
 use crate::world::files::write_if_changed;
 use crate::world::roots::Roots;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, sync::Arc};
 use warpsmith_inspect::metadata::{Metadata, snapshot};
@@ -24,6 +25,8 @@ pub(crate) struct Snapshot {
     name: String,
     /// Whether the crate came from a registry, and so is not the builder's to change.
     is_published: bool,
+    settings: Box<Settings>,
+    sources: Sources,
 }
 
 impl Snapshot {
@@ -33,7 +36,11 @@ impl Snapshot {
             && [".cargo-ok", ".cargo-checksum.json"]
                 .iter()
                 .any(|mark| roots.of_crate.join(mark).is_file());
-        Some(Self { name: roots.shorten(&path.to_string_lossy()), path, is_published })
+        // The build itself reports whatever is wrong with its files.
+        let unheard = Console::Captured(Default::default());
+        let sources = plan::gather(settings, roots, &unheard).unwrap_or_default();
+        let (name, settings) = (roots.shorten(&path.to_string_lossy()), Box::new(settings.clone()));
+        Some(Self { path, name, is_published, settings, sources })
     }
 
     pub fn read(&self) -> Result<Metadata> {
@@ -43,10 +50,28 @@ impl Snapshot {
             Some(encoding) => Err(format!("it is encoded as {encoding}, not UTF-8")),
             None => String::from_utf8(bytes).map_err(|_| "it is not UTF-8".to_owned()),
         };
-        text.and_then(|text| snapshot::decode(&text)).map_err(|why| {
+        let mut stored = text.and_then(|text| snapshot::decode(&text)).map_err(|why| {
             Error::input(format!("the snapshot {} cannot be used: {why}", self.name))
                 .help(UPDATE_HELP)
-        })
+        })?;
+        self.take_strictness_from_the_script(&mut stored);
+        Ok(stored)
+    }
+
+    /// `strict` changes nothing that a snapshot holds, so it makes none stale. Format 2 marked the
+    /// strict files and counted those marks in its digest, which is converted here.
+    fn take_strictness_from_the_script(&self, stored: &mut Metadata) {
+        let Self { settings, sources, .. } = self;
+        let marked = stored.modules.iter().filter(|module| module.is_strict);
+        let marked = marked.map(|module| &*module.source).collect();
+        if stored.settings == digest_with_marks(settings, sources, &marked) {
+            stored.settings = settings_digest(settings, sources);
+        }
+        let options: HashMap<_, _> =
+            sources.files.iter().map(|file| (&file.name, &file.options)).collect();
+        for module in &mut stored.modules {
+            module.is_strict = options.get(&module.source).unwrap_or(&&settings.common).is_strict();
+        }
     }
 
     pub fn write(&self, metadata: &Metadata) -> Result<()> {
@@ -89,6 +114,11 @@ impl Snapshot {
 /// The settings that shape the bindings, as the script gives them: the same on every machine.
 /// Snapshots store this digest, so its recipe must not change.
 pub(crate) fn settings_digest(settings: &Settings, sources: &Sources) -> Digest {
+    digest_with_marks(settings, sources, &HashSet::new())
+}
+
+/// `marked` are the files that a snapshot of format 2 calls strict.
+fn digest_with_marks(settings: &Settings, sources: &Sources, marked: &HashSet<&str>) -> Digest {
     let output = match settings.output {
         Output::Fatbin => 0,
         Output::Ptx => 1,
@@ -97,11 +127,11 @@ pub(crate) fn settings_digest(settings: &Settings, sources: &Sources) -> Digest 
     Key::new("settings")
         .with([output, u8::from(settings.device_link)])
         .with(settings.archs.as_deref().unwrap_or_default())
-        .with_all(sources.files.iter().map(options_digest))
+        .with_all(sources.files.iter().map(|file| options_digest(file, marked.contains(&*file.name))))
         .finish()
 }
 
-fn options_digest(SourceFile { name, module, options, .. }: &SourceFile) -> Digest {
+fn options_digest(SourceFile { name, module, options, .. }: &SourceFile, is_marked: bool) -> Digest {
     let (mut defines, mut instances) = (Vec::new(), Vec::new());
     for (name, value) in &options.defines {
         defines.extend([name, value.as_deref().unwrap_or("1")]);
@@ -113,7 +143,7 @@ fn options_digest(SourceFile { name, module, options, .. }: &SourceFile) -> Dige
     for constant in &options.constants {
         instances.extend(["constant", &constant.expression, &constant.rust_name]);
     }
-    if options.strict == Some(true) {
+    if is_marked {
         instances.push("strict");
     }
     if options.guarded == Some(true) {

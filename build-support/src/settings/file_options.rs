@@ -20,7 +20,7 @@ pub struct FileOptions {
     pub(crate) flags: Vec<String>,
     pub(crate) instances: Vec<Instance>,
     pub(crate) constants: Vec<NamedConstant>,
-    pub(crate) strict: Option<bool>,
+    strict: Option<bool>,
     pub(crate) guarded: Option<bool>,
     pub(crate) min_arch: Option<u32>,
     pub(crate) only_archs: Option<String>,
@@ -105,10 +105,14 @@ impl FileOptions {
         self
     }
 
-    /// Refuses more that is probably wrong.
+    /// With `false`, allows a few things that are probably wrong; see `Build::strict`.
     pub fn strict(&mut self, enabled: bool) -> &mut Self {
         self.strict = Some(enabled);
         self
+    }
+
+    pub(crate) fn is_strict(&self) -> bool {
+        self.strict.unwrap_or(true)
     }
 
     /// Adds guarded kernels, whose launches need no `unsafe`.

@@ -67,7 +67,6 @@ fn one_that_rust_cannot_call_says_why() {
                   void owner(Owner) {}\nU un() { return {}; }\nvoid many(int, ...) {}\nvoid wide(int, long double) {}\nvoid fine(Owner*, U&) {}\n}";
     let project = Project::new();
     let outcome = project.write("kernels/a.cu", source).build(&library());
-    assert_eq!(outcome.warnings(), [""; 0]);
     assert_mentions(
         &bindings(&outcome),
         &[
@@ -75,7 +74,7 @@ fn one_that_rust_cannot_call_says_why() {
             "pub fn fine(",
         ],
     );
-    let warnings = project.build(library().strict(true)).warnings().join("\n");
+    let warnings = outcome.warnings().join("\n");
     assert_mentions(
         &warnings,
         &[

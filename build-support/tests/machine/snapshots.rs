@@ -41,6 +41,7 @@ fn version_1_gives_bindings_without_images() {
     assert_eq!(outcome.constants(), ["blas::ns::fill_f64", "blas::saxpy", "blas::scale"]);
     let typed = "saxpy: __ws::Kernel<(i32, *const f32, *mut f32, )>";
     assert_mentions(&outcome.text("bindings.rs"), &[typed, "| sm_80 | 256 |", "Image::missing"]);
+    assert!(outcome.metadata().modules[0].is_strict);
     assert_eq!(outcome.warnings().len(), 1, "{:?}", outcome.warnings());
     assert_mentions(outcome.warnings()[0], &["no CUDA toolkit was found", "cannot run"]);
 }
@@ -80,7 +81,6 @@ fn version_2_carries_types_constants_needs_comments_and_host_functions() {
         build
             .dir("kernels")
             .output(output)
-            .strict(true)
             .constant("F")
             .constant_as("sizeof(P)", "SIZE")
             .snapshot(FILE);
@@ -116,7 +116,15 @@ fn version_2_carries_types_constants_needs_comments_and_host_functions() {
             &committed.text("bindings.rs"),
             &[&of_output[..], &["Of a struct.", "pub const SIZE: usize = 80;"]].concat(),
         );
-        assert!(staleness(&project.build(build.strict(false))).is_some());
+
+        // The script decides what is strict, and that makes no snapshot stale.
+        assert!(committed.metadata().modules[0].is_strict);
+        for is_strict in [true, false] {
+            let outcome = project.build(build.for_files("k.cu", |file| file.strict(is_strict)));
+            assert_eq!(staleness(&outcome), None);
+            assert_eq!(outcome.metadata().modules[0].is_strict, is_strict);
+        }
+        assert!(staleness(&project.build(build.define("NEW", None))).is_some());
     }
 }
 

@@ -89,11 +89,11 @@ fn a_layout_that_differs_from_the_hosts_is_reported() {
     let mut library = Build::new();
     library.dir("kernels").output(Output::StaticLib);
     assert_mentions(
-        &project.build(&library).warnings().concat(),
+        &project.build(library.clone().strict(false)).warnings().concat(),
         &["P differs between the host and sm_80"],
     );
     assert_mentions(
-        &project.build(library.strict(true)).error(),
+        &project.build(&library).error(),
         &["P differs between the host and sm_80"],
     );
 }
@@ -191,7 +191,7 @@ mod each_toolkit {
         let project = Project::new();
         let outcome = project
             .write("kernels/k.cu", source)
-            .build(Build::new().dir("kernels").flag("--extended-lambda").strict(true));
+            .build(Build::new().dir("kernels").flag("--extended-lambda"));
         assert_eq!(offsets(&outcome, "Fine"), "a@0 ");
         assert_eq!(
             ["Virtual", "Mixed", "Hiding", "Holder"].map(|name| definition(&outcome, name).size),
@@ -205,7 +205,7 @@ mod each_toolkit {
         ];
         assert_mentions(&bindings(&outcome), &reasons);
         let [warning] = outcome.warnings()[..] else { panic!("{:?}", outcome.warnings()) };
-        assert_mentions(warning, &["parameter 1 of each<", "`strict` checks only its size"]);
+        assert_mentions(warning, &["parameter 1 of each<", "`launch!` checks only its size"]);
     }
 
     #[test]
@@ -251,7 +251,7 @@ mod each_toolkit {
         for is_debug in [false, true] {
             let outcome = project
                 .write("kernels/k.cu", source)
-                .build(Build::new().dir("kernels").strict(true).device_debug(is_debug));
+                .build(Build::new().dir("kernels").device_debug(is_debug));
             assert_mentions(
                 &bindings(&outcome),
                 &[

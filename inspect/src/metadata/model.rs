@@ -83,7 +83,7 @@ pub struct Module {
     pub functions: Vec<Function>,
     /// The `///` comments of the above, by C++ name without template arguments.
     pub docs: BTreeMap<String, String>,
-    /// Whether `strict` holds for it.
+    /// Whether `strict` holds for it. The script decides that, even in a build from a snapshot.
     pub is_strict: bool,
     pub guards: Guards,
     /// The types that the compiler has yet to be asked about.

@@ -6,27 +6,28 @@
 
 use boundary_tests::library::{ops, plain};
 use boundary_tests::{lenient, strict};
-use std::ffi::c_void;
 use strict::shapes::geometry::{Act, Params};
 use warpsmith::float::f16;
 use warpsmith::vector::{Float2, Float4};
 use warpsmith::{
-    Bytes, ConstPtr, ErrorKind, Kernel, MutPtr, Null, TensorMap, TextureHandle, Variable,
+    ConstPtr, ErrorKind, Kernel, MutPtr, Null, TensorMap, TextureHandle, Variable,
 };
 
 #[test]
-fn only_strict_changes_the_type_of_a_kernel_or_variable() {
-    let _: Kernel<(Bytes<32>,)> = lenient::shapes::apply;
-    let _: Kernel<(Params,)> = strict::shapes::apply;
-    let _: Kernel<(Bytes<8>, *const c_void, *mut c_void)> = lenient::shapes::shift;
-    let _: Kernel<(Float2, *const Float4, *mut Float4)> = strict::shapes::shift;
-    let _: Kernel<(*const ConstPtr<f32>, *mut f32)> = strict::shapes::gather;
-    let _: Kernel<(u64, u64, *mut f32)> = lenient::textures::fetch;
-    let _: Kernel<(TextureHandle, u64, *mut f32)> = strict::textures::fetch;
-    let _: Kernel<(TensorMap, *mut f32)> = strict::tma::sum_tiles;
-    let (untyped, typed): (Variable<c_void>, Variable<Params>) =
-        (lenient::shapes::defaults, strict::shapes::defaults);
-    assert_eq!(format!("{untyped:?}"), format!("{typed:?}"));
+fn kernels_and_variables_have_their_own_types_whether_strict_or_not() {
+    macro_rules! check {
+        ($build:ident) => {
+            let _: Kernel<($build::shapes::geometry::Params,)> = $build::shapes::apply;
+            let _: Kernel<(Float2, *const Float4, *mut Float4)> = $build::shapes::shift;
+            let _: Kernel<(*const ConstPtr<f32>, *mut f32)> = $build::shapes::gather;
+            let _: Kernel<(TextureHandle, u64, *mut f32)> = $build::textures::fetch;
+            let _: Kernel<(TensorMap, *mut f32)> = $build::tma::sum_tiles;
+            let table: Variable<$build::shapes::geometry::Params> = $build::shapes::defaults;
+            assert_eq!(format!("{table:?}"), "defaults (64 bytes)");
+        };
+    }
+    check!(strict);
+    check!(lenient);
 }
 
 #[test]
@@ -66,10 +67,8 @@ fn unnamed_private_and_unspellable_types_have_their_cpp_layout() {
 }
 
 #[test]
-fn a_type_hides_nothing_of_the_prelude_from_a_program_without_strict() {
-    use lenient::shapes::*;
-    let code: Result<i32, ()> = Ok(Result_ { code: 7 }.code);
-    assert_eq!(code, Ok(strict::shapes::Result { code: 7 }.code));
+fn a_type_may_have_a_name_of_the_prelude() {
+    assert_eq!(format!("{:?}", strict::shapes::Result { code: 7 }), "Result { code: 7 }");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! What `strict` and `Arguments` check at run time, against the stand-in driver.
+//! What launches and `Arguments` check of types and options at run time, against the stand-in driver.
 #![cfg(target_os = "linux")]
 #![allow(clippy::undocumented_unsafe_blocks, reason = "the stand-in runs no kernel")]
 
@@ -28,27 +28,24 @@ fn last_arguments(driver: &StandIn) -> Vec<Vec<u8>> {
 }
 
 #[test]
-fn an_array_of_literals_passes_for_a_vector_with_or_without_strict() {
+fn an_array_of_literals_passes_for_a_vector() {
     on_a_gpu(|driver, s| {
         driver.parameters("shift", &[8]);
         let expected = [[1.0_f32.to_le_bytes(), (-2.0_f32).to_le_bytes()].concat()];
         unsafe { launch!(shapes::shift<<<1, 1, 0, s>>>([1.0, -2.0], Null, Null)) }.unwrap();
         assert_eq!(last_arguments(driver), expected);
-        unsafe { launch!(lenient::shapes::shift<<<1, 1, 0, s>>>([1.0, -2.0], Null, Null)) }
-            .unwrap();
-        assert_eq!(last_arguments(driver), expected);
     });
 }
 
 #[test]
-fn strict_checks_that_a_buffer_of_lanes_is_aligned_for_its_vector() {
+fn a_buffer_of_lanes_must_be_aligned_for_its_vector() {
     on_a_gpu(|_, s| {
         let (lanes, mut vectors) =
             (s.alloc_zeros::<f32>(16).unwrap(), s.alloc_zeros::<Float4>(4).unwrap());
         let (by, aligned, askew) = (Float2::default(), lanes.slice(4..), lanes.slice(1..));
         unsafe { launch!(shapes::shift<<<1, 1, 0, s>>>(by, &aligned, &mut vectors)) }.unwrap();
-        unsafe { launch!(lenient::shapes::shift<<<1, 1, 0, s>>>(by, &askew, &mut vectors)) }
-            .unwrap();
+        let refused = unsafe { launch!(lenient::shapes::shift<<<1, 1, 0, s>>>(by, &askew, Null)) };
+        assert_fails(refused, ErrorKind::Arguments, &["aligned to 16 bytes"]);
         let refused = unsafe { launch!(shapes::shift<<<1, 1, 0, s>>>(by, &askew, &mut vectors)) };
         assert_fails(
             refused,
@@ -68,14 +65,15 @@ fn strict_checks_that_a_buffer_of_lanes_is_aligned_for_its_vector() {
 }
 
 #[test]
-fn strict_holds_where_arguments_are_checked_at_run_time() {
+fn types_hold_where_arguments_are_checked_at_run_time() {
     on_a_gpu(|_, s| {
         let [choose, shift, fetch] =
             [shapes::choose.erase(), shapes::shift.erase(), strict::textures::fetch.erase()];
         let (ints, lanes) = (s.alloc_zeros::<i32>(4).unwrap(), s.alloc_zeros::<f32>(4).unwrap());
         unsafe {
             launch!(choose<<<1, 1, 0, s>>>(Act::Relu, &Flags::READ, Null)).unwrap();
-            launch!(lenient::shapes::choose.erase()<<<1, 1, 0, s>>>(5_u8, 1.0_f32, Null)).unwrap();
+            let refused = launch!(lenient::shapes::choose.erase()<<<1, 1, 0, s>>>(5_u8, 1.0_f32, Null));
+            assert_fails(refused, ErrorKind::Arguments, &["is of type `Act`"]);
             let refused = launch!(choose<<<1, 1, 0, s>>>(Act::Relu, 1.0_f32, Null));
             assert_fails(
                 refused,
@@ -105,8 +103,6 @@ fn strict_holds_where_arguments_are_checked_at_run_time() {
             );
 
             launch!(fetch<<<1, 1, 0, s>>>(TextureHandle(1), 0, Null)).unwrap();
-            launch!(lenient::textures::fetch.erase()<<<1, 1, 0, s>>>(TextureHandle(1), 0, Null))
-                .unwrap();
             assert_fails(
                 launch!(fetch<<<1, 1, 0, s>>>(1, 0, Null)),
                 ErrorKind::Arguments,

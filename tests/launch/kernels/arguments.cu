@@ -33,6 +33,9 @@ extern "C" __global__ void structs(Tag, Affine affine, Mode mode, float* out) {
     *out = mode == Mode::Negate ? -result : result;
 }
 
+// Rust has no type for a pointer to a member, so only its size is known.
+extern "C" __global__ void by_size(int Affine::*member) {}
+
 extern "C" __global__ void pointers(const float* optional, const void* untyped, const float2* pair,
                                     const size_t* index, float* out) {
     out[*index] = (optional ? *optional : -1) + *(const int*)untyped + pair->y;
@@ -61,6 +64,8 @@ template <class T, int Count> __global__ void fill(T value, T* out) {
 
 __constant__ float weights[3];
 __constant__ Affine transform;
+// Nor can C++ name this variable's type.
+__device__ struct { float low, high; } unnamed;
 __device__ int calls = 40;
 __managed__ int mailbox;
 

@@ -41,5 +41,5 @@ fn main() -> Result<(), Error> {
     if !targets.all_at_least(80) {
         library.define("NO_BF16_KERNEL", None);
     }
-    library.output(Output::StaticLib).strict(true).try_compile("moe")
+    library.output(Output::StaticLib).try_compile("moe")
 }

@@ -8,5 +8,5 @@ fn main() {
         build.flag(flag);
     }
     build.dir("src/cuda").archs("90").define("ENABLE_FP8", None).fast_math(true);
-    build.output(Output::StaticLib).strict(true).compile("paged");
+    build.output(Output::StaticLib).compile("paged");
 }

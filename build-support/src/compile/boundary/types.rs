@@ -59,9 +59,9 @@ pub(super) fn add(
             }
         }
     }
-    for unchecked in drop_unfounded_forms(module).into_iter().filter(|_| unit.is_strict) {
+    for unchecked in drop_unfounded_forms(module) {
         console.warn(format!(
-            "{}: the type of {unchecked} could not be read, so `strict` checks only its size",
+            "{}: the type of {unchecked} could not be read, so `launch!` checks only its size",
             unit.name
         ));
     }

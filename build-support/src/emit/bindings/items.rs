@@ -113,7 +113,7 @@ pub(super) fn add(
 /// A guarded kernel may leave any bits in a variable, which a safe `read` then returns.
 fn variable_type(variable: &Variable, module: &Module, spelling: Spelling) -> String {
     let is_guarded = module.guards.are_safe;
-    match spelling.if_strict(&variable.form) {
+    match &variable.form {
         // Guards take it for a literal, and believe what it says to `printf`.
         _ if is_guarded && warpsmith_ptx::is_text(&variable.symbol) => element_type(None),
         Some(form) if !is_guarded || module.takes_any_bits(form) => spelling.stored(form),
@@ -133,7 +133,7 @@ fn kernel_type(kernel: &Kernel, spelling: Spelling) -> String {
         Param::Const(element) => format!("*const {}", element_type(element)),
         Param::Mut(element) => format!("*mut {}", element_type(element)),
     };
-    let each = |parameter: &Parameter| match spelling.if_strict(&parameter.form) {
+    let each = |parameter: &Parameter| match &parameter.form {
         Some(form) => spelling.of_kernel_parameter(form) + ", ",
         None => marker(parameter.kind) + ", ",
     };

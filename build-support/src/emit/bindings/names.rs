@@ -14,11 +14,8 @@ const TAKEN: [&str; 4] = ["get", "IMAGE", "KERNELS", "PTX"];
 /// them from its user.
 const UNSHADOWED: &str = "bool char str f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize \
     std core alloc warpsmith cudarc";
-/// A glob import would hide these too, in a program that was written before its types had bindings.
-pub(super) const PRELUDE: [&str; 16] = [
-    "Box", "Clone", "Copy", "Default", "Drop", "Err", "From", "Into", "Iterator", "None", "Ok",
-    "Option", "Result", "Some", "String", "Vec",
-];
+/// A pattern would take a parameter with one of these names for the prelude's variant.
+const VARIANTS: [&str; 4] = ["Err", "None", "Ok", "Some"];
 /// Some of CUTLASS's types would else have names of many lines.
 const LONGEST_TYPE_NAME: usize = 120;
 
@@ -54,9 +51,8 @@ pub(super) fn of_members<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<String
     texts.enumerate().map(distinct).collect()
 }
 
-/// A pattern would take the prelude's `None` or `Ok` for the variant.
 pub(super) fn of_parameters<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<String> {
-    of_members(texts.map(|text| if PRELUDE.contains(&text) { "" } else { text }))
+    of_members(texts.map(|text| if VARIANTS.contains(&text) { "" } else { text }))
 }
 
 /// A library's files have none of the items that those of other builds do.

@@ -77,7 +77,7 @@ struct Table {
     text: String,
     params: Vec<u32>,
     rows: Vec<u32>,
-    /// The types that `strict` insists on, and for each of `params` one more than its type's index.
+    /// The structs, vectors and handles that parameters have, and for each of `params` one more than its type's index.
     exact: Interned,
     exact_of: Vec<u32>,
 }
@@ -89,6 +89,7 @@ impl Table {
         kernel: &Kernel,
         rust_name: &str,
         has_a_twin: bool,
+        is_strict: bool,
         spelling: Spelling,
     ) -> Row {
         let (mut row, mut buffers) = ([0; Column::COUNT], String::new());
@@ -111,13 +112,12 @@ impl Table {
         row[Column::FirstParam as usize] = self.params.len() as u32;
         row[Column::ParamCount as usize] = kernel.parameters.len() as u32;
         self.params.extend(kernel.parameters.iter().map(|parameter| parameter.kind.pack()));
-        if spelling.is_strict() {
-            row[Column::HasDemands as usize] = has_demands(kernel).into();
-            for parameter in &kernel.parameters {
-                let index =
-                    parameter.form.as_ref().map(|form| self.exact.index(exact(form, spelling)));
-                self.exact_of.push(index.map_or(0, |index| index as u32 + 1));
-            }
+        let demands_options = is_strict && needs_options(kernel);
+        row[Column::DemandsOptions as usize] = demands_options.into();
+        row[Column::HasDemands as usize] = (demands_options || needs_alignment(kernel)).into();
+        for parameter in &kernel.parameters {
+            let index = parameter.form.as_ref().map(|form| self.exact.index(exact(form, spelling)));
+            self.exact_of.push(index.map_or(0, |index| index as u32 + 1));
         }
         row
     }
@@ -137,14 +137,15 @@ impl Table {
     }
 }
 
-/// What no Rust type can ensure: an address's alignment, or an option of the launch.
-fn has_demands(kernel: &Kernel) -> bool {
+/// Whether it points to vectors. A buffer of their lanes passes too, and may not be aligned for them.
+fn needs_alignment(kernel: &Kernel) -> bool {
     let points_to_vectors = |parameter: &Parameter| matches!(&parameter.form, Some(Form::Pointer { to, .. }) if matches!(**to, Form::Vector(..)));
     kernel.parameters.iter().any(points_to_vectors)
-        || kernel
-            .variants
-            .iter()
-            .any(|Variant { limits, .. }| limits.syncs_grid || limits.uses_dynamic_shared)
+}
+
+/// Whether its launches need `cooperative` or `shared`.
+fn needs_options(kernel: &Kernel) -> bool {
+    kernel.variants.iter().any(|Variant { limits, .. }| limits.syncs_grid || limits.uses_dynamic_shared)
 }
 
 /// The run time's record of a parameter's type, or of its element's.
@@ -191,7 +192,7 @@ pub(super) fn kernels(
     let (mut table, mut twin_rows, guards) = (Table::default(), Vec::new(), &module.guards);
     let kernels = module.kernels.iter().chain(&module.absent).zip(twins::of(module));
     for (index, (kernel, twin)) in kernels.enumerate() {
-        let mut row = table.describe(kernel, &rust_names[index], twin.is_some(), spelling);
+        let mut row = table.describe(kernel, &rust_names[index], twin.is_some(), module.is_strict, spelling);
         row[Column::Original as usize] = index as u32;
         if let Some(twin) = twin {
             row[Column::SafeTwin as usize] = if twin.is_safe { twin.row as u32 } else { 0 };

@@ -69,14 +69,6 @@ impl<'a> Types<'a> {
 }
 
 impl<'t> Spelling<'t> {
-    pub fn is_strict(self) -> bool {
-        self.0.module.is_strict
-    }
-
-    pub fn if_strict(self, form: &Option<Form>) -> Option<&Form> {
-        form.as_ref().filter(|_| self.is_strict())
-    }
-
     pub fn passes_by_value(self, form: &Form) -> bool {
         self.0.layouts.passes_by_value(form)
     }
@@ -130,16 +122,8 @@ impl<'t> Spelling<'t> {
     pub fn export(self, file: &mut Tree) {
         for (name, Definition { namespaces, title, body, .. }) in &self.0.module.types {
             let place = file.free_namespace(namespaces.iter().map(|part| names::of_type(part)));
-            let own = names::of_type(title);
-            let exported = match names::PRELUDE.contains(&&*own) {
-                true if self.is_strict() => vec![format!("{own}_"), own],
-                true => vec![own + "_"],
-                false => vec![own],
-            };
-            for wanted in exported {
-                let free = place.claim(wanted, true, matches!(body, Body::Enum(..)));
-                let _ = writeln!(place.code, "pub use {} as {free};", self.0.paths[&**name]);
-            }
+            let free = place.claim(names::of_type(title), true, matches!(body, Body::Enum(..)));
+            let _ = writeln!(place.code, "pub use {} as {free};", self.0.paths[&**name]);
         }
     }
 

@@ -144,8 +144,8 @@ pub const AT_BUILD: &[Case] = &[
     case("{ trait Pick { const K: Kernel<(*mut f32,)>; } impl Pick for u8 { const K: Kernel<(*mut f32,)> = limits::§; } \
           fn run<T: Pick>(s: &CudaStream) -> Result<(), renamed::Error> { unsafe { launch!(T::K<<<1, 200, 0, s>>>(Null)) } } run::<u8>(s) }", ["bounded_256", "bounded_100"],
         "block of 200 threads is over the 100 that bounded_100 allows").at("200"),
-    case("launch!(arguments::structs<<<1, 1, 0, s>>>(Tag, §, 0_u8, Null))", ["Affine { scale: 1.0, offset: 2 }", "[1.0_f32; 3]"],
-        "argument 2 has 12 bytes, but its parameter has 8 in structs(Tag, Affine affine, Mode mode, float* out); give the Rust type #[repr(C)]"),
+    case("launch!(arguments::by_size<<<1, 1, 0, s>>>(§))", ["4_i64", "[1.0_f32; 3]"],
+        "argument 1 has 12 bytes, but its parameter has 8 in by_size(int Affine::* member); give the Rust type #[repr(C)]"),
 ];
 
 #[rustfmt::skip]
@@ -158,14 +158,14 @@ pub const ONLY_GOOD: &[Case] = &[
     good("let (n, a) = (1, 2.0); launch!(basics::saxpy<<<1, 1, 0, s>>>(n, a, &it.x, &mut it.y))"),
     good("(|| { launch!(basics::saxpy<<<1, 1, 0, s>>>(it.count.try_into()?, 1_u8.into(), &it.x, &mut it.y))?; Ok::<_, Box<dyn std::error::Error>>(()) })().ok(); Ok(())"),
     good("#[allow(unreachable_code, clippy::default_trait_access, clippy::diverging_sub_expression)] { launch!(basics::saxpy<<<1, 1, 0, s>>>(Default::default(), todo!(), Null, Null)) }"),
-    good("launch!(basics::touch_shared<<<1, 1, 0, s>>>(if it.count > 1 { 3 } else { 1_u8.into() }, Null))"),
+    good("launch!(basics::touch_shared<<<1, 1, 3, s>>>(if it.count > 1 { 3 } else { 1_u8.into() }, Null))"),
     good("#[allow(non_snake_case)] let Y = &mut it.y; for _ in 0..2 { launch!(basics::saxpy<<<1, 1, 0, s>>>(1, 2.0, &it.x, Y))?; } Ok(())"),
     // The constants are the same whichever targets were chosen.
     good("launch!(turing_only::basics::from_ampere<<<1, 1, 0, s>>>(), min_arch = 80)"),
     good("launch!(turing_only::basics::from_ampere<<<1, 1, 0, s>>>())"),
     // A cast may leave its type to the parameter, and a struct may come by reference.
     good("launch!(arguments::numbers<<<1, 1, 0, s>>>(true, 0, 0, 0, 0, 0, 0, 0, it.count as _, 0.0, 0.0, 0, Null))"),
-    good("let affine = &Affine { scale: 1.0, offset: 2 }; launch!(arguments::structs<<<1, 1, 0, s>>>(&Tag, affine, 0_u8, Null))"),
+    good("let affine = &Affine { scale: 1.0, offset: 2 }; launch!(arguments::structs<<<1, 1, 0, s>>>(&Tag::default(), affine, arguments::Mode::Keep, Null))"),
     good("launch!(if it.count == 1 { basics::nothing } else { it.kernel }<<<1, 1, 0, s>>>())"),
     // Names that the expansion might have used itself.
     good("let (kernel, stream, result) = (it.kernel, s, 1); launch!(kernel<<<result, 1, size_of::<Vec<Vec<u8>>>(), stream>>>())"),

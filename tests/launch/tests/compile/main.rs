@@ -17,7 +17,7 @@ use boundary_tests::strict::shapes::geometry::{Act, Params};
 use boundary_tests::{lenient, library::ops, strict::{self, shapes, textures}};
 use guard_tests::kernels::{buffers, plain, refused, types};
 use launch_tests::kernels::{self, arguments, basics, capped, hopper, limits, registers, stacks};
-use launch_tests::{Affine, Tag, turing_only};
+use launch_tests::{kernels::arguments::{Affine, Tag}, turing_only};
 use renamed::cudarc::driver::{CudaSlice, CudaStream};
 use renamed::float::{F8E4M3, F8E5M2, bf16, f16};
 use renamed::{Kernel, Null, launch};

@@ -19,6 +19,8 @@ pub const TYPES: &[Case] = &[
     case("launch!(shapes::apply<<<1, 1, 0, s>>>(§))", ["&Params::default()", "[0_u64; 4]"], "Params` cannot take `[u64; 4]`"),
     case("launch!(shapes::choose<<<1, 1, 0, s>>>(Act::Relu, §, Null))", ["shapes::Flags::READ", "1.0_f32"], "Flags` cannot take `f32`"),
     case("launch!(shapes::choose<<<1, 1, 0, s>>>(§, shapes::Flags(3), Null))", ["Act(5)", "5"], "Act`, found integer"),
+    case("launch!(lenient::shapes::choose<<<1, 1, 0, s>>>(§, lenient::shapes::Flags(3), Null))", ["lenient::shapes::geometry::Act::Relu", "5_u8"], "Act` cannot take `u8`"),
+    case("launch!(lenient::shapes::dequantize<<<1, 1, 0, s>>>(§, Null))", ["Null", "&it.x"], "block_q8` cannot take `&CudaSlice<f32>`"),
     case("launch!(shapes::dequantize<<<1, 1, 0, s>>>(§, Null))", ["Null", "&it.x"], "block_q8` cannot take `&CudaSlice<f32>`"),
     case("launch!(shapes::shift<<<1, 1, 0, s>>>(§, Null, Null))", ["[0.0, 1.0]", "[0_i32, 1]"], "Float2` cannot take `[i32; 2]`"),
     case("launch!(shapes::shift<<<1, 1, 0, s>>>([0.0; 2], §, Null))", ["&it.x", "&it.doubles"], "Float4` cannot take `&CudaSlice<f64>`"),
@@ -35,9 +37,7 @@ pub const TYPES: &[Case] = &[
 
 #[rustfmt::skip]
 pub const ONLY_GOOD: &[Case] = &[
-    // Without `strict`, the generated types pass beside what always did.
-    good("launch!(lenient::shapes::choose<<<1, 1, 0, s>>>(lenient::shapes::geometry::Act::Relu, 1.0_f32, Null))"),
-    good("launch!(lenient::shapes::shift<<<1, 1, 0, s>>>([0.0, 1.0], &it.doubles, Null))"),
+    // `strict(false)` allows a launch without `cooperative` or `shared`.
     good("launch!(lenient::shapes::together<<<1, 1, 0, s>>>(Null))?; launch!(lenient::shapes::staged<<<1, 1, 0, s>>>(Null))"),
     // Naming the grid is not synchronizing it.
     good("launch!(shapes::apart<<<1, 1, 0, s>>>(Null))"),

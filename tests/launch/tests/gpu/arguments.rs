@@ -2,7 +2,7 @@
 
 use crate::{assert_fails, gpu};
 use launch_tests::kernels::{arguments as k, basics};
-use launch_tests::{Affine, Tag};
+use launch_tests::kernels::arguments::{Affine, Mode, Tag};
 use warpsmith::cudarc::driver::{CudaSlice, DevicePtrMut, DeviceRepr, ValidAsZeroBits};
 use warpsmith::float::{F8E4M3, F8E5M2, bf16, f16};
 use warpsmith::{DynArg, ErrorKind, Kernel, Null, RawPtr, launch};
@@ -40,10 +40,10 @@ fn structs_enums_and_empty_structs() {
     let (stream, _turn) = gpu();
     let mut out = stream.clone_htod(&[2.0_f32]).unwrap();
     let affine = Affine { scale: 3.0, offset: 4 };
-    unsafe { launch!(k::structs<<<1, 1, 0, &stream>>>(Tag, affine, 1_u8, &mut out)) }.unwrap();
-    unsafe { launch!(k::structs.erase()<<<1, 1, 0, &stream>>>(&Tag, &affine, 0_u8, &mut out)) }
+    unsafe { launch!(k::structs<<<1, 1, 0, &stream>>>(Tag::default(), affine, Mode::Negate, &mut out)) }.unwrap();
+    unsafe { launch!(k::structs.erase()<<<1, 1, 0, &stream>>>(&Tag::default(), &affine, Mode::Keep, &mut out)) }
         .unwrap();
-    unsafe { launch!(k::structs<<<1, 1, 0, &stream>>>(&Tag, &affine, 1_u8, &mut out)) }.unwrap();
+    unsafe { launch!(k::structs<<<1, 1, 0, &stream>>>(&Tag::default(), &affine, Mode::Negate, &mut out)) }.unwrap();
     assert_eq!(stream.clone_dtoh(&out).unwrap(), [74.0]);
 }
 
@@ -187,7 +187,7 @@ fn wrong_arguments_are_refused_at_run_time() {
 fn variables_are_written_and_read() {
     let (stream, _turn) = gpu();
     k::weights.write(&stream, &[1.0, 2.0, 3.0]).unwrap();
-    let transform = unsafe { k::transform.cast::<Affine>() };
+    let transform = k::transform;
     transform.write(&stream, &[Affine { scale: 10.0, offset: 5 }]).unwrap();
     k::mailbox.write(&stream, &[100]).unwrap();
     let mut out = stream.alloc_zeros::<f32>(1).unwrap();

@@ -3,7 +3,7 @@
 use crate::support::assert_fails;
 use crate::{Stream, on_two_gpus};
 use launch_tests::kernels::{arguments as k, basics};
-use launch_tests::{Affine, Tag};
+use launch_tests::kernels::arguments::{Affine, Mode, Tag};
 use stand_in_driver::StandIn;
 use warpsmith::cudarc::driver::{CudaSlice, DevicePtr};
 use warpsmith::float::{F8E4M3, F8E5M2, bf16, f16};
@@ -56,11 +56,11 @@ fn small_floats_keep_their_bits() {
 fn structs_pass_by_value_however_they_are_written() {
     on_two_gpus(|driver, [stream, _]| {
         driver.parameters("structs", &[1, 8, 1, 8]);
-        let affine = Affine { scale: 3.0, offset: -4 };
+        let (tag, affine) = (Tag::default(), Affine { scale: 3.0, offset: -4 });
         unsafe {
-            launch!(k::structs<<<1, 1, 0, &stream>>>(Tag, affine, 1_u8, Null)).unwrap();
-            launch!(k::structs<<<1, 1, 0, &stream>>>(&Tag, &affine, &1_u8, Null)).unwrap();
-            launch!(k::structs.erase()<<<1, 1, 0, &stream>>>(Tag, &affine, DynArg::value(1_u8), Null))
+            launch!(k::structs<<<1, 1, 0, &stream>>>(tag, affine, Mode::Negate, Null)).unwrap();
+            launch!(k::structs<<<1, 1, 0, &stream>>>(&tag, &affine, &Mode::Negate, Null)).unwrap();
+            launch!(k::structs.erase()<<<1, 1, 0, &stream>>>(tag, &affine, DynArg::value(Mode::Negate), Null))
                 .unwrap();
         }
         let expected = [vec![0], bytes![3.0_f32, (-4_i32)].concat(), vec![1], vec![0; 8]];
@@ -76,13 +76,13 @@ fn pointers_are_device_addresses() {
         let indices = stream.alloc_zeros::<usize>(4).unwrap();
         let absent: Option<&CudaSlice<f32>> = None;
         unsafe {
-            launch!(k::pointers<<<1, 1, 0, &stream>>>(Some(&floats), &indices, RawPtr(0x1234), &indices.slice(2..), &mut out.slice_mut(1..))).unwrap();
+            launch!(k::pointers<<<1, 1, 0, &stream>>>(Some(&floats), &indices, RawPtr(0x1238), &indices.slice(2..), &mut out.slice_mut(1..))).unwrap();
             launch!(k::pointers.erase()<<<1, 1, 0, &stream>>>(absent, Null, DynArg::buffer(&floats), &indices, DynArg::buffer_mut(&mut out))).unwrap();
         }
         let (floats, out) = (address(&floats, &stream), address(&out, &stream));
         let indices = address(&indices, &stream);
         let expected = [
-            bytes![floats, indices, 0x1234_u64, (indices + 16), (out + 4)],
+            bytes![floats, indices, 0x1238_u64, (indices + 16), (out + 4)],
             bytes![0_u64, 0_u64, floats, indices, out],
         ];
         assert_eq!(passed(driver), expected);
@@ -161,7 +161,7 @@ fn wrong_arguments_never_reach_the_driver() {
             refused(launch!(saxpy<<<1, 1, 0, &stream>>>(1, 2.0, &doubles, Null)), "buffer of f64");
             refused(launch!(saxpy<<<1, 1, 0, &stream>>>(1, 2.0, &x, &x)), "a `&` buffer of f32");
             refused(
-                launch!(k::structs<<<1, 1, 0, &stream>>>(Tag, DynArg::value([0_u8; 12]), 0_u8, Null)),
+                launch!(k::by_size<<<1, 1, 0, &stream>>>(DynArg::value([0_u8; 12]))),
                 "`Bytes<8>`, and cannot take a value of 12 bytes",
             );
         }

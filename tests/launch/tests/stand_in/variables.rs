@@ -2,7 +2,7 @@
 
 use crate::support::assert_fails;
 use crate::{each, on_two_gpus};
-use launch_tests::Affine;
+use launch_tests::kernels::arguments::Affine;
 use launch_tests::kernels::arguments as k;
 use warpsmith::ErrorKind;
 
@@ -45,18 +45,18 @@ fn a_copy_goes_on_the_stream_and_is_waited_for() {
 fn the_size_is_the_drivers_and_is_never_overrun() {
     on_two_gpus(|driver, [stream, _]| {
         // Not the 12 bytes of the source, as if this GPU's code had another size.
-        driver.variable("weights", 8).variable("transform", 8);
+        driver.variable("weights", 8).variable("transform", 8).variable("unnamed", 8);
         assert_eq!(k::weights.read(&stream).unwrap().len(), 2);
         let long = k::weights.write(&stream, &[0.0; 3]);
         assert_fails(long, ErrorKind::Arguments, &["weights has 8 bytes, and cannot take 12"]);
 
-        let uneven = unsafe { k::transform.cast::<[u8; 3]>() }.read(&stream);
+        let uneven = unsafe { k::unnamed.cast::<[u8; 3]>() }.read(&stream);
         assert_fails(uneven, ErrorKind::Arguments, &["no whole number of `[u8; 3]`"]);
-        let empty = unsafe { k::transform.cast::<launch_tests::Tag>() }.read(&stream);
+        let empty = unsafe { k::unnamed.cast::<[u8; 0]>() }.read(&stream);
         assert_fails(empty, ErrorKind::Arguments, &["no whole number of"]);
         assert_eq!(each(driver, "cuMemcpy", "bytes"), ["8"]);
 
-        let (transform, value) = (unsafe { k::transform.cast() }, Affine { scale: 2.0, offset: 3 });
+        let (transform, value) = (k::transform, Affine { scale: 2.0, offset: 3 });
         transform.write(&stream, &[value]).unwrap();
         assert_eq!(transform.read(&stream).unwrap(), [value]);
     });
