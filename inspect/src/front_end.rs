@@ -142,7 +142,7 @@ impl<'a> Declarations<'a> {
                     in_cpp.is_some_and(|in_cpp| in_cpp.as_parameter().contains("__int128"))
                         || demangle(kernel).is_some_and(|name| name.contains("__int128"))
                 };
-                (resolved?, classify_lowered(in_c?, size, self.long_is_32_bits, involves_128_bits))
+                (resolved?, classify_lowered(resolved?, size, self.long_is_32_bits, involves_128_bits))
             }
         };
         let shown = match (in_cpp, resolved) {
@@ -163,13 +163,10 @@ impl<'a> Declarations<'a> {
     /// `None` for a constant, or for what is local to a function.
     pub(crate) fn variable(&self, global: &Global) -> Option<Variable> {
         let (declaration, _) = self.declared.get(&global.symbol)?;
-        let Declaration { declared, named, .. } = declaration;
+        let declared = &declaration.declared;
         let symbol = without_static_prefix(&global.symbol);
-        let is_pointer = matches!(declared.element().unqualified(), Type::Indirect(..));
-        // One that only a typedef makes `const` has had a binding in a release.
-        let is_spelled_const =
-            declared.is_const() && !named.as_ref().is_some_and(|named| named.is_const());
-        if symbol.starts_with("_ZZ") || is_spelled_const && !is_pointer {
+        // Kernels may have folded a constant's value into their code, and would not see a write.
+        if symbol.starts_with("_ZZ") || declared.is_const() {
             return None;
         }
         let form = self.form(declared.element(), Some(declaration));

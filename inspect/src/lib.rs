@@ -30,5 +30,5 @@ pub mod whole;
 pub use describe::{Request, describe, describe_by_symbols};
 pub use elf::size_at;
 pub use front_end::Declarations;
-pub use names::{doc_key, scopes, variable_title};
+pub use names::{MADE_UP_SCOPE, doc_key, scopes, variable_title, without_made_up_scope};
 pub use sketches::UNDEFINED;

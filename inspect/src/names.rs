@@ -61,8 +61,20 @@ pub fn scopes(name: &str) -> Vec<&str> {
     parts
 }
 
+/// How the name starts of the namespace that nvcc puts around an anonymous one's variables. The rest
+/// of that name follows from the file's path.
+pub const MADE_UP_SCOPE: &str = "_INTERNAL_";
+
+/// A variable's name as its source has it.
+pub fn without_made_up_scope(name: &str) -> &str {
+    match name.split_once("::") {
+        Some((scope, rest)) if scope.starts_with(MADE_UP_SCOPE) => rest,
+        _ => name,
+    }
+}
+
 /// A name without its template arguments, as the comment on its template has it.
 pub fn doc_key(name: &str) -> String {
-    let parts = scopes(name).into_iter().filter(|part| !part.starts_with("_INTERNAL_"));
+    let parts = scopes(without_made_up_scope(name)).into_iter();
     parts.map(|part| part.split('<').next().unwrap_or(part)).collect::<Vec<_>>().join("::")
 }

@@ -1,8 +1,6 @@
 //! From a C++ type to what Rust passes for it.
 
-use crate::cpp::declarator::Declaration;
 use crate::cpp::types::Type;
-use std::rc::Rc;
 use warpsmith_arch::abi::{Param, Scalar};
 
 /// `size` is the parameter's size in the PTX; `None` if the type contradicts it.
@@ -25,22 +23,11 @@ pub(crate) fn classify(declared: &Type, size: u32, long_is_32_bits: bool) -> Opt
 /// The same for a type of the front end's C, which spells `__int128` as `long long`. A value's size
 /// tells them apart. A pointer's does not, so in doubt it gets no element type.
 pub(crate) fn classify_lowered(
-    Declaration { declared, named, .. }: &Declaration,
+    declared: &Type,
     size: u32,
     long_is_32_bits: bool,
     involves_128_bits: impl Fn() -> bool,
 ) -> Option<Param> {
-    // A release has given these two their types.
-    if let (Type::Indirect(pointee, _), Some(named)) = (declared.unqualified(), named) {
-        match (named.unqualified(), &**pointee) {
-            (Type::Indirect(..), Type::Function { .. }) => return Some(Param::Bytes(size)),
-            (Type::Array(..), Type::Array(..)) => {
-                let flat = Type::Indirect(Rc::new(pointee.element().clone()), "*");
-                return classify(&flat, size, long_is_32_bits);
-            }
-            _ => {}
-        }
-    }
     match (classify(declared, size, long_is_32_bits), widened(declared.innermost())) {
         (None, Some(wide))
             if size == wide.size() && matches!(declared.unqualified(), Type::Builtin(_)) =>

@@ -16,8 +16,9 @@ __global__ void roomy(int* x) {}
 #define TILE 32
 ";
 
+/// Not strict, so that each refusal is a warning of its own.
 fn library() -> Build {
-    Build::new().dir("kernels").output(Output::StaticLib).flag("-std=c++17").clone()
+    Build::new().dir("kernels").output(Output::StaticLib).flag("-std=c++17").strict(false).clone()
 }
 
 /// Each case is a line of its own.
@@ -28,7 +29,7 @@ fn build(project: &Project, cases: &[&str], build: &Build) -> Outcome {
 }
 
 #[test]
-fn it_is_a_warning_with_the_current_line_and_with_strict_an_error() {
+fn it_is_an_error_with_the_current_line_and_without_strict_a_warning() {
     let (project, case) = (Project::new(), "void @() { bounded<<<4, 512>>>(0); }");
     let expected = ": this launch would be refused: block of 512 threads is over the 256 that bounded allows (__launch_bounds__) on sm_80; use at most 256";
     assert_eq!(
@@ -36,7 +37,7 @@ fn it_is_a_warning_with_the_current_line_and_with_strict_an_error() {
         [format!("kernels/k.cu:10{expected}")]
     );
     assert_eq!(
-        build(&project, &[case], library().strict(true)).error(),
+        build(&project, &[case], Build::new().dir("kernels").output(Output::StaticLib)).error(),
         format!("kernels/k.cu:10{expected}")
     );
 

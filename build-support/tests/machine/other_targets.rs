@@ -80,12 +80,12 @@ fn a_variable_of_another_target_gives_way_to_a_kernel() {
 }
 
 #[test]
-fn new_names_take_no_old_ones() {
+fn an_overload_of_another_target_gives_a_kernel_its_overloaded_name() {
     let source = "__global__ void k(float*) {}\n__global__ void k_int() {}\n\
                   #if __CUDA_ARCH__ >= 900\n__global__ void k(int) {}\n#endif\n";
     let mut project = Project::new();
     let outcome = build_for(&mut project, "80", source);
-    assert_eq!(outcome.constants(), ["k::k", "k::k_float_ptr", "k::k_int", "k::k_int_"]);
+    assert_eq!(outcome.constants(), ["k::k_float_ptr", "k::k_int", "k::k_int_"]);
     assert_mentions(&outcome.text("bindings.rs"), &["k_int: __ws::Kernel<()>"]);
 }
 

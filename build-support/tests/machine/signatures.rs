@@ -93,22 +93,35 @@ fn a_template_is_found_however_its_head_is_written() {
 }
 
 #[test]
-fn what_typedefs_stand_for_keeps_its_released_bindings() {
-    let source = "typedef const float Fixed; __constant__ Fixed weights[2] = {1, 2};\n\
-        namespace { __device__ int unnamed; }\n\
-        struct Types { typedef float (*Function)(float); typedef float Row[4]; };\n\
-        template <class T> __global__ void k(typename T::Function, const typename T::Row*, float* x) { *x = weights[unnamed++]; }";
+fn a_typedef_gives_the_bindings_of_what_it_stands_for() {
+    let source = "struct Types { typedef float (*Function)(float); typedef float Row[4]; };\n\
+        template <class T> __global__ void k(typename T::Function, const typename T::Row*) {}\n\
+        __global__ void plain(float (*)(float), const float (*)[4]) {}";
     let project = Project::new();
     let outcome = project.compile(source, Build::new().instantiate("k<Types>"));
-    assert_eq!(
-        in_rust(&outcome.metadata().modules[0].kernels[0]),
-        "Bytes<8>, *const f32, *mut f32"
-    );
-    let constants = outcome.constants();
-    assert!(
-        ["k::weights", "k::unnamed"].iter().all(|name| constants.contains(&(*name).into())),
-        "{constants:?}"
-    );
+    let own = "__ws::Kernel<(*const ::core::ffi::c_void, *const [f32; 4], )>";
+    assert_mentions(&outcome.text("bindings.rs"), &[&format!("k_Types: {own}"), &format!("plain: {own}")]);
+}
+
+#[test]
+fn a_constant_cannot_be_written_however_it_is_spelled() {
+    let source = "typedef const float Fixed; typedef Fixed Pair[2];\n\
+        __constant__ Fixed gain = 2; __constant__ Pair pair = {1, 2}; __constant__ const float plain = 3;\n\
+        __device__ float cell; __device__ float* const fixed = &cell; __device__ Fixed* movable;\n\
+        __global__ void k(const void** to) { to[0] = &gain, to[1] = pair, to[2] = &plain, to[3] = &fixed; }";
+    let project = Project::new();
+    assert_eq!(project.compile(source, &mut Build::new()).constants(), ["k::cell", "k::k", "k::movable"]);
+}
+
+#[test]
+fn a_variable_of_an_anonymous_namespace_has_one_name() {
+    let source = "namespace { __device__ int hits; __device__ int both; } __device__ float both;\n\
+        namespace ns { namespace { __device__ int inner; } }\n\
+        __global__ void k() { hits += ns::inner++; }";
+    let project = Project::new();
+    let outcome = project.compile(source, &mut Build::new());
+    assert_eq!(outcome.constants(), ["k::both", "k::both_", "k::hits", "k::k", "k::ns::inner"]);
+    assert_mentions(&outcome.text("bindings.rs"), &["both: __ws::Variable<f32>", ", \"hits\", 4)"]);
 }
 
 #[test]

@@ -21,8 +21,6 @@ pub struct Declaration {
     pub declared: Shared,
     /// Whether the type was spelled with the name of a C++ type that has a scope or arguments.
     pub names_a_cpp_type: bool,
-    /// What the name at its start stands for, without the qualifiers written beside it.
-    pub named: Option<Shared>,
     /// A function's.
     pub parameters: Vec<Declaration>,
 }
@@ -89,7 +87,7 @@ impl<'a, I: Iterator<Item = Token<'a>>> Parser<'_, 'a, I> {
     }
 
     fn declaration(&mut self) -> Option<Declaration> {
-        let (mut declared, word, named) = self.base()?;
+        let (mut declared, word) = self.base()?;
         let names_a_cpp_type = word.starts_with("_Z");
         let (name, derivations) = self.declarator()?;
         let mut parameters = Vec::new();
@@ -110,7 +108,7 @@ impl<'a, I: Iterator<Item = Token<'a>>> Parser<'_, 'a, I> {
         }
         let (name, name_at) =
             name.map_or((String::new(), 0), |name| (name.text().into(), name.start));
-        Some(Declaration { name, name_at, declared, names_a_cpp_type, named, parameters })
+        Some(Declaration { name, name_at, declared, names_a_cpp_type, parameters })
     }
 
     /// Passes qualifiers, attributes and storage classes.
@@ -134,8 +132,8 @@ impl<'a, I: Iterator<Item = Token<'a>>> Parser<'_, 'a, I> {
         }
     }
 
-    /// The type; and unless it is built in, its name and what that stands for.
-    fn base(&mut self) -> Option<(Shared, &'a str, Option<Shared>)> {
+    /// The type, and its name unless it is built in.
+    fn base(&mut self) -> Option<(Shared, &'a str)> {
         let (mut qualifiers, mut keywords) = (Qualifiers::default(), Vec::new());
         loop {
             self.qualifiers(&mut qualifiers);
@@ -148,7 +146,6 @@ impl<'a, I: Iterator<Item = Token<'a>>> Parser<'_, 'a, I> {
             return Some((
                 Type::qualified(Rc::new(Type::Builtin(builtin(&keywords))), qualifiers),
                 "",
-                None,
             ));
         }
         let is_tag = ["struct", "union", "enum"].iter().any(|tag| self.eat(tag).is_some());
@@ -161,7 +158,7 @@ impl<'a, I: Iterator<Item = Token<'a>>> Parser<'_, 'a, I> {
             Some(keyword) => self.text.declaration_within(keyword, self.depth + 1)?.declared,
             None => tagged(word.text()),
         };
-        Some((Type::qualified(named.clone(), qualifiers), word.text(), Some(named)))
+        Some((Type::qualified(named, qualifiers), word.text()))
     }
 
     /// The name, and the steps in the order in which they apply.

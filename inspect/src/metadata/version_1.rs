@@ -95,8 +95,6 @@ pub(super) fn read<'a>(
         }
         let outcome = match kind {
             "input" => read_input(fields).map(|input| metadata.inputs.push(input)),
-            // Timings, which the first release added to the copy that it left in `OUT_DIR`.
-            "step" => Some(()),
             _ => of_module(&mut metadata.modules, kind, fields),
         };
         outcome.ok_or(damaged(line))?;

@@ -1,7 +1,7 @@
 //! The documentation of generated items.
 
 use warpsmith_arch::Limits;
-use warpsmith_inspect::doc_key;
+use warpsmith_inspect::{doc_key, without_made_up_scope};
 use warpsmith_inspect::metadata::{Kernel, Module, Variable, Variant};
 use warpsmith_inspect::util::lists::listed;
 
@@ -18,6 +18,7 @@ pub(super) fn of_library_file(module: &Module) -> String {
 }
 
 pub(super) fn of_variable(Variable { name, bytes, .. }: &Variable, module: &Module) -> String {
+    let name = without_made_up_scope(name);
     format!("{}The device variable `{name}`, of {bytes} bytes.", comment(module, name))
 }
 

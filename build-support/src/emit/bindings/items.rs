@@ -7,6 +7,7 @@ use crate::util::error::Result;
 use std::collections::HashMap;
 use warpsmith_arch::abi::{Param, Scalar};
 use warpsmith_inspect::metadata::{Kernel, Module, Parameter, Product, Variable};
+use warpsmith_inspect::{MADE_UP_SCOPE, without_made_up_scope};
 
 /// Kernels with more parameters are `Kernel<Dynamic>`, checked at run time.
 const MOST_TYPED_PARAMETERS: usize = 64;
@@ -36,12 +37,12 @@ pub(super) fn add(
          pub static PTX: &str = {tables}::PTX;\n"
         );
     }
-    let mut namesakes: HashMap<&str, [usize; 2]> = HashMap::new();
-    for (list, kernels) in [&module.kernels, &module.absent].into_iter().enumerate() {
-        for kernel in kernels {
-            namesakes.entry(&kernel.name).or_default()[list] += 1;
-        }
+    // Those of other targets count too, so that a kernel has one name on every machine.
+    let mut namesakes: HashMap<&str, usize> = HashMap::new();
+    for kernel in module.kernels.iter().chain(&module.absent) {
+        *namesakes.entry(&kernel.name).or_default() += 1;
     }
+    let path_of = |kernel: &Kernel| names::of_kernel(kernel, namesakes[&*kernel.name] > 1);
     let twins = twins::of(module);
     let item = |position: usize, kernel: &Kernel| {
         let twin = twins[position].filter(|twin| twin.is_safe);
@@ -63,13 +64,16 @@ pub(super) fn add(
 
     let mut rust_names = Vec::new();
     for (position, kernel) in module.kernels.iter().enumerate() {
-        let path = names::of_kernel(kernel, namesakes[&*kernel.name][0] > 1);
+        let path = path_of(kernel);
         file.add_constant(&path, &item(position, kernel))?;
         rust_names.push(spelled(&path));
     }
-    let mut plain_names = Vec::new();
-    for variable in &module.variables {
+    // Where an anonymous namespace's variable has a namesake outside it, that one keeps the name.
+    let (anonymous, others): (Vec<_>, Vec<_>) =
+        module.variables.iter().partition(|variable| variable.name.starts_with(MADE_UP_SCOPE));
+    for variable in others.into_iter().chain(anonymous) {
         let Variable { symbol, name, bytes, .. } = variable;
+        let name = without_made_up_scope(name);
         let element = variable_type(variable, module, spelling);
         let constant = Constant {
             what: format!("{name} in {}", module.source),
@@ -80,32 +84,12 @@ pub(super) fn add(
             ),
         };
         // It may be another target's, where a kernel here has its name.
-        let path = file.add_where_free(names::of_qualified(name), &constant)?;
-        // nvcc wraps an anonymous namespace's variables in one more, whose name a release has shown.
-        if let [made_up, plain @ ..] = &path[..]
-            && made_up.starts_with("_INTERNAL_")
-        {
-            plain_names.push((plain.to_vec(), constant));
-        }
+        file.add_where_free(names::of_qualified(name), &constant)?;
     }
-    for (path, constant) in plain_names {
-        file.add_where_free(path, &constant)?;
-    }
-    // The names that a build for other targets gives. Last, so that they take none of the above.
-    for (position, kernel) in module.kernels.iter().chain(&module.absent).enumerate() {
-        let [coded, absent] = namesakes[&*kernel.name];
-        let path = names::of_kernel(kernel, coded + absent > 1);
-        match rust_names.get_mut(position) {
-            None => rust_names.push(spelled(&file.add_where_free(path, &item(position, kernel))?)),
-            Some(own) if *own == spelled(&path) => {}
-            Some(own) => {
-                let path = file.add_where_free(path, &item(position, kernel))?;
-                // `get` finds it by its C++ name anyway.
-                if *own == kernel.name {
-                    *own = spelled(&path);
-                }
-            }
-        }
+    // The kernels of other targets come last, so that they take none of the names above.
+    for kernel in &module.absent {
+        let path = file.add_where_free(path_of(kernel), &item(rust_names.len(), kernel))?;
+        rust_names.push(spelled(&path));
     }
     Ok(rust_names)
 }
