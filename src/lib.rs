@@ -108,7 +108,7 @@ pub mod __private {
     pub use crate::loaded::Slot;
     pub use crate::lookup::find;
     pub use crate::passing::{PassOther, PassRaw, PassValue, Reborrow, Settle};
-    pub use crate::plain::{Padding, Plain, assert_layout, zeroed};
+    pub use crate::plain::{Padding, Plain, assert_layout, starting_with, zeroed};
     pub use crate::pointer::{ConstPtr, MutPtr};
     pub use crate::safety::{AnyBits, Guarded, may_overlap};
     pub use crate::shape::{integer, shape};

@@ -49,9 +49,22 @@ macro_rules! include_kernels {
                     unsafe impl __ws::DeviceRepr for $type {}
                     unsafe impl __ws::ValidAsZeroBits for $type {}
                     impl __ws::Plain for $type {}
+                };
+            }
+            macro_rules! __ws_zeroed {
+                ($type:ident) => {
+                    impl $type {
+                        /// All zeros. `..Self::ZEROED` ends a literal, and fills any hidden fields.
+                        pub const ZEROED: Self = __ws::zeroed();
+                    }
+                };
+            }
+            // SAFETY: likewise, and the compiler gave these bytes as a value of this type.
+            macro_rules! __ws_default {
+                ($type:ident, $bytes:literal) => {
                     impl ::core::default::Default for $type {
                         fn default() -> Self {
-                            __ws::zeroed()
+                            unsafe { __ws::starting_with($bytes) }
                         }
                     }
                 };

@@ -28,6 +28,20 @@ pub const fn zeroed<T: ValidAsZeroBits>() -> T {
     unsafe { std::mem::zeroed() }
 }
 
+/// The value that has these bytes, and then zeros.
+///
+/// # Safety
+///
+/// That must be a valid `T`.
+#[doc(hidden)]
+#[inline]
+pub unsafe fn starting_with<T: Plain>(bytes: &[u8]) -> T {
+    let (mut value, length) = (zeroed::<T>(), bytes.len().min(size_of::<T>()));
+    // SAFETY: both have `length` bytes, and the caller vouches for the result.
+    unsafe { (&raw mut value).cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), length) };
+    value
+}
+
 /// Bytes between fields, where C++ leaves more than `repr(C)` would. They do not count in `==`.
 #[doc(hidden)]
 #[derive(Clone, Copy)]

@@ -43,7 +43,7 @@ pub struct File {
     pub rows: &'static Words,
     /// The variables and source files that its guarded kernels' alarms name by number.
     pub places: &'static [(u32, &'static str)],
-    /// Whether it has variables, and also kernels that need no `unsafe`.
+    /// Whether it has variables, in an image with kernels that need no `unsafe`.
     pub guards_variables: bool,
     pub toolkit: CudaVersion,
     /// The oldest driver that loads the machine code.

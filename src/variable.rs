@@ -33,8 +33,8 @@ impl<E> Variable<E> {
         self.name
     }
 
-    /// Overwrites its first elements after the stream's earlier work, and waits for that. In a
-    /// file with guarded kernels, it first waits for the context's other streams too.
+    /// Overwrites its first elements after the stream's earlier work, and waits for that. In an
+    /// image with guarded kernels, it first waits for the context's other streams too.
     ///
     /// ```no_run
     /// # use warpsmith::{Error, Variable, cudarc::driver::CudaStream};

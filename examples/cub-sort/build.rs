@@ -3,9 +3,5 @@
 use warpsmith_build::{Build, Output};
 
 fn main() {
-    Build::new()
-        .dir("kernels")
-        .archs("75;90")
-        .output(Output::StaticLib)
-        .compile("sort");
+    Build::new().dir("kernels").archs("75;90").output(Output::StaticLib).compile("sort");
 }

@@ -75,10 +75,11 @@ fn vector(name: &str, long_is_32_bits: bool) -> Option<Form> {
     Some(Form::Vector(lane, name[stem.len()..].parse().ok()?))
 }
 
-/// A parameter's form, unless its `kind` has all that Rust can use of it.
+/// A parameter's form, unless its `kind` says all that there is to say.
 pub(crate) fn beyond(kind: Param, form: Form) -> Option<Form> {
     let says_more = match (&form, form.innermost()) {
-        (Form::Scalar(_), _) | (_, Form::Unknown | Form::Handle(Handle::Stream)) => false,
+        (Form::Scalar(_), _) => false,
+        (_, Form::Unknown | Form::Handle(Handle::Stream)) => return Some(Form::Unknown),
         (_, Form::Handle(_)) => true,
         _ if matches!(kind, Param::Const(Some(_)) | Param::Mut(Some(_))) => false,
         (Form::Pointer { to, .. }, _) => !matches!(**to, Form::Scalar(_) | Form::Void),

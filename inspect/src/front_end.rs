@@ -12,7 +12,7 @@ use crate::forms::{beyond, form_of};
 use crate::handles::Handles;
 use crate::metadata::{Form, Handle, Parameter, Variable};
 use crate::names::{demangle, scopes, without_static_prefix};
-use crate::passing::{classify, classify_lowered, element_of};
+use crate::passing::{classify, classify_lowered, element_of, may_be_wide};
 use crate::preprocessed;
 use crate::ptx::{Entry, Global, Ptx};
 use crate::util::bytes;
@@ -114,12 +114,7 @@ impl<'a> Declarations<'a> {
         let mut parameters = Vec::new();
         for (index, size) in entry.parameter_sizes.iter().enumerate() {
             let in_cpp = in_cpp.as_ref().map(|types| &types[index]);
-            parameters.push(self.parameter(
-                in_cpp,
-                in_c.map(|all| &all[index]),
-                *size,
-                mangled_name,
-            ));
+            parameters.push(self.parameter(in_cpp, in_c.map(|all| &all[index]), *size));
         }
         parameters
     }
@@ -129,21 +124,19 @@ impl<'a> Declarations<'a> {
         in_cpp: Option<&Shared>,
         in_c: Option<&Declaration>,
         size: u32,
-        kernel: &str,
     ) -> Option<Parameter> {
         let resolved = in_c.map(|declaration| &declaration.declared);
         // C has no enums, references or 128-bit integers of its own, so C++ is asked where it knows.
-        let (known, kind) = match in_cpp {
-            Some(in_cpp) if !needs_resolving(in_cpp, in_c) => {
-                (in_cpp, classify(in_cpp, size, self.long_is_32_bits))
+        let exact = in_cpp.filter(|in_cpp| !needs_resolving(in_cpp, in_c));
+        let (known, kind) = match exact {
+            Some(in_cpp) => (in_cpp, classify(in_cpp, size, self.long_is_32_bits)?),
+            None => (resolved?, classify_lowered(resolved?, size, self.long_is_32_bits)?),
+        };
+        let form = match self.form(known, in_c) {
+            pointer @ Form::Pointer { .. } if exact.is_none() && may_be_wide(known) => {
+                Some(in_doubt(pointer))
             }
-            _ => {
-                let involves_128_bits = || {
-                    in_cpp.is_some_and(|in_cpp| in_cpp.as_parameter().contains("__int128"))
-                        || demangle(kernel).is_some_and(|name| name.contains("__int128"))
-                };
-                (resolved?, classify_lowered(resolved?, size, self.long_is_32_bits, involves_128_bits))
-            }
+            form => beyond(kind, form),
         };
         let shown = match (in_cpp, resolved) {
             (Some(in_cpp), _) if !in_cpp.has(&|part| *part == Type::Computed) => in_cpp,
@@ -155,8 +148,8 @@ impl<'a> Declarations<'a> {
         Some(Parameter {
             name: name.cloned().unwrap_or_default(),
             cpp_type: shown.as_parameter(),
-            kind: kind?,
-            form: beyond(kind?, self.form(known, in_c)),
+            kind,
+            form,
         })
     }
 
@@ -169,7 +162,11 @@ impl<'a> Declarations<'a> {
         if symbol.starts_with("_ZZ") || declared.is_const() {
             return None;
         }
-        let form = self.form(declared.element(), Some(declaration));
+        let form = match self.form(declared.element(), Some(declaration)) {
+            // The C spells a reference as a pointer too, so the compiler is asked about each.
+            pointer @ Form::Pointer { .. } => in_doubt(pointer),
+            form => form,
+        };
         Some(Variable {
             form: Some(form).filter(|form| !matches!(form, Form::Scalar(_) | Form::Unknown)),
             symbol: global.symbol.clone(),
@@ -177,6 +174,15 @@ impl<'a> Declarations<'a> {
             element: element_of(declared, global.bytes, self.long_is_32_bits),
             bytes: global.bytes,
         })
+    }
+}
+
+/// A pointer without its target, which a probe is to find. A handle is known from the source already.
+fn in_doubt(pointer: Form) -> Form {
+    if matches!(pointer.innermost(), Form::Handle(_)) {
+        pointer
+    } else {
+        pointer.around(Form::Unknown)
     }
 }
 

@@ -21,23 +21,23 @@ pub(crate) fn classify(declared: &Type, size: u32, long_is_32_bits: bool) -> Opt
 }
 
 /// The same for a type of the front end's C, which spells `__int128` as `long long`. A value's size
-/// tells them apart. A pointer's does not, so in doubt it gets no element type.
-pub(crate) fn classify_lowered(
-    declared: &Type,
-    size: u32,
-    long_is_32_bits: bool,
-    involves_128_bits: impl Fn() -> bool,
-) -> Option<Param> {
+/// tells them apart. A pointer's does not, so it gets no element type.
+pub(crate) fn classify_lowered(declared: &Type, size: u32, long_is_32_bits: bool) -> Option<Param> {
     match (classify(declared, size, long_is_32_bits), widened(declared.innermost())) {
         (None, Some(wide))
             if size == wide.size() && matches!(declared.unqualified(), Type::Builtin(_)) =>
         {
             Some(Param::Value(wide))
         }
-        (Some(Param::Const(_)), Some(_)) if involves_128_bits() => Some(Param::Const(None)),
-        (Some(Param::Mut(_)), Some(_)) if involves_128_bits() => Some(Param::Mut(None)),
+        (Some(Param::Const(_)), Some(_)) => Some(Param::Const(None)),
+        (Some(Param::Mut(_)), Some(_)) => Some(Param::Mut(None)),
         (kind, _) => kind,
     }
+}
+
+/// Whether a type of the front end's C may stand for `__int128`, or lead to that.
+pub(crate) fn may_be_wide(declared: &Type) -> bool {
+    widened(declared.innermost()).is_some()
 }
 
 /// Of a variable of this many bytes, by its type in the front end's C.

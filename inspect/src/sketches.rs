@@ -5,6 +5,7 @@ use crate::cpp::declarator::Declaration;
 use crate::forms::name_of;
 use crate::front_end::Declarations;
 use crate::metadata::{Form, Members, Sketch};
+use crate::passing::may_be_wide;
 use crate::util::digest::{Digest, Key};
 use std::collections::{BTreeSet, HashMap};
 use warpsmith_arch::Target;
@@ -24,13 +25,14 @@ pub(crate) struct Sketcher<'d, 'a> {
     declarations: &'d Declarations<'a>,
     defined: HashMap<String, Aggregate<'a>>,
     digests: HashMap<String, Digest>,
+    are_numbers: HashMap<String, bool>,
 }
 
 impl<'d, 'a> Sketcher<'d, 'a> {
     pub fn new(declarations: &'d Declarations<'a>) -> Self {
         let all = aggregates::defined_in(declarations.c.text).into_iter();
         let defined = all.map(|aggregate| (name_of(&aggregate.named), aggregate)).collect();
-        Self { declarations, defined, digests: HashMap::new() }
+        Self { declarations, defined, digests: HashMap::new(), are_numbers: HashMap::new() }
     }
 
     pub fn has_members(&self, name: &str) -> bool {
@@ -70,8 +72,9 @@ impl<'d, 'a> Sketcher<'d, 'a> {
                     Members::Named(members)
                 }
             };
-            let digest = self.digest(&name, MOST_NESTING);
-            sketches.push(Sketch { name, through, target, digest, members });
+            let digest = self.digest(&name, target, MOST_NESTING);
+            let is_numbers = self.is_numbers(&name, MOST_NESTING);
+            sketches.push(Sketch { name, through, target, digest, members, is_numbers });
         }
         sketches
     }
@@ -95,6 +98,8 @@ impl<'d, 'a> Sketcher<'d, 'a> {
                         refusal => return Some(refusal),
                     }
                 }
+                Member::Union => return Some(Err("it has a union")),
+                Member::BitField => return Some(Err("it has bit-fields")),
                 Member::Unspellable(reason) => return Some(Err(reason)),
             }
         }
@@ -105,7 +110,33 @@ impl<'d, 'a> Sketcher<'d, 'a> {
         Some(Ok(fields))
     }
 
-    fn digest(&mut self, name: &str, room: u32) -> Digest {
+    /// Whether the C shows a type to consist of numbers alone.
+    fn is_numbers(&mut self, name: &str, room: u32) -> bool {
+        if let Some(known) = self.are_numbers.get(name) {
+            return *known;
+        }
+        let (Some(aggregate), 1..) = (self.defined.get(name), room) else { return name == "dim3" };
+        let members = if aggregate.keyword == "enum" {
+            Vec::new()
+        } else {
+            aggregate.members(&self.declarations.c)
+        };
+        let is_numbers = members.iter().all(|member| match member {
+            Member::Field(member) | Member::Base(member) => {
+                match self.declarations.form(member.declared.element(), Some(member)) {
+                    Form::Scalar(_) | Form::Vector(..) => true,
+                    Form::Named(nested) => self.is_numbers(&nested, room - 1),
+                    _ => false,
+                }
+            }
+            Member::Union | Member::BitField => true,
+            Member::Unspellable(_) => false,
+        });
+        self.are_numbers.insert(name.to_owned(), is_numbers);
+        is_numbers
+    }
+
+    fn digest(&mut self, name: &str, target: Target, room: u32) -> Digest {
         if let Some(digest) = self.digests.get(name) {
             return *digest;
         }
@@ -117,9 +148,13 @@ impl<'d, 'a> Sketcher<'d, 'a> {
             if let Member::Field(member) | Member::Base(member) = member {
                 // The tokens show only the names of typedefs and nested types.
                 key = key.with(member.declared.to_string());
+                // The C does not show whether this is `__int128`, so no target can answer for another.
+                if may_be_wide(&member.declared) && self.declarations.handle(&member).is_none() {
+                    key = key.with(target.to_string());
+                }
                 if let Form::Named(nested) = self.declarations.form(member.declared.element(), None)
                 {
-                    key = key.with(self.digest(&nested, room - 1));
+                    key = key.with(self.digest(&nested, target, room - 1));
                 }
             }
         }

@@ -1,10 +1,11 @@
 //! Builds for fixed targets, since the tests pin messages that name them.
 
+mod random_calls;
 mod random_structs;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
-use warpsmith_build::internal::{Context, Environment};
+use warpsmith_build::internal::{BuildFolder, Context, Environment, Line};
 use warpsmith_build::{Build, Output};
 
 fn main() {
@@ -38,14 +39,46 @@ fn main() {
     println!("cargo::rerun-if-env-changed=STRUCTS_SEED");
     let seed = env::var("STRUCTS_SEED").map_or(1, |seed| seed.parse().unwrap());
     let (cuda, rust) = random_structs::generate(seed, 120);
-    let out_dir = env::var("OUT_DIR").unwrap();
-    let [source, checks] = ["structs.cu", "structs.rs"].map(|name| Path::new(&out_dir).join(name));
+    write("structs.rs", &rust);
+    common.file(write("structs.cu", &cuda)).compile("random");
+    calls(seed);
+}
+
+/// Writes a file into `OUT_DIR`.
+fn write(name: &str, text: &str) -> PathBuf {
+    let path = Path::new(&env::var("OUT_DIR").unwrap()).join(name);
     // Writing the same text again would have Cargo run this script for ever.
-    if fs::read_to_string(&source).ok().as_ref() != Some(&cuda) {
-        fs::write(&source, cuda).unwrap();
+    if !fs::read_to_string(&path).is_ok_and(|written| written == text) {
+        fs::write(&path, text).unwrap();
     }
-    fs::write(checks, rust).unwrap();
-    common.file(source).compile("random");
+    path
+}
+
+/// Builds random host functions, and writes a call of each one that got a binding.
+fn calls(seed: u64) {
+    let (cpp, calls) = random_calls::generate(seed, 200);
+    let mut build = Build::new();
+    build.file(write("signatures.cu", &cpp)).archs("80-real").output(Output::StaticLib);
+    // The build warns of each function that has no binding, so Cargo gets only its link lines.
+    let context = Context::captured(Environment::of_process());
+    context.compile(build.flag("--disable-warnings"), "calls").unwrap();
+    let folder = BuildFolder::new(Path::new(&env::var("OUT_DIR").unwrap()), "calls").path;
+    for line in context.take_lines() {
+        match line {
+            Line::LinkSearch(folder) => println!("cargo::rustc-link-search=native={folder}"),
+            Line::LinkLibrary(library) => println!("cargo::rustc-link-lib={library}"),
+            _ => {}
+        }
+    }
+
+    let bindings = fs::read_to_string(folder.join("bindings.rs")).unwrap();
+    let (mut rust, mut count) = (String::new(), 0);
+    for (index, call) in calls.iter().enumerate() {
+        if bindings.contains(&format!("pub fn call{index}(")) {
+            (rust, count) = (rust + call, count + 1);
+        }
+    }
+    write("calls.rs", &format!("{{\n{rust}{count}\n}}\n"));
 }
 
 /// As on a machine without CUDA, but without the warning that such a build gives.

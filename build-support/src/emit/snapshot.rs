@@ -127,11 +127,16 @@ fn digest_with_marks(settings: &Settings, sources: &Sources, marked: &HashSet<&s
     Key::new("settings")
         .with([output, u8::from(settings.device_link)])
         .with(settings.archs.as_deref().unwrap_or_default())
-        .with_all(sources.files.iter().map(|file| options_digest(file, marked.contains(&*file.name))))
+        .with_all(
+            sources.files.iter().map(|file| options_digest(file, marked.contains(&*file.name))),
+        )
         .finish()
 }
 
-fn options_digest(SourceFile { name, module, options, .. }: &SourceFile, is_marked: bool) -> Digest {
+fn options_digest(
+    SourceFile { name, module, options, .. }: &SourceFile,
+    is_marked: bool,
+) -> Digest {
     let (mut defines, mut instances) = (Vec::new(), Vec::new());
     for (name, value) in &options.defines {
         defines.extend([name, value.as_deref().unwrap_or("1")]);

@@ -1,4 +1,4 @@
-//! The readers of host code, comments, struct definitions and snapshot format 2.
+//! The readers of host code, comments, struct definitions and snapshot formats 2 and 3.
 
 use super::{REQUEST, damaged, damaged_text, for_seeds};
 use crate::emit::bindings;
@@ -83,14 +83,24 @@ fn sketches_survive_damage_and_read_back() {
 }
 
 #[test]
-fn a_damaged_snapshot_of_format_2_is_refused_or_reads_back() {
+fn a_damaged_snapshot_of_format_2_or_3_is_refused_or_reads_back() {
     for sample in [
         include_str!("../../tests/machine/fixtures/version-2.snapshot"),
         include_str!("../../tests/machine/fixtures/version-2-library.snapshot"),
     ] {
-        assert_eq!(snapshot::encode(&snapshot::decode(sample).unwrap()), sample);
+        // Format 3 has every record of format 2 but `strict`.
+        let upgraded = sample.replacen("\t2\n", "\t3\n", 1).replace("\nstrict\n", "\n");
+        assert_eq!(snapshot::encode(&snapshot::decode(sample).unwrap()), upgraded);
+        let further = "\ndefault\tP\t1\t2\nno-default\tP::E\nmay-point\tP\nend\n";
+        let newest = upgraded.replace("\nend\n", further);
+        assert_eq!(
+            snapshot::decode(&newest).unwrap().modules[0].types["P"].default,
+            Some(vec![1, 2])
+        );
         for_seeds(|rng| {
-            for metadata in (0..10).flat_map(|_| snapshot::decode(&damaged_text(rng, sample))) {
+            let texts = [sample, &newest].repeat(5).into_iter();
+            for mut metadata in texts.flat_map(|text| snapshot::decode(&damaged_text(rng, text))) {
+                metadata.modules.iter_mut().for_each(|module| module.is_strict = false);
                 assert_eq!(snapshot::decode(&snapshot::encode(&metadata)).as_ref(), Ok(&metadata));
                 let of_library =
                     bindings::of_library(&metadata, None, &Console::Captured(Default::default()));

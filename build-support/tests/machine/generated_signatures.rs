@@ -3,6 +3,7 @@
 use crate::support::Project;
 use fastrand::Rng;
 use std::collections::BTreeMap;
+use warpsmith_build::internal::metadata::{Form, Parameter};
 use warpsmith_build::{Build, Output};
 
 const SEEDS: std::ops::Range<u64> = 0..4;
@@ -57,8 +58,6 @@ struct Base {
     /// `None` for a struct or enum.
     rust: Option<&'static str>,
     size: u32,
-    /// Whether nothing but its size tells it from `__int128`.
-    looks_wide: bool,
 }
 
 impl Base {
@@ -67,7 +66,7 @@ impl Base {
     }
 
     fn opaque(cpp: impl Into<String>, size: u32) -> Self {
-        Self { cpp: cpp.into(), rust: None, size, looks_wide: false }
+        Self { cpp: cpp.into(), rust: None, size }
     }
 
     fn spelled(&self, cpp: impl Into<String>) -> Self {
@@ -91,9 +90,7 @@ impl Base {
     /// As it comes out of a member typedef or `decltype`, which only the front end's C resolves.
     fn resolved(&self, cpp: impl Into<String>) -> Self {
         let rust = if self.cpp == "Small" { Some("u8") } else { self.rust };
-        let looks_wide =
-            ["long long", "wide", "__int128"].iter().any(|name| self.cpp.contains(name));
-        Self { cpp: cpp.into(), rust, size: self.size, looks_wide }
+        Self { cpp: cpp.into(), rust, size: self.size }
     }
 
     /// One that depends on a template's `T` and `N`.
@@ -120,11 +117,10 @@ impl Base {
     }
 
     /// A declaration with `@` for its name, and its Rust type.
-    fn declared(&self, shape: u8, arguments: &str) -> (String, String) {
-        let Self { cpp, rust, size, looks_wide } = self;
-        let is_in_doubt = *looks_wide && format!("{cpp}{arguments}").contains("__int128");
+    fn declared(&self, shape: u8) -> (String, String) {
+        let Self { cpp, rust, size } = self;
         let value = rust.map_or(format!("Bytes<{size}>"), str::to_owned);
-        let element = rust.filter(|_| !is_in_doubt).unwrap_or("c_void");
+        let element = rust.unwrap_or("c_void");
         match shape {
             0 | 1 => (format!("{cpp} @"), value),
             2 => (format!("const {cpp} @"), value),
@@ -166,7 +162,7 @@ fn generate(rng: &mut Rng, name: &str) -> Generated {
         } else {
             Base::concrete(rng)
         };
-        let (declaration, kind) = base.declared(rng.u8(..14), &arguments);
+        let (declaration, kind) = base.declared(rng.u8(..14));
         parameters.push(
             declaration.replace('@', &if rng.bool() { format!("p{index}") } else { String::new() }),
         );
@@ -175,10 +171,10 @@ fn generate(rng: &mut Rng, name: &str) -> Generated {
     if has_pack {
         let (spelling, shape) =
             (["Ts", "Same<Ts>", "typename Traits<Ts>::same"][rng.usize(..3)], rng.u8(..9));
-        parameters.push(Base::opaque(spelling, 0).declared(shape, "").0.replace('@', "... rest"));
+        parameters.push(Base::opaque(spelling, 0).declared(shape).0.replace('@', "... rest"));
         for member in pack {
             let member = if spelling.contains("::") { member.resolved(spelling) } else { member };
-            rust.push(member.declared(shape, &arguments).1);
+            rust.push(member.declared(shape).1);
         }
     }
     let head = match (is_template, has_pack) {
@@ -197,6 +193,16 @@ fn generate(rng: &mut Rng, name: &str) -> Generated {
         instance: is_template.then(|| format!("{scope}{name}<{arguments}>")),
         rust,
     }
+}
+
+/// A pointer to a number has that in its form if the compiler had to be asked, and else in its kind.
+fn in_rust(parameter: &Parameter) -> String {
+    if let Some(Form::Pointer { to, is_const }) = &parameter.form
+        && let Form::Scalar(element) = **to
+    {
+        return format!("*{} {}", if *is_const { "const" } else { "mut" }, element.rust_name());
+    }
+    parameter.kind.to_string()
 }
 
 // Not run on each toolkit: CUDA 12.0's front end crashes at random on this input.
@@ -220,7 +226,7 @@ fn the_bindings_have_the_types_that_were_generated() {
         let mut wrong = String::new();
         for kernel in kernels {
             let own_name = kernel.name.split('<').next().unwrap().rsplit("::").next().unwrap();
-            let rust: Vec<_> = kernel.parameters.iter().map(|each| each.kind.to_string()).collect();
+            let rust: Vec<_> = kernel.parameters.iter().map(in_rust).collect();
             match all.get(own_name) {
                 Some(generated) if generated.rust == rust => {}
                 Some(Generated { source, instance, rust: expected }) => {

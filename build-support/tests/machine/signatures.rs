@@ -30,6 +30,14 @@ fn a_signature_that_differs_between_targets_is_an_error() {
 }
 
 #[test]
+fn a_parameter_that_is_another_struct_on_another_target_is_an_error() {
+    let source = "struct A { int a; }; struct B { float b; };\n#if __CUDA_ARCH__ >= 900\ntypedef A P;\n\
+                  #else\ntypedef B P;\n#endif\nextern \"C\" __global__ void k(P p) {}";
+    let error = for_two_targets().compile(source, &mut Build::new()).error();
+    assert_mentions(&error, &["differs between targets", "sm_80: k(B p)", "sm_90: k(A p)"]);
+}
+
+#[test]
 fn a_variable_whose_type_differs_between_targets_gets_none() {
     let source = "#if __CUDA_ARCH__ >= 900\n__device__ bool flag;\n#else\n__device__ unsigned char flag = 7;\n#endif\n";
     let project = for_two_targets();
@@ -100,17 +108,23 @@ fn a_typedef_gives_the_bindings_of_what_it_stands_for() {
     let project = Project::new();
     let outcome = project.compile(source, Build::new().instantiate("k<Types>"));
     let own = "__ws::Kernel<(*const ::core::ffi::c_void, *const [f32; 4], )>";
-    assert_mentions(&outcome.text("bindings.rs"), &[&format!("k_Types: {own}"), &format!("plain: {own}")]);
+    assert_mentions(
+        &outcome.text("bindings.rs"),
+        &[&format!("k_Types: {own}"), &format!("plain: {own}")],
+    );
 }
 
 #[test]
 fn a_constant_cannot_be_written_however_it_is_spelled() {
     let source = "typedef const float Fixed; typedef Fixed Pair[2];\n\
         __constant__ Fixed gain = 2; __constant__ Pair pair = {1, 2}; __constant__ const float plain = 3;\n\
-        __device__ float cell; __device__ float* const fixed = &cell; __device__ Fixed* movable;\n\
+        __device__ float cell; __device__ float* const fixed = &cell; __device__ Fixed* movable; __device__ float& alias = cell;\n\
         __global__ void k(const void** to) { to[0] = &gain, to[1] = pair, to[2] = &plain, to[3] = &fixed; }";
     let project = Project::new();
-    assert_eq!(project.compile(source, &mut Build::new()).constants(), ["k::cell", "k::k", "k::movable"]);
+    assert_eq!(
+        project.compile(source, &mut Build::new()).constants(),
+        ["k::cell", "k::k", "k::movable"]
+    );
 }
 
 #[test]

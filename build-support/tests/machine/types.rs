@@ -92,10 +92,7 @@ fn a_layout_that_differs_from_the_hosts_is_reported() {
         &project.build(library.clone().strict(false)).warnings().concat(),
         &["P differs between the host and sm_80"],
     );
-    assert_mentions(
-        &project.build(&library).error(),
-        &["P differs between the host and sm_80"],
-    );
+    assert_mentions(&project.build(&library).error(), &["P differs between the host and sm_80"]);
 }
 
 #[test]
@@ -142,8 +139,54 @@ fn a_new_name_takes_no_existing_one() {
     assert_mentions(&bindings(&outcome), &expected);
 }
 
+#[test]
+fn a_default_value_that_differs_between_targets_is_none() {
+    let source = "#if __CUDA_ARCH__ >= 900\n#define STAGES 4\n#else\n#define STAGES 2\n#endif\n\
+                  struct Varies { int stages = STAGES; }; struct Same { int stages = 3; };\n\
+                  __global__ void k(Varies, Same) {}";
+    let mut project = Project::new();
+    let outcome = build(project.set("WARPSMITH_ARCHS", "80;90"), source, true);
+    assert_eq!(
+        ["Varies", "Same"].map(|name| definition(&outcome, name).default.clone()),
+        [None, Some(vec![3])]
+    );
+}
+
 mod each_toolkit {
     use super::*;
+
+    #[test]
+    fn a_default_value_is_the_compilers_or_none() {
+        let source = r#"
+            __device__ int cell;
+            struct Plain { int a; const int b; volatile int c; };
+            struct Huge { char bytes[1 << 28]; };
+            struct Given { short a = 1; Plain plain; char b = 2; };
+            class Private { struct Inner { short depth = 7; }; Inner inner; };
+            struct Constant { char a; constexpr Constant() : a(5) {} };
+            struct Member { int Member::*member; };
+            struct Computed { int a; __device__ Computed() : a(cell) {} };
+            struct Needy { int a; Needy(int); };
+            struct Address { int* a = &cell; };
+            struct Holder { Computed computed; };
+            __global__ void k(Huge* huge, Given, Private, Constant, Member, Needy, Address, Holder) {}"#;
+        let project = Project::new();
+        let outcome = build(&project, source, true);
+        for (name, expected) in [
+            ("Plain", &[][..]),
+            ("Huge", &[]),
+            ("Given", &[1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2]),
+            ("Private", &[7]),
+            ("Constant", &[5]),
+            ("Member", &[255; 8]),
+        ] {
+            assert_eq!(definition(&outcome, name).default.as_deref(), Some(expected), "{name}");
+        }
+        for name in ["Computed", "Needy", "Address", "Holder"] {
+            assert_eq!(definition(&outcome, name).default, None, "{name}");
+        }
+        assert_eq!(outcome.warnings(), [""; 0]);
+    }
 
     #[test]
     fn layouts_are_the_compilers() {

@@ -16,7 +16,10 @@ pub struct Aggregate<'a> {
 pub enum Member {
     Field(Declaration),
     Base(Declaration),
-    /// What Rust cannot spell, as a clause.
+    /// The start of an anonymous union, whose members follow.
+    Union,
+    BitField,
+    /// Anything else that Rust cannot spell, as a clause.
     Unspellable(&'static str),
 }
 
@@ -54,11 +57,9 @@ impl<'a> Aggregate<'a> {
         for statement in tokens.split_inclusive(|token| token.is(";") || token.is("{")) {
             let has = |text| statement.iter().any(|token| token.is(text));
             match c.declaration_after(&before).map(without_base_prefixes) {
-                _ if has("{") && has("union") => {
-                    members.push(Member::Unspellable("it has a union"))
-                }
+                _ if has("{") && has("union") => members.push(Member::Union),
                 _ if has("{") || has("}") => {}
-                _ if has(":") => members.push(Member::Unspellable("it has bit-fields")),
+                _ if has(":") => members.push(Member::BitField),
                 Some(member)
                     if member.name.contains("_dummy_") && member.name.starts_with("__") => {}
                 Some(member) if member.name == "__vptr" || member.name.starts_with("__v_") => {

@@ -29,7 +29,7 @@ pub enum Form {
     Array(Box<Form>, u64),
     /// `void`.
     Void,
-    /// What Rust has no name for, such as a function or `long double`.
+    /// What Rust has no name for, such as a function or `long double`, or what could not be read.
     Unknown,
 }
 
@@ -61,6 +61,10 @@ pub struct Definition {
     pub is_trivial: bool,
     /// What is in it.
     pub body: Body,
+    /// Whether it is opaque, and not known to consist of numbers alone.
+    pub may_hide_pointers: bool,
+    /// The bytes of `T{}` without the zeros at their end, if the compiler knows them.
+    pub default: Option<Vec<u8>>,
 }
 
 /// What a type consists of.
@@ -137,6 +141,8 @@ pub struct Sketch {
     /// Of its definition and those of its members. Targets with the same need not both be asked.
     pub digest: Digest,
     pub members: Members,
+    /// Whether it consists of numbers alone, those in unions and bit-fields included.
+    pub is_numbers: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -162,6 +168,30 @@ impl Form {
         if let Self::Named(name) = self.innermost() { Some(name) } else { None }
     }
 
+    /// Whether Rust has a type for it, and for all that it points to.
+    pub fn is_known(&self) -> bool {
+        *self.innermost() != Self::Unknown
+    }
+
+    /// Whether it is a pointer or array whose target the front end's C left open, so that the compiler
+    /// should be asked.
+    pub fn is_in_doubt(&self) -> bool {
+        !self.is_known() && *self != Self::Unknown
+    }
+
+    /// The same pointers and arrays, around another type.
+    pub fn around(self, innermost: Self) -> Self {
+        match self {
+            Self::Pointer { to, is_const } => {
+                Self::Pointer { to: Box::new(to.around(innermost)), is_const }
+            }
+            Self::Array(element, length) => {
+                Self::Array(Box::new(element.around(innermost)), length)
+            }
+            _ => innermost,
+        }
+    }
+
     /// The same with a handle in place of the integer that it is a typedef of.
     pub fn with_handle(self, handle: Option<Handle>) -> Self {
         match handle {
@@ -176,16 +206,7 @@ impl Form {
     }
 
     fn with_u64_as(self, exact: Self) -> Self {
-        match self {
-            Self::Scalar(Scalar::U64) => exact,
-            Self::Pointer { to, is_const } => {
-                Self::Pointer { to: Box::new(to.with_u64_as(exact)), is_const }
-            }
-            Self::Array(element, length) => {
-                Self::Array(Box::new(element.with_u64_as(exact)), length)
-            }
-            other => other,
-        }
+        if *self.innermost() == Self::Scalar(Scalar::U64) { self.around(exact) } else { self }
     }
 }
 

@@ -4,15 +4,17 @@
 use super::boundary::{Members, Sketch};
 use super::model::Module;
 use super::version_1;
-use super::version_2::{self, Reader, handle_name, handle_named};
+use super::version_2::{handle_name, handle_named};
+use super::version_3::{self, Reader};
 use crate::util::tabbed::{self, Fields, Writer};
 
 pub fn encode_module(module: &Module) -> Vec<u8> {
     let mut out = Writer::default();
-    version_2::write_module(&mut out, module);
-    for Sketch { name, through, target, digest, members } in &module.sketches {
+    version_3::write_module(&mut out, module);
+    for Sketch { name, through, target, digest, members, is_numbers } in &module.sketches {
         let (parent, member) = through.clone().unwrap_or_default();
         out.record("sketch").texts([name, &parent, &member]).value(target).value(digest);
+        out.value(is_numbers);
         match members {
             Members::Unseen => {}
             Members::Unspellable(reason) => drop(out.texts(["unspellable", reason])),
@@ -42,7 +44,7 @@ pub fn decode_module(bytes: &[u8]) -> Option<Module> {
 
 fn read_sketch(mut fields: Fields) -> Option<Sketch> {
     let (name, parent, member) = (fields.text()?, fields.text()?, fields.text()?);
-    let (target, digest) = (fields.value()?, fields.value()?);
+    let (target, digest, is_numbers) = (fields.value()?, fields.value()?, fields.value()?);
     let members = match fields.text().as_deref() {
         None => Members::Unseen,
         Some("unspellable") => Members::Unspellable(fields.text()?),
@@ -55,5 +57,5 @@ fn read_sketch(mut fields: Fields) -> Option<Sketch> {
         }
     };
     let through = if parent.is_empty() { None } else { Some((parent, member)) };
-    Some(Sketch { name, through, target, digest, members })
+    Some(Sketch { name, through, target, digest, members, is_numbers })
 }

@@ -2,7 +2,7 @@
 
 use super::boundary::Definition;
 use super::model::Module;
-use super::version_2;
+use super::version_3;
 use crate::util::digest::{Digest, Key};
 use crate::util::tabbed::Writer;
 use std::collections::{BTreeMap, HashSet};
@@ -39,6 +39,6 @@ fn with_fields<'a>(module: &Module, known: &ByName<'a>) -> ByName<'a> {
 
 fn digest_of(name: &str, definition: &Definition) -> Digest {
     let mut out = Writer::default();
-    version_2::write_definition(&mut out, name, definition);
+    version_3::write_definition(&mut out, name, definition);
     Digest::of(out.finish())
 }

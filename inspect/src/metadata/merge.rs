@@ -19,20 +19,10 @@ pub fn merge(mut module: Module, parts: Vec<Module>) -> Result<(Module, Vec<Stri
         module.guards.add(part.guards);
         for kernel in part.kernels {
             match kernels.get_mut(&kernel.symbol) {
-                Some(known) if kinds(known) != kinds(&kernel) => {
+                Some(known) if !takes_the_same(known, &kernel) => {
                     return Err(refusal(&module, known, &kernel));
                 }
-                Some(known) => {
-                    for (own, other) in known.parameters.iter_mut().zip(&kernel.parameters) {
-                        if own.form != other.form && own.form.take().is_some() {
-                            warnings.push(format!(
-                                "warning: a parameter of {} is {} on one target and {} on another, so Rust checks neither",
-                                kernel.name, own.cpp_type, other.cpp_type
-                            ));
-                        }
-                    }
-                    known.variants.extend(kernel.variants);
-                }
+                Some(known) => known.variants.extend(kernel.variants),
                 None => drop(kernels.insert(kernel.symbol.clone(), kernel)),
             }
         }
@@ -91,7 +81,7 @@ pub fn add_absent(module: &mut Module, parts: Vec<Module>) -> Vec<String> {
             // An overload exists beside its namesakes. Anything else takes the place of one.
             let replaced = namesakes.iter().find(|known| !in_part.contains(&*known.symbol));
             match twin.or(replaced) {
-                Some(known) if kinds(known) == kinds(kernel) => {}
+                Some(known) if takes_the_same(known, kernel) => {}
                 Some(known) => {
                     warnings.push(format!("warning: {}", refusal(module, known, kernel)));
                 }
@@ -120,6 +110,10 @@ pub fn add_absent(module: &mut Module, parts: Vec<Module>) -> Vec<String> {
     }
     sort(&mut module.absent, &|a, b| a.name.cmp(&b.name));
     warnings
+}
+
+fn takes_the_same(a: &Kernel, b: &Kernel) -> bool {
+    kinds(a) == kinds(b) && a.parameters.iter().zip(&b.parameters).all(|(a, b)| a.form == b.form)
 }
 
 fn kinds(kernel: &Kernel) -> Vec<Param> {

@@ -10,6 +10,7 @@ pub mod record;
 pub mod snapshot;
 mod version_1;
 mod version_2;
+mod version_3;
 
 pub use boundary::{Body, Constant, Definition, Definitions, Field, Form, Function, Handle, Value};
 pub use boundary::{Members, Sketch, reachable};

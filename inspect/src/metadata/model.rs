@@ -147,7 +147,8 @@ pub struct Parameter {
     pub cpp_type: String,
     /// What Rust passes for it.
     pub kind: Param,
-    /// Its type, where that says more than `kind`.
+    /// Its type, where that says more than `kind`. It is [`Form::Unknown`], or leads to that, where the
+    /// parameter may hold anything.
     pub form: Option<Form>,
 }
 
@@ -274,6 +275,11 @@ impl Parameter {
     pub fn known_by_size(size: u32) -> Self {
         let kind = if size == Param::Unknown.size() { Param::Unknown } else { Param::Bytes(size) };
         Self { name: String::new(), cpp_type: format!("/* {size} bytes */"), kind, form: None }
+    }
+
+    /// Its form, if Rust has a type for that.
+    pub fn known_form(&self) -> Option<&Form> {
+        self.form.as_ref().filter(|form| form.is_known())
     }
 
     /// Its name, or else its number. `index` is its place among the parameters.

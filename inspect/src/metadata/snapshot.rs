@@ -4,9 +4,9 @@
 //! an arm in [`decode`], and the new meaning of `newest`.
 
 use super::model::Metadata;
-use super::{version_1, version_2};
+use super::{version_1, version_2, version_3};
 use crate::util::tabbed::{self, Writer};
-use version_2 as newest;
+use version_3 as newest;
 
 pub const MAGIC: &str = "warpsmith-metadata";
 
@@ -28,6 +28,10 @@ pub fn decode(text: &str) -> Result<Metadata, String> {
         Some(version_1::VERSION) => version_1::read(records, version_1::read_module_record),
         Some(version_2::VERSION) => {
             let mut reader = version_2::Reader::default();
+            version_1::read(records, |modules, kind, fields| reader.record(modules, kind, fields))
+        }
+        Some(version_3::VERSION) => {
+            let mut reader = version_3::Reader::default();
             version_1::read(records, |modules, kind, fields| reader.record(modules, kind, fields))
         }
         Some(version) if version > newest::VERSION => {

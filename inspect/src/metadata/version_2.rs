@@ -38,11 +38,13 @@ const HANDLES: [(&str, Handle); 4] = [
     ("stream", Handle::Stream),
 ];
 
-pub(super) fn write_module(out: &mut Writer, module: &Module) {
+/// Writes the records that later formats share. Their `of_type` writes those of a type.
+pub(super) fn write_module(
+    out: &mut Writer,
+    module: &Module,
+    of_type: fn(&mut Writer, &str, &Definition),
+) {
     version_1::write_module(out, module);
-    if module.is_strict {
-        out.record("strict");
-    }
     for kernel in module.kernels.iter().chain(&module.absent) {
         if kernel.parameters.iter().any(|parameter| parameter.form.is_some()) {
             let forms = kernel.parameters.iter().map(|parameter| parameter.form.as_ref());
@@ -61,7 +63,7 @@ pub(super) fn write_module(out: &mut Writer, module: &Module) {
         }
     }
     for (name, definition) in &module.types {
-        write_definition(out, name, definition);
+        of_type(out, name, definition);
     }
     for Constant { name, expression, value } in &module.constants {
         out.record("constant").texts([name, expression]);
@@ -117,7 +119,7 @@ fn write_guards(out: &mut Writer, guards: &Guards) {
 }
 
 pub(super) fn write_definition(out: &mut Writer, name: &str, definition: &Definition) {
-    let Definition { namespaces, title, size, align, is_trivial, body } = definition;
+    let Definition { namespaces, title, size, align, is_trivial, body, .. } = definition;
     out.record("struct").text(name).values([size, align]).value(is_trivial);
     out.text(title).texts(namespaces);
     match body {
@@ -221,6 +223,8 @@ fn read_definition(mut fields: Fields) -> Option<Definition> {
         title: fields.text()?,
         namespaces: fields.collect(),
         body: Body::Fields(Vec::new()),
+        may_hide_pointers: false,
+        default: Some(Vec::new()),
     })
 }
 

@@ -18,12 +18,16 @@ use std::collections::{BTreeSet, HashMap};
 use warpsmith_arch::Target;
 use warpsmith_arch::abi::Scalar;
 
+/// The figures of a type that has none: see `Answers::define`.
+const UNKNOWN_LAYOUT: [u64; 4] = [0, 1, 0, 0];
+
 /// Reads one run's output into the findings.
 pub struct Answers<'r, 'a> {
     text: &'r [u8],
     declarations: &'r Declarations<'a>,
     sketcher: Sketcher<'r, 'a>,
-    ptx: &'r Ptx,
+    /// The initial values of the PTX's variables, by their symbols.
+    values: HashMap<&'r str, &'r [String]>,
     /// The names of all namespaces, since a mangled name does not tell them from classes.
     namespaces: BTreeSet<&'r str>,
     findings: &'r mut Findings,
@@ -49,7 +53,7 @@ impl<'r, 'a> Answers<'r, 'a> {
             text,
             declarations,
             sketcher: Sketcher::new(declarations),
-            ptx,
+            values: ptx.globals.iter().map(|global| (&*global.symbol, &*global.values)).collect(),
             namespaces,
             findings,
             leads: Vec::new(),
@@ -76,7 +80,7 @@ impl<'r, 'a> Answers<'r, 'a> {
                 && !self.findings.types.contains_key(&sketch.name)
                 && !self.leads.iter().any(|(name, _)| *name == sketch.name)
             {
-                self.define(sketch, [0, 1, 0], Body::Opaque("C++ has no name for it".into()));
+                self.define(sketch, UNKNOWN_LAYOUT, Body::Opaque("C++ has no name for it".into()));
             }
         }
         let types = &self.findings.types;
@@ -86,6 +90,18 @@ impl<'r, 'a> Answers<'r, 'a> {
     fn read_one(&mut self, index: usize, question: &Question, parts: &[Shared]) -> Option<()> {
         match question {
             Question::Layout(sketch) => self.layout(sketch, parts)?,
+            Question::Default(name) if numbers(parts)? != [0] => {
+                // An address among the values is no byte, and is not known before the image is loaded.
+                let values = self.values.get(&*format!("{CONSTANT}{index}"))?;
+                let mut bytes: Option<Vec<u8>> =
+                    values.iter().map(|value| value.parse().ok()).collect();
+                while let Some(bytes) = &mut bytes
+                    && bytes.last() == Some(&0)
+                {
+                    bytes.pop();
+                }
+                self.findings.types.get_mut(name)?.default = bytes;
+            }
             Question::Constant(request, _) => {
                 let value = self
                     .constant(index, parts)
@@ -102,7 +118,7 @@ impl<'r, 'a> Answers<'r, 'a> {
             Question::Condition(condition, _) if numbers(parts)? != [0] => {
                 self.findings.constant_conditions.insert(*condition);
             }
-            Question::Condition(..) | Question::Values { .. } => {}
+            Question::Default(_) | Question::Condition(..) | Question::Values { .. } => {}
         }
         Some(())
     }
@@ -138,7 +154,7 @@ impl<'r, 'a> Answers<'r, 'a> {
             return Some(());
         }
         let Ok(figures) = numbers(&inside(layout)?)?.try_into() else {
-            self.define(sketch, [0, 1, 0], Body::Opaque("it is only declared".into()));
+            self.define(sketch, UNKNOWN_LAYOUT, Body::Opaque("it is only declared".into()));
             return Some(());
         };
         let body = match &sketch.members {
@@ -174,15 +190,33 @@ impl<'r, 'a> Answers<'r, 'a> {
             self.sketcher.enumerators(name).or_else(in_text).unwrap_or_default(),
         );
         let size = underlying.size().into();
-        let definition =
-            Definition { namespaces, title, size, align: size, is_trivial: true, body };
+        let definition = Definition {
+            namespaces,
+            title,
+            size,
+            align: size,
+            is_trivial: true,
+            body,
+            may_hide_pointers: false,
+            default: Some(Vec::new()),
+        };
         self.findings.types.insert(name.to_owned(), definition);
     }
 
-    fn define(&mut self, sketch: &Sketch, [size, align, trivial]: [u64; 3], body: Body) {
+    /// The last two figures tell whether copying it is trivial, and whether constructing it is. In that
+    /// case `T{}` is all zeros, unless the answer to [`Question::Default`] says otherwise.
+    fn define(&mut self, sketch: &Sketch, [size, align, copies, constructs]: [u64; 4], body: Body) {
         let (namespaces, title) = self.place_of(&sketch.name, sketch.through.as_ref());
-        let definition =
-            Definition { namespaces, title, size, align, is_trivial: trivial != 0, body };
+        let definition = Definition {
+            namespaces,
+            title,
+            size,
+            align,
+            is_trivial: copies != 0,
+            may_hide_pointers: matches!(body, Body::Opaque(_)) && !sketch.is_numbers,
+            default: (constructs != 0).then(Vec::new),
+            body,
+        };
         self.findings.types.insert(sketch.name.clone(), definition);
     }
 
@@ -202,10 +236,9 @@ impl<'r, 'a> Answers<'r, 'a> {
     fn constant(&self, index: usize, parts: &[Shared]) -> Option<Value> {
         let (form, underlying) = self.about(parts.first()?)?;
         let whole = *numbers(parts.get(1..)?)?.first()?;
-        let global =
-            self.ptx.globals.iter().find(|global| global.symbol == format!("{CONSTANT}{index}"))?;
+        let values = self.values.get(&*format!("{CONSTANT}{index}"))?;
         // A zero is left out.
-        let hex = global.values.first().map_or(Some("0"), |value| value.strip_prefix("0d"))?;
+        let hex = values.first().map_or(Some("0"), |value| value.strip_prefix("0d"))?;
         let real = f64::from_bits(u64::from_str_radix(hex, 16).ok()?);
         Some(match (form, underlying) {
             (Form::Scalar(Scalar::Bool), _) => Value::Bool(whole != 0),

@@ -64,7 +64,10 @@ impl Findings {
             Question::Function(function) => self.functions.push(function.unread()),
             // In doubt, a launch under it may never run.
             Question::Condition(number, _) => drop(self.constant_conditions.insert(number)),
-            Question::Layout(_) | Question::Launch(..) | Question::Values { .. } => {}
+            Question::Layout(_)
+            | Question::Default(_)
+            | Question::Launch(..)
+            | Question::Values { .. } => {}
         }
         None
     }

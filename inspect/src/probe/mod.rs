@@ -11,4 +11,4 @@ mod questions;
 pub use answers::Answers;
 pub use findings::{Findings, Launch, arguments_of_kernel};
 pub use host::{HostCode, expression_as_cpp};
-pub use questions::{Dialect, Question, blamed, text_with};
+pub use questions::{Dialect, HostFunction, Question, blamed, text_with};

@@ -33,7 +33,8 @@ template <class T>
 struct __ws_layout<T, typename __ws_if<(__is_class(T) || __is_union(T) || __is_enum(T)) && sizeof(T) != 0>::type> {
     typedef __ws_list<__ws_number<sizeof(T)>, __ws_number<alignof(T)>,
                       __ws_number<__is_trivially_constructible(T, const T&) && __is_trivially_constructible(T, T&&)
-                                  && __is_trivially_constructible(T, T&)>>
+                                  && __is_trivially_constructible(T, T&)>,
+                      __ws_number<__is_trivially_constructible(T)>>
         type;
     @device static void define() { T* volatile pointer = 0; pointer = pointer + 1; }
 };
@@ -51,3 +52,16 @@ constexpr unsigned long long __ws_whole(float) { return 0; }
 constexpr unsigned long long __ws_whole(double) { return 0; }
 constexpr unsigned long long __ws_whole(long double) { return 0; }
 template <class T> __ws_list<T> __ws_argument();
+
+template <class T, class = decltype(T{})> constexpr bool __ws_is_constant() { return (void)T{}, true; }
+template <class T, bool = __has_trivial_destructor(T) && !(__is_trivially_constructible(T) && sizeof(T) > 4096), class = void>
+struct __ws_default { typedef char type; typedef __ws_number<0> is_known; };
+template <class T> struct __ws_default<T, true, typename __ws_if<__ws_is_constant<T>()>::type> {
+    typedef T type;
+    typedef __ws_number<1> is_known;
+};
+
+template <class T> struct __ws_object { typedef T type; };
+template <class T> struct __ws_object<T&> { typedef void type; };
+template <class T> struct __ws_object<T&&> { typedef void type; };
+template <class T> void __ws_variable(typename __ws_object<T>::type*);

@@ -3,7 +3,8 @@
 use crate::cpp::guards::Condition;
 use crate::cpp::kernels;
 use crate::cpp::launches::Site;
-use crate::metadata::{Form, Function, Handle, Members, Sketch};
+use crate::metadata::{Form, Function, Handle, Kernel, Members, Sketch, Variable};
+use crate::names::without_made_up_scope;
 use crate::ptx::CONSTANT;
 use crate::util::bytes::words;
 use crate::util::lists::sort;
@@ -20,6 +21,8 @@ use std::ops::Range;
 /// | `__ws_about` | A type, and the underlying type of its core if that is an enum |
 /// | `__ws_layout` | Size, alignment and triviality, unless the type is incomplete |
 /// | `define` | A use that makes the front end write the type's definition into its C |
+/// | `__ws_default` | The type itself if `T{}` is a constant. Large trivial types are left out: they are all zeros |
+/// | `__ws_variable` | A function that takes a pointer to a variable's type, or `void*` for a reference |
 const PRELUDE: &str = include_str!("prelude.cu");
 /// With a question's index, the file that the compiler's errors about it show.
 const PLACE: &str = "__ws_question_";
@@ -29,6 +32,8 @@ pub(super) const NOT_CONSTANT: u64 = u64::MAX;
 #[derive(Clone)]
 pub enum Question {
     Layout(Sketch),
+    /// The value of `T{}`, for the type of this name. It follows that type's `Layout`.
+    Default(String),
     /// With its index among the file's requests, and its macros expanded.
     Constant(usize, String),
     Function(HostFunction),
@@ -65,7 +70,42 @@ pub struct Dialect {
     pub used: &'static str,
 }
 
+impl Question {
+    /// All that there is to ask about a type.
+    pub fn about(sketch: Sketch) -> Vec<Self> {
+        let name = sketch.name.clone();
+        match sketch.members {
+            Members::Unseen => vec![Self::Layout(sketch)],
+            _ => vec![Self::Layout(sketch), Self::Default(name)],
+        }
+    }
+}
+
 impl HostFunction {
+    /// Asks for a kernel's parameters. The answer has the kernel's symbol as its name.
+    pub fn for_kernel(kernel: &Kernel) -> Self {
+        // The demangler leaves a comma before an empty pack of arguments.
+        Self::unnamed(&kernel.symbol, kernel.name.replace(", >", ">"), kernel.parameters.len())
+    }
+
+    /// Asks for a variable's type. The answer has the variable's symbol as its name, and one parameter
+    /// that points to that type, or to `void` if the variable is a reference.
+    pub fn for_variable(variable: &Variable) -> Self {
+        let name = without_made_up_scope(&variable.name);
+        Self::unnamed(&variable.symbol, format!("__ws_variable<decltype(::{name})>"), 1)
+    }
+
+    fn unnamed(name: &str, qualified: String, count: usize) -> Self {
+        let parameters = vec![(String::new(), None, false); count];
+        Self {
+            name: name.into(),
+            qualified,
+            declarations: String::new(),
+            returns_size: false,
+            parameters,
+        }
+    }
+
     pub fn signature(&self, result: &str) -> String {
         format!("{result} {}({})", self.name, self.declarations)
     }
@@ -107,6 +147,16 @@ pub fn text_with(
             Question::Layout(sketch) => {
                 if let Some(spelling) = spellings.get(&*sketch.name) {
                     tail += &(place + &answer(&layout_parts(sketch, spelling)));
+                }
+            }
+            Question::Default(name) => {
+                if let Some(spelling) = spellings.get(&**name) {
+                    let default = format!("__ws_default< {spelling}>");
+                    let _ = write!(
+                        tail,
+                        "{place}{}\nextern \"C\" {{ {device} {default}::type {CONSTANT}{index}{{}}; }}",
+                        answer(&format!("{default}::is_known"))
+                    );
                 }
             }
             Question::Constant(_, expression) => {

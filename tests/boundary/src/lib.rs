@@ -6,3 +6,4 @@ warpsmith::include_kernels!(pub strict);
 warpsmith::include_kernels!(pub library);
 warpsmith::include_kernels!(pub random);
 warpsmith::include_kernels!(pub unbuilt);
+warpsmith::include_kernels!(pub calls);

@@ -9,9 +9,7 @@ use boundary_tests::{lenient, strict};
 use strict::shapes::geometry::{Act, Params};
 use warpsmith::float::f16;
 use warpsmith::vector::{Float2, Float4};
-use warpsmith::{
-    ConstPtr, ErrorKind, Kernel, MutPtr, Null, TensorMap, TextureHandle, Variable,
-};
+use warpsmith::{ConstPtr, ErrorKind, Kernel, MutPtr, Null, TensorMap, TextureHandle, Variable};
 
 #[test]
 fn kernels_and_variables_have_their_own_types_whether_strict_or_not() {
@@ -38,6 +36,16 @@ fn a_header_gives_two_files_one_type() {
         format!("{params:?}"),
         "Params { rows: 64, act: Act(5), origin: Float2 { x: 0.0, y: 0.0 }, input: 0x0, output: 0x0 }"
     );
+}
+
+#[test]
+fn default_is_the_cpp_value_and_hidden_fields_need_none() {
+    use strict::defaults::{Adam, Decay, Seeded, dim3};
+    let Adam { beta, is_warm, decay, block, steps, .. } = Adam::default();
+    assert_eq!((beta, is_warm, decay, steps), (0.9, true, Decay::Linear, [3, 0]));
+    assert_eq!(block, dim3 { x: 1, y: 1, z: 1 });
+    let seeded = Seeded { seed: 2, ..Seeded::ZEROED };
+    assert_eq!((seeded.seed, seeded.scale, size_of::<Seeded>()), (2, 0.0, 32));
 }
 
 #[test]

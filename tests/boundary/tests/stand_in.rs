@@ -72,7 +72,8 @@ fn types_hold_where_arguments_are_checked_at_run_time() {
         let (ints, lanes) = (s.alloc_zeros::<i32>(4).unwrap(), s.alloc_zeros::<f32>(4).unwrap());
         unsafe {
             launch!(choose<<<1, 1, 0, s>>>(Act::Relu, &Flags::READ, Null)).unwrap();
-            let refused = launch!(lenient::shapes::choose.erase()<<<1, 1, 0, s>>>(5_u8, 1.0_f32, Null));
+            let refused =
+                launch!(lenient::shapes::choose.erase()<<<1, 1, 0, s>>>(5_u8, 1.0_f32, Null));
             assert_fails(refused, ErrorKind::Arguments, &["is of type `Act`"]);
             let refused = launch!(choose<<<1, 1, 0, s>>>(Act::Relu, 1.0_f32, Null));
             assert_fails(

@@ -1,6 +1,7 @@
 //! The types and constants of a file whose kernels Rust launches.
 
 use super::constants::{self, Unfound};
+use super::doubts;
 use super::probe::{Probe, View};
 use super::types::{self, Standing};
 use crate::compile::preprocess::{Pass, Text};
@@ -21,7 +22,8 @@ pub(crate) fn of_device_code(
     [built, others]: [&[Text]; 2],
 ) -> Result<(Unfound, Option<Text>)> {
     let sketches = std::mem::take(&mut module.sketches);
-    if sketches.is_empty() && unit.constants.is_empty() {
+    let signatures = doubts::to_ask(module);
+    if sketches.is_empty() && signatures.is_empty() && unit.constants.is_empty() {
         return Ok(Default::default());
     }
     // The highest target tends to have every type, and then no other is asked.
@@ -29,6 +31,12 @@ pub(crate) fn of_device_code(
         built.iter().rev().chain(others).map(|text| Probe::new(text, View::Device)).collect();
     for (probe, constants) in probes.iter_mut().zip(constants::to_ask(built.iter().rev())) {
         probe.constants = constants;
+    }
+    let mut distinct = HashSet::new();
+    for probe in &mut probes {
+        if distinct.insert(probe.text.fingerprint.code) {
+            probe.signatures = &signatures;
+        }
     }
     let types_may_vary = !sketches.is_empty()
         && Variation::of(session, unit, &unit.possible_targets, built.iter()).host_may_differ;
@@ -56,21 +64,23 @@ pub(crate) fn of_device_code(
     let standing = |place| if place < built.len() { Standing::Binding } else { Standing::Unbuilt };
     let layouts: Vec<_> =
         named().enumerate().map(|(place, (text, own))| (text, standing(place), own)).collect();
+    doubts::settle(module, &found);
     types::add(module, session, unit, &layouts)?;
     let unfound = constants::add(module, unit, &named().collect::<Vec<_>>(), console)?;
     Ok((unfound, of_host))
 }
 
-/// Gives each probe the sketches of its target that differ from all earlier ones.
+/// Gives each probe the sketches of its target that may differ from all earlier ones. The C that a
+/// sketch is made from has no initial values, so where the user's own conditionals reach a
+/// declaration, each distinct text is asked about all of its types.
 fn deal<'a>(sketches: &'a [Sketch], probes: &mut [Probe<'a>], types_may_vary: bool) {
-    let (mut names, mut definitions) = (HashSet::new(), HashSet::new());
+    let (mut names, mut definitions, mut texts) = (HashSet::new(), HashSet::new(), HashSet::new());
     for probe in probes {
+        let asks_all = texts.insert(probe.text.fingerprint.code) && types_may_vary;
         for sketch in sketches.iter().filter(|sketch| sketch.target == probe.text.pass.target) {
-            let is_new = match sketch.digest {
-                UNDEFINED => types_may_vary,
-                digest => definitions.insert((&sketch.name, digest)),
-            };
-            if names.insert(&sketch.name) || is_new {
+            let is_new =
+                sketch.digest != UNDEFINED && definitions.insert((&sketch.name, sketch.digest));
+            if names.insert(&sketch.name) || is_new || asks_all {
                 probe.sketches.push(sketch);
             }
         }

@@ -3,6 +3,7 @@
 mod constants;
 mod device_code;
 mod docs;
+mod doubts;
 mod host_side;
 mod launches;
 mod probe;

@@ -14,13 +14,14 @@ use crate::toolkit::Family;
 use crate::util::error::Result;
 use warpsmith_inspect::metadata::{Sketch, Stage};
 use warpsmith_inspect::probe::{
-    Answers, Dialect, Findings, HostCode, Question, blamed, expression_as_cpp, text_with,
+    Answers, Dialect, Findings, HostCode, HostFunction, Question, blamed, expression_as_cpp,
+    text_with,
 };
 use warpsmith_inspect::util::digest::Digest;
 use warpsmith_inspect::{Declarations, preprocessed, ptx};
 
 /// Each follows one more pointer to a type that device code never looks into, or drops questions.
-const MOST_RUNS: usize = 16;
+const MOST_RUNS: usize = 32;
 
 #[derive(Clone)]
 pub(super) struct Probe<'a> {
@@ -29,6 +30,8 @@ pub(super) struct Probe<'a> {
     pub sketches: Vec<&'a Sketch>,
     /// Each with the index of its request.
     pub constants: Vec<(usize, &'a str)>,
+    /// Those of the kernels and variables whose types are in doubt.
+    pub signatures: &'a [HostFunction],
     /// Whether to ask about the types of all the user's kernels too.
     pub follows_kernels: bool,
 }
@@ -51,12 +54,21 @@ pub(super) enum View<'a> {
 
 impl<'a> Probe<'a> {
     pub fn new(text: &'a Text, view: View<'a>) -> Self {
-        Self { text, view, sketches: Vec::new(), constants: Vec::new(), follows_kernels: false }
+        Self {
+            text,
+            view,
+            sketches: Vec::new(),
+            constants: Vec::new(),
+            signatures: &[],
+            follows_kernels: false,
+        }
     }
 
     pub fn ask(&self, session: &Session, unit: &Unit) -> Result<Findings> {
-        let has_questions =
-            self.follows_kernels || !self.sketches.is_empty() || !self.constants.is_empty();
+        let has_questions = self.follows_kernels
+            || !self.sketches.is_empty()
+            || !self.constants.is_empty()
+            || !self.signatures.is_empty();
         if !has_questions && matches!(self.view, View::Device) {
             return Ok(Findings::default());
         }
@@ -88,6 +100,7 @@ impl<'a> Probe<'a> {
             .with(self.text.pass.target.to_string()))
         .with([view, self.follows_kernels.into()])
         .with(beside)
+        .with_all(self.signatures.iter().map(|signature| &signature.name))
         .with_all(self.sketches.iter().map(|sketch| format!("{} {}", sketch.name, sketch.digest)))
         .with_all(
             self.constants.iter().map(|(request, expansion)| format!("{request} {expansion}")),
@@ -97,7 +110,8 @@ impl<'a> Probe<'a> {
 
     fn ask_afresh(&self, session: &Session, unit: &Unit) -> Result<Findings> {
         let mut questions: Vec<Question> =
-            self.sketches.iter().map(|each| Question::Layout((*each).clone())).collect();
+            self.sketches.iter().flat_map(|each| Question::about((*each).clone())).collect();
+        questions.extend(self.signatures.iter().cloned().map(Question::Function));
         let is_c = matches!(self.view, View::C { .. });
         let spelled = if is_c { expression_as_cpp } else { str::to_owned };
         questions.extend(
@@ -171,6 +185,12 @@ impl Conversation<'_> {
                 Err(said) => {
                     let blamed = blamed(&said);
                     if blamed.is_empty() {
+                        // A default value can fail after the front end has lost track of lines.
+                        let count = questions.len();
+                        questions.retain(|question| !matches!(question, Question::Default(_)));
+                        if questions.len() < count {
+                            continue;
+                        }
                         let error = said.lines().find(|line| line.contains(": error"));
                         findings.failure = Some(error.unwrap_or_default().to_owned());
                         break;
@@ -235,7 +255,7 @@ impl Conversation<'_> {
             let is_library = libraries::test(session, &asked.fingerprint);
             answers.follow_kernels(&|file| !is_library(file));
         }
-        Ok(Ok(answers.read(questions, target).into_iter().map(Question::Layout).collect()))
+        Ok(Ok(answers.read(questions, target).into_iter().flat_map(Question::about).collect()))
     }
 }
 

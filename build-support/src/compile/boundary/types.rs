@@ -36,9 +36,13 @@ pub(super) fn add(
                 module.types.insert(name.clone(), own.clone());
                 continue;
             };
-            if own.size == 0
-                || (own.size, own.align, &own.body) == (other.size, other.align, &other.body)
-            {
+            if own.size == 0 {
+                continue;
+            }
+            let Some(kept) = module.types.get_mut(name) else { continue };
+            kept.default.take_if(|bytes| own.default.as_ref() != Some(bytes));
+            kept.may_hide_pointers |= own.may_hide_pointers;
+            if (own.size, own.align, &own.body) == (other.size, other.align, &other.body) {
                 continue;
             }
             let message = format!(
@@ -51,10 +55,11 @@ pub(super) fn add(
                 return Err(Error::new(ErrorKind::Compile, message).help(remedy));
             }
             console.warn(format!("{message}\nhelp: {remedy}"));
-            if let (Standing::Binding, Some(kept)) = (standing, module.types.get_mut(name)) {
+            if *standing == Standing::Binding {
+                kept.may_hide_pointers = true;
                 kept.body = Body::Opaque("its layout differs between targets".into());
                 if (kept.size, kept.align) != (own.size, own.align) {
-                    (kept.size, kept.align) = (0, 1);
+                    (kept.size, kept.align, kept.default) = (0, 1, None);
                 }
             }
         }
@@ -104,7 +109,7 @@ fn drop_unfounded_forms(
             let Some(size) = parameter.form.as_ref().and_then(size_of) else { continue };
             let is_value = matches!(parameter.kind, Param::Bytes(_));
             if size == 0 || is_value && size != parameter.kind.size().into() {
-                parameter.form = None;
+                parameter.form = Some(Form::Unknown);
                 unchecked.extend(
                     is_value.then(|| format!("parameter {} of {}", index + 1, kernel.name)),
                 );

@@ -1,23 +1,30 @@
 //! Naming the kernels that `WARPSMITH_GUARDS` does not check.
 
 use crate::world::console::Console;
-use warpsmith_inspect::metadata::{Kernel, Module};
+use warpsmith_inspect::metadata::Module;
+use warpsmith_inspect::util::lists::listed;
 
-/// `WARPSMITH_GUARDS` finds nothing in these, which must not pass for a clean bill.
+/// A file may have hundreds of such kernels, so the later ones share one warning.
+const MOST_EXPLAINED: usize = 5;
+
+/// Without this warning, a run that finds no overrun in such a kernel would seem to clear it.
 pub(crate) fn warn_of_unguarded(module: &Module, console: &Console) {
-    const MOST_NAMED: usize = 5;
-    let refused = |kernel: &Kernel| {
-        Some(format!("{}, since {}", kernel.name, module.guards.refusals.get(&kernel.symbol)?))
-    };
-    let all: Vec<String> = module.kernels.iter().filter_map(refused).collect();
-    for each in all.iter().take(MOST_NAMED) {
-        console.warn(format!("{}: WARPSMITH_GUARDS does not check {each}", module.source));
-    }
-    if all.len() > MOST_NAMED {
-        let more = all.len() - MOST_NAMED;
+    let (source, mut explained, mut others) = (&module.source, 0, Vec::new());
+    for kernel in &module.kernels {
+        let Some(reason) = module.why_unchecked(kernel) else { continue };
+        if explained == MOST_EXPLAINED {
+            others.push(&kernel.name);
+            continue;
+        }
+        explained += 1;
+        // A kernel that has a twin is still checked against the buffers that it is passed directly.
+        let extent = if module.guards.twin_of(kernel).is_some() { "all of " } else { "" };
+        let name = &kernel.name;
         console.warn(format!(
-            "{}: nor {more} more; `cargo warpsmith report` lists them",
-            module.source
+            "{source}: WARPSMITH_GUARDS does not check {extent}{name}, since {reason}"
         ));
+    }
+    if !others.is_empty() {
+        console.warn(format!("{source}: nor does it check all of {}", listed(others)));
     }
 }

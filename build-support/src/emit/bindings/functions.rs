@@ -48,7 +48,8 @@ pub(super) fn add(
     for function in &module.functions {
         let name = file.claim(names::of_function(&function.name), false, true);
         if let Some(why) = obstacle(function, spelling) {
-            console.warn(format!("{}: {} has no binding, since {why}", module.source, function.name));
+            console
+                .warn(format!("{}: {} has no binding, since {why}", module.source, function.name));
             // In its place, so that an attempt to call it shows the reason.
             let note = format!("it has no binding, since {why}");
             let _ = writeln!(

@@ -18,6 +18,7 @@ pub(super) fn add(
     module: &Module,
     index: usize,
     product: Product,
+    guards_variables: bool,
     spelling: Spelling,
 ) -> Result<Vec<String>> {
     let tables = format!("__ws_tables::file{index}");
@@ -74,7 +75,7 @@ pub(super) fn add(
     for variable in others.into_iter().chain(anonymous) {
         let Variable { symbol, name, bytes, .. } = variable;
         let name = without_made_up_scope(name);
-        let element = variable_type(variable, module, spelling);
+        let element = variable_type(variable, module, guards_variables, spelling);
         let constant = Constant {
             what: format!("{name} in {}", module.source),
             doc: docs::of_variable(variable, module),
@@ -95,8 +96,12 @@ pub(super) fn add(
 }
 
 /// A guarded kernel may leave any bits in a variable, which a safe `read` then returns.
-fn variable_type(variable: &Variable, module: &Module, spelling: Spelling) -> String {
-    let is_guarded = module.guards.are_safe;
+fn variable_type(
+    variable: &Variable,
+    module: &Module,
+    is_guarded: bool,
+    spelling: Spelling,
+) -> String {
     match &variable.form {
         // Guards take it for a literal, and believe what it says to `printf`.
         _ if is_guarded && warpsmith_ptx::is_text(&variable.symbol) => element_type(None),
@@ -117,7 +122,7 @@ fn kernel_type(kernel: &Kernel, spelling: Spelling) -> String {
         Param::Const(element) => format!("*const {}", element_type(element)),
         Param::Mut(element) => format!("*mut {}", element_type(element)),
     };
-    let each = |parameter: &Parameter| match &parameter.form {
+    let each = |parameter: &Parameter| match parameter.known_form() {
         Some(form) => spelling.of_kernel_parameter(form) + ", ",
         None => marker(parameter.kind) + ", ",
     };

@@ -165,7 +165,9 @@ impl<'a> Layouts<'a> {
             Form::Size | Form::Handle(_) | Form::Pointer { .. } => plain(8),
             Form::Array(element, length) => {
                 let element = self.extent(element)?;
-                Extent { size: element.size.checked_mul(*length)?, ..element }
+                // The host compiler gives an array without elements a say in the choice of registers.
+                let is_faithful = element.is_faithful && *length > 0;
+                Extent { size: element.size.checked_mul(*length)?, is_faithful, ..element }
             }
             Form::Named(name) => self.settle(name)?,
             Form::Void | Form::Unknown => return None,

@@ -34,14 +34,16 @@ pub(crate) fn generate(metadata: &Metadata) -> Result<String> {
     let mut tables = types.definitions();
     let mut images = tables::Images::default();
     let mut code_lists = tables::CodeLists::default();
+    let guarded_variables = metadata.guarded_variables();
     for (index, module) in metadata.modules.iter().enumerate() {
-        let spelling = types.of_file(index);
-        let rust_names = items::add(&mut tree, module, index, metadata.product, spelling)?;
+        let (spelling, is_guarded) = (types.of_file(index), guarded_variables[index]);
+        let rust_names =
+            items::add(&mut tree, module, index, metadata.product, is_guarded, spelling)?;
         let _ = write!(
             tables,
             "pub mod file{index} {{\nuse super::{{__ws, __ws_tables}};\n{}{}}}\n",
             images.add(metadata.product, module, index),
-            tables::kernels(metadata, module, &rust_names, &mut code_lists, spelling)
+            tables::kernels(metadata, module, &rust_names, &mut code_lists, is_guarded, spelling)
         );
     }
     // After every file's kernels, so that these take none of their names.

@@ -116,7 +116,7 @@ impl Table {
         row[Column::DemandsOptions as usize] = demands_options.into();
         row[Column::HasDemands as usize] = (demands_options || needs_alignment(kernel)).into();
         for parameter in &kernel.parameters {
-            let index = parameter.form.as_ref().map(|form| self.exact.index(exact(form, spelling)));
+            let index = parameter.known_form().map(|form| self.exact.index(exact(form, spelling)));
             self.exact_of.push(index.map_or(0, |index| index as u32 + 1));
         }
         row
@@ -145,7 +145,10 @@ fn needs_alignment(kernel: &Kernel) -> bool {
 
 /// Whether its launches need `cooperative` or `shared`.
 fn needs_options(kernel: &Kernel) -> bool {
-    kernel.variants.iter().any(|Variant { limits, .. }| limits.syncs_grid || limits.uses_dynamic_shared)
+    kernel
+        .variants
+        .iter()
+        .any(|Variant { limits, .. }| limits.syncs_grid || limits.uses_dynamic_shared)
 }
 
 /// The run time's record of a parameter's type, or of its element's.
@@ -187,12 +190,14 @@ pub(super) fn kernels(
     module: &Module,
     rust_names: &[String],
     lists: &mut CodeLists,
+    guards_variables: bool,
     spelling: Spelling,
 ) -> String {
     let (mut table, mut twin_rows, guards) = (Table::default(), Vec::new(), &module.guards);
     let kernels = module.kernels.iter().chain(&module.absent).zip(twins::of(module));
     for (index, (kernel, twin)) in kernels.enumerate() {
-        let mut row = table.describe(kernel, &rust_names[index], twin.is_some(), module.is_strict, spelling);
+        let mut row =
+            table.describe(kernel, &rust_names[index], twin.is_some(), module.is_strict, spelling);
         row[Column::Original as usize] = index as u32;
         if let Some(twin) = twin {
             row[Column::SafeTwin as usize] = if twin.is_safe { twin.row as u32 } else { 0 };
@@ -225,7 +230,7 @@ pub(super) fn kernels(
         rows_count = rust_names.len() + twin_rows.len(),
         has_twins = guards.are_safe,
         places = Vec::from_iter(&guards.places),
-        guards_variables = guards.are_safe && !module.variables.is_empty(),
+        guards_variables = guards_variables && !module.variables.is_empty(),
         source = module.source,
         list = lists.0.index(listed(module.codes.iter().copied().map(code_value))),
         limits = table.limits.texts.join(", "),

@@ -167,11 +167,24 @@ impl<'t> Spelling<'t> {
             }
         };
         let facts = listed(facts.iter().map(|(rust, cpp)| format!("[::core::mem::{rust}, {cpp}]")));
-        let takes_any_bits = module.takes_any_bits(&Form::Named(name.to_owned()));
-        let any_bits =
-            if takes_any_bits { format!("__ws_any_bits!({own});\n") } else { String::new() };
+        let mut impls = format!("__ws_plain!({own});\n");
+        if module.takes_any_bits(&Form::Named(name.to_owned())) {
+            let _ = writeln!(impls, "__ws_any_bits!({own});");
+        }
+        // An enum has no fields to fill, and one of its enumerators may have that constant's name.
+        if !matches!(definition.body, Body::Enum(..)) {
+            let _ = writeln!(impls, "__ws_zeroed!({own});");
+        }
+        match &definition.default {
+            Some(bytes) => {
+                drop(writeln!(impls, "__ws_default!({own}, b\"{}\");", bytes.escape_ascii()))
+            }
+            None => {
+                doc += ". It has no `Default`, since C++ does not make its default value a constant"
+            }
+        }
         format!(
-            "#[doc = {:?}]\n#[derive(Clone, Copy, Debug, PartialEq)]\n{item}\n__ws_plain!({own});\n{any_bits}\
+            "#[doc = {:?}]\n#[derive(Clone, Copy, Debug, PartialEq)]\n{item}\n{impls}\
              const _: () = __ws::assert_layout({name:?}, &[{facts}]);\n",
             doc + "."
         )

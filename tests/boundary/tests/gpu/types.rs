@@ -101,3 +101,14 @@ fn a_list_launches_a_kernel_that_was_found_by_name() {
         .unwrap();
     assert_eq!(s.clone_dtoh(&out).unwrap(), [496]);
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_default_value_is_the_one_that_a_kernel_constructs() {
+    use strict::defaults::{Adam, Seeded, construct};
+    let s = gpu();
+    let mut out = s.alloc_zeros::<Adam>(2).unwrap();
+    let seeded = Seeded { seed: 3, scale: 0.5, ..Seeded::ZEROED };
+    unsafe { launch!(construct<<<1, 1, 0, &s>>>(&mut out, seeded)) }.unwrap();
+    assert_eq!(s.clone_dtoh(&out).unwrap(), [Adam::default(), Adam { beta: 1.5, ..Adam::ZEROED }]);
+}

@@ -1,8 +1,8 @@
 //! Every kind of argument arrives as it was sent.
 
 use crate::{assert_fails, gpu};
-use launch_tests::kernels::{arguments as k, basics};
 use launch_tests::kernels::arguments::{Affine, Mode, Tag};
+use launch_tests::kernels::{arguments as k, basics};
 use warpsmith::cudarc::driver::{CudaSlice, DevicePtrMut, DeviceRepr, ValidAsZeroBits};
 use warpsmith::float::{F8E4M3, F8E5M2, bf16, f16};
 use warpsmith::{DynArg, ErrorKind, Kernel, Null, RawPtr, launch};
@@ -40,10 +40,16 @@ fn structs_enums_and_empty_structs() {
     let (stream, _turn) = gpu();
     let mut out = stream.clone_htod(&[2.0_f32]).unwrap();
     let affine = Affine { scale: 3.0, offset: 4 };
-    unsafe { launch!(k::structs<<<1, 1, 0, &stream>>>(Tag::default(), affine, Mode::Negate, &mut out)) }.unwrap();
+    unsafe {
+        launch!(k::structs<<<1, 1, 0, &stream>>>(Tag::default(), affine, Mode::Negate, &mut out))
+    }
+    .unwrap();
     unsafe { launch!(k::structs.erase()<<<1, 1, 0, &stream>>>(&Tag::default(), &affine, Mode::Keep, &mut out)) }
         .unwrap();
-    unsafe { launch!(k::structs<<<1, 1, 0, &stream>>>(&Tag::default(), &affine, Mode::Negate, &mut out)) }.unwrap();
+    unsafe {
+        launch!(k::structs<<<1, 1, 0, &stream>>>(&Tag::default(), &affine, Mode::Negate, &mut out))
+    }
+    .unwrap();
     assert_eq!(stream.clone_dtoh(&out).unwrap(), [74.0]);
 }
 

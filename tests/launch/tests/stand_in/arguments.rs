@@ -2,8 +2,8 @@
 
 use crate::support::assert_fails;
 use crate::{Stream, on_two_gpus};
-use launch_tests::kernels::{arguments as k, basics};
 use launch_tests::kernels::arguments::{Affine, Mode, Tag};
+use launch_tests::kernels::{arguments as k, basics};
 use stand_in_driver::StandIn;
 use warpsmith::cudarc::driver::{CudaSlice, DevicePtr};
 use warpsmith::float::{F8E4M3, F8E5M2, bf16, f16};

@@ -2,8 +2,8 @@
 
 use crate::support::assert_fails;
 use crate::{each, on_two_gpus};
-use launch_tests::kernels::arguments::Affine;
 use launch_tests::kernels::arguments as k;
+use launch_tests::kernels::arguments::Affine;
 use warpsmith::ErrorKind;
 
 #[test]

@@ -1,0 +1,54 @@
+//! Settling the types that the front end's C leaves open: it spells `__int128` as `long long`, and a
+//! reference as a pointer. A type that the compiler does not settle stays unknown.
+
+use std::collections::HashMap;
+use warpsmith_inspect::metadata::{Form, Module};
+use warpsmith_inspect::probe::{Findings, HostFunction};
+
+pub(super) fn to_ask(module: &Module) -> Vec<HostFunction> {
+    let mut signatures = Vec::new();
+    for kernel in module.kernels.iter().chain(&module.absent) {
+        if kernel.parameters.iter().any(|parameter| is_in_doubt(&parameter.form)) {
+            signatures.push(HostFunction::for_kernel(kernel));
+        }
+    }
+    let variables = module.variables.iter().filter(|variable| is_in_doubt(&variable.form));
+    signatures.extend(variables.map(HostFunction::for_variable));
+    signatures
+}
+
+/// Takes the answers on which all targets agree.
+pub(super) fn settle(module: &mut Module, found: &[Findings]) {
+    let mut answers: HashMap<&str, Option<&[(String, Form)]>> = HashMap::new();
+    // A target that lacks the kernel or variable gives no parameters.
+    for function in found.iter().flat_map(|findings| &findings.functions) {
+        if !function.parameters.is_empty() {
+            let agreed = answers.entry(&function.name).or_insert(Some(&function.parameters));
+            agreed.take_if(|earlier| **earlier != function.parameters);
+        }
+    }
+    for kernel in module.kernels.iter_mut().chain(&mut module.absent) {
+        let Some(Some(answer)) = answers.get(&*kernel.symbol) else { continue };
+        for (parameter, (_, form)) in kernel.parameters.iter_mut().zip(*answer) {
+            if is_in_doubt(&parameter.form) {
+                parameter.form = Some(form.clone());
+            }
+        }
+    }
+    module.variables.retain_mut(|variable| {
+        let Some(Some([(_, Form::Pointer { to, .. })])) = answers.get(&*variable.symbol) else {
+            return true;
+        };
+        let mut element = &**to;
+        while let Form::Array(inner, _) = element {
+            element = inner;
+        }
+        variable.form = Some(element.clone());
+        // Kernels fold a reference as they do a constant, and would not see a write.
+        *element != Form::Void
+    });
+}
+
+fn is_in_doubt(form: &Option<Form>) -> bool {
+    form.as_ref().is_some_and(Form::is_in_doubt)
+}
