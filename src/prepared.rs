@@ -65,6 +65,8 @@ pub struct Prepared<'a> {
     pub(crate) extent: Option<Extent>,
     /// Whether its type is one that a launch without `unsafe` takes.
     pub(crate) is_trusted: bool,
+    /// Whether it only stands for a buffer, since the stream was being captured.
+    pub(crate) is_kept_from_capture: bool,
 }
 
 impl<'a> Prepared<'a> {
@@ -79,7 +81,13 @@ impl<'a> Prepared<'a> {
             is_foreign: false,
             extent: None,
             is_trusted: false,
+            is_kept_from_capture: false,
         }
+    }
+
+    #[inline]
+    pub(crate) fn kept_from_capture() -> Self {
+        Self { is_kept_from_capture: true, ..Self::inline(()) }
     }
 
     #[inline]

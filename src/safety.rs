@@ -1,8 +1,9 @@
 //! What a launch without `unsafe` may be given.
 
 use crate::argument::{Null, via};
+use crate::capture::is_capturing;
 use crate::prepared::Prepared;
-use cudarc::driver::{CudaSlice, CudaView, CudaViewMut};
+use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DeviceSlice};
 
 /// In a [`Kernel`](crate::Kernel)'s type: launching it needs `unsafe`.
 #[derive(Clone, Copy, Debug)]
@@ -67,16 +68,21 @@ unsafe impl<T: AnyBits, const N: usize> AnyBits for [T; N] {}
     label = "expected a value, `Null`, or a `CudaSlice`, `CudaView` or `CudaViewMut`",
     note = "in an `unsafe` block, `kernel.unguarded()` takes any argument"
 )]
-pub trait Trusted<Via> {}
+pub trait Trusted<Via> {
+    /// Whether cudarc has a stream wait for events when it gives this argument's address.
+    #[inline]
+    fn waits_for_events(&self) -> bool {
+        false
+    }
+}
 
-macro_rules! trusted {
+macro_rules! trusted_values {
     ($([$($generics:tt)*] $type:ty, $via:ty;)*) => {$(
         impl<$($generics)*> Trusted<$via> for $type {}
     )*};
 }
 
-// Not `&mut CudaView`: cudarc has no `DevicePtrMut` for that, so a user's crate could add one.
-trusted! {
+trusted_values! {
     [A] A, via::Same;
     [A] A, via::PointerSized;
     [A] A, via::Char;
@@ -84,12 +90,33 @@ trusted! {
     [A] A, via::Reference;
     [A, const N: usize] A, via::Struct<N>;
     [] Null, via::Address;
-    [Via, A: Trusted<Via>] Option<A>, via::Optional<Via>;
-    [T, Via] &CudaSlice<T>, via::Buffer<T, Via>;
-    [T, Via] &CudaView<'_, T>, via::Buffer<T, Via>;
-    [T, Via] &CudaViewMut<'_, T>, via::Buffer<T, Via>;
-    [T: AnyBits, Via] &mut CudaSlice<T>, via::Buffer<T, Via>;
-    [T: AnyBits, Via] &mut CudaViewMut<'_, T>, via::Buffer<T, Via>;
+}
+
+macro_rules! trusted_buffers {
+    ($([$($element:tt)*] $type:ty;)*) => {$(
+        impl<$($element)*, Via> Trusted<via::Buffer<T, Via>> for $type {
+            #[inline]
+            fn waits_for_events(&self) -> bool {
+                DeviceSlice::stream(&**self).context().is_managing_stream_synchronization()
+            }
+        }
+    )*};
+}
+
+// Not `&mut CudaView`: cudarc has no `DevicePtrMut` for that, so a user's crate could add one.
+trusted_buffers! {
+    [T] &CudaSlice<T>;
+    [T] &CudaView<'_, T>;
+    [T] &CudaViewMut<'_, T>;
+    [T: AnyBits] &mut CudaSlice<T>;
+    [T: AnyBits] &mut CudaViewMut<'_, T>;
+}
+
+impl<Via, A: Trusted<Via>> Trusted<via::Optional<Via>> for Option<A> {
+    #[inline]
+    fn waits_for_events(&self) -> bool {
+        self.as_ref().is_some_and(A::waits_for_events)
+    }
 }
 
 /// An argument that a kernel of this safety takes.
@@ -101,10 +128,19 @@ trusted! {
     note = "in an `unsafe` block, `kernel.unguarded()` takes any argument"
 )]
 pub trait Suits<Safety, Via> {
+    /// Whether the launch will be refused because the stream is being captured, and this argument
+    /// must not be prepared. A wait for an event from before the capture would spoil the graph.
+    fn is_kept_from(&self, stream: &CudaStream) -> bool;
+
     fn mark(prepared: Prepared) -> Prepared;
 }
 
 impl<A, Via> Suits<Unsafe, Via> for A {
+    #[inline]
+    fn is_kept_from(&self, _: &CudaStream) -> bool {
+        false
+    }
+
     #[inline]
     fn mark(prepared: Prepared) -> Prepared {
         prepared
@@ -112,6 +148,11 @@ impl<A, Via> Suits<Unsafe, Via> for A {
 }
 
 impl<A: Trusted<Via>, Via> Suits<Guarded, Via> for A {
+    #[inline]
+    fn is_kept_from(&self, stream: &CudaStream) -> bool {
+        self.waits_for_events() && is_capturing(stream)
+    }
+
     #[inline]
     fn mark(prepared: Prepared) -> Prepared {
         prepared.trusted()
