@@ -2,23 +2,24 @@
 
 use crate::declarations;
 use crate::workspace::{Workspace, built_program, gpu, json_lines, out_dir, run};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 use std::{fs, process::Command};
+use warpsmith_bench::files_below;
 use warpsmith_build::internal::BuildFolder;
 
 pub const CANDLE: Port = Port {
     name: "candle-kernels",
     version: "0.11.1",
     folder: "candle",
-    library: Some(Library { name: "moe", ffi: "ffi.rs" }),
+    audit: Audit::Declarations { build: "moe", ffi: "ffi.rs" },
 };
-pub const GUARDED_CANDLE: Port = Port { folder: "guards", library: None, ..CANDLE };
+pub const GUARDED_CANDLE: Port = Port { folder: "guards", audit: Audit::Twins { build: "text" }, ..CANDLE };
 pub const MISTRAL: Port = Port {
     name: "mistralrs-paged-attn",
     version: "0.8.1",
     folder: "mistral",
-    library: Some(Library { name: "paged", ffi: "cuda/ffi.rs" }),
+    audit: Audit::Declarations { build: "paged", ffi: "cuda/ffi.rs" },
 };
 
 pub struct Port {
@@ -26,14 +27,15 @@ pub struct Port {
     pub version: &'static str,
     /// In `xtask/ports`, with the build script, the check, and the files that replace the crate's.
     folder: &'static str,
-    library: Option<Library>,
+    audit: Audit,
 }
 
-/// A static library, by the name of its build.
-struct Library {
-    name: &'static str,
-    /// The crate's own declarations, in its `src`.
-    ffi: &'static str,
+/// What is checked without a GPU, in the build of the given name.
+enum Audit {
+    /// Prints where the crate's own declarations, in the file `ffi` of its `src`, differ from the C++.
+    Declarations { build: &'static str, ffi: &'static str },
+    /// Fails if a guarded twin's PTX may read an undefined value.
+    Twins { build: &'static str },
 }
 
 impl Port {
@@ -42,10 +44,13 @@ impl Port {
         Ok(workspace.fetch(self.name, self.version)?.join("src"))
     }
 
-    /// Builds the check, and prints where the crate's own declarations differ from the C++.
+    /// Builds the program that checks it on a GPU, and runs its audit.
     pub fn build(&self, workspace: &Workspace) -> Result<PathBuf> {
         // A check of the library uses it by its own name.
-        let package = if self.library.is_some() { self.name } else { self.folder };
+        let package = match self.audit {
+            Audit::Declarations { .. } => self.name,
+            Audit::Twins { .. } => self.folder,
+        };
         let folder = workspace.scratch_crate(package, &workspace.as_dependencies())?;
         // candle's own edition and feature, so that its Rust compiles as it is.
         let manifest =
@@ -59,9 +64,13 @@ impl Port {
         let messages = json_lines(
             workspace.cargo_in(&folder).args(["build", "--message-format=json-render-diagnostics"]),
         )?;
-        if let Some(Library { name, ffi }) = self.library {
-            let metadata = BuildFolder::new(&out_dir(&messages)?, name).read_record()?;
-            declarations::compare(&theirs.join(ffi), &metadata)?;
+        let out_dir = out_dir(&messages)?;
+        match self.audit {
+            Audit::Declarations { build, ffi } => {
+                let metadata = BuildFolder::new(&out_dir, build).read_record()?;
+                declarations::compare(&theirs.join(ffi), &metadata)?;
+            }
+            Audit::Twins { build } => audit_twins(&BuildFolder::new(&out_dir, build).path)?,
         }
         built_program(&messages, package)
     }
@@ -74,6 +83,18 @@ impl Port {
         println!("Built {}. There is no GPU, so nothing was launched.", program.display());
         Ok(())
     }
+}
+
+fn audit_twins(folder: &Path) -> Result<()> {
+    let mut twins = 0;
+    for file in files_below(folder)? {
+        if file.extension().is_some_and(|extension| extension == "ptx") {
+            twins += ptx_definedness::assert_twins_are_defined(&fs::read_to_string(file)?);
+        }
+    }
+    ensure!(twins > 0, "there is no twin's PTX in {}", folder.display());
+    println!("None of {twins} twins reads an undefined value.");
+    Ok(())
 }
 
 /// Leaves equal files alone, so that Cargo has nothing to do a second time. Skips those that

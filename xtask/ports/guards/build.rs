@@ -19,4 +19,6 @@ fn main() {
         build.file(format!("src/{file}.cu"));
     }
     build.file("kernels/products.cu").guarded(true).compile("kernels");
+    // For the check that no twin reads an undefined value.
+    build.archs("90").output(warpsmith_build::Output::Ptx).compile("text");
 }
