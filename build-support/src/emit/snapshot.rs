@@ -11,7 +11,7 @@ use crate::world::roots::Roots;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, sync::Arc};
-use warpsmith_inspect::metadata::{Metadata, snapshot};
+use warpsmith_inspect::metadata::{Metadata, Module, Parameter, snapshot};
 use warpsmith_inspect::util::bytes;
 use warpsmith_inspect::util::digest::{Digest, Key};
 use warpsmith_inspect::util::lists::sorted;
@@ -107,8 +107,42 @@ impl Snapshot {
             }
             None => return None,
         };
-        Some(format!("the snapshot {} is stale: {change}; {UPDATE_HELP}", self.name))
+        Some(self.stale(&change))
     }
+
+    /// A warning, if `stored` gives other types than the `built` metadata, as an older format may.
+    /// Code that is written for the built types would then not compile on docs.rs.
+    pub fn outdated_types(&self, stored: &Metadata, built: &Metadata) -> Option<String> {
+        let mut pairs = stored.modules.iter().zip(&built.modules);
+        let (_, module) = pairs.find(|(stored, built)| !has_the_types_of(stored, built))?;
+        Some(
+            self.stale(&format!(
+                "it lacks what this build knows of the types in {}",
+                module.source
+            )),
+        )
+    }
+
+    fn stale(&self, change: &str) -> String {
+        format!("the snapshot {} is stale: {change}; {UPDATE_HELP}", self.name)
+    }
+}
+
+/// Compares what later formats added. The targets may differ, so only shared kernels count.
+fn has_the_types_of(stored: &Module, built: &Module) -> bool {
+    let kernels: HashMap<_, _> = stored.kernels.iter().map(|each| (&each.symbol, each)).collect();
+    let has_forms = built.kernels.iter().all(|kernel| {
+        kernels.get(&kernel.symbol).is_none_or(|old| {
+            let forms = old.parameters.iter().map(Parameter::known_form);
+            forms.eq(kernel.parameters.iter().map(Parameter::known_form))
+        })
+    });
+    has_forms
+        && built.types.iter().all(|(name, new)| {
+            stored.types.get(name).is_some_and(|old| {
+                (&old.default, old.may_hide_pointers) == (&new.default, new.may_hide_pointers)
+            })
+        })
 }
 
 /// The settings that shape the bindings, as the script gives them: the same on every machine.

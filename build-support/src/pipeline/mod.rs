@@ -110,7 +110,8 @@ impl Run<'_> {
             return snapshot.write(metadata);
         }
         let complaint = match snapshot.read() {
-            Ok(stored) => snapshot.staleness(&stored, metadata.settings, &self.roots),
+            Ok(stored) => (snapshot.staleness(&stored, metadata.settings, &self.roots))
+                .or_else(|| snapshot.outdated_types(&stored, metadata)),
             Err(unusable) => Some(unusable.to_string()),
         };
         if let Some(complaint) = complaint {

@@ -47,6 +47,15 @@ fn version_1_gives_bindings_without_images() {
 }
 
 #[test]
+fn an_old_format_is_stale_where_a_toolkit_gives_more_types() {
+    let project = committed(Project::new());
+    assert_mentions(
+        staleness(&project.build(&build())).unwrap(),
+        &["the types in kernels/blas.cu", "UPDATE_SNAPSHOT"],
+    );
+}
+
+#[test]
 fn it_is_written_only_on_request_and_gives_the_same_items() {
     let mut project = with_sources(Project::new());
     let real = project.build(&build());

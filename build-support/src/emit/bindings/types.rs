@@ -177,7 +177,7 @@ impl<'t> Spelling<'t> {
         }
         match &definition.default {
             Some(bytes) => {
-                drop(writeln!(impls, "__ws_default!({own}, b\"{}\");", bytes.escape_ascii()))
+                let _ = writeln!(impls, "__ws_default!({own}, b\"{}\");", bytes.escape_ascii());
             }
             None => {
                 doc += ". It has no `Default`, since C++ does not make its default value a constant"
