@@ -42,7 +42,7 @@ pub fn prepare<'a, P, RunTime, Via, Safety, A: Argument<P, Via> + Suits<Safety, 
     stream: &'a CudaStream,
     _: SizeCheck<A, Via>,
 ) -> Prepared<'a> {
-    if argument.is_kept_from(stream) {
+    if A::is_kept_from(argument, stream) {
         return Prepared::kept_from_capture();
     }
     A::mark(argument.prepare(stream))

@@ -49,8 +49,8 @@ impl Launch {
         promise: Promise,
         caller: &'static Location<'static>,
     ) -> Result<()> {
-        let is_captured = arguments.iter().any(|argument| argument.is_kept_from_capture)
-            || is_capturing(stream);
+        let is_captured =
+            arguments.iter().any(|argument| argument.is_kept_from_capture) || is_capturing(stream);
         if is_captured && promise == Promise::None {
             return Err(borrows::captured(twin));
         }

@@ -14,7 +14,8 @@ pub const CANDLE: Port = Port {
     folder: "candle",
     audit: Audit::Declarations { build: "moe", ffi: "ffi.rs" },
 };
-pub const GUARDED_CANDLE: Port = Port { folder: "guards", audit: Audit::Twins { build: "text" }, ..CANDLE };
+pub const GUARDED_CANDLE: Port =
+    Port { folder: "guards", audit: Audit::Twins { build: "text" }, ..CANDLE };
 pub const MISTRAL: Port = Port {
     name: "mistralrs-paged-attn",
     version: "0.8.1",

@@ -30,20 +30,23 @@ fn assert_keeps(saved: &Value, stored: &Value, place: &str) {
 }
 
 #[test]
-fn every_command_flag_and_saved_report_of_bee01c8_still_works() {
-    run_script_of("bee01c8");
+fn the_released_commands_for_reports_still_work() {
+    run_script("reports", "bee01c8");
 }
 
 #[test]
-fn every_command_flag_and_saved_report_of_e7c23e6_still_works() {
-    run_script_of("e7c23e6");
+fn the_released_commands_for_guards_and_tools_still_work() {
+    run_script("tools", "e7c23e6");
 }
 
-fn run_script_of(release: &str) {
+/// The script compares with the report that `release` saved.
+fn run_script(name: &str, release: &str) {
     let home = Home::new();
     let released = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/released");
-    let frozen = released.join(release).join("command-line");
-    Command::new("cp").arg("-R").arg(frozen).arg(home.path("script")).exits(0);
+    let folder = released.join("programs/commands").join(name);
+    Command::new("cp").arg("-R").arg(folder).arg(home.path("script")).exits(0);
+    let report = released.join(release).join("command-line/report.json");
+    fs::copy(report, home.path("script/report.json")).unwrap();
     let _turn = write_crate(&home);
     home.stand_in("pip", "installer");
     std::os::unix::fs::symlink(PROGRAM, home.path("bin/cargo-warpsmith")).unwrap();

@@ -3,62 +3,69 @@
 
 use released_tests::{files_below, folder};
 use stand_in_driver::{Gpu, in_own_process};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, process::Command};
 
-/// Each release, and the digest of its folder. A line is added, and never changed.
+/// Each release, and the digest of the files that it stored. A line is added, and never changed.
 const RELEASES: [(&str, &str); 2] = [
     ("bee01c8", "c2b6318cfe88eb7a715c74f16ef5208dc20173755a353efb73052de053f442dd"),
     ("e7c23e6", "982a5b2a00ffc00fd39ce8345879763a0915c154c7bf60ed773824a409773005"),
 ];
 
 #[test]
-fn released_files_stay_frozen() {
+fn stored_files_stay_as_their_release_wrote_them() {
     for (release, expected) in RELEASES {
         let mut hasher = blake3::Hasher::new();
         for file in files_below(&folder(release)) {
             hasher.update(file.as_os_str().as_encoded_bytes());
             hasher.update(blake3::hash(&fs::read(folder(release).join(file)).unwrap()).as_bytes());
         }
-        let advice = "users cannot change their programs and files with ours: undo the edit";
+        let advice = "users cannot change their stored files with ours: undo the edit";
         assert_eq!(hasher.finalize().to_hex().as_str(), expected, "{release}: {advice}");
     }
 }
 
 #[test]
-fn the_driver_is_given_the_launches_that_it_was_at_bee01c8() {
+fn the_driver_is_given_the_launches_that_it_always_was() {
     in_own_process(&[Gpu::TURING, Gpu::HOPPER], |driver| {
         driver.variable("weights", 12).variable("transform", 8).variable("calls", 4);
         driver.managed("mailbox", 4);
-        bee01c8_launches::run(1, false).unwrap();
+        released_launches::run(1, false).unwrap();
         let launches = driver.calls_of("cuLaunchKernel");
         let made: String = launches.iter().map(|launch| launch.configuration() + "\n").collect();
-        assert_eq!(made, include_str!("../bee01c8/launches/launches.txt"));
+        assert_eq!(made, include_str!("../programs/launches/launches.txt"));
     });
 }
 
-/// Runs the tests of a frozen crate from its snapshots. It is copied out of the workspace, so that
-/// it has only the features that it asks for.
-fn test_from_snapshots(release: &str, name: &str, arguments: &[&str]) {
+/// Copies a program out of the workspace, so that it has only the features that it asks for. The
+/// snapshots in the folder `snapshots` take the place of its own.
+fn copy_of(name: &str, snapshots: &str) -> PathBuf {
     let workspace = folder("../..").canonicalize().unwrap();
-    let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let (original, copy) = (folder(release).join(name), scratch.join(format!("{release}-{name}")));
-    for file in files_below(&original) {
-        let mut text = fs::read_to_string(original.join(&file)).unwrap();
-        if file == Path::new("Cargo.toml") {
-            text = text.replace("../../../..", workspace.to_str().unwrap());
-            text += "[workspace]\n[profile.dev]\ndebug = \"line-tables-only\"\n";
+    let copy = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{snapshots}-{name}"));
+    for original in ["programs", snapshots].map(|origin| folder(origin).join(name)) {
+        for file in files_below(&original) {
+            let mut text = fs::read_to_string(original.join(&file)).unwrap();
+            if file == Path::new("Cargo.toml") {
+                text = text.replace("../../../..", workspace.to_str().unwrap());
+                text = text.replace("released-", &format!("{snapshots}-"));
+                text += "[workspace]\n[profile.dev]\ndebug = \"line-tables-only\"\n";
+            }
+            fs::create_dir_all(copy.join(&file).parent().unwrap()).unwrap();
+            fs::write(copy.join(file), text).unwrap();
         }
-        fs::create_dir_all(copy.join(&file).parent().unwrap()).unwrap();
-        fs::write(copy.join(file), text).unwrap();
     }
     fs::copy(workspace.join("Cargo.lock"), copy.join("Cargo.lock")).unwrap();
+    copy
+}
 
+/// Runs Cargo on a program, which gets its bindings from its snapshots alone.
+fn run_without_a_toolkit(program: &Path, arguments: &[&str]) {
     // The workspace's target folder has most dependencies built already.
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("..");
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(arguments).args(["--offline", "--target-dir"]).arg(scratch.join(".."));
-    cargo.env("WARPSMITH_CHECK_ONLY", "1").env("NVCC", "/no/such/nvcc").current_dir(copy);
-    if name == "library" {
+    cargo.args(arguments).args(["--offline", "--target-dir"]).arg(target);
+    cargo.env("WARPSMITH_CHECK_ONLY", "1").env("NVCC", "/no/such/nvcc").current_dir(program);
+    if program.to_string_lossy().ends_with("library") {
         // It leaves cudarc to ask the nvcc on PATH, which may be one that cudarc does not know.
         cargo.env("CUDARC_CUDA_VERSION", "12000");
     }
@@ -68,16 +75,28 @@ fn test_from_snapshots(release: &str, name: &str, arguments: &[&str]) {
     assert!(said.contains("comes from its snapshot") && !said.contains("stale"), "{said}");
 }
 
+const TEST: &[&str] = &["test", "--lib"];
+/// Without its static libraries, a program with host code cannot be linked.
+const CHECK: &[&str] = &["check"];
+
 #[test]
-fn snapshots_of_bee01c8_give_the_same_bindings_and_are_not_stale() {
-    test_from_snapshots("bee01c8", "launches", &["test", "--lib"]);
-    test_from_snapshots("bee01c8", "library", &["test", "--lib"]);
-    // Without its static libraries it cannot be linked.
-    test_from_snapshots("bee01c8", "host-code", &["check"]);
+fn snapshots_of_format_1_give_their_bindings_and_are_not_stale() {
+    // Format 1 knows no structs, so the parts of this program that name one are replaced.
+    let launches = copy_of("launches", "bee01c8");
+    fs::write(launches.join("src/lib.rs"), include_str!("../format_1.rs")).unwrap();
+    run_without_a_toolkit(&launches, TEST);
+    run_without_a_toolkit(&copy_of("library", "bee01c8"), TEST);
+    run_without_a_toolkit(&copy_of("host-code", "bee01c8"), CHECK);
 }
 
 #[test]
-fn snapshots_of_e7c23e6_give_the_same_bindings_and_are_not_stale() {
-    test_from_snapshots("e7c23e6", "typed", &["test", "--lib"]);
-    test_from_snapshots("e7c23e6", "host-functions", &["check"]);
+fn snapshots_of_format_2_give_their_bindings_and_are_not_stale() {
+    run_without_a_toolkit(&copy_of("typed", "e7c23e6"), TEST);
+    run_without_a_toolkit(&copy_of("host-functions", "e7c23e6"), CHECK);
+}
+
+#[test]
+fn the_programs_own_snapshots_give_their_bindings_and_are_not_stale() {
+    run_without_a_toolkit(&copy_of("launches", "programs"), TEST);
+    run_without_a_toolkit(&copy_of("typed", "programs"), TEST);
 }

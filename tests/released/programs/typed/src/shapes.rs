@@ -5,8 +5,8 @@ use std::sync::Arc;
 use warpsmith::cudarc::driver::{CudaStream, sys};
 use warpsmith::vector::{Float2, Half2};
 use warpsmith::{
-    Arguments, Bytes, ConstPtr, Edge, Error, Kernel, MutPtr, Sampling, Surface, SurfaceHandle,
-    Swizzle, TensorMap, TensorMapBuilder, Texture, TextureHandle, Variable, launch,
+    Arguments, ConstPtr, Edge, Error, Kernel, MutPtr, Sampling, Surface, SurfaceHandle, Swizzle,
+    TensorMap, TensorMapBuilder, Texture, TextureHandle, Variable, launch,
 };
 
 const _: (usize, f32, i64) = (TILE, HALF, BELOW);
@@ -15,7 +15,7 @@ const _: () =
 const _: Kernel<(Params, Float2, Half2)> = shapes::apply;
 const _: Kernel<(TextureHandle, SurfaceHandle)> = shapes::copy;
 const _: Kernel<(TensorMap,)> = shapes::mapped;
-const _: Kernel<(Bytes<4>, *mut i32)> = lenient::shift;
+const _: Kernel<(lenient::Offset, *mut i32)> = lenient::shift;
 const _: Variable<Row_int_3> = shapes::counts;
 
 pub fn structs(stream: &Arc<CudaStream>) -> Result<(), Error> {

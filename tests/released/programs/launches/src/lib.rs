@@ -2,6 +2,7 @@
 
 mod choosing;
 mod options;
+mod structs;
 mod types;
 mod values;
 

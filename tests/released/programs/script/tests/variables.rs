@@ -55,7 +55,7 @@ impl Crate {
 
     fn script(&self, case: &str) -> Command {
         let host = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
-        let mut script = Command::new(env!("CARGO_BIN_EXE_bee01c8-script"));
+        let mut script = Command::new(env!("CARGO_BIN_EXE_released-script"));
         script.arg(case).env_clear().current_dir(self.path(""));
         script.env("PATH", format!("{}:/usr/bin:/bin", self.path("bin").display()));
         script.env("CARGO_MANIFEST_DIR", self.path("")).env("OUT_DIR", self.path("out"));

@@ -1,22 +1,10 @@
 //! Every kind of argument, and variables.
 
 use crate::Gpu;
-use crate::kernels::values as k;
-use warpsmith::cudarc::driver::{CudaSlice, DevicePtr, DeviceRepr};
+use crate::kernels::values::{self as k, Affine, Colour, Mode, Tag};
+use warpsmith::cudarc::driver::{CudaSlice, DevicePtr};
 use warpsmith::float::{F8E4M3, F8E5M2, bf16, f16};
 use warpsmith::{Error, ErrorKind, Null, RawPtr, Variable, launch};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(C)]
-struct Affine {
-    scale: f32,
-    offset: i32,
-}
-unsafe impl DeviceRepr for Affine {}
-
-#[derive(Clone, Copy)]
-struct Tag;
-unsafe impl DeviceRepr for Tag {}
 
 #[rustfmt::skip]
 pub fn run(gpu: &Gpu) -> Result<(), Error> {
@@ -32,22 +20,22 @@ pub fn run(gpu: &Gpu) -> Result<(), Error> {
     let affine = Affine { scale: 3.0, offset: 4 };
     unsafe {
         launch!(k::small_floats<<<1, 1, 0, stream>>>(small.0, small.1, small.2, small.3, &half, out))?;
-        launch!(k::structs<<<1, 1, 0, stream>>>(Tag, affine, 0_u8, 1_i32, [0.0_f32, 2.0], out))?;
-        // Any type of the right size passes for a struct.
-        launch!(k::structs<<<1, 1, 0, stream>>>(&Tag, &affine, true, 0_u32, 0_u64, out))?;
+        launch!(k::structs<<<1, 1, 0, stream>>>(Tag::default(), affine, Mode::Keep, Colour::Green, [0.0_f32, 2.0], out))?;
+        launch!(k::structs<<<1, 1, 0, stream>>>(&Tag::default(), &affine, Mode::Negate, Colour::Red, [0.0_f32; 2], out))?;
     }
     gpu.computed(stream.clone_dtoh(out)?, &[-61.0, 0.0, 0.0, 0.0]);
 
-    let mut floats = stream.clone_htod(&[1.0_f32, 20.0])?;
+    let floats = stream.clone_htod(&[1.0_f32, 20.0])?;
     let int = stream.clone_htod(&[300_i32])?;
     let affines = stream.clone_htod(&[affine])?;
     let indices = stream.clone_htod(&[0_usize, 1, 2, 3])?;
     let pair = RawPtr(floats.device_ptr(stream).0);
+    let floats_as_affine = pair;
     let absent: Option<&CudaSlice<f32>> = None;
     unsafe {
         launch!(k::pointers<<<1, 1, 0, stream>>>(Some(&floats), &int, &floats, &affines, &indices, out))?;
-        launch!(k::pointers<<<1, 1, 0, stream>>>(absent, &int, pair, &floats, &indices.slice(1..), Some(&mut *out)))?;
-        launch!(k::pointers<<<1, 1, 0, stream>>>(None, &int, pair, &mut floats, &indices, &mut out.slice_mut(2..)))?;
+        launch!(k::pointers<<<1, 1, 0, stream>>>(absent, &int, pair, floats_as_affine, &indices.slice(1..), Some(&mut *out)))?;
+        launch!(k::pointers<<<1, 1, 0, stream>>>(None, &int, pair, floats_as_affine, &indices, &mut out.slice_mut(2..)))?;
         launch!(k::pointers<<<1, 1, 0, stream>>>(Null, &int, pair, &affines, &indices.slice(3..), out))?;
     }
     gpu.computed(stream.clone_dtoh(out)?, &[324.0, 320.0, 320.0, 322.0]);
@@ -62,7 +50,7 @@ pub fn run(gpu: &Gpu) -> Result<(), Error> {
     }?;
     gpu.computed(stream.clone_dtoh(&last)?, &[71]);
 
-    let transform: Variable<Affine> = unsafe { k::transform.cast::<Affine>() };
+    let transform: Variable<Affine> = k::transform;
     k::weights.write(stream, &[1.0, 2.0, 3.0])?;
     transform.write(stream, &[affine])?;
     k::mailbox.write(stream, &[100])?;

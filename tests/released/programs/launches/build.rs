@@ -24,6 +24,7 @@ fn main() {
         .min_arch(70)
         .instantiate("math::fill<float, 3>")
         .instantiate_as("math::fill<__half, 3>", "fill_half")
+        .for_files("blas.cu", |file| file.strict(false))
         .for_files("hopper.cu", for_hopper)
         .for_files("nn/*.cu", |file| {
             file.include("extra")

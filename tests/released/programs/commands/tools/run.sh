@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# The commands, flags and variables that are new in this release. It runs in a copy of this folder,
-# with cargo-warpsmith, a toolkit and a pip on PATH. $1 is the manifest of a crate named `solver`,
-# whose feature `gpu` builds a kernel `saxpy`.
+# The commands, flags and variables for guards, machine code and editors. It runs in a copy of this
+# folder, with cargo-warpsmith, a toolkit and a pip on PATH. $1 is the manifest of a crate named
+# `solver`, whose feature `gpu` builds a kernel `saxpy`.
 set -euo pipefail
 crate=(--manifest-path "$1" -p solver -F gpu)
 

@@ -8,16 +8,9 @@ use warpsmith::{Bytes, DynArg, Dynamic, Error, Kernel, LoadedKernel, Null, RawPt
 
 type Numbers = (bool, i8, u8, i16, u16, i32, u32, i64, u64, f32, f64, i128, u128, i8, *mut f64);
 type SmallFloats = (f16, bf16, F8E4M3, F8E5M2, *const f16, *mut f32);
-type Structs = (Bytes<1>, Bytes<8>, Bytes<1>, Bytes<4>, Bytes<8>, *mut f32);
-type Pointers = (*const f32, *const c_void, *const c_void, *const c_void, *const u64, *mut c_void);
-
 const _: Kernel<(i32, f32, *const f32, *mut f32)> = blas::saxpy;
 const _: Kernel<Numbers> = values::numbers;
 const _: Kernel<SmallFloats> = values::small_floats;
-const _: Kernel<Structs> = values::structs;
-const _: Kernel<Pointers> = values::pointers;
-const _: Kernel<(Bytes<8>, *const c_void)> = values::by_affine;
-const _: Kernel<(*mut c_void, *const c_void, *mut c_void, *mut i32)> = values::indirect;
 const _: Kernel<Dynamic> = values::seventy_one;
 const _: Kernel = values::seventy_one;
 const _: Kernel<(f32, *mut f32)> = values::math::fill_float_3;
@@ -42,7 +35,6 @@ const _: [Kernel<(*mut i32,)>; 7] = [
 ];
 
 const _: Variable<f32> = values::weights;
-const _: Variable<c_void> = values::transform;
 const _: [Variable<i32>; 2] = [values::calls, values::mailbox];
 
 const _: fn(&str) -> Result<Kernel, Error> = blas::get;
