@@ -15,7 +15,7 @@ fn main() {
     }
     let mut common = Build::new();
     common.archs("80").flag("-std=c++17").guarded(true);
-    (common.clone().dir("kernels").archs("80;90").strict(true))
+    (common.clone().dir("kernels").archs("80;90"))
         .for_files("plain.cu", |file| file.guarded(false))
         .compile("kernels");
 

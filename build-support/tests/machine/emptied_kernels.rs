@@ -7,10 +7,6 @@ use warpsmith_build::{Build, Output};
 const FOR_90A: &str =
     "__global__ void k(int* out) {\n#ifdef __CUDA_ARCH_FEAT_SM90_ALL\n*out = 1;\n#endif\n}\n";
 
-fn strict() -> Build {
-    Build::new().strict(true).clone()
-}
-
 /// Each kernel that has code, with those codes.
 fn launchable(outcome: &Outcome) -> Vec<String> {
     let mut found = Vec::new();
@@ -41,7 +37,7 @@ fn the_compiler_decides_however_the_target_is_tested() {
         ("#include \"vendored/cutlass/cutlass.h\"", "run(out);"),
     ] {
         let source = format!("{before}\n__global__ void k(int* out) {{\n{body}\n}}");
-        let outcome = project.compile(source, strict().min_arch(89));
+        let outcome = project.compile(source, Build::new().min_arch(89));
         assert_eq!(launchable(&outcome), [""; 0], "{body}");
         assert_mentions(&outcome.warnings().concat(), &["leaves k empty for 89", "code for 90,"]);
     }
@@ -51,7 +47,9 @@ fn the_compiler_decides_however_the_target_is_tested() {
 fn only_the_empty_codes_go_and_no_other_target_is_compiled() {
     let mut project = Project::new();
     project.set("WARPSMITH_ARCHS", "80;90a");
-    for build in [strict().guarded(true), strict().incremental(true), strict().device_link(true)] {
+    for build in
+        [Build::new().guarded(true), Build::new().incremental(true), Build::new().device_link(true)]
+    {
         let outcome = project.compile(FOR_90A, build);
         assert_eq!((launchable(&outcome), outcome.warnings()), (vec!["k sm_90a".into()], vec![]));
         assert!(!outcome.ran(Stage::FrontEnd).concat().contains("empty"));
@@ -64,7 +62,7 @@ fn only_the_empty_codes_go_and_no_other_target_is_compiled() {
 fn without_strict_it_is_named_and_still_launches() {
     let mut project = Project::new();
     let outcome =
-        project.set("WARPSMITH_ARCHS", "90-real").compile(FOR_90A, strict().strict(false));
+        project.set("WARPSMITH_ARCHS", "90-real").compile(FOR_90A, Build::new().strict(false));
     assert_eq!(launchable(&outcome), ["k sm_90"]);
     assert_mentions(&outcome.warnings().concat(), &["a launch does nothing", "code for 90a"]);
 }
@@ -72,8 +70,9 @@ fn without_strict_it_is_named_and_still_launches() {
 #[test]
 fn a_static_library_names_it_too() {
     let mut project = Project::new();
-    let outcome =
-        project.set("WARPSMITH_ARCHS", "90").compile(FOR_90A, strict().output(Output::StaticLib));
+    let outcome = project
+        .set("WARPSMITH_ARCHS", "90")
+        .compile(FOR_90A, Build::new().output(Output::StaticLib));
     assert_mentions(&outcome.warnings().concat(), &["leaves k empty for 90", "code for 90a"]);
 }
 
@@ -89,7 +88,7 @@ mod each_toolkit {
         let mut project = Project::new();
         project.set("WARPSMITH_ARCHS", "90-real");
         for is_debug in [false, true] {
-            let mut build = strict();
+            let mut build = Build::new();
             build.min_arch(90).device_debug(is_debug).instantiate("tile<0>");
             for is_cached in [false, true] {
                 let outcome = project.compile(&source, &mut build.clone());

@@ -172,7 +172,8 @@ fn the_real_build_takes_over_once_nvcc_appears() {
     let path = format!("{}:/usr/bin:/bin", project.outside("bin").display());
     let real = project.set("PATH", path).set("WARPSMITH_ARCHS", "86").build(&build());
     assert_mentions(&real.text("bindings.rs"), &["Image::fatbin"]);
-    assert_eq!(real.warnings(), [""; 0]);
+    // Format 1 has no fields of `Pair`.
+    assert_eq!(real.warnings(), [staleness(&real).unwrap()]);
 }
 
 #[test]

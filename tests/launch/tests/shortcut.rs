@@ -70,7 +70,9 @@ fn the_compilers_verdicts_are_those_of_the_rules() {
         }
         for bytes in around(targets(kernel).map(|(k, gpu)| k.largest_dynamic_shared(&gpu))) {
             let check = |kernel| checks::check_shared(kernel, None, bytes);
-            verdicts.push(assert_agree(kernel, &bytes, check, |k, gpu| k.check_shared(gpu, bytes)));
+            verdicts.push(assert_agree(kernel, &bytes, check, |k, gpu| {
+                k.check_shared_is_given(bytes).and(k.check_shared(gpu, bytes))
+            }));
         }
         for extent in shapes(around(Limits::WIDEST.grid.into_iter())) {
             let check = |kernel| checks::check_grid(kernel, None, extent, None);

@@ -28,7 +28,7 @@ pub const TYPES: &[Case] = &[
     case("launch!(textures::number<<<1, 1, 0, s>>>(§))", ["&renamed::Surface::<i32>::new_1d(s, 1)?", "&renamed::Texture::linear(&it.x)?"], "SurfaceHandle` cannot take `&Texture<'_>`"),
     case("launch!(strict::tma::sum_tiles<<<1, 1, 0, s>>>(§, Null))", ["renamed::TensorMap::default()", "[0_u64; 16]"], "TensorMap` cannot take `[u64; 16]`"),
     case("launch!(shapes::apply<<<1, 1, 0, s>>>(Params { input: §, ..Params::default() }))", ["(&it.x).into()", "(&it.doubles).into()"], "`DevicePtr<f32>` is not implemented for `CudaSlice<f64>`").at("into"),
-    case("let _ = strict::defaults::Seeded::§; Ok(())", ["ZEROED", "default()"], "named `default` found for struct").at("default"),
+    case("let _ = (s, strict::defaults::Seeded::§); Ok(())", ["ZEROED", "default()"], "named `default` found for struct").at("default"),
     case("let mut list = renamed::Arguments::new(); launch!(basics::nothing<<<1, 1, 0, s>>>(§..list))", ["", "1, "], "`..list` stands for all arguments").at("list"),
     case("ops::boundary_scale(&mut it.y, §, 1, 1, s)", ["2.0_f32", "2.0_f64"], "expected `f32`, found `f64`"),
     case("ops::boundary_scale(§, 2.0, 1, 1, s)", ["&mut it.y", "&it.y"], "a parameter of type `*mut f32` cannot take `&CudaSlice<f32>`"),

@@ -4,7 +4,9 @@ use crate::overrun;
 use guard_tests::random::generated;
 use std::ffi::{CString, c_void};
 use std::mem::offset_of;
+use std::process;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 use warpsmith::cudarc::driver::{
     CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, result, sys,
 };
@@ -70,12 +72,15 @@ impl Launcher for Bindings {
 }
 
 /// An image that was compiled while the test runs. This passes the bounds as the runtime would.
-pub struct Loaded(sys::CUmodule);
+pub struct Loaded {
+    module: sys::CUmodule,
+    seed: u64,
+}
 
 impl Loaded {
-    pub fn new(stream: &CudaStream, image: &[u8]) -> Self {
+    pub fn new(stream: &CudaStream, image: &[u8], seed: u64) -> Self {
         stream.context().bind_to_thread().unwrap();
-        Self(unsafe { result::module::load_data(image.as_ptr().cast()) }.unwrap())
+        Self { module: unsafe { result::module::load_data(image.as_ptr().cast()) }.unwrap(), seed }
     }
 }
 
@@ -118,15 +123,27 @@ impl Launcher for Loaded {
         let symbol = CString::new([kernel, if is_guarded { SUFFIX } else { "" }].concat()).unwrap();
         let (block, handle) = ((THREADS as u32, 1, 1), stream.cu_stream());
         unsafe {
-            let function = result::module::get_function(self.0, symbol).unwrap();
+            let function = result::module::get_function(self.module, symbol).unwrap();
             result::launch_kernel(function, (1, 1, 1), block, 0, handle, &mut parameters).unwrap();
         }
+        wait_for(kernel, self.seed, stream);
         let words = stream.clone_dtoh(&alarms).unwrap_or_else(|fault| panic!("{kernel}: {fault}"));
         let alarm = unsafe { &*words[first_slot..].as_ptr().cast::<Alarm<u64>>() };
         let name = NAMES.get(alarm.place as usize).unwrap_or(&"elsewhere");
         let byte = (alarm.offset.wrapping_add(alarm.spread) as i64).max(alarm.size as i64);
         let index = byte / alarm.element.max(1) as i64;
         (alarm.is_complete != 0).then(|| format!("{kernel} reached {name}[{index}], but must not"))
+    }
+}
+
+/// Nothing can stop a kernel that never ends, so this ends the process and names the kernel.
+fn wait_for(kernel: &str, seed: u64, stream: &CudaStream) {
+    let (end, start) = (stream.record_event(None).unwrap(), Instant::now());
+    while !end.is_complete() {
+        if start.elapsed() > Duration::from_secs(20) {
+            eprintln!("{kernel} of seed {seed} does not end");
+            process::exit(1);
+        }
     }
 }
 

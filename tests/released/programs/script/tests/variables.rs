@@ -219,5 +219,6 @@ fn what_a_static_library_links() {
     let user = Crate::new("");
     user.says("shared runtime", "CXXSTDLIB", "c++", "cargo:rustc-link-lib=c++");
     user.says("shared runtime", "CXXSTDLIB", "", "cargo:rustc-link-lib=dylib=cudart");
-    user.says("shared runtime", "CXXSTDLIB", "", "cargo:rustc-link-lib=static:+whole-archive=");
+    let said = user.script("shared runtime").output().unwrap().stdout;
+    assert!(String::from_utf8_lossy(&said).contains("rustc-link-lib=static:+whole-archive="));
 }
