@@ -22,4 +22,4 @@ pub use rewrite::{Guarded, Request, guard};
 pub use study::{Buffer, is_text};
 
 /// Goes up with every change to what [`guard`] writes, since that is cached.
-pub const REVISION: u8 = 5;
+pub const REVISION: u8 = 6;

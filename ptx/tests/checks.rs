@@ -141,6 +141,27 @@ fn the_pragma_of_a_widened_load_stays_with_it() {
 }
 
 #[test]
+fn no_check_comes_between_a_product_and_its_sum() {
+    let are_together = |between: &str| {
+        let twin = guarded(&format!(
+            "mul.f32 i, n, n; ld.u64 a, [base]; add.s64 b, base, a; ld.u32 j, [b]; {between} sub.f32 j, i, j;"
+        ));
+        let twin = twin.unwrap();
+        !twin[twin.find("mul.f32").unwrap()..twin.find("sub.f32").unwrap()].contains("bra")
+    };
+    // The product cannot wait if its factor changes, or if anything but a sum reads it.
+    let cases = ["", "ld.u32 n, [b+4]; ld.u64 c, [a]; ld.u32 j, [c];", "cvt.u64.u32 d, i;"];
+    assert_eq!(cases.map(are_together), [true, false, false]);
+}
+
+#[test]
+fn a_distance_within_one_region_is_a_plain_offset() {
+    let body = "mov.u64 a, table; cvt.u64.u32 d, n; add.s64 b, a, d; sub.s64 c, b, a;
+{ .reg .b64 to; add.s64 to, base, c; st.global.u8 [to], 1; }";
+    assert_eq!(checks(body), (1, 1));
+}
+
+#[test]
 fn a_matrix_row_is_checked_as_the_manual_says() {
     let load =
         "mov.u32 j, tile; add.s32 j, j, n; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {i}, [j];";

@@ -9,7 +9,7 @@ const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n.file 1 \"k
 
 /// `R`, `D` and `P` stand for registers of 32 and 64 bits and predicates, `N` for a number, and `L` for a label.
 #[rustfmt::skip]
-const STATEMENTS: [&str; 46] = [
+const STATEMENTS: [&str; 48] = [
     "add.s32 R, R, N;", "add.s64 D, D, D;", "add.s64 D, D, N;", "sub.s64 D, D, N;", "mul.wide.s32 D, R, N;",
     "mad.lo.s64 D, D, N, D;", "shl.b64 D, D, N;", "and.b32 R, R, N;", "cvt.u64.u32 D, R;", "cvt.u32.u64 R, D;",
     "mov.u32 R, %tid.x;", "mov.u64 D, table;", "mov.u32 R, room;", "mov.u64 D, frame;", "cvta.local.u64 D, D;",
@@ -23,6 +23,7 @@ const STATEMENTS: [&str; 46] = [
     "addc.u32 R, R, N;", "add.cc.u32 R, R, R;", "{ .local .b8 large[999]; mov.u64 D, large; }",
     "{ .param .b8 unset[12]; ld.param.u32 R, [unset+4]; }", ".pragma \"used_bytes_mask 15\"; ld.global.v2.u32 {R, R}, [D];",
     "{ .reg .b64 word; and.b64 word, D, -4; atom.cas.b32 R, [word], R, R; }",
+    "{ .reg .b64 word; and.b64 word, D, -3; atom.add.u32 R, [word], R; }", "mul.f32 R, R, R; sub.f32 R, R, R;",
     "{ top: ld.global.u32 R, [%rd1]; add.s64 %rd1, %rd1, N; add.s32 %r1, %r1, N; setp.lt.s32 %p1, %r1, R; @%p1 bra top; }",
 ];
 const NUMBERS: [&str; 9] = [
@@ -135,8 +136,10 @@ fn a_guarded_kernel_can_be_read_again_and_reads_nothing_undefined() {
     let mut random = random();
     for _ in 0..500 {
         let text = module(&mut random);
-        let twin =
-            guarded(&Module::parse(&text).unwrap()).unwrap_or_else(|why| panic!("{why}\n{text}"));
+        let twin = match guarded(&Module::parse(&text).unwrap()) {
+            Err(why) if why.to_string().contains("kept in the variable `table`") => continue,
+            other => other.unwrap_or_else(|why| panic!("{why}\n{text}")),
+        };
         assert!(!twin.contains("call"), "{twin}");
         let both = text + &twin;
         assert_eq!(ptx_definedness::undefined_reads(&both, "k$guarded"), [""; 0], "{both}");

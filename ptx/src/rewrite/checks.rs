@@ -5,7 +5,7 @@ use super::evaluate::Evaluator;
 use super::writer::{Writer, emit, value};
 use crate::plan::{Check, Span, Values};
 use crate::study::{Doubtful, Region, Target};
-use crate::syntax::accesses::{Count, Extent};
+use crate::syntax::accesses::{Count, Extent, Word};
 use crate::syntax::model::{Condition, Instruction, Line, Operand, Register, Type};
 use warpsmith_arch::guards::{BROKEN_WARP, NO_PLACE, UNTRACED, WIDTH_SHIFT, WRITES};
 
@@ -112,7 +112,7 @@ impl Writer<'_, '_> {
         let mut holds = |predicate, is_negated| happens.push(Condition { predicate, is_negated });
         let (mut spread, mut is_sane, mut misaligned) = (None, None, None);
         let bytes = match access.extent {
-            Extent::Aligned(bytes) | Extent::Clipped(bytes) => bytes,
+            Extent::Aligned(bytes) | Extent::Clipped(Word { bytes, .. }) => bytes,
             Extent::InLanes { bytes, lanes } => {
                 let lane = value!(self, Type::B32, "mov.u32", "%laneid");
                 holds(value!(self, Type::PREDICATE, "setp.lt.u32", "{lane}, {lanes}"), false);

@@ -145,15 +145,15 @@ impl<'a> Writer<'_, 'a> {
                     {
                         match check {
                             Check::Single(
-                                access @ Doubtful { extent: Extent::Clipped(bytes), .. },
+                                access @ Doubtful { extent: Extent::Clipped(word), .. },
                                 target,
-                            ) => clipped = Some((access, *bytes, *target)),
+                            ) => clipped = Some((access, *word, *target)),
                             _ => self.check(values, at, check),
                         }
                         (checks, is_warp_whole) = (later, false);
                     }
-                    if let Some((access, bytes, target)) = clipped {
-                        self.clipped(instruction, access, bytes, target);
+                    if let Some((access, word, target)) = clipped {
+                        self.clipped(instruction, access, word, target);
                         continue;
                     }
                     if !is_warp_whole && instruction.is_a_matrix_access() {

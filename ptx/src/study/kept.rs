@@ -6,9 +6,9 @@
 use super::regions::{self, Region, Regions};
 use super::trace::{Target, Trace};
 use crate::refusal::{Refusal, Result};
-use crate::syntax::accesses;
+use crate::syntax::accesses::{self, Extent};
 use crate::syntax::model::{
-    Base, Function, Instruction, Kind, Register, Space, Statement, Symbol, Type,
+    Base, Function, Instruction, Kind, Operand, Register, Space, Statement, Symbol, Type,
 };
 
 /// `untraced` are the address and space of each access whose pointer cannot be traced.
@@ -40,12 +40,12 @@ pub fn check<'a>(
     }
     let (mut pending, mut is_seen) = (addresses, vec![false; function.registers.len()]);
     while let Some(register) = pending.pop() {
-        if register.of.bits() != 64 || std::mem::replace(&mut is_seen[register.index], true) {
+        if std::mem::replace(&mut is_seen[register.index], true) {
             continue;
         }
         for writer in &writers[register.index] {
             if !matches!(writer.kind, Kind::Accesses { .. }) {
-                pending.extend(Trace::terms(writer, regions));
+                pending.extend(parts(writer, register, regions));
             } else if let Some(name) = loaded_variable(writer, regions, trace) {
                 return Err(Refusal::new(format!(
                     "it follows a pointer that is kept in the variable `{name}`, whose buffer has no known length"
@@ -58,7 +58,23 @@ pub fn check<'a>(
     Ok(())
 }
 
-/// The user's variable from which an instruction loads 64 bits that may be a pointer.
+/// The registers that may bring a pointer, or half of one, into an instruction's result.
+fn parts<'a>(writer: &Instruction<'a>, result: Register, regions: &Regions<'a>) -> Vec<Register> {
+    let mut parts = Vec::new();
+    match (writer.stem(), writer.results_and_inputs().1) {
+        // These move bits, and may join halves or split them.
+        ("mov" | "bfi", _) => writer.each_read(&mut |part| parts.push(part)),
+        ("shfl", [Operand::Register(part), ..]) => parts.push(*part),
+        // A narrower number that is extended is an index.
+        _ => {
+            parts = Trace::terms(writer, regions);
+            parts.retain(|term| term.of.bits() >= result.of.bits());
+        }
+    }
+    parts
+}
+
+/// The user's variable from which an instruction loads 64 bits or more, which may hold a pointer.
 fn loaded_variable<'a>(
     load: &Instruction<'a>,
     regions: &Regions<'a>,
@@ -67,7 +83,7 @@ fn loaded_variable<'a>(
     let lane = load.modifiers().find_map(Type::named)?;
     let [access] = accesses::of(load).ok()?[..] else { return None };
     let candidates = match access.base {
-        _ if !lane.is_integer() || lane.bits() != 64 => return None,
+        _ if !lane.is_integer() || !matches!(access.extent, Extent::Aligned(8..)) => return None,
         Base::Symbol(symbol) => vec![regions.of_symbol(symbol)?],
         Base::Register(address) => match trace.target(address, access.space, regions) {
             Target::One(region) => vec![region],

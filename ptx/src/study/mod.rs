@@ -8,11 +8,13 @@ mod flow;
 mod inline;
 mod kept;
 mod locals;
+mod products;
 mod ranges;
 mod regions;
 mod slots;
 mod trace;
 
+pub(crate) use clipped::Update;
 pub(crate) use definitions::Definitions;
 pub(crate) use flow::Flow;
 pub(crate) use locals::Zeroing;
@@ -57,7 +59,9 @@ pub(crate) struct Doubtful {
 
 impl<'a> Study<'a> {
     pub fn of(module: &Module<'a>, kernel: &str, buffers: &[Buffer]) -> Result<Self> {
-        let function = inline::flatten(module, kernel)?;
+        let mut function = inline::flatten(module, kernel)?;
+        clipped::copy_pointers(&mut function);
+        products::move_to_their_sums(&mut function);
         let flow = Flow::of(&function);
         let definitions = Definitions::of(&function, &flow);
         let regions = Regions::of(module, &function, buffers)?;
@@ -78,12 +82,8 @@ impl<'a> Study<'a> {
                         {
                             Extent::Aligned(bytes)
                         }
-                        Extent::Aligned(bytes)
-                            if clipped::applies(instruction, &access, &function, &definitions) =>
-                        {
-                            Extent::Clipped(bytes)
-                        }
-                        other => other,
+                        other => clipped::word(instruction, &access, &function, &definitions)
+                            .map_or(other, Extent::Clipped),
                     };
                     match base {
                         _ if ranges.proves(&access, module, &function) => {}

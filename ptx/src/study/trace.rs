@@ -37,8 +37,14 @@ struct Origin {
     is_open: bool,
     /// Whether one of its terms is 64 bits from memory, which may be a pointer or an offset.
     has_a_loaded_term: bool,
-    /// Whether one of its terms is subtracted, and may be a pointer.
-    subtracts_a_pointer: bool,
+    /// Whether a term that may be a pointer is subtracted or masked, which may leave an offset.
+    cancels_a_pointer: bool,
+}
+
+impl Origin {
+    fn is_of_one_region(self) -> bool {
+        self.regions.is_power_of_two() && self == Self { regions: self.regions, ..Self::default() }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,6 +55,8 @@ enum Rule {
     Combines,
     /// The same, and the second is subtracted.
     Subtracts,
+    /// The same, under a mask that is not constant.
+    Masks,
     /// It comes from memory or from another thread, and is wide enough for a pointer.
     Loads,
     /// It is no pointer, or none that can be followed.
@@ -104,33 +112,37 @@ impl Trace {
             for Step { result, rule, sources } in steps {
                 let (a, b, old) =
                     (self.of_source(sources[0]), self.of_source(sources[1]), self.0[*result]);
-                let regions = a.regions | b.regions;
                 let subtracts = *rule == Rule::Subtracts;
+                // The distance between two pointers into one region is a plain number.
+                let is_a_distance = subtracts && a.is_of_one_region() && a == b;
+                let [a, b] = if is_a_distance { [Origin::default(); 2] } else { [a, b] };
+                let regions = a.regions | b.regions;
                 let has_a_loaded_term =
                     *rule == Rule::Loads || a.has_a_loaded_term || b.has_a_loaded_term;
-                let subtracts_a_pointer = a.subtracts_a_pointer
-                    || b.subtracts_a_pointer
-                    || subtracts && (b.regions != 0 || b.has_a_loaded_term);
+                let cancels_a_pointer = a.cancels_a_pointer
+                    || b.cancels_a_pointer
+                    || subtracts && (b.regions != 0 || b.has_a_loaded_term)
+                    || *rule == Rule::Masks && regions != 0;
                 let is_open = match rule {
                     Rule::Copies => a.is_open || b.is_open,
                     // A difference of pointers may be an offset from one that is not known. The
                     // compiler reorders such sums, so `p + (q - r)` may have been `q + (p - r)`.
                     _ => {
                         regions == 0
-                            || has_a_loaded_term && subtracts_a_pointer
+                            || has_a_loaded_term && cancels_a_pointer
                             || a.is_open && (a.regions != 0 || b.is_mixed || subtracts)
                             || b.is_open && (b.regions != 0 || a.is_mixed)
                     }
                 };
                 let is_mixed = a.is_mixed
                     || b.is_mixed
-                    || b.regions != 0 && (subtracts || a.regions != 0 && *rule == Rule::Combines);
+                    || b.regions != 0 && (subtracts || a.regions != 0 && *rule != Rule::Copies);
                 let new = Origin {
                     regions: old.regions | regions,
                     is_mixed: old.is_mixed || is_mixed,
                     is_open: old.is_open || is_open && are_regions_known,
                     has_a_loaded_term: old.has_a_loaded_term || has_a_loaded_term,
-                    subtracts_a_pointer: old.subtracts_a_pointer || subtracts_a_pointer,
+                    cancels_a_pointer: old.cancels_a_pointer || cancels_a_pointer,
                 };
                 has_changed |= new != old;
                 self.0[*result] = new;
@@ -261,6 +273,7 @@ fn sources<'a>(instruction: &Instruction<'a>, regions: &Regions<'a>) -> (Rule, [
         (b"selp", [a, b, _]) => (Rule::Copies, [source(a), source(b)]),
         // A mask without the upper bits may leave only an offset of a pointer.
         (b"and", [_, Operand::Integer(0..)]) => OPAQUE,
+        (b"and", [a, b @ Operand::Register(_)]) => (Rule::Masks, [source(a), source(b)]),
         (b"add" | b"and" | b"or" | b"xor" | b"min" | b"max", [a, b]) => {
             (Rule::Combines, [source(a), source(b)])
         }

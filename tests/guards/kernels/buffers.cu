@@ -95,6 +95,9 @@ extern "C" __global__ void by_an_untraced_end(const char* text, int at, char* to
 extern "C" __global__ void by_an_untraced_start(const char* text, int at, char* to) {
     untraced(to)[text + at - untraced(text)] = 7;
 }
+extern "C" __global__ void by_low_bits(const char* text, int at, char* to) {
+    untraced(to)[(size_t)(text + at) & (at | 4)] = 7;
+}
 
 // Two warps meet at a barrier with a count, which a lost warp never reaches.
 extern "C" __global__ void hand_over(const int* from, int* to) {

@@ -22,6 +22,18 @@ __constant__ Row rows[2];
 __device__ __noinline__ void mark(Row row) { row.start[row.length - 1] = 7; }
 extern "C" __global__ void pass_kept(int which) { mark(rows[which]); }
 
+struct __align__(16) Tile { int* start; int width, height; };
+__device__ Tile tiles[2];
+extern "C" __global__ void stage_kept(int which) {
+    __shared__ Tile tile;
+    if (threadIdx.x == 0) tile = tiles[which];
+    __syncthreads();
+    tile.start[tile.width * tile.height - 1] = 7;
+}
+extern "C" __global__ void shuffle_kept() {
+    *(int*)__shfl_sync(~0u, (unsigned long long)(threadIdx.x == 0 ? kept : nullptr), 0) = 7;
+}
+
 __constant__ size_t offsets[2];
 extern "C" __global__ void use_an_offset(char* to, int which) { to[offsets[which]] = 7; }
 

@@ -66,3 +66,8 @@ extern "C" __global__ void choose(int which, int* to) {
         default: __builtin_unreachable();
     }
 }
+
+// The check of the last load would come between a product and the difference that it is fused with.
+extern "C" __global__ void fused(float* values, const int* which) {
+    values[0] = values[1] * values[2] - values[*which];
+}

@@ -1,5 +1,6 @@
 // Accesses that the compiler or a library makes wider than the source's.
 #include <cuda/atomic>
+#include <cuda_fp16.h>
 
 template <class T> __device__ void add_three(const T* from, int* to) {
     auto three = static_cast<const T*>(__builtin_assume_aligned(from, 4 * sizeof(T)));
@@ -37,6 +38,35 @@ extern "C" __global__ void add_by_hand(unsigned char* to, int at, unsigned* word
         old = atomicCAS(word, assumed, assumed & ~(0xff << shift) | sum << shift);
     } while (old != assumed);
     *word_seen = old;
+}
+
+// The same, where nvcc takes the low bits from the index and not from the address.
+extern "C" __global__ void add_at_an_index(unsigned char* to, int at, unsigned* word_seen) {
+    unsigned char* byte = to + (at + threadIdx.x);
+    size_t offset = (size_t)byte & 3;
+    unsigned *word = (unsigned*)(byte - offset), shift = 8 * offset, old = *word, assumed;
+    do {
+        assumed = old;
+        old = atomicCAS(word, assumed, assumed + (1 << shift));
+    } while (old != assumed);
+    *word_seen = old;
+}
+
+extern "C" __global__ void add_to_the_word(unsigned char* to, int at, unsigned* word_seen) {
+    size_t address = (size_t)(to + at);
+    *word_seen = atomicAdd((unsigned*)(address & ~size_t(3)), 1u << 8 * (address & 3));
+}
+
+// It adds 1 to a half, and 0 to the other one in its word.
+extern "C" __global__ void add_to_a_pair(unsigned short* halves, int at) {
+    size_t address = (size_t)(halves + at);
+    __half2 term = address & 2 ? __floats2half2_rn(0, 1) : __floats2half2_rn(1, 0);
+    atomicAdd((__half2*)(address & ~size_t(2)), term);
+}
+
+extern "C" __global__ void read_from_the_word(const unsigned char* from, int at, unsigned* to) {
+    size_t address = (size_t)(from + at);
+    *to = *(const unsigned*)(address & ~size_t(3)) >> 8 * (address & 3) & 0xff;
 }
 
 extern "C" __global__ void add_by_reference(unsigned char* to, int at, unsigned* byte_seen) {

@@ -65,6 +65,8 @@ fn a_kernel_that_stays_unsafe_says_why() {
         (refused::recursive.erase(), "it has a recursive call"),
         (refused::use_kept.erase(), "it follows a pointer that is kept in the variable `kept`"),
         (refused::pass_kept.erase(), "it follows a pointer that is kept in the variable `rows`"),
+        (refused::stage_kept.erase(), "it follows a pointer that is kept in the variable `tiles`"),
+        (refused::shuffle_kept.erase(), "it follows a pointer that is kept in the variable `kept`"),
         (refused::only_on_hopper.erase(), "it uses `mapa.u64`"),
         (types::in_a_struct.erase(), "its parameter `span` holds a pointer"),
         (types::behind_a_pointer.erase(), "its parameter `rows` holds a pointer"),

@@ -276,6 +276,7 @@ fn a_difference_of_pointers_is_no_pointer() {
     let kernels = [
         in_each_build!(buffers::by_an_untraced_end),
         in_each_build!(buffers::by_an_untraced_start),
+        in_each_build!(buffers::by_low_bits),
     ];
     for (build, kernel) in kernels.concat() {
         let mut to = Arena::new(&stream, &[0_i8; 4], -1);

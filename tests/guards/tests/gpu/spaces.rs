@@ -99,6 +99,20 @@ fn a_twin_shares_its_files_variables() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn a_product_is_fused_as_in_the_original() {
+    let stream = gpu();
+    // The square of the factor is the subtrahend, plus a bit that only a fused product keeps.
+    let (bit, which) = (1.0_f32 / 4096.0, stream.clone_htod(&[3]).unwrap());
+    let inputs = [0.0, 1.0 + bit, 1.0 + bit, 1.0 + 2.0 * bit];
+    let [mut ours, mut theirs] = [(); 2].map(|()| stream.clone_htod(&inputs).unwrap());
+    let kernel = guard_tests::kernels::spaces::fused;
+    assert_eq!(overrun(&stream, launch!(kernel<<<1, 1, 0, &stream>>>(&mut ours, &which))), None);
+    unsafe { launch!(kernel.unguarded()<<<1, 1, 0, &stream>>>(&mut theirs, &which)) }.unwrap();
+    assert_eq!([ours, theirs].map(|all| stream.clone_dtoh(&all).unwrap()[0]), [bit * bit; 2]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn calls_and_switches_give_the_originals_bits() {
     let stream = gpu();
     let angles: Vec<f64> = (0..32).map(|power| 1.37 * 10_f64.powi(power)).collect();

@@ -48,6 +48,8 @@ fn an_atomic_on_a_byte_neither_sees_nor_changes_the_neighbours_in_its_word() {
     let mut seen = stream.alloc_zeros::<u32>(1).unwrap();
     for (kernel, expected_byte, expected_seen) in [
         (widened::add_by_hand, 6, 5),
+        (widened::add_at_an_index, 6, 5),
+        (widened::add_to_the_word, 6, 5),
         (widened::add_by_reference, 6, 6),
         (widened::set_bits, 0x84, 4),
     ] {
@@ -79,4 +81,38 @@ fn two_views_of_one_word_take_atomics_at_the_same_time() {
         launch!(widened::add_by_hand<<<THREADS, 1, 0, &other>>>(&mut high, 0, &mut seen_by_other));
     assert_eq!([overrun(&other, launched), overrun(&stream, Ok(()))], [None, None]);
     assert_eq!(stream.clone_dtoh(&word).unwrap(), [200, 200, 0, 0]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn sums_on_a_last_word_all_count_and_carry_into_no_neighbour() {
+    let stream = gpu();
+    let mut halves = Arena::new(&stream, &[0_u16; 3], 0x5555);
+    for at in 0..4 {
+        let launched =
+            launch!(widened::add_to_a_pair<<<16, 64, 0, &stream>>>(&mut halves.view_mut(), at));
+        assert_eq!(overrun(&stream, launched).is_some(), at == 3);
+    }
+    const HALF_OF_VALUE_1024: u16 = 0x6400;
+    assert_eq!(halves.read(), [HALF_OF_VALUE_1024; 3]);
+
+    let (mut bytes, mut seen) =
+        (Arena::new(&stream, &[0_u8], 1), stream.alloc_zeros::<u32>(1).unwrap());
+    let launched = launch!(widened::add_to_the_word<<<1, 300, 0, &stream>>>(&mut bytes.view_mut(), 0, &mut seen));
+    assert!(overrun(&stream, launched).is_some());
+    assert_eq!(bytes.read(), [255]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_byte_behind_the_end_is_not_read_through_its_word() {
+    let stream = gpu();
+    let (from, mut to) =
+        (Arena::new(&stream, &[7_u8; 5], 1), stream.alloc_zeros::<u32>(1).unwrap());
+    for at in 0..9 {
+        let launched =
+            launch!(widened::read_from_the_word<<<1, 1, 0, &stream>>>(&from.view(), at, &mut to));
+        assert_eq!(overrun(&stream, launched).is_some(), at >= 5, "{at}");
+        assert_eq!(stream.clone_dtoh(&to).unwrap(), [7_u32]);
+    }
 }
