@@ -175,9 +175,9 @@ impl Generator<'_> {
             format!("I {i} = t % 2; {i} < end; {i} += {step}"),
             format!("I {i} = 0; {i} < end; {i} += {step}"),
             format!("{narrow} {i} = 0; {i} <= end; {i} += {step}"),
-            // The counter wraps on its way.
-            format!("{narrow} {i} = -9; {i} != ({narrow})(end - 9); {i}++"),
-            format!("signed char {i} = 120; {i} != (signed char)(end + 120); {i}++"),
+            // The counter wraps on its way. nvcc 13.0 makes an endless loop of a signed one.
+            format!("unsigned char {i} = -9; {i} != (unsigned char)(end - 9); {i}++"),
+            format!("unsigned short {i} = -9; {i} != (unsigned short)(end - 9); {i}++"),
         ];
         if self.sort == Sort::Mistaken {
             heads.extend([

@@ -140,7 +140,7 @@ impl Launcher for Loaded {
 fn wait_for(kernel: &str, seed: u64, stream: &CudaStream) {
     let (end, start) = (stream.record_event(None).unwrap(), Instant::now());
     while !end.is_complete() {
-        if start.elapsed() > Duration::from_secs(20) {
+        if start.elapsed() > Duration::from_secs(10) {
             eprintln!("{kernel} of seed {seed} does not end");
             process::exit(1);
         }
