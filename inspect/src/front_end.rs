@@ -76,6 +76,10 @@ impl<'a> Declarations<'a> {
         self.declared.contains_key(symbol)
     }
 
+    pub(crate) fn declaration(&self, symbol: &str) -> Option<&Declaration> {
+        self.declared.get(symbol).map(|(declaration, _)| declaration)
+    }
+
     /// The source or header that declares a symbol.
     pub(crate) fn file_of(&self, symbol: &str) -> Option<String> {
         let (_, offset) = self.declared.get(symbol)?;
@@ -155,7 +159,7 @@ impl<'a> Declarations<'a> {
 
     /// `None` for a constant, or for what is local to a function.
     pub(crate) fn variable(&self, global: &Global) -> Option<Variable> {
-        let (declaration, _) = self.declared.get(&global.symbol)?;
+        let declaration = self.declaration(&global.symbol)?;
         let declared = &declaration.declared;
         let symbol = without_static_prefix(&global.symbol);
         // Kernels may have folded a constant's value into their code, and would not see a write.

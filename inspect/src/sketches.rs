@@ -110,6 +110,18 @@ impl<'d, 'a> Sketcher<'d, 'a> {
         Some(Ok(fields))
     }
 
+    pub fn may_hold_a_pointer(&mut self, variable: &Declaration) -> bool {
+        !self.declares_numbers(variable, MOST_NESTING)
+    }
+
+    fn declares_numbers(&mut self, declaration: &Declaration, room: u32) -> bool {
+        match self.declarations.form(declaration.declared.element(), Some(declaration)) {
+            Form::Scalar(_) | Form::Vector(..) => true,
+            Form::Named(name) => self.is_numbers(&name, room),
+            _ => false,
+        }
+    }
+
     /// Whether the C shows a type to consist of numbers alone.
     fn is_numbers(&mut self, name: &str, room: u32) -> bool {
         if let Some(known) = self.are_numbers.get(name) {
@@ -122,13 +134,7 @@ impl<'d, 'a> Sketcher<'d, 'a> {
             aggregate.members(&self.declarations.c)
         };
         let is_numbers = members.iter().all(|member| match member {
-            Member::Field(member) | Member::Base(member) => {
-                match self.declarations.form(member.declared.element(), Some(member)) {
-                    Form::Scalar(_) | Form::Vector(..) => true,
-                    Form::Named(nested) => self.is_numbers(&nested, room - 1),
-                    _ => false,
-                }
-            }
+            Member::Field(member) | Member::Base(member) => self.declares_numbers(member, room - 1),
             Member::Union | Member::BitField => true,
             Member::Unspellable(_) => false,
         });

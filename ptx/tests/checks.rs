@@ -11,7 +11,7 @@ fn guarded_for(capability: u32, body: &str) -> Result<String, String> {
     let text = format!(
         ".version 8.0\n.target sm_{capability}\n.address_size 64
 .extern .func vprintf();
-.global .b8 table[16]; .const .b8 fixed[16]; .shared .b8 tile[128]; .extern .global .b8 foreign[16];
+.global .b8 table[16]; .global .b8 links[16]; .const .b8 fixed[16]; .shared .b8 tile[128]; .extern .global .b8 foreign[16];
 .entry k(.param .u64 buffer, .param .u32 number) {{
 .reg .b64 base, a, b, c, d; .reg .b32 n, i, j; .reg .pred p;
 ld.param.u64 base, [buffer]; ld.param.u32 n, [number];
@@ -20,6 +20,7 @@ ld.param.u64 base, [buffer]; ld.param.u32 n, [number];
     let request = Request {
         symbol: "k",
         buffers: &[Buffer { parameter: 0, granule: 4 }],
+        pointer_variables: &["links".into()],
         most_registers: None,
     };
     let module = Module::parse(&text).map_err(|why| why.to_string())?;
@@ -210,7 +211,7 @@ fn what_is_not_known_is_refused() {
         ("cp.async.bulk.global.shared::cta.bulk_group [a], [i], 64;", "it uses `cp.async.bulk"),
         ("fence.proxy.tensormap::generic.acquire.gpu [a], 128;", "it uses `fence.proxy"),
         ("prefetch.global.L1::64B [a];", "it uses `prefetch.global.L1::64B`"),
-        ("ld.global.u64 a, [table]; st.u32 [a], 1;", "kept in the variable `table`"),
+        ("ld.global.u64 a, [links]; st.u32 [a], 1;", "kept in the variable `links`"),
         (
             ".param .b32 r; .param .b64 f; .param .b64 v; ld.param.u32 i, [r]; call (r), vprintf, (f, v);",
             "it calls `printf` or `assert` in an unusual way",
@@ -266,7 +267,8 @@ fn the_text_grows_no_faster_than_the_kernel() {
         let text = format!(
             ".address_size 64\n.extern .func vprintf();\n{texts}.entry k(.param .u64 address) {{ {body} }}"
         );
-        let request = Request { symbol: "k", buffers: &[], most_registers: None };
+        let request =
+            Request { symbol: "k", buffers: &[], pointer_variables: &[], most_registers: None };
         guard(&Module::parse(&text).unwrap(), &request)
             .map(|guarded| guarded.text.len())
             .map_err(|why| why.to_string())

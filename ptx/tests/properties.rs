@@ -75,7 +75,16 @@ ld.param.b64 a, [from]; ld.u32 b, [a]; st.param.b32 [result], b; ret; }}
 
 fn guarded(module: &Module) -> Result<String, warpsmith_ptx::Refusal> {
     let buffers = [0, 1].map(|parameter| Buffer { parameter, granule: 4 });
-    Ok(guard(module, &Request { symbol: "k", buffers: &buffers, most_registers: Some(32) })?.text)
+    Ok(guard(
+        module,
+        &Request {
+            symbol: "k",
+            buffers: &buffers,
+            pointer_variables: &[],
+            most_registers: Some(32),
+        },
+    )?
+    .text)
 }
 
 fn printed(text: &str, kernel: &str) -> String {
@@ -136,10 +145,8 @@ fn a_guarded_kernel_can_be_read_again_and_reads_nothing_undefined() {
     let mut random = random();
     for _ in 0..500 {
         let text = module(&mut random);
-        let twin = match guarded(&Module::parse(&text).unwrap()) {
-            Err(why) if why.to_string().contains("kept in the variable `table`") => continue,
-            other => other.unwrap_or_else(|why| panic!("{why}\n{text}")),
-        };
+        let twin =
+            guarded(&Module::parse(&text).unwrap()).unwrap_or_else(|why| panic!("{why}\n{text}"));
         assert!(!twin.contains("call"), "{twin}");
         let both = text + &twin;
         assert_eq!(ptx_definedness::undefined_reads(&both, "k$guarded"), [""; 0], "{both}");

@@ -104,16 +104,22 @@ impl Board {
         self.alarms.keeps_running.store(keeps_running.into(), Ordering::SeqCst);
     }
 
-    /// Describes the overrun of the stream with this key, or else a graph's, and frees its slot.
+    /// Describes the overrun of the stream with this key, or else a graph's, and frees its slots.
     pub fn take(self, key: u64) -> Option<String> {
         // So that no other thread frees the slot while this one reads it.
         let _reading = boards();
-        let of = |key| self.raised().find(|alarm| alarm.stream.load(Ordering::Relaxed) == key);
-        let alarm = of(key).or_else(|| of(KEY_OF_GRAPHS))?;
-        let message = describe(alarm);
-        alarm.is_complete.store(0, Ordering::SeqCst);
-        alarm.stream.store(0, Ordering::SeqCst);
-        Some(message)
+        let take = |key| {
+            let mut message = None;
+            // A later overrun may take a slot that came free before the stream's own, so the first
+            // overrun is in the last slot.
+            for alarm in self.raised().filter(|it| it.stream.load(Ordering::Relaxed) == key) {
+                message = Some(describe(alarm));
+                alarm.is_complete.store(0, Ordering::SeqCst);
+                alarm.stream.store(0, Ordering::SeqCst);
+            }
+            message
+        };
+        take(key).or_else(|| take(KEY_OF_GRAPHS))
     }
 
     fn raised(self) -> impl Iterator<Item = &'static Alarm<AtomicU64>> {

@@ -4,7 +4,7 @@
 //! the kernel ends, or run it again after that.
 
 use super::default_stream;
-use crate::capture::is_capturing;
+use crate::capture::{beside_captures, is_capturing};
 use crate::error::{Error, ErrorKind, Result};
 use crate::prepared::Prepared;
 use crate::table::Entry;
@@ -42,6 +42,9 @@ pub(super) fn check_arguments(
             Some(owner) if owner.cu_stream().addr() == PER_THREAD_STREAM => {
                 "is a buffer of the per-thread stream, which another thread could free while the kernel runs; allocate it on any other"
             }
+            Some(owner) if owner.cu_stream() != stream.cu_stream() && is_capturing(owner) => {
+                "is a buffer of a stream that is being captured, which could not wait for the kernel before it frees the buffer; end the capture first"
+            }
             Some(owner) if default_stream::may_be_freed_elsewhere(owner) => {
                 let has_events = argument.as_buffer().is_some_and(|(_, has_event)| has_event);
                 if has_events && owner.context().is_event_tracking() {
@@ -58,10 +61,12 @@ pub(super) fn check_arguments(
     Ok(())
 }
 
-/// Calls `submit`, in order with whatever could free its buffers or change its variables.
+/// Calls `submit`, in order with whatever could free its buffers or change its variables. `key`
+/// is that of the stream's alarms.
 pub(super) fn within_borrows(
     twin: Entry,
     stream: &CudaStream,
+    key: u64,
     arguments: &[Prepared],
     submit: &mut dyn FnMut() -> Result<()>,
 ) -> Result<()> {
@@ -77,6 +82,8 @@ pub(super) fn within_borrows(
             && argument.as_buffer().is_some_and(|(_, has_event)| has_event);
         if !is_ordered_by_cudarc {
             stream.join(owner)?;
+        } else if owner.cu_stream().is_null() {
+            default_stream::join_once(stream, key, owner)?;
         }
     }
     {
@@ -94,7 +101,8 @@ pub(super) fn within_borrows(
     let was_captured = is_capturing(stream);
     if was_captured || !is_ordered {
         // SAFETY: the stream is live, and its context is current.
-        let waited = unsafe { sys::cuStreamSynchronize(stream.cu_stream()) }.result();
+        let wait = &mut || unsafe { sys::cuStreamSynchronize(stream.cu_stream()) }.result();
+        let waited = beside_captures(wait);
         return if was_captured { Err(captured(twin)) } else { Ok(waited?) };
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Having cudarc free a buffer of the default stream in the buffer's own context.
+//! Ordering a kernel after the allocation of a buffer of the default stream, and before its free.
 //!
 //! The default stream's handle is null, which means that of whichever context is current. cudarc
 //! 0.19 frees a buffer without making its context current, unless it is ordering several streams.
@@ -6,6 +6,7 @@
 
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, PoisonError, RwLock, Weak};
 
 static HAS_SEVERAL_GPUS: LazyLock<bool> =
@@ -39,5 +40,24 @@ pub(super) fn keep_frees_in(context: &Arc<CudaContext>) -> Result<(), DriverErro
     let mut kept = KEPT.write().unwrap_or_else(PoisonError::into_inner);
     kept.retain(|context| context.strong_count() > 0);
     kept.push(Arc::downgrade(context));
+    Ok(())
+}
+
+/// Has a stream wait for what the default stream did while cudarc was not yet ordering streams.
+///
+/// No event stands for that work, and `fork` ends that time without waiting for it. It cannot begin
+/// again while `stream` lives, so one wait is enough, and later launches may overlap.
+pub(super) fn join_once(
+    stream: &CudaStream,
+    key: u64,
+    default: &CudaStream,
+) -> Result<(), DriverError> {
+    /// The keys of streams that have waited. One that loses its place only waits again.
+    static JOINED: [AtomicU64; 256] = [const { AtomicU64::new(0) }; 256];
+    let place = &JOINED[key as usize % JOINED.len()];
+    if place.load(Ordering::Acquire) != key {
+        stream.join(default)?;
+        place.store(key, Ordering::Release);
+    }
     Ok(())
 }

@@ -62,9 +62,10 @@ impl Launch {
         let function = checked.enter(stream)?;
         let board = Board::current().map_err(|cause| checked.failure(cause))?;
         let key = if is_captured { Ok(alarms::KEY_OF_GRAPHS) } else { alarms::key_of(stream) };
+        let key = key.map_err(|cause| checked.failure(cause))?;
         let head = Head {
             alarms: board.device_address,
-            stream: key.map_err(|cause| checked.failure(cause))?,
+            stream: key,
             kernel: std::ptr::from_ref(&checked.loaded.names).expose_provenance() as u64,
             caller: std::ptr::from_ref(caller).expose_provenance() as u64,
             elsewhere: if promise == Promise::None { Bounds::NOTHING } else { Bounds::EVERYTHING },
@@ -75,7 +76,8 @@ impl Launch {
         for (index, argument) in arguments.iter().enumerate() {
             pointers[index].write(argument.pointer());
             if let Some(param @ (Param::Const(_) | Param::Mut(_))) = twin.param(index) {
-                all.buffers[buffers].write(bounds_of(argument, param).for_granule(param.granule()));
+                let bounds = bounds_of(argument, param, all.head.elsewhere);
+                all.buffers[buffers].write(bounds.for_granule(param.granule()));
                 buffers += 1;
             }
         }
@@ -88,7 +90,7 @@ impl Launch {
         // these bounds, and for any that are not a buffer's the caller answers.
         let submit = &mut || unsafe { checked.submit(function, stream, pointers, caller) };
         let outcome = match promise {
-            Promise::None => borrows::within_borrows(twin, stream, arguments, submit),
+            Promise::None => borrows::within_borrows(twin, stream, key, arguments, submit),
             Promise::Callers => submit(),
         };
         checked.record_uses(stream, arguments, outcome)?;
@@ -103,10 +105,11 @@ impl Launch {
     }
 }
 
-fn bounds_of(argument: &Prepared, param: Param) -> Bounds {
+/// An address without a length gets `unknown`.
+fn bounds_of(argument: &Prepared, param: Param, unknown: Bounds) -> Bounds {
     let start = argument.as_address();
     let Some(extent) = argument.extent else {
-        return if start == 0 { Bounds::NOTHING } else { Bounds::EVERYTHING };
+        return if start == 0 { Bounds::NOTHING } else { unknown };
     };
     let end = start.saturating_add(extent.bytes);
     // Only a length that wrapped when it was allocated comes near that.

@@ -131,8 +131,9 @@ impl Piece {
         if unit.has_guards() {
             let kernels: Vec<_> =
                 self.module.kernels.iter().filter(|kernel| has(&kernel.symbol)).collect();
+            let variables = &self.module.pointer_variables;
             let twins;
-            (twins, guards) = guards::twins(session, unit, &ptx, self.code, &kernels)?;
+            (twins, guards) = guards::twins(session, unit, &ptx, self.code, &kernels, variables)?;
             ptx.extend(twins);
         }
         let (bytes, output) = if self.code.is_ptx() {

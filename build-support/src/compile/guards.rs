@@ -24,15 +24,16 @@ pub(super) fn twins(
     ptx: &[u8],
     code: Code,
     kernels: &[&Kernel],
+    pointer_variables: &[String],
 ) -> Result<(Vec<u8>, Guards)> {
-    // PTX does not show which parameters are pointers.
+    // PTX does not show which parameters and variables have pointers.
     let kinds = kernels.iter().map(|kernel| {
         let kinds =
             kernel.parameters.iter().flat_map(|parameter| parameter.kind.pack().to_le_bytes());
         kernel.symbol.bytes().chain(kinds).collect::<Vec<u8>>()
     });
     let key = session.compiler.key("guard", &unit.flags).with([REVISION]).with(code.to_string());
-    let key = key.with(Digest::of(ptx)).with_all(kinds).finish();
+    let key = key.with(Digest::of(ptx)).with_all(kinds).with_all(pointer_variables).finish();
     if let Some(Ok([text, module])) = session.cache.get(key).map(<[_; 2]>::try_from)
         && let Some(module) = decode_module(&module)
     {
@@ -53,7 +54,15 @@ pub(super) fn twins(
         &unit.name,
         code.to_string(),
         ptx.len() as u64,
-        &|| rewrite(session, &String::from_utf8_lossy(ptx), kernels, &most_registers),
+        &|| {
+            rewrite(
+                session,
+                &String::from_utf8_lossy(ptx),
+                kernels,
+                pointer_variables,
+                &most_registers,
+            )
+        },
     )?;
     let module = Module { codes: vec![code], guards, ..Module::default() };
     session.cache.put(key, &[text.as_bytes(), &encode_module(&module)]);
@@ -64,6 +73,7 @@ fn rewrite(
     session: &Session,
     ptx: &str,
     kernels: &[&Kernel],
+    pointer_variables: &[String],
     most_registers: &dyn Fn(&Kernel) -> Option<u32>,
 ) -> (String, Guards) {
     let (mut text, mut guards, module) =
@@ -76,7 +86,12 @@ fn rewrite(
                 buffers.push(Buffer { parameter, granule: kind.granule() });
             }
         }
-        let request = Request { symbol, buffers: &buffers, most_registers: most_registers(kernel) };
+        let request = Request {
+            symbol,
+            buffers: &buffers,
+            pointer_variables,
+            most_registers: most_registers(kernel),
+        };
         let guarded = match &module {
             _ if variants.iter().any(|variant| variant.limits.syncs_grid) => {
                 Err("it synchronizes its grid, through the driver's own memory".into())

@@ -1,5 +1,5 @@
-//! One module as the cache holds it: a snapshot's records, and the sketches of its types. Entries
-//! need no version, since the cache's keys have one.
+//! One module as the cache holds it: a snapshot's records, and what only the build needs to know of
+//! its types. Entries need no version, since the cache's keys have one.
 
 use super::boundary::{Members, Sketch};
 use super::model::Module;
@@ -26,14 +26,18 @@ pub fn encode_module(module: &Module) -> Vec<u8> {
             }
         }
     }
+    for symbol in &module.pointer_variables {
+        out.record("pointer-variable").text(symbol);
+    }
     out.finish().into_bytes()
 }
 
 pub fn decode_module(bytes: &[u8]) -> Option<Module> {
     let (mut modules, mut reader) = (Vec::<Module>::new(), Reader::default());
-    for (_, kind, fields) in tabbed::read(std::str::from_utf8(bytes).ok()?) {
+    for (_, kind, mut fields) in tabbed::read(std::str::from_utf8(bytes).ok()?) {
         match kind {
             "sketch" => modules.last_mut()?.sketches.push(read_sketch(fields)?),
+            "pointer-variable" => modules.last_mut()?.pointer_variables.push(fields.text()?),
             _ => reader.record(&mut modules, kind, fields)?,
         }
     }

@@ -88,6 +88,9 @@ pub struct Module {
     pub guards: Guards,
     /// The types that the compiler has yet to be asked about.
     pub sketches: Vec<Sketch>,
+    /// The symbols of all variables whose type may hold a pointer, those without a binding too. Only
+    /// the front end's result has them, for the guards.
+    pub pointer_variables: Vec<String>,
 }
 
 /// The guards of one file. Kernels are listed by their own symbols.

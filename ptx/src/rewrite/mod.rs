@@ -26,6 +26,8 @@ const MOST_PARAMETER_BYTES: u64 = 4096;
 pub struct Request<'r> {
     pub symbol: &'r str,
     pub buffers: &'r [Buffer],
+    /// The symbols of the file's variables whose type may hold a pointer.
+    pub pointer_variables: &'r [String],
     /// For each thread, unless the kernel has a limit of its own.
     pub most_registers: Option<u32>,
 }
@@ -40,6 +42,7 @@ pub struct Guarded {
 
 pub fn guard(module: &Module, request: &Request) -> Result<Guarded> {
     let study = Study::of(module, request.symbol, request.buffers)?;
+    study.check_variables(request.pointer_variables)?;
     let function = &study.function;
     let bounds_bytes = size_of::<Head>() + request.buffers.len() * size_of::<Bounds>();
     check_parameters(&function.variables[..function.parameters], request.buffers, bounds_bytes)?;

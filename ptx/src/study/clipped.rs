@@ -69,12 +69,20 @@ pub fn copy_pointers(function: &mut Function) {
     }
 }
 
-/// The word, if an access is of one whose address was rounded down.
+/// Whether a plain load may be the one that starts a loop of compare-and-swaps.
+pub fn has_a_swap(function: &Function) -> bool {
+    let mut instructions = (0..function.statements.len()).filter_map(|at| function.instruction(at));
+    instructions
+        .any(|each| each.stem() == "atom" && Update::of(each) == Some(Update::CompareAndSwap))
+}
+
+/// The word, if an access is part of an atomic on one whose address was rounded down.
 pub fn word(
     instruction: &Instruction,
     access: &Access,
     function: &Function,
     definitions: &Definitions,
+    has_a_swap: bool,
 ) -> Option<Word> {
     let (Base::Register(address), 0, Extent::Aligned(bytes @ (2 | 4))) =
         (access.base, access.offset, access.extent)
@@ -91,8 +99,12 @@ pub fn word(
     let definition =
         |register: Register| Arithmetic::of(function.instruction(definitions.only(register)?)?);
     let (pointer, low_bits) = rounding(address, &definition, MOST_STEPS, true)?;
-    Update::of(instruction).filter(|_| (1..bytes.into()).contains(&low_bits))?;
-    Some(Word { bytes, pointer, low_bits: low_bits as u32 })
+    let is_ordered = |modifier| matches!(modifier, "volatile" | "relaxed" | "acquire");
+    let is_atomic = Update::of(instruction)? != Update::None
+        || has_a_swap
+        || instruction.modifiers().any(is_ordered);
+    let word = Word { bytes, pointer, low_bits: low_bits as u32 };
+    (is_atomic && (1..bytes.into()).contains(&low_bits)).then_some(word)
 }
 
 /// A register with the pointer's low bits, and which of them `pointer & !bits` or

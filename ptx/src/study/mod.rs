@@ -6,7 +6,6 @@ mod definitions;
 mod externals;
 mod flow;
 mod inline;
-mod kept;
 mod locals;
 mod products;
 mod ranges;
@@ -24,7 +23,7 @@ pub(crate) use trace::{Choice, Target, Trace};
 
 use crate::refusal::{Refusal, Result};
 use crate::syntax::accesses::{self, Access, Extent};
-use crate::syntax::model::{Base, Function, Kind, Register, Space};
+use crate::syntax::model::{Base, Function, Kind, Register, Space, Symbol};
 use crate::syntax::module::Module;
 use ranges::Ranges;
 
@@ -67,6 +66,7 @@ impl<'a> Study<'a> {
         let regions = Regions::of(module, &function, buffers)?;
         let ranges = Ranges::of(&function, &flow, &definitions);
         let trace = Trace::of(&function, &flow, &regions, &ranges);
+        let has_a_swap = clipped::has_a_swap(&function);
         let mut doubtful = vec![Vec::new(); flow.blocks.len()];
         for block in &flow.order {
             for at in flow.blocks[*block].clone() {
@@ -82,8 +82,10 @@ impl<'a> Study<'a> {
                         {
                             Extent::Aligned(bytes)
                         }
-                        other => clipped::word(instruction, &access, &function, &definitions)
-                            .map_or(other, Extent::Clipped),
+                        other => {
+                            clipped::word(instruction, &access, &function, &definitions, has_a_swap)
+                                .map_or(other, Extent::Clipped)
+                        }
                     };
                     match base {
                         _ if ranges.proves(&access, module, &function) => {}
@@ -109,25 +111,37 @@ impl<'a> Study<'a> {
         }
         let zeroing = Zeroing::of(&function, &flow);
         let study = Self { function, flow, definitions, regions, trace, zeroing, doubtful };
-        let untraced = study.untraced();
-        kept::check(&study.function, &study.regions, &study.trace, &untraced)?;
-        study.check_size(untraced.len()).map(|()| study)
+        study.check_size().map(|()| study)
     }
 
-    /// The address and space of each access that cannot be traced.
-    fn untraced(&self) -> Vec<(Register, Space)> {
-        let mut found = Vec::new();
-        for Doubtful { register, space, .. } in self.doubtful.iter().flatten() {
-            if self.trace.target(*register, *space, &self.regions) == Target::Anywhere {
-                found.push((*register, *space));
+    /// The space of each access that cannot be traced.
+    fn untraced(&self) -> impl Iterator<Item = Space> {
+        let is_untraced = |access: &&Doubtful| {
+            self.trace.target(access.register, access.space, &self.regions) == Target::Anywhere
+        };
+        self.doubtful.iter().flatten().filter(is_untraced).map(|access| access.space)
+    }
+
+    /// The host or an earlier kernel puts a pointer into a variable, so it may well lead to a buffer
+    /// that this launch was not given. Guards would stop a kernel that follows it, although it is right.
+    pub fn check_variables(&self, with_pointers: &[String]) -> Result<()> {
+        let is_used =
+            |name: &&String| self.regions.of_symbol(Symbol::OfFile(name.as_str())).is_some();
+        match with_pointers.iter().find(is_used) {
+            Some(name)
+                if self.untraced().any(|it| matches!(it, Space::Generic | Space::Global)) =>
+            {
+                Err(Refusal::new(format!(
+                    "it may follow a pointer that is kept in the variable `{name}`, whose buffer has no known length"
+                )))
             }
+            _ => Ok(()),
         }
-        found
     }
 
     /// An access that cannot be traced is compared with every region.
-    fn check_size(&self, untraced: usize) -> Result<()> {
-        let regions = self.regions.all.len();
+    fn check_size(&self) -> Result<()> {
+        let (untraced, regions) = (self.untraced().count(), self.regions.all.len());
         if untraced * regions.saturating_sub(FEW_REGIONS) > MOST_COMPARISONS {
             return Err(Refusal::new(format!(
                 "{untraced} of its accesses cannot be traced, which is too many for its {regions} buffers and variables"

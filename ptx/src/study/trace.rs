@@ -183,12 +183,6 @@ impl Trace {
         }
     }
 
-    /// The registers that an instruction's result is a copy or a sum of.
-    pub fn terms<'a>(instruction: &Instruction<'a>, regions: &Regions<'a>) -> Vec<Register> {
-        let register = |source| if let Source::Register(it) = source { Some(it) } else { None };
-        sources(instruction, regions).1.into_iter().filter_map(register).collect()
-    }
-
     /// For an instruction that writes a tagged register, the tag of each pointer that it takes.
     pub fn choices<'a>(&self, instruction: &Instruction<'a>, regions: &Regions<'a>) -> Vec<Choice> {
         let choice = |source| match source {

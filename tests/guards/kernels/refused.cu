@@ -34,8 +34,16 @@ extern "C" __global__ void shuffle_kept() {
     *(int*)__shfl_sync(~0u, (unsigned long long)(threadIdx.x == 0 ? kept : nullptr), 0) = 7;
 }
 
-__constant__ size_t offsets[2];
-extern "C" __global__ void use_an_offset(char* to, int which) { to[offsets[which]] = 7; }
+__constant__ const char* const names[] = {"one", "two", "three", "four", "five"};
+extern "C" __global__ void use_a_constant(char* to, int which) { *to = *names[which]; }
+
+// Numbers from a variable cost no kernel its guards, whatever they are used for.
+struct Step { size_t offset; int2 sides; };
+__constant__ Step steps[2];
+extern "C" __global__ void use_an_offset(char* to, int which) {
+    char* volatile untraced = to;
+    untraced[steps[which].offset + steps[which].sides.y] = 7;
+}
 
 extern "C" __global__ void only_on_hopper(int* to) {
 #if __CUDA_ARCH__ >= 900

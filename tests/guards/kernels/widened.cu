@@ -66,7 +66,12 @@ extern "C" __global__ void add_to_a_pair(unsigned short* halves, int at) {
 
 extern "C" __global__ void read_from_the_word(const unsigned char* from, int at, unsigned* to) {
     size_t address = (size_t)(from + at);
-    *to = *(const unsigned*)(address & ~size_t(3)) >> 8 * (address & 3) & 0xff;
+    *to = *(const volatile unsigned*)(address & ~size_t(3)) >> 8 * (address & 3) & 0xff;
+}
+
+// No atomic is at work here, so all four bytes count.
+extern "C" __global__ void read_the_word(const unsigned char* from, int at, unsigned* to) {
+    *to = *(const unsigned*)((size_t)(from + at) & ~size_t(3)) / 0x01010101;
 }
 
 extern "C" __global__ void add_by_reference(unsigned char* to, int at, unsigned* byte_seen) {

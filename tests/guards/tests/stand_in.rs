@@ -194,6 +194,19 @@ fn the_stream_that_will_free_a_buffer_waits_for_the_kernel() {
 }
 
 #[test]
+fn a_stream_waits_once_for_the_default_streams_untracked_work() {
+    on_a_gpu(|driver, stream| {
+        let mut to = stream.context().default_stream().alloc_zeros::<i32>(1).unwrap();
+        let events = [(); 3].map(|()| {
+            driver.forget_calls();
+            launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut to, 0)).unwrap();
+            driver.calls_of("cuEventCreate").len()
+        });
+        assert_eq!(events, [2, 1, 1]);
+    });
+}
+
+#[test]
 fn beside_a_second_gpu_a_buffer_of_the_default_stream_is_freed_in_its_own_context() {
     on_a_gpu(|driver, _| {
         let (here, there) = (CudaContext::new(0).unwrap(), CudaContext::new(1).unwrap());

@@ -126,3 +126,38 @@ fn a_buffer_of_the_default_stream_is_not_freed_in_another_context() {
         assert_eq!(stream.clone_dtoh(&late).unwrap(), [5]);
     });
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_kernel_waits_for_what_the_default_stream_did_before_a_fork() {
+    in_own_process(&[], |default| {
+        let from = default.clone_htod(&[5]).unwrap();
+        let mut late = default.alloc_zeros::<i32>(1).unwrap();
+        // Loading a kernel would wait for the whole context.
+        launch!(buffers::poke<<<1, 1, 0, &default>>>(&mut late, 0)).unwrap();
+        launch!(buffers::linger<<<1, 1, 0, &default>>>(&from, 500_000_000, &mut late)).unwrap();
+        let _fork = default.fork().unwrap();
+        let stream = default.context().new_stream().unwrap();
+        launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut late, 0)).unwrap();
+        default.context().synchronize().unwrap();
+        assert_eq!(stream.clone_dtoh(&late).unwrap(), [7]);
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_buffer_of_a_stream_that_is_being_captured_is_refused() {
+    in_own_process(&[], |default| {
+        let [owner, stream] = [(); 2].map(|()| default.context().new_stream().unwrap());
+        let mut to = owner.alloc_zeros::<i32>(1).unwrap();
+        owner.synchronize().unwrap();
+        owner.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
+        assert_fails(
+            launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut to, 0)),
+            ErrorKind::Arguments,
+            &["a stream that is being captured"],
+        );
+        let flags = CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+        owner.end_capture(flags).unwrap();
+    });
+}

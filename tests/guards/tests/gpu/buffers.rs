@@ -3,7 +3,8 @@
 use crate::arena::Arena;
 use crate::{gpu, in_each_build, overrun};
 use guard_tests::kernels::{buffers, types};
-use warpsmith::cudarc::driver::DevicePtr;
+use std::sync::Arc;
+use warpsmith::cudarc::driver::{CudaStream, DevicePtr};
 use warpsmith::{Null, launch, synchronize};
 
 const OUTSIDE: [i64; 9] = [8, 9, -1, -200, 1 << 20, 1 << 30, 1 << 32, -(1 << 40), 1 << 60];
@@ -252,6 +253,23 @@ fn each_stream_hears_of_its_own_overruns() {
         None
     );
     assert_eq!(overrun(&guilty, Ok(())).unwrap(), "poke wrote to[1], but to has 1 element");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_stream_hears_once_of_its_first_overrun_when_an_earlier_slot_comes_free() {
+    let (early, late) = (gpu(), gpu());
+    let poke = |stream: &Arc<CudaStream>, at: i64| {
+        let mut to = stream.alloc_zeros::<i32>(1).unwrap();
+        launch!(buffers::poke<<<1, 1, 0, stream>>>(&mut to, at)).unwrap();
+        stream.synchronize().unwrap();
+    };
+    poke(&early, 1);
+    poke(&late, 2);
+    assert!(overrun(&early, Ok(())).is_some());
+    poke(&late, 3);
+    assert_eq!(overrun(&late, Ok(())).unwrap(), "poke wrote to[2], but to has 1 element");
+    assert_eq!(overrun(&late, Ok(())), None);
 }
 
 #[test]

@@ -109,10 +109,15 @@ fn a_byte_behind_the_end_is_not_read_through_its_word() {
     let stream = gpu();
     let (from, mut to) =
         (Arena::new(&stream, &[7_u8; 5], 1), stream.alloc_zeros::<u32>(1).unwrap());
-    for at in 0..9 {
-        let launched =
-            launch!(widened::read_from_the_word<<<1, 1, 0, &stream>>>(&from.view(), at, &mut to));
-        assert_eq!(overrun(&stream, launched).is_some(), at >= 5, "{at}");
-        assert_eq!(stream.clone_dtoh(&to).unwrap(), [7_u32]);
+    for (kernel, first_stopped) in [(widened::read_from_the_word, 5), (widened::read_the_word, 4)] {
+        for at in 0..9 {
+            let launched = launch!(kernel<<<1, 1, 0, &stream>>>(&from.view(), at, &mut to));
+            assert_eq!(
+                overrun(&stream, launched).is_some(),
+                at >= first_stopped,
+                "{kernel:?} {at}"
+            );
+            assert_eq!(stream.clone_dtoh(&to).unwrap(), [7_u32]);
+        }
     }
 }
