@@ -7,6 +7,7 @@ use launch_tests::linked;
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::ptr::null_mut;
+use warpsmith::arch::Rule;
 use warpsmith::cudarc::driver::sys::{
     self, CUfunction, CUfunction_attribute as Attribute, CUlaunchAttributeID as Id,
 };
@@ -208,13 +209,17 @@ fn verdicts_equal_the_drivers() {
             (configuration.ask_warpsmith(kernel, &stream), configuration.ask_driver(raw, &stream));
         // A refusal counts only if it is our own, made before the driver was called.
         let refused_by_us = ours.as_ref().is_err_and(|error| error.kind() == ErrorKind::Refused);
-        if !(ours.is_ok() && drivers.is_ok() || refused_by_us && drivers.is_err()) {
+        let rule = ours.as_ref().err().and_then(|error| error.violation()).map(|it| it.rule);
+        // The driver takes a launch without an option that its kernel needs, and lets that fault.
+        let lacks_an_option = matches!(rule, Some(Rule::GridSync | Rule::SharedMissing));
+        if !(ours.is_ok() && drivers.is_ok()
+            || refused_by_us && drivers.is_err()
+            || lacks_an_option)
+        {
             disagreements
                 .push(format!("{} {configuration:?}: {ours:?}, but {drivers:?}", kernel.name()));
         }
-        *verdicts
-            .entry(ours.err().and_then(|error| error.violation()).map(|violation| violation.rule))
-            .or_insert(0) += 1;
+        *verdicts.entry(rule).or_insert(0) += 1;
     }
     stream.synchronize().unwrap();
     println!(
