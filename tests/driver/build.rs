@@ -3,7 +3,7 @@
 use std::{env, path::Path};
 
 fn main() {
-    println!("cargo::rerun-if-changed=src/driver.c");
+    println!("cargo::rerun-if-changed=src");
     if env::var("CARGO_CFG_TARGET_OS").unwrap() != "linux" {
         return;
     }
