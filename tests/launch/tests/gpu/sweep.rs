@@ -7,7 +7,6 @@ use launch_tests::linked;
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::ptr::null_mut;
-use warpsmith::arch::Rule;
 use warpsmith::cudarc::driver::sys::{
     self, CUfunction, CUfunction_attribute as Attribute, CUlaunchAttributeID as Id,
 };
@@ -209,16 +208,15 @@ fn verdicts_equal_the_drivers() {
             (configuration.ask_warpsmith(kernel, &stream), configuration.ask_driver(raw, &stream));
         // A refusal counts only if it is our own, made before the driver was called.
         let refused_by_us = ours.as_ref().is_err_and(|error| error.kind() == ErrorKind::Refused);
-        let rule = ours.as_ref().err().and_then(|error| error.violation()).map(|it| it.rule);
-        // The driver takes a launch without an option that its kernel needs, and lets that fault.
-        let lacks_an_option = matches!(rule, Some(Rule::GridSync | Rule::SharedMissing));
-        if !(ours.is_ok() && drivers.is_ok()
-            || refused_by_us && drivers.is_err()
-            || lacks_an_option)
-        {
+        // The driver takes a launch without the `cooperative` that its kernel needs, and lets it fault.
+        let lacks_cooperative = loaded.limits().syncs_grid && !configuration.cooperative;
+        let is_right =
+            if drivers.is_err() || lacks_cooperative { refused_by_us } else { ours.is_ok() };
+        if !is_right {
             disagreements
                 .push(format!("{} {configuration:?}: {ours:?}, but {drivers:?}", kernel.name()));
         }
+        let rule = ours.err().and_then(|error| error.violation()).map(|violation| violation.rule);
         *verdicts.entry(rule).or_insert(0) += 1;
     }
     stream.synchronize().unwrap();
@@ -233,7 +231,7 @@ fn verdicts_equal_the_drivers() {
         disagreements[..disagreements.len().min(25)].join("\n")
     );
     assert!(
-        verdicts[&None] > CONFIGURATIONS / 10 && verdicts.len() >= 10,
+        verdicts[&None] > CONFIGURATIONS / 10 && verdicts.len() >= 11,
         "the sweep should reach every rule"
     );
 }
