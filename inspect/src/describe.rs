@@ -5,7 +5,7 @@ use crate::cpp::types::Type;
 use crate::front_end::Declarations;
 use crate::metadata::{Form, Kernel, Module, Parameter, Variant};
 use crate::names::{demangle, without_static_prefix};
-use crate::ptx::{Entry, Global, INSTANCES, Ptx};
+use crate::ptx::{Entry, INSTANCES, Ptx};
 use crate::sketches::{Lead, Sketcher};
 use std::collections::HashMap;
 use warpsmith_arch::Code;
@@ -89,14 +89,15 @@ pub fn describe(
     }
     let leads: Vec<Lead> =
         module.forms().filter_map(Form::named).map(|name| (name.to_owned(), None)).collect();
-    if !leads.is_empty() || !ptx.globals.is_empty() {
+    // A `Sketcher` reads every struct of the file, which string literals alone do not call for.
+    let declared = Vec::from_iter(
+        ptx.globals.iter().filter_map(|global| declarations.declaration(&global.symbol)),
+    );
+    if !leads.is_empty() || !declared.is_empty() {
         let mut sketcher = Sketcher::new(declarations);
         module.sketches = sketcher.all(leads, &|_| false, code.target());
-        for Global { symbol, .. } in &ptx.globals {
-            if declarations.declaration(symbol).is_some_and(|it| sketcher.may_hold_a_pointer(it)) {
-                module.pointer_variables.push(symbol.clone());
-            }
-        }
+        let with_pointers = declared.into_iter().filter(|each| sketcher.may_hold_a_pointer(each));
+        module.pointer_variables = with_pointers.map(|each| each.name.clone()).collect();
     }
     (module, warnings)
 }

@@ -3,7 +3,7 @@
 use super::bounds::offset_of_buffer;
 use super::writer::{Report, Writer, emit, value};
 use crate::study::Region;
-use crate::syntax::model::{Label, Register, Statement, Type};
+use crate::syntax::model::{Label, Register, Type};
 use std::mem::offset_of;
 use warpsmith_arch::guards::{ALARM_SLOTS, Alarm, Alarms, Bounds, Head, UNTRACED};
 
@@ -161,8 +161,6 @@ impl Writer<'_, '_> {
 
     /// Whether the other threads would wait for ever for one that has been stopped.
     fn needs_every_thread(&self) -> bool {
-        self.study.function.statements.iter().any(|statement| {
-            matches!(statement, Statement::Instruction(each) if each.is_a_counted_barrier())
-        })
+        self.study.function.instructions().any(|each| each.is_a_counted_barrier())
     }
 }

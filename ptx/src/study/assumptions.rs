@@ -10,9 +10,8 @@ use crate::syntax::model::{Function, Instruction, Kind, Operand, Register, State
 const HARMLESS_PRAGMAS: [&str; 3] = ["nounroll", "enable_smem_spilling", "frequency"];
 
 pub fn remove(kernel: &mut Function) {
-    let reads_the_carry = kernel.statements.iter().any(|statement| {
-        matches!(statement, Statement::Instruction(each) if matches!(each.stem(), "addc" | "subc" | "madc"))
-    });
+    let reads_the_carry =
+        kernel.instructions().any(|each| matches!(each.stem(), "addc" | "subc" | "madc"));
     let clearing = reads_the_carry.then(|| {
         let sum = Operand::Register(kernel.new_register(Type::B32));
         let operands = vec![sum, Operand::Integer(0), Operand::Integer(0)];

@@ -50,8 +50,7 @@ impl Update {
 /// The access may come after that write, and its check needs the pointer as it was.
 pub fn copy_pointers(function: &mut Function) {
     let mut writes = vec![0_usize; function.registers.len()];
-    for at in 0..function.statements.len() {
-        let Some(instruction) = function.instruction(at) else { continue };
+    for instruction in function.instructions() {
         instruction.each_written(&mut |register| writes[register.index] += 1);
     }
     for mut statement in std::mem::take(&mut function.statements) {
@@ -71,8 +70,8 @@ pub fn copy_pointers(function: &mut Function) {
 
 /// Whether a plain load may be the one that starts a loop of compare-and-swaps.
 pub fn has_a_swap(function: &Function) -> bool {
-    let mut instructions = (0..function.statements.len()).filter_map(|at| function.instruction(at));
-    instructions
+    function
+        .instructions()
         .any(|each| each.stem() == "atom" && Update::of(each) == Some(Update::CompareAndSwap))
 }
 

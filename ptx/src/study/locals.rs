@@ -6,7 +6,7 @@
 
 use super::flow::Flow;
 use crate::syntax::accesses::{self, Access};
-use crate::syntax::model::{Base, Function, Kind, Operand, Space, Statement, Symbol};
+use crate::syntax::model::{Base, Function, Kind, Operand, Space, Symbol};
 
 /// The most copies of the code that zeroes one variable. With more, all is zeroed at the start.
 const MOST_COPIES: usize = 64;
@@ -76,8 +76,7 @@ impl Zeroing {
 /// For each variable, whether it is local and its address becomes a value.
 fn arrays(function: &Function) -> Vec<bool> {
     let mut is_an_array = vec![false; function.variables.len()];
-    for statement in &function.statements {
-        let Statement::Instruction(instruction) = statement else { continue };
+    for instruction in function.instructions() {
         for operand in instruction.operands.iter().filter(|_| instruction.kind != Kind::Calls) {
             let parts = match operand {
                 Operand::Several(_, parts) => &parts[..],

@@ -11,12 +11,8 @@ const MOST_WAITING: usize = 64;
 pub fn move_to_their_sums(function: &mut Function) {
     // The plan may compute other readers ahead of their place, so their inputs must stay put.
     let mut has_other_readers = vec![false; function.registers.len()];
-    for statement in &function.statements {
-        if let Statement::Instruction(instruction) = statement
-            && !may_fuse(instruction, &["add", "sub"])
-        {
-            instruction.each_read(&mut |register| has_other_readers[register.index] = true);
-        }
+    for instruction in function.instructions().filter(|each| !may_fuse(each, &["add", "sub"])) {
+        instruction.each_read(&mut |register| has_other_readers[register.index] = true);
     }
     let mut waiting: Vec<Instruction> = Vec::new();
     for statement in std::mem::take(&mut function.statements) {

@@ -1,7 +1,7 @@
 //! The memory that a kernel may reach: its buffers, and the variables that it names.
 
 use crate::refusal::{Refusal, Result};
-use crate::syntax::model::{Base, Function, Kind, Operand, Space, Statement, Symbol, Variable};
+use crate::syntax::model::{Base, Function, Kind, Operand, Space, Symbol, Variable};
 use crate::syntax::module::Module;
 use std::collections::HashMap;
 
@@ -70,8 +70,7 @@ impl<'a> Regions<'a> {
             indices: HashMap::new(),
         };
         let (mut named, is_used) = (Vec::new(), used_here(function));
-        for statement in &function.statements {
-            let Statement::Instruction(instruction) = statement else { continue };
+        for instruction in function.instructions() {
             match instruction.operands[..] {
                 _ if matches!(instruction.kind, Kind::Calls) => {}
                 // Each region lengthens the check of every pointer that cannot be traced.
@@ -109,8 +108,7 @@ impl<'a> Regions<'a> {
 /// For each register, whether its value may go anywhere but to `printf` or `assert`.
 fn used_here(function: &Function) -> Vec<bool> {
     let (mut is_used, mut conversions) = (vec![false; function.registers.len()], Vec::new());
-    for statement in &function.statements {
-        let Statement::Instruction(instruction) = statement else { continue };
+    for instruction in function.instructions() {
         match (instruction.opcode.as_bytes(), &instruction.operands[..]) {
             ([b's', b't', b'.', b'p', ..], _) => {}
             ([b'c', b'v', b't', b'a', ..], [Operand::Register(to), Operand::Register(from)]) => {

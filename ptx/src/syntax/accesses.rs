@@ -16,30 +16,16 @@ pub struct Access<'a> {
 pub enum Extent {
     /// So many bytes. The GPU refuses an access that is not aligned to its size.
     Aligned(u32),
+    /// A word of which only the bytes within bounds count.
     Clipped(Word),
     /// An aligned access that only the warp's first lanes make.
-    InLanes {
-        bytes: u32,
-        lanes: u32,
-    },
+    InLanes { bytes: u32, lanes: u32 },
     /// An aligned access that is made unless the predicate holds.
-    Unless {
-        bytes: u32,
-        predicate: Register,
-        is_negated: bool,
-    },
+    Unless { bytes: u32, predicate: Register, is_negated: bool },
     /// As many bytes as a count says, which should be no more than `most`.
-    Counted {
-        count: Count,
-        most: u32,
-    },
+    Counted { count: Count, most: u32 },
     /// Rows or columns, which start `stride` elements apart.
-    Matrix {
-        lines: u32,
-        length: u32,
-        element_bytes: u32,
-        stride: Count,
-    },
+    Matrix { lines: u32, length: u32, element_bytes: u32, stride: Count },
 }
 
 /// The word that holds a smaller value, for which the GPU has no atomic. The bytes of it that are

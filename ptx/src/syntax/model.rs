@@ -233,6 +233,10 @@ impl<'a> Function<'a> {
         }
     }
 
+    pub(crate) fn instructions(&self) -> impl Iterator<Item = &Instruction<'a>> {
+        (0..self.statements.len()).filter_map(|at| self.instruction(at))
+    }
+
     pub(crate) fn new_register(&mut self, of: Type) -> Register {
         self.registers.push(of);
         Register { index: self.registers.len() - 1, of }
