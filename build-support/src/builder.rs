@@ -220,6 +220,23 @@ impl Build {
         self
     }
 
+    /// Compiles each file in one run, which gives exactly the code of plain nvcc.
+    ///
+    /// By default a large file is optimized in shards of a few kernels, which use all cores and are
+    /// cached one by one. nvcc's optimizer can treat a kernel differently beside other kernels, so
+    /// the last bits of a floating-point result may then differ from plain nvcc's.
+    ///
+    /// ```no_run
+    /// warpsmith_build::Build::new()
+    ///     .dir("kernels")
+    ///     .for_files("reference/*.cu", |file| file.whole_files(true))
+    ///     .compile("kernels");
+    /// ```
+    pub fn whole_files(&mut self, enabled: bool) -> &mut Self {
+        self.settings.common.whole_files(enabled);
+        self
+    }
+
     /// Compiles sooner and optimises less (`-Ofc=max`, from CUDA 12.9), for the edit loop.
     /// `WARPSMITH_FAST_COMPILE` overrides it.
     pub fn fast_compile(&mut self, enabled: bool) -> &mut Self {

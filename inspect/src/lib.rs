@@ -12,6 +12,7 @@ mod forms;
 mod front_end;
 mod handles;
 pub mod inline_code;
+pub mod ir;
 pub mod metadata;
 mod names;
 mod needs;

@@ -10,6 +10,7 @@ const COFF_MACHINES: [u64; 2] = [0x8664, 0xaa64];
 /// Judges a file by its extension. One of an unknown kind passes.
 pub fn is_whole(name: &str, file: &[u8]) -> bool {
     match name.rsplit('.').next() {
+        Some("bc") => crate::ir::is_whole(file),
         Some("cubin") => elf::sections(file).is_some(),
         Some("fatbin") => is_whole_fatbin(file),
         Some("o" | "obj") => is_whole_object(file),

@@ -1,9 +1,9 @@
 //! From PTX to machine code, on as many of ptxas's threads as are free.
 
-use super::cicc::PTX_FILE;
 use super::compiler::gencode;
 use super::launched;
 use super::runner::Job;
+use super::scratch::PTX_FILE;
 use super::session::Session;
 use crate::plan::Unit;
 use crate::toolkit::Family;
@@ -42,7 +42,9 @@ pub(super) fn assemble(
         folder.write(PTX_FILE, ptx)?;
         let (source, target, weight) = (&*unit.name, code.to_string(), ptx.len() as u64);
         runner.run(Job { stage: Stage::Assemble, source, target, weight, width, folder }, |jobs| {
-            let nvcc = if width > 1 { on_threads(nvcc, jobs, unit)? } else { nvcc };
+            // A launcher passes no jobserver on, and its own key must not depend on the free jobs.
+            let threads = if runner.launcher.is_some() { 2 } else { jobs };
+            let nvcc = if width > 1 { on_threads(nvcc, threads, unit)? } else { nvcc };
             launched::one_tool(session, nvcc.args([PTX_FILE, "-o", CUBIN_FILE]), "ptxas", folder)
         })
     })?;
@@ -64,11 +66,10 @@ fn on_threads(nvcc: Command, jobs: usize, unit: &Unit) -> Result<Command> {
     }
 }
 
-/// ptxas heeds a jobserver from CUDA 13, and warns when it has none. A launcher would not pass ours on.
-fn has_threads(Session { compiler, runner, .. }: &Session, unit: &Unit) -> bool {
+/// ptxas heeds a jobserver from CUDA 13, and warns when it has none.
+fn has_threads(Session { compiler, .. }: &Session, unit: &Unit) -> bool {
     compiler.toolkit.version().major >= 13
         && compiler.family() == Family::Gnu
-        && runner.launcher.is_none()
         && !unit.flags.splits_compilation()
         && !unit.flags.refuses_warnings()
         && !compiler.records_positions(unit)

@@ -2,9 +2,9 @@
 
 use super::compiler::gencode;
 use super::diagnostics::diagnostics;
-use super::preprocess::{TEXT_FILE, Text, front_end_weight};
+use super::preprocess::{Text, front_end_weight};
 use super::runner::Job;
-use super::scratch::Scratch;
+use super::scratch::{PTX_FILE, Scratch, TEXT_FILE};
 use super::session::Session;
 use super::wrapper::SOURCE;
 use super::{instances, launched};
@@ -14,8 +14,8 @@ use crate::world::process::Command;
 use std::sync::Arc;
 use warpsmith_arch::{Code, Target};
 use warpsmith_inspect::metadata::Stage;
+use warpsmith_inspect::probe::EarlyQuestions;
 
-pub(super) const PTX_FILE: &str = "unit.ptx";
 pub(super) const STUB_FILE: &str = "unit.stub.c";
 pub(super) const DEVICE_FILE: &str = "unit.gpu";
 /// What a static library's stub includes, for the device code.
@@ -28,6 +28,8 @@ pub(super) struct Task<'a> {
     pub text: &'a Text,
     /// The targets that it stands for, in words.
     pub targets: String,
+    /// The target to optimize its shards for, whose PTX is as good as that of its own.
+    pub shard_target: Target,
 }
 
 pub(super) struct Translation {
@@ -35,31 +37,33 @@ pub(super) struct Translation {
     pub folder: Arc<Scratch>,
     pub ptx: Vec<u8>,
     pub warnings: String,
+    /// Those that the device file has answers to.
+    pub questions: Option<EarlyQuestions>,
 }
 
 impl Task<'_> {
-    pub fn job<'j>(&'j self, target: String, folder: &'j Scratch) -> Job<'j> {
+    pub fn job<'j>(&'j self, stage: Stage, target: String, folder: &'j Scratch) -> Job<'j> {
         let (source, weight) = (&*self.unit.name, front_end_weight(self.unit));
-        Job { stage: Stage::FrontEnd, source, target, weight, width: 1, folder }
-    }
-
-    pub fn command(&self) -> Command {
-        command(self.session, self.unit, self.text.pass.target)
+        Job { stage, source, target, weight, width: 1, folder }
     }
 
     /// Compiles the text in `folder` in one run.
     pub fn whole(&self, folder: Arc<Scratch>) -> Result<Translation> {
         let Self { session, unit, .. } = *self;
         let advise = |said: &str| instances::advice(&folder.read(TEXT_FILE).ok()?, unit, said);
-        let output =
-            session.runner.run_advised(self.job(self.targets.clone(), &folder), &advise, |_| {
+        let output = session.runner.run_advised(
+            self.job(Stage::FrontEnd, self.targets.clone(), &folder),
+            &advise,
+            |_| {
                 let nvcc = |tag: &str| command_with(session, unit, self.text.pass.target, tag);
                 launched::one_tool(session, session.quickly(nvcc, &unit.tag), "cicc", &folder)
-            })?;
+            },
+        )?;
         Ok(Translation {
             ptx: folder.read_whole(PTX_FILE)?,
             warnings: warnings_in(&output),
             folder,
+            questions: None,
         })
     }
 }
@@ -75,7 +79,8 @@ pub(super) fn command(session: &Session, unit: &Unit, target: Target) -> Command
     command_with(session, unit, target, &unit.tag)
 }
 
-fn command_with(session: &Session, unit: &Unit, target: Target, tag: &str) -> Command {
+/// The same, with a tag that may stand for that of any file.
+pub(super) fn command_with(session: &Session, unit: &Unit, target: Target, tag: &str) -> Command {
     let code = gencode(Code::Ptx(target));
     let mut nvcc =
         session.compiler.nvcc(&unit.flags).args(["-ptx", &code, TEXT_FILE, "-o", PTX_FILE]);

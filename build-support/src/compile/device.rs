@@ -10,6 +10,7 @@ use super::session::Session;
 use super::warnings::Warnings;
 use crate::plan::Unit;
 use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::memo::Memo;
 use std::sync::Arc;
 use warpsmith_arch::{Code, Suffix, Target};
 use warpsmith_inspect::cubin::Cubin;
@@ -70,9 +71,13 @@ pub(super) fn each_code(
             None => groups.push((text, vec![target])),
         }
     }
-    let scheduler = &session.runner.scheduler;
+    let (scheduler, seen) = (&session.runner.scheduler, Memo::new());
     let per_group = scheduler.for_each(&groups, |(text, targets)| {
-        let front = Arc::new(front_end::compile(session, unit, text, targets)?);
+        // Where conditionals make the texts of such targets differ, most of their shards are still the same.
+        let lowest = unit.targets().into_iter().find(|each| share_a_front_end(*each, targets[0]));
+        let shard_target = lowest.unwrap_or(targets[0]);
+        let front =
+            Arc::new(front_end::compile(session, unit, text, targets, shard_target, &seen)?);
         let mut codes = unit.codes.clone();
         codes.retain(|code| targets.contains(&code.target()));
         scheduler.for_each(&codes, |code| finish(Piece::of(&front, *code)))

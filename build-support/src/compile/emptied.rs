@@ -3,11 +3,12 @@
 //! The compiler decides: such a kernel's PTX does nothing for one target, and something for another.
 //! Other targets are compiled only for a kernel that is empty in all that were built.
 
-use super::cicc::{self, PTX_FILE};
+use super::cicc::{self};
 use super::compiled::Compiled;
 use super::keys::Keys;
-use super::preprocess::{Pass, TEXT_FILE, Text};
+use super::preprocess::{Pass, Text};
 use super::runner::Job;
+use super::scratch::{PTX_FILE, TEXT_FILE};
 use super::session::Session;
 use super::variation;
 use crate::plan::Unit;

@@ -1,12 +1,13 @@
 //! From a preprocessed text to its PTX, and to what that declares.
 
-use super::cicc::{DEVICE_FILE, PTX_FILE, STUB_FILE, Task, command};
+use super::cicc::{DEVICE_FILE, STUB_FILE, Task, command};
 use super::keys::Keys;
-use super::preprocess::{TEXT_FILE, Text};
+use super::libraries;
+use super::preprocess::Text;
 use super::runner::Job;
-use super::scratch::Scratch;
+use super::scratch::{PTX_FILE, Scratch, TEXT_FILE};
 use super::session::Session;
-use super::{libraries, shards};
+use super::shards::{self, SeenShards};
 use crate::plan::Unit;
 use crate::toolkit::REINSTALL;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -14,6 +15,7 @@ use warpsmith_arch::{Code, Target};
 use warpsmith_inspect::cpp::kernels;
 use warpsmith_inspect::metadata::cached::{decode_module, encode_module};
 use warpsmith_inspect::metadata::{Module, Stage};
+use warpsmith_inspect::probe::EarlyQuestions;
 use warpsmith_inspect::util::lists::listed;
 use warpsmith_inspect::{self as inspect, Declarations, Request, ptx, whole};
 
@@ -26,16 +28,18 @@ pub(super) struct FrontEnd {
     pub warnings: String,
 }
 
-/// Compiles for the first of `targets`, on behalf of them all.
+/// Compiles for the first of `targets`, on behalf of them all. Shards are optimized for `shard_target`.
 pub(super) fn compile(
     session: &Session,
     unit: &Unit,
     text: &Text,
     targets: &[Target],
+    shard_target: Target,
+    seen: &SeenShards,
 ) -> Result<FrontEnd> {
     let Session { compiler, cache, .. } = session;
     let purpose = if unit.has_host_code() { "front end and stub" } else { "front end" };
-    let base = compiler.key(purpose, &unit.flags).with(targets[0].to_string());
+    let base = compiler.key(purpose, &unit.flags).with(format!("{} {shard_target}", targets[0]));
     let keys = Keys::new(base, unit, std::slice::from_ref(text));
     let with_stub = |ptx: Vec<u8>, stub, warnings| {
         let module = inspect::describe_by_symbols(&ptx::parse(&ptx), Code::Ptx(targets[0]));
@@ -53,15 +57,14 @@ pub(super) fn compile(
         None => {}
     }
 
-    let task =
-        Task { session, unit, text, targets: listed(targets.iter().copied().map(Code::Machine)) };
-    let made = shards::translate(&task, keys.by_code)?;
+    let targets = listed(targets.iter().copied().map(Code::Machine));
+    let made = shards::translate(&Task { session, unit, text, targets, shard_target }, seen)?;
     if unit.has_host_code() {
         let stub = made.folder.read_whole(STUB_FILE)?;
         keys.put(cache, [&made.ptx, &stub], &made.warnings);
         return Ok(with_stub(made.ptx, stub, made.warnings));
     }
-    let mut front = read(session, unit, text, &made.folder, made.ptx)?;
+    let mut front = read(session, unit, text, &made.folder, made.ptx, made.questions)?;
     front.warnings =
         made.warnings.lines().chain(front.warnings.lines()).collect::<Vec<_>>().join("\n");
     keys.put(cache, [&front.ptx, &encode_module(&front.module)], &front.warnings);
@@ -92,7 +95,9 @@ pub(super) fn declarations(session: &Session, unit: &Unit, text: &Text) -> Resul
     };
     let nvcc = command(session, unit, text.pass.target).arg("--disable-warnings");
     let module = match session.runner.attempt(job, |_| Ok(nvcc))? {
-        Ok(_) => Some(read(session, unit, text, &folder, folder.read_whole(PTX_FILE)?)?.module),
+        Ok(_) => {
+            Some(read(session, unit, text, &folder, folder.read_whole(PTX_FILE)?, None)?.module)
+        }
         Err(said) if said.contains(": error") => None,
         // A tool that was stopped may do better next time.
         Err(_) => return Ok(None),
@@ -108,6 +113,7 @@ fn read(
     text: &Text,
     folder: &Scratch,
     bytes: Vec<u8>,
+    questions: Option<EarlyQuestions>,
 ) -> Result<FrontEnd> {
     let (toolkit, family) = (session.compiler.toolkit, session.compiler.family());
     let parsed = ptx::parse(&bytes);
@@ -139,5 +145,9 @@ fn read(
     let aliases: Vec<_> = unit.instances.iter().map(|each| each.rust_name.as_deref()).collect();
     let request = Request { aliases: &aliases, code, is_system_header: &is_system_header };
     let (module, warnings) = inspect::describe(&parsed, &declarations, &request);
+    if let Some(types) = questions.and_then(|asked| asked.answers(&declarations, &module.sketches))
+    {
+        text.plain_types.get_or_init(|| types);
+    }
     Ok(FrontEnd { ptx: bytes, module, warnings: warnings.join("\n"), ..FrontEnd::default() })
 }

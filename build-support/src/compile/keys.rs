@@ -16,7 +16,7 @@ use warpsmith_inspect::util::digest::{Digest, Key};
 use warpsmith_inspect::util::tabbed::{self, Writer};
 
 pub(super) struct Keys<'a> {
-    pub by_code: Digest,
+    by_code: Digest,
     /// Keeps a result with warnings when another version of the file takes over `by_code`.
     exact: Digest,
     source: &'a str,
@@ -27,7 +27,7 @@ impl<'a> Keys<'a> {
     pub fn new(base: Key, unit: &'a Unit, texts: &'a [Text]) -> Self {
         let names =
             unit.instances.iter().map(|instance| instance.rust_name.as_deref().unwrap_or_default());
-        let base = base.with_all(names).with(&unit.tag);
+        let base = base.with_all(names).with(&unit.tag).with([u8::from(unit.is_whole)]);
         Self {
             by_code: base.clone().with_all(texts.iter().map(|text| text.fingerprint.code)).finish(),
             exact: base

@@ -3,8 +3,7 @@
 //! Given nvcc, sccache would key on a text full of this checkout's paths. So it is given cicc and
 //! ptxas, whose arguments and inputs are the same in every checkout.
 
-use super::preprocess::TEXT_FILE;
-use super::scratch::Scratch;
+use super::scratch::{Scratch, TEXT_FILE};
 use super::session::Session;
 use crate::toolkit::{Toolkit, without_overridden};
 use crate::util::error::{Error, ErrorKind, Result};

@@ -36,6 +36,7 @@ mod scratch;
 mod session;
 mod shards;
 mod shortcuts;
+mod two_steps;
 mod variation;
 mod warnings;
 mod wrapper;

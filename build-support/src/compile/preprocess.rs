@@ -2,7 +2,7 @@
 
 use super::compiler::gencode;
 use super::runner::Job;
-use super::scratch::Scratch;
+use super::scratch::{Scratch, TEXT_FILE};
 use super::session::Session;
 use super::wrapper::{self, FIRST_HEADER, RESPONSE_FILE, SOURCE};
 use super::{expansions, instances};
@@ -10,16 +10,13 @@ use crate::cache::{Fingerprint, Inputs, Traced, Tracer};
 use crate::plan::Unit;
 use crate::settings::Preprocessing;
 use crate::util::error::{Error, ErrorKind, Result};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 use warpsmith_arch::{Code, Target};
-use warpsmith_inspect::metadata::Stage;
+use warpsmith_inspect::metadata::{Definitions, Stage};
 use warpsmith_inspect::positions::Positions;
 use warpsmith_inspect::preprocessed::{self, Preprocessed};
 use warpsmith_inspect::util::digest::{Digest, Key};
-
-/// nvcc takes this extension as CUDA that needs no preprocessing.
-pub(super) const TEXT_FILE: &str = "unit.cup";
 
 /// One run of the preprocessor over a file.
 #[derive(Clone, Debug)]
@@ -60,6 +57,8 @@ pub(super) struct Text {
     pub fingerprint: Fingerprint,
     /// Whether the fingerprint's inputs are surely what the text was made from.
     pub is_settled: bool,
+    /// The types of its kernels, once the parse that compiles it has settled them all.
+    pub plain_types: OnceLock<Definitions>,
     /// Holds [`TEXT_FILE`], unless the fingerprint came from the cache.
     folder: Option<Arc<Scratch>>,
 }
@@ -68,9 +67,13 @@ impl Text {
     /// The preprocessor runs only if the cache does not know what it would write.
     pub fn of(session: &Session, unit: &Unit, pass: &Pass) -> Result<Self> {
         match session.manifests.recall(manifest_key(session, unit, pass)?, &session.cache) {
-            Some(fingerprint) => {
-                Ok(Self { pass: pass.clone(), fingerprint, is_settled: true, folder: None })
-            }
+            Some(fingerprint) => Ok(Self {
+                pass: pass.clone(),
+                fingerprint,
+                is_settled: true,
+                plain_types: OnceLock::new(),
+                folder: None,
+            }),
             None => run(session, unit, pass),
         }
     }
@@ -231,6 +234,7 @@ fn run(session: &Session, unit: &Unit, pass: &Pass) -> Result<Text> {
         pass: pass.clone(),
         fingerprint,
         is_settled: !is_unsettled,
+        plain_types: OnceLock::new(),
         folder: Some(Arc::new(folder)),
     })
 }

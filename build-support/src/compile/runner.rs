@@ -100,6 +100,25 @@ impl<'a> Runner<'a> {
         Ok(if status.success() { Ok(output) } else { Err(output) })
     }
 
+    /// The same through the launcher, for a step whose failure makes the build take another way.
+    ///
+    /// That way may give other code, which must not depend on chance. So a failure that does not blame
+    /// the source counts only if the tool repeats it without the launcher.
+    pub fn attempt_surely(&self, job: &Job, tool: &Command) -> Result<Attempt> {
+        let launched = |_| {
+            Ok(self.launcher.as_ref().map_or(tool.clone(), |launcher| launcher.wrap(tool.clone())))
+        };
+        match self.attempt(job.clone(), launched)? {
+            Err(said) if !said.contains("): error") => {}
+            settled => return Ok(settled),
+        }
+        match self.attempt(job.clone(), |_| Ok(tool.clone()))? {
+            // The launcher is at fault, and this gives its error.
+            Ok(_) if self.launcher.is_some() => self.run(job.clone(), launched).map(Ok),
+            settled => Ok(settled),
+        }
+    }
+
     fn finish(
         &self,
         job: &Job,

@@ -16,8 +16,6 @@ pub(super) struct Scheduler {
     gate: Gate,
     pub processes: Group,
     failure: OnceLock<Error>,
-    /// The texts of the files that are not done yet: how many, and their sources' size in all.
-    unfinished: Mutex<(u64, u64)>,
 }
 
 impl Scheduler {
@@ -28,12 +26,7 @@ impl Scheduler {
         };
         let limit = max_jobs.unwrap_or(allowed).min(allowed).max(1);
         let gate = Gate::new(limit, matches!(world.console, Console::Cargo));
-        Self {
-            gate,
-            processes: Group::new(),
-            failure: OnceLock::new(),
-            unfinished: Mutex::default(),
-        }
+        Self { gate, processes: Group::new(), failure: OnceLock::new() }
     }
 
     /// Waits for the right to run at least one process, and at most `width`.
@@ -41,13 +34,6 @@ impl Scheduler {
         self.gate
             .enter(urgency, width)
             .ok_or(Error::new(ErrorKind::Compile, "the build was stopped"))
-    }
-
-    /// How many jobs one text of this file could use without keeping the others waiting.
-    pub fn share_of(&self, unit: &Unit) -> usize {
-        let ((texts, bytes), limit) = (*lock(&self.unfinished), self.gate.limit as u64);
-        let by_size = (limit * unit.size).div_ceil(bytes.max(1));
-        by_size.max(limit.div_ceil(texts.max(1))).min(limit) as usize
     }
 
     /// Stops everything, and returns the first error: later ones come from being stopped.
@@ -88,16 +74,19 @@ impl Scheduler {
         units: &'u [Unit],
         work: impl Fn(&'u Unit) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let mut order: Vec<usize> = (0..units.len()).collect();
-        sort(&mut order, &|a, b| units[*b].size.cmp(&units[*a].size));
-        *lock(&self.unfinished) = (units.iter().map(texts).sum(), units.iter().map(bytes).sum());
-        self.gather(&order, self.lanes(), &|index| {
-            let unit = &units[index];
-            let result = work(unit)?;
-            let mut unfinished = lock(&self.unfinished);
-            *unfinished = (unfinished.0 - texts(unit), unfinished.1 - bytes(unit));
-            Ok(result)
-        })
+        self.heaviest_first(units, &|unit| unit.size, work)
+    }
+
+    /// Works on only some items at once, and starts with the heaviest.
+    pub fn heaviest_first<'i, T: Sync, R: Send>(
+        &self,
+        items: &'i [T],
+        weight: &dyn Fn(&T) -> u64,
+        work: impl Fn(&'i T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let mut order: Vec<usize> = (0..items.len()).collect();
+        sort(&mut order, &|a, b| weight(&items[*b]).cmp(&weight(&items[*a])));
+        self.gather(&order, self.lanes(), &|index| work(&items[index]))
     }
 
     /// Works on only some items at once.
@@ -160,14 +149,6 @@ impl Scheduler {
             })
         })
     }
-}
-
-fn texts(unit: &Unit) -> u64 {
-    unit.targets().len() as u64
-}
-
-fn bytes(unit: &Unit) -> u64 {
-    texts(unit) * unit.size
 }
 
 fn take<R>(result: &Mutex<Option<R>>) -> R {

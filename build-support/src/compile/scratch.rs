@@ -9,6 +9,11 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use warpsmith_inspect::whole::is_whole;
 
+/// nvcc takes this extension as CUDA that needs no preprocessing.
+pub(super) const TEXT_FILE: &str = "unit.cup";
+pub(super) const IR_FILE: &str = "unit.bc";
+pub(super) const PTX_FILE: &str = "unit.ptx";
+
 /// A folder that is removed when this is dropped.
 #[derive(Debug)]
 pub(super) struct Scratch(PathBuf);
@@ -65,6 +70,11 @@ impl Scratch {
     pub fn read_whole(&self, name: &str) -> Result<Vec<u8>> {
         let bytes = self.read(name)?;
         if is_whole(name, &bytes) { Ok(bytes) } else { Err(self.cut_short(name)) }
+    }
+
+    /// The same for a file that a tool may leave out.
+    pub fn read_if_written(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        self.0.join(name).exists().then(|| self.read_whole(name)).transpose()
     }
 
     /// For a command that ran several tools, each of which believed the one before.

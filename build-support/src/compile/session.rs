@@ -4,20 +4,25 @@ use super::compiler::Compiler;
 use super::runner::Runner;
 use super::scratch::Scratch;
 use super::shortcuts::Shortcuts;
+use super::two_steps::{Reason, Steps};
 use crate::cache::{Cache, Manifests};
 use crate::plan::Plan;
 use crate::toolkit::Toolkit;
 use crate::util::error::Result;
+use crate::util::memo::Memo;
 use crate::world::World;
 use crate::world::process::Command;
 use crate::world::roots::Roots;
 use std::path::Path;
+use std::sync::Arc;
 use warpsmith_inspect::util::digest::Digest;
 
 pub(super) struct Session<'a> {
     pub compiler: Compiler<'a>,
     pub runner: Runner<'a>,
     shortcuts: Shortcuts,
+    /// By nvcc's command, the two steps that stand for it, if they passed the self-test.
+    pub tested_steps: Memo<String, Result<Result<Arc<Steps>, Reason>>>,
     pub cache: Cache,
     pub manifests: Manifests<'a>,
     // Last, so that it is removed after the runner's processes are gone.
@@ -39,6 +44,7 @@ impl<'a> Session<'a> {
         let runner = Runner::new(world, roots, toolkit, plan.max_jobs)?;
         Ok(Self {
             shortcuts: Shortcuts::new(&compiler),
+            tested_steps: Memo::new(),
             compiler,
             runner,
             cache,

@@ -9,7 +9,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 /// Stands for a file's tag, so that all files with the same flags share one dry run.
-const ANY_TAG: &str = "warpsmith-tag";
+pub(super) const ANY_TAG: &str = "warpsmith-tag";
 
 pub(super) struct Shortcuts {
     /// A script around nvcc may do more than its dry run shows.
@@ -40,7 +40,7 @@ impl Shortcuts {
     ) -> Command {
         let ask = || {
             let run = compiler.dry_run(nvcc(ANY_TAG).arg("--keep"), folder).ok()?;
-            (run.commands.len() == 1 && !run.has_messages).then(|| Arc::new(run))
+            (run.commands.len() == 1 && run.messages.is_empty()).then(|| Arc::new(run))
         };
         let Some(run) =
             self.is_nvcc_itself.then(|| self.runs.get(nvcc(ANY_TAG).to_string(), ask)).flatten()

@@ -76,6 +76,7 @@ impl<'a> Planner<'a> {
                 possible_targets: targets::possible(&options, self.toolkit)?,
                 flags: self.flags_for(&options, roots)?,
                 is_strict: options.is_strict(),
+                is_whole: options.whole_files == Some(true),
                 instances: options.instances,
                 constants: options.constants,
                 is_guarded: options.guarded == Some(true),

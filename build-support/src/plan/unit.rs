@@ -20,6 +20,8 @@ pub(crate) struct Unit {
     pub instances: Vec<Instance>,
     pub constants: Vec<NamedConstant>,
     pub is_strict: bool,
+    /// Whether the script asked for it to be compiled in one run.
+    pub is_whole: bool,
     /// By the script's wish, and by `WARPSMITH_GUARDS`.
     pub is_guarded: bool,
     pub guards_every_launch: bool,

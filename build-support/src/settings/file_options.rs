@@ -27,6 +27,7 @@ pub struct FileOptions {
     pub(crate) line_info: Option<bool>,
     pub(crate) device_debug: Option<bool>,
     pub(crate) fast_math: Option<bool>,
+    pub(crate) whole_files: Option<bool>,
 }
 
 /// A template instance that was asked for.
@@ -151,6 +152,12 @@ impl FileOptions {
         self
     }
 
+    /// Compiles each file in one run of plain nvcc's front end; see `Build::whole_files`.
+    pub fn whole_files(&mut self, enabled: bool) -> &mut Self {
+        self.whole_files = Some(enabled);
+        self
+    }
+
     /// Lays more specific options over these.
     pub(crate) fn overlay(&mut self, specific: &Self) {
         self.includes.extend_from_slice(&specific.includes);
@@ -169,5 +176,6 @@ impl FileOptions {
         self.line_info = specific.line_info.or(self.line_info);
         self.device_debug = specific.device_debug.or(self.device_debug);
         self.fast_math = specific.fast_math.or(self.fast_math);
+        self.whole_files = specific.whole_files.or(self.whole_files);
     }
 }

@@ -168,16 +168,6 @@ impl Flags {
         })
     }
 
-    /// Whether a kernel's code may depend on the file's other kernels in ways that are not followed.
-    pub fn ties_kernels(&self) -> bool {
-        #[rustfmt::skip]
-        let options = [
-            "rdc", "relocatable-device-code", "ewp", "extensible-whole-program", "dlto", "dlink-time-opt",
-            "Ofc", "Ofast-compile", "opt-info", "optimization-info", "keep-device-functions", "Xcicc",
-        ];
-        self.splits_compilation() || self.options().any(|option| options.contains(&option))
-    }
-
     pub fn splits_compilation(&self) -> bool {
         self.options().any(|option| option.starts_with("split-compile"))
     }

@@ -11,15 +11,16 @@ pub struct DryRun {
     pub(crate) variables: Vec<(String, String)>,
     /// Each program, with its arguments.
     pub commands: Vec<Vec<String>>,
-    /// Whether nvcc also warned or complained.
-    pub(crate) has_messages: bool,
+    /// nvcc's warnings and complaints.
+    pub(crate) messages: String,
 }
 
 impl DryRun {
     /// Reads what nvcc printed.
     pub fn parse(output: &str) -> Self {
-        let has_messages = output.lines().any(|line| !line.starts_with("#$ "));
-        let mut run = Self { has_messages, ..Self::default() };
+        let messages =
+            output.split_inclusive('\n').filter(|line| !line.starts_with("#$ ")).collect();
+        let mut run = Self { messages, ..Self::default() };
         for line in output.lines().filter_map(|line| line.strip_prefix("#$ ")) {
             match line.split_once('=') {
                 Some((name, value)) if name.chars().all(is_word_char) => {

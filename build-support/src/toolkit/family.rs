@@ -5,6 +5,7 @@ use crate::world::environment::Environment;
 use crate::world::process::Command;
 use crate::world::roots::Roots;
 use warpsmith_arch::CudaVersion;
+use warpsmith_inspect::probe::Dialect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Family {
@@ -24,6 +25,23 @@ impl Family {
             // CUB, Thrust and libcu++ refuse MSVC's traditional preprocessor. Without `/utf-8`,
             // the paths in its output would be in the system's code page.
             Self::Msvc { .. } => &["-Xcompiler", "/Zc:preprocessor,/utf-8"],
+        }
+    }
+
+    /// How its preprocessor spells CUDA's attributes.
+    pub fn dialect(self) -> Dialect {
+        match self {
+            Self::Gnu => Dialect {
+                device: "__attribute__((device))",
+                global: "__attribute__((global))",
+                used: "__attribute__((used))",
+            },
+            // Relocatable code keeps such functions instead.
+            Self::Msvc { .. } => Dialect {
+                device: "__declspec(__device__)",
+                global: "__declspec(__global__)",
+                used: "",
+            },
         }
     }
 

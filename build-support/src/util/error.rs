@@ -2,7 +2,7 @@
 
 use std::{fmt, io, path::Path};
 
-pub(crate) type Result<T> = std::result::Result<T, Error>;
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a build failed. Its text gives the cause and the remedy.
 #[derive(Clone)]

@@ -201,8 +201,12 @@ pub struct Step {
 pub enum Stage {
     /// From sources to one text.
     Preprocess,
-    /// From that text to PTX.
+    /// From that text to the compiler's IR, or in one run to PTX.
     FrontEnd,
+    /// From IR to PTX, for a file or one of its shards.
+    Optimize,
+    /// Checking that the toolkit can make PTX in those two steps.
+    SelfTest,
     /// Adding guarded kernels to the PTX.
     Guard,
     /// From PTX to machine code.
@@ -219,9 +223,11 @@ pub enum Stage {
 
 impl Stage {
     /// Every kind.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 10] = [
         Self::Preprocess,
         Self::FrontEnd,
+        Self::Optimize,
+        Self::SelfTest,
         Self::Guard,
         Self::Assemble,
         Self::Link,
@@ -235,6 +241,8 @@ impl Stage {
         match self {
             Self::Preprocess => "preprocess",
             Self::FrontEnd => "compile",
+            Self::Optimize => "optimize",
+            Self::SelfTest => "self-test",
             Self::Guard => "guard",
             Self::Assemble => "assemble",
             Self::Link => "link",

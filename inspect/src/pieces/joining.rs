@@ -1,175 +1,141 @@
-//! One PTX text from kernels that different runs of the front end compiled.
+//! One PTX text from those of a file's shards.
 //!
-//! Order, labels and the names of string literals all depend on what else a run compiled. The text
-//! that is made here has none of that, so it is the same from one run of the whole file as from many.
+//! Each shard has its own copy of every variable and function that its kernels use. The copies of a
+//! variable become one. So do those of a function, unless the optimizer made them differ.
 
 use super::layout::{Kind, Layout};
-use super::reach::Reach;
+use crate::ir::Module;
 use crate::util::bytes;
-use crate::util::digest::Digest;
-use crate::util::lists::{sort, sorted};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 
-/// A file with fewer kernels or instructions is left as nvcc wrote it, and never split.
-pub const FEWEST_KERNELS: usize = 4;
-const FEWEST_STATEMENTS: usize = 5000;
+/// Why the shards cannot be joined, as a clause about their source file.
+pub type Obstacle = String;
 
-/// Whether a text is one that [`join`] is for. The answer is the same for what that makes of it.
-pub fn is_large(ptx: &[u8]) -> bool {
-    bytes::occurrences(ptx, ";\n\t", b';').nth(FEWEST_STATEMENTS).is_some()
-}
-
-/// Takes each of `reach`'s kernels from the run that `homes` names. The first run has the variables
-/// that the host can reach. `None` if the runs disagree.
-pub fn join(reach: &Reach, layouts: &[&Layout], homes: &[usize]) -> Option<Vec<u8>> {
-    let ranks: HashMap<&str, usize> = reach.variables().zip(0..).collect();
-    let mut runs = Vec::new();
-    for layout in layouts {
-        runs.push(Run::of(layout, &ranks)?);
-    }
-    let first = layouts[0];
-    if first.kernels().count() != homes.len() {
-        return None;
-    }
-    for (index, item) in first.items.iter().enumerate() {
-        let is_memory = [Kind::Global, Kind::Constant].contains(&item.kind);
-        if is_memory && ranks.contains_key(item.name) && !item.name.starts_with("_ZZ") {
-            runs[0].want(index);
+/// Each shard comes as its PTX, and the kernels whose code it has.
+pub fn join(module: &Module, shards: &[(&[u8], &[String])]) -> Result<Vec<u8>, Obstacle> {
+    let variables: HashSet<&str> = module.variables().collect();
+    let (mut joined, mut header, mut kernels) = (Joined::default(), &[][..], HashMap::new());
+    for (number, (ptx, own_kernels)) in shards.iter().enumerate() {
+        let layout = Layout::outline(ptx).ok_or("its PTX has more than variables and functions")?;
+        // The optimizer may have assumed that it saw every function which a pointer can lead to.
+        if layout.has_function_pointers() {
+            return Err("it has pointers to device functions".into());
+        }
+        header = layout.header;
+        let new_names = joined.names_for(&layout, &variables, number);
+        for (index, item) in layout.items.iter().enumerate() {
+            let name = new_names.get(&index).map_or(item.name, String::as_str);
+            joined.add_prototype(name, item.name, item.prototype);
+            if item.kind != Kind::Kernel {
+                joined.add(name, item.kind, layout.respelled(index, &new_names))?;
+            }
+        }
+        for index in own_kernels.iter().filter_map(|name| layout.find(name)) {
+            let item = &layout.items[index];
+            let is_unchanged = new_names.is_empty();
+            let text =
+                if is_unchanged { item.text.to_vec() } else { layout.respelled(index, &new_names) };
+            kernels.insert(item.name, text);
         }
     }
-    let mut kernels = Vec::new();
-    for (kernel, home) in reach.kernels.iter().zip(homes) {
-        let run = &mut runs[*home];
-        let index = run.layout.find(kernel.symbol)?;
-        run.want(index);
-        kernels.push(run.text_of(index));
-    }
 
-    let mut declarations = Declarations::default();
-    for run in &runs {
-        declarations.add(run, &ranks)?;
+    let mut text = [header, b"\n", &joined.prototypes].concat();
+    for is_function in [false, true] {
+        for (_, own) in
+            joined.items.iter().filter(|(kind, _)| (*kind == Kind::Function) == is_function)
+        {
+            text.extend_from_slice(own);
+        }
     }
-    let mut text = [first.header, b"\n"].concat();
-    let prototypes = sorted(first.kernels().map(|kernel| kernel.prototype));
-    prototypes.iter().for_each(|prototype| text.extend_from_slice(prototype));
-    declarations.write(&mut text);
-    for kernel in kernels {
+    for kernel in module.kernels().filter_map(|name| kernels.remove(name)) {
         text.push(b'\n');
         text.extend_from_slice(&kernel);
     }
-    Some(text)
+    Ok(text)
 }
 
-struct Run<'a> {
-    layout: &'a Layout<'a>,
-    /// For the constants that the compiler numbered, names after their content.
-    new_names: HashMap<usize, String>,
-    wanted: BTreeSet<usize>,
+/// Whether two texts have the same kernels, but for the names that are numbered through a file.
+pub fn have_the_same_kernels(a: &[u8], b: &[u8]) -> bool {
+    let kernels = |text| {
+        let layout = Layout::outline(text)?;
+        let is_a_kernel = |index: &usize| layout.items[*index].kind == Kind::Kernel;
+        let literals =
+            layout.items.iter().enumerate().filter(|(_, item)| item.name.starts_with("$str"));
+        let no_names = literals.map(|(index, _)| (index, String::new())).collect();
+        let kernels = (0..layout.items.len()).filter(is_a_kernel);
+        Some(Vec::from_iter(kernels.map(|index| layout.respelled(index, &no_names))))
+    };
+    kernels(a).is_some_and(|of_a| Some(of_a) == kernels(b))
 }
 
-impl<'a> Run<'a> {
-    fn of(layout: &'a Layout<'a>, ranks: &HashMap<&str, usize>) -> Option<Self> {
-        let mut run = Self { layout, new_names: HashMap::new(), wanted: BTreeSet::new() };
-        let mut placed = Vec::new();
-        for (index, item) in layout.items.iter().enumerate() {
-            let is_numbered = item.name.contains('$') || item.name.starts_with("__unnamed_");
-            match (item.kind, ranks.get(item.name)) {
-                (Kind::Global, None) if is_numbered => {
-                    run.new_names.insert(index, String::new());
-                    let content = Digest::of(run.text_of(index)).to_string();
-                    run.new_names.insert(index, format!("$str${}", &content[..24]));
-                }
-                (Kind::Constant | Kind::Shared, Some(rank)) => placed.push(rank),
-                _ => {}
-            }
-        }
-        // Their order decides the offsets in the machine code, so it must be the one written here.
-        placed.is_sorted().then_some(run)
-    }
-
-    /// An item, and all that it needs.
-    fn want(&mut self, index: usize) {
-        let mut pending = vec![index];
-        while let Some(index) = pending.pop() {
-            if self.wanted.insert(index) {
-                let items = &self.layout.items;
-                pending
-                    .extend(items[index].mentions().filter(|at| items[*at].kind != Kind::Kernel));
-            }
-        }
-    }
-
-    fn name_of(&self, index: usize) -> &str {
-        self.new_names.get(&index).map_or(self.layout.items[index].name, String::as_str)
-    }
-
-    fn text_of(&self, index: usize) -> Vec<u8> {
-        self.layout.items[index].respelled(|other| self.new_names.get(&other).map(String::as_str))
-    }
-}
-
-/// All but the kernels.
+/// All but the kernels. Each item is where its first shard had it, and so after all that it names.
 #[derive(Default)]
-struct Declarations<'a> {
-    data: HashMap<&'a str, Datum<'a>>,
-    prototypes: Vec<&'a [u8]>,
-    functions: Vec<Vec<u8>>,
+struct Joined {
+    items: Vec<(Kind, Vec<u8>)>,
+    places: HashMap<String, usize>,
+    prototypes: Vec<u8>,
+    with_prototypes: HashSet<String>,
 }
 
-#[derive(PartialEq)]
-struct Datum<'a> {
-    /// Its place in the source, if it is declared there.
-    rank: Option<usize>,
-    text: Vec<u8>,
-    /// The names in its initial value.
-    needs: Vec<&'a str>,
+impl Joined {
+    /// New names for a shard's functions and for the data that the optimizer made up, if any of them
+    /// differs from an earlier shard's item of its name. All get one, since they may name each other.
+    fn names_for(
+        &self,
+        layout: &Layout,
+        variables: &HashSet<&str>,
+        shard: usize,
+    ) -> HashMap<usize, String> {
+        let is_its_own = |index: &usize| match layout.items[*index].kind {
+            Kind::Function => true,
+            Kind::Kernel | Kind::External => false,
+            _ => !variables.contains(layout.items[*index].name),
+        };
+        let own: Vec<usize> = (0..layout.items.len()).filter(is_its_own).collect();
+        let differs = |index: &usize| {
+            let known = self.places.get(layout.items[*index].name);
+            known.is_some_and(|at| self.items[*at].1 != layout.respelled(*index, &HashMap::new()))
+        };
+        if !own.iter().any(differs) {
+            return HashMap::new();
+        }
+        own.into_iter().map(|at| (at, format!("{}$shard{shard}", layout.items[at].name))).collect()
+    }
+
+    fn add_prototype(&mut self, name: &str, old_name: &str, prototype: &[u8]) {
+        if !prototype.is_empty() && self.with_prototypes.insert(name.to_owned()) {
+            let text = String::from_utf8_lossy(prototype);
+            let first_line = text.lines().next().unwrap_or_default();
+            let start = first_line.rfind(old_name).unwrap_or(0);
+            let renamed = [&text[..start], name, &text[start + old_name.len()..]].concat();
+            self.prototypes.extend_from_slice(renamed.as_bytes());
+        }
+    }
+
+    fn add(&mut self, name: &str, kind: Kind, text: Vec<u8>) -> Result<(), Obstacle> {
+        let place = *self.places.entry(name.to_owned()).or_insert(self.items.len());
+        let Some((_, known)) = self.items.get_mut(place) else {
+            self.items.push((kind, text));
+            return Ok(());
+        };
+        // The optimizer raises a variable's alignment for a kernel that loads several elements at once.
+        let ((old_alignment, old_rest), (alignment, rest)) = (aligned(known), aligned(&text));
+        if old_rest != rest {
+            return Err(format!("its shards disagree about {name}"));
+        }
+        if alignment > old_alignment {
+            *known = text;
+        }
+        Ok(())
+    }
 }
 
-impl<'a> Declarations<'a> {
-    fn add(&mut self, run: &'a Run, ranks: &HashMap<&str, usize>) -> Option<()> {
-        let had_functions = !self.functions.is_empty();
-        for index in run.wanted.iter().copied() {
-            let item = &run.layout.items[index];
-            let rank = ranks.get(item.name).copied();
-            match item.kind {
-                Kind::Kernel => {}
-                Kind::Function if had_functions => return None,
-                Kind::Function => {
-                    self.prototypes.push(item.prototype);
-                    self.functions.push(run.text_of(index));
-                }
-                Kind::Constant | Kind::Shared if rank.is_none() => return None,
-                _ => {
-                    let needs = item.mentions().map(|other| run.name_of(other)).collect();
-                    let datum = Datum { rank, text: run.text_of(index), needs };
-                    if self.data.get(run.name_of(index)).is_some_and(|known| *known != datum) {
-                        return None;
-                    }
-                    self.data.insert(run.name_of(index), datum);
-                }
-            }
-        }
-        Some(())
-    }
-
-    fn write(mut self, text: &mut Vec<u8>) {
-        let mut names: Vec<&str> = self.data.keys().copied().collect();
-        sort(&mut names, &|a, b| (self.data[a].rank, a).cmp(&(self.data[b].rank, b)));
-        for name in names {
-            self.write_datum(name, text);
-        }
-        // A function without a prototype was defined ahead of all that call it, and still is.
-        self.prototypes.iter().for_each(|prototype| text.extend_from_slice(prototype));
-        for function in &self.functions {
-            text.push(b'\n');
-            text.extend_from_slice(function);
-        }
-    }
-
-    fn write_datum(&mut self, name: &str, text: &mut Vec<u8>) {
-        if let Some(datum) = self.data.remove(name) {
-            datum.needs.iter().for_each(|needed| self.write_datum(needed, text));
-            text.extend_from_slice(&datum.text);
-        }
-    }
+/// A declaration's alignment, and its text before and after that number.
+fn aligned(text: &[u8]) -> (u32, [&[u8]; 2]) {
+    const DIRECTIVE: &str = ".align ";
+    let start =
+        bytes::occurrences(text, DIRECTIVE, b'g').next().map_or(0, |at| at + DIRECTIVE.len());
+    let end = start + text[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let alignment = String::from_utf8_lossy(&text[start..end]).parse().unwrap_or(0);
+    (alignment, [&text[..start], &text[end..]])
 }

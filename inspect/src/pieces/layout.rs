@@ -2,8 +2,9 @@
 
 use crate::util::bytes::{self, words};
 use crate::util::name_table::NameTable;
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 /// Names that the front end numbers through the whole file. Each is local to a function.
 const NUMBERED: [(&[u8], Numbering); 4] = [
@@ -12,8 +13,8 @@ const NUMBERED: [(&[u8], Numbering); 4] = [
     (b"$L_brx_", Numbering::InTurn),
     (b"callseq ", Numbering::InTurn),
 ];
-/// Labels the type of a call through a pointer, which may lead to any function of the file.
-const INDIRECT_CALL: &[u8] = b"prototype_";
+/// Declares the type of a call through a pointer, which may lead to any function of the file.
+const INDIRECT_CALL: &str = ".callprototype";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Numbering {
@@ -38,8 +39,8 @@ pub(super) struct Item<'a> {
     pub text: &'a [u8],
     /// What declares it ahead of its definition, if anything.
     pub prototype: &'a [u8],
-    /// The words of `text` that depend on the rest of the file, in order.
-    places: Vec<(Range<usize>, Place)>,
+    /// The words of `text` that depend on the rest of the file, in order. Finding them is slow.
+    places: OnceLock<Vec<(Range<usize>, Place)>>,
 }
 
 #[derive(Clone, Copy)]
@@ -59,6 +60,21 @@ impl<'a> Layout<'a> {
     /// `None` if the kernels may be tied in a way that this does not show: by debug information,
     /// pointers to functions, or assembly outside of functions.
     pub fn parse(text: &'a [u8]) -> Option<Self> {
+        let layout = Self::outline(text)?;
+        let is_usual = |(index, item): (usize, &Item)| match item.kind {
+            // One that is visible may be wanted although nothing here calls it.
+            Kind::Function if item.text.starts_with(b".visible") => false,
+            Kind::Kernel | Kind::Function => layout
+                .mentions(index)
+                .all(|other| other == index || layout.items[other].kind != Kind::Kernel),
+            _ => true,
+        };
+        let is_usual = layout.items.iter().enumerate().all(is_usual);
+        (is_usual && !layout.has_function_pointers()).then_some(layout)
+    }
+
+    /// Only cuts the text into items, which is quick. `None` if it has anything else.
+    pub(super) fn outline(text: &'a [u8]) -> Option<Self> {
         let (start, line) =
             bytes::lines(text).find(|(_, line)| line.starts_with(b".address_size"))?;
         let mut at = start + line.len();
@@ -70,25 +86,22 @@ impl<'a> Layout<'a> {
                 _ => layout.add(&text[at..], line)?,
             };
         }
-        for index in 0..layout.items.len() {
-            let Item { kind, text, .. } = layout.items[index];
-            // Tables may have megabytes, and only one of addresses can name anything.
-            let head = &text[..text.len().min(40)];
-            let is_bytes = [Kind::Global, Kind::Constant].contains(&kind)
-                && bytes::contains(head, " .b8 ", b'b')
-                && !bytes::contains(text, "(", b'(');
-            let end = if is_bytes { text.iter().position(|byte| *byte == b'[') } else { None };
-            layout.items[index].places = layout.places_in(&text[..end.unwrap_or(text.len())])?;
-        }
-        let is_usual = |(index, item): (usize, &Item)| match item.kind {
-            Kind::Kernel | Kind::Function => item
-                .mentions()
-                .all(|other| other == index || layout.items[other].kind != Kind::Kernel),
-            _ => item.mentions().all(|other| layout.items[other].kind != Kind::Function),
+        layout.items.iter().all(|item| !item.text.is_empty()).then_some(layout)
+    }
+
+    /// Whether any code calls through a pointer, or anything has the address of a function.
+    pub(super) fn has_function_pointers(&self) -> bool {
+        let is_function = |index: usize| self.items[index].kind == Kind::Function;
+        let takes_an_address = |(index, item): (usize, &Item)| {
+            self.places(index).iter().any(|(range, place)| {
+                // In a call, a comma follows the name. In a `mov`, the name is the last operand.
+                matches!(place, Place::Item(other) if is_function(*other) && *other != index)
+                    && (!item.is_code() || item.text[range.end..].starts_with(b";"))
+            })
         };
-        let is_defined = |item: &Item| !item.text.is_empty();
-        (layout.items.iter().enumerate().all(is_usual) && layout.items.iter().all(is_defined))
-            .then_some(layout)
+        self.items.iter().any(|item| bytes::contains(item.text, INDIRECT_CALL, b'y'))
+            || (0..self.items.len()).any(is_function)
+                && self.items.iter().enumerate().any(takes_an_address)
     }
 
     /// Adds the item that starts `rest` with `line`, and returns its length.
@@ -104,8 +117,7 @@ impl<'a> Layout<'a> {
             ".const" => Kind::Constant,
             ".shared" => Kind::Shared,
             ".entry" => Kind::Kernel,
-            // One that is visible may be wanted although nothing here calls it.
-            ".func" if !line.starts_with(".visible") => Kind::Function,
+            ".func" => Kind::Function,
             _ => return None,
         };
         let is_code = declared.starts_with(".func") || kind == Kind::Kernel;
@@ -119,15 +131,34 @@ impl<'a> Layout<'a> {
         let name = words(head).next_back()?;
         let index = self.names.add(name.as_bytes());
         if index == self.items.len() {
-            self.items.push(Item { kind, name, text: &[], prototype: &[], places: Vec::new() });
+            self.items.push(Item {
+                kind,
+                name,
+                text: &[],
+                prototype: &[],
+                places: OnceLock::new(),
+            });
         }
         let item = &mut self.items[index];
         let part = if has_body || is_external { &mut item.text } else { &mut item.prototype };
         std::mem::replace(part, &rest[..length]).is_empty().then_some(length)
     }
 
+    fn places(&self, index: usize) -> &[(Range<usize>, Place)] {
+        let item = &self.items[index];
+        item.places.get_or_init(|| {
+            // Tables may have megabytes, and only one of addresses can name anything.
+            let (text, head) = (item.text, &item.text[..item.text.len().min(40)]);
+            let is_bytes = !item.is_code()
+                && bytes::contains(head, " .b8 ", b'b')
+                && !bytes::contains(text, "(", b'(');
+            let end = if is_bytes { text.iter().position(|byte| *byte == b'[') } else { None };
+            self.places_in(&text[..end.unwrap_or(text.len())])
+        })
+    }
+
     /// This loop sees every byte of code, so it calls nothing for most words.
-    fn places_in(&self, text: &[u8]) -> Option<Vec<(Range<usize>, Place)>> {
+    fn places_in(&self, text: &[u8]) -> Vec<(Range<usize>, Place)> {
         let (mut places, mut at, length) = (Vec::new(), 0, text.len());
         while at < length {
             let start = at;
@@ -144,71 +175,57 @@ impl<'a> Layout<'a> {
                     places.push((start..at, Place::Item(item)));
                 } else if matches!(rest, [b'$' | b'_', ..] | [b'c', b'a', ..]) {
                     places.extend(number_in(rest, start));
-                } else if matches!(rest, [b'p', b'r', b'o', ..]) && rest.starts_with(INDIRECT_CALL)
-                {
-                    return None;
                 }
             }
             at += 1;
         }
-        Some(places)
+        places
     }
 
     pub(super) fn find(&self, name: &str) -> Option<usize> {
         self.names.get(name.as_bytes())
     }
 
-    pub fn has(&self, name: &str) -> bool {
-        self.find(name).is_some()
-    }
-
-    pub(super) fn kernels(&self) -> impl Iterator<Item = &Item<'a>> {
-        self.items.iter().filter(|item| item.kind == Kind::Kernel)
-    }
-
-    /// The kernels with a call that was not inlined. The function is then made to suit all of them.
-    pub fn callers(&self) -> BTreeSet<&'a str> {
-        let calls = |kernel: &&Item| {
-            kernel.mentions().any(|other| self.items[other].kind == Kind::Function)
-        };
-        self.kernels().filter(calls).map(|kernel| kernel.name).collect()
-    }
-}
-
-impl Item<'_> {
-    /// The items that it names, which include itself.
-    pub fn mentions(&self) -> impl Iterator<Item = usize> {
-        self.places.iter().filter_map(|(_, place)| match place {
+    /// The items that an item names, which include itself.
+    pub(super) fn mentions(&self, index: usize) -> impl Iterator<Item = usize> {
+        self.places(index).iter().filter_map(|(_, place)| match place {
             Place::Item(index) => Some(*index),
             Place::Number(_) => None,
         })
     }
 
-    /// Its text as if it were the file's only function, and with other names for some items.
-    pub fn respelled<'n>(&self, new_name: impl Fn(usize) -> Option<&'n str>) -> Vec<u8> {
-        let (mut text, mut copied) = (Vec::with_capacity(self.text.len()), 0);
+    /// An item's text as if it were the file's only function, and with other names for some items.
+    pub(super) fn respelled(&self, index: usize, new_names: &HashMap<usize, String>) -> Vec<u8> {
+        let old_text = self.items[index].text;
+        let (mut text, mut copied) = (Vec::with_capacity(old_text.len()), 0);
         let mut first_in_turn = None;
-        for (range, place) in &self.places {
+        for (range, place) in self.places(index) {
             let number;
             let new = match place {
                 Place::Item(index) => {
-                    let Some(name) = new_name(*index) else { continue };
+                    let Some(name) = new_names.get(index) else { continue };
                     name
                 }
                 Place::Number(Numbering::ByFunction) => "0",
                 Place::Number(Numbering::InTurn) => {
-                    let old = String::from_utf8_lossy(&self.text[range.clone()]).parse::<i64>();
+                    let old = String::from_utf8_lossy(&old_text[range.clone()]).parse::<i64>();
                     let old = old.unwrap_or(0);
                     number = old.abs_diff(*first_in_turn.get_or_insert(old)).to_string();
                     &number
                 }
             };
-            text.extend_from_slice(&self.text[copied..range.start]);
+            text.extend_from_slice(&old_text[copied..range.start]);
             text.extend_from_slice(new.as_bytes());
             copied = range.end;
         }
-        text.extend_from_slice(&self.text[copied..]);
+        text.extend_from_slice(&old_text[copied..]);
         text
+    }
+}
+
+impl Item<'_> {
+    pub fn is_code(&self) -> bool {
+        matches!(self.kind, Kind::Function | Kind::Kernel)
     }
 }
 
@@ -232,7 +249,12 @@ fn function_length(text: &[u8]) -> Option<(usize, bool)> {
     }
     // Inline assembly is copied as it was written, and so may have such a line too.
     let (mut checked, mut is_in_assembly) = (0, false);
-    for end in bytes::occurrences(text, "\n}\n", b'}') {
+    for end in bytes::occurrences(text, "\n}", b'}') {
+        let line_end = match text[end + 2..] {
+            [b'\n', ..] => 1,
+            [b'\r', b'\n', ..] => 2,
+            _ => continue,
+        };
         for comment in bytes::occurrences(&text[checked..end], "\t// ", b'/') {
             match &text[checked + comment + 4..] {
                 rest if rest.starts_with(b"begin inline asm") => is_in_assembly = true,
@@ -241,7 +263,7 @@ fn function_length(text: &[u8]) -> Option<(usize, bool)> {
             }
         }
         if !is_in_assembly {
-            return Some((end + 3, true));
+            return Some((end + 2 + line_end, true));
         }
         checked = end;
     }

@@ -1,10 +1,5 @@
-//! Taking a file apart into its kernels, and putting their code together again.
+//! Taking PTX apart into its kernels, and putting the kernels of several texts together.
 
-mod c_items;
 pub mod joining;
 pub mod layout;
-pub mod optimizer;
 pub mod parts;
-pub mod reach;
-pub mod skipping;
-mod source_names;

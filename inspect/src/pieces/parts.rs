@@ -4,7 +4,7 @@ use super::layout::{Kind, Layout};
 use crate::ptx::INSTANCES;
 use crate::util::digest::Digest;
 use crate::util::groups::tied_together;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// Each image costs two processes when it is new, and a load at run time.
 const MOST_PARTS: usize = 64;
@@ -52,10 +52,8 @@ pub fn text_of(layout: &Layout, part: &Part) -> Vec<u8> {
     let mut text = layout.header.to_vec();
     items().for_each(|item| text.extend_from_slice(item.prototype));
     for is_code in [false, true] {
-        for item in
-            items().filter(|item| [Kind::Function, Kind::Kernel].contains(&item.kind) == is_code)
-        {
-            text.extend_from_slice(&item.respelled(|_| None));
+        for index in wanted.iter().filter(|index| layout.items[**index].is_code() == is_code) {
+            text.extend_from_slice(&layout.respelled(*index, &HashMap::new()));
         }
     }
     text
@@ -81,7 +79,7 @@ fn needs(layout: &Layout, items: impl IntoIterator<Item = usize>) -> BTreeSet<us
     let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(items));
     while let Some(index) = pending.pop() {
         if found.insert(index) {
-            pending.extend(layout.items[index].mentions());
+            pending.extend(layout.mentions(index));
         }
     }
     found

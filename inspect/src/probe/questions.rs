@@ -23,9 +23,9 @@ use std::ops::Range;
 /// | `define` | A use that makes the front end write the type's definition into its C |
 /// | `__ws_default` | The type itself if `T{}` is a constant. Large trivial types are left out: they are all zeros |
 /// | `__ws_variable` | A function that takes a pointer to a variable's type, or `void*` for a reference |
-const PRELUDE: &str = include_str!("prelude.cu");
+pub(super) const PRELUDE: &str = include_str!("prelude.cu");
 /// With a question's index, the file that the compiler's errors about it show.
-const PLACE: &str = "__ws_question_";
+pub(super) const PLACE: &str = "__ws_question_";
 /// Stands for a size that is no constant.
 pub(super) const NOT_CONSTANT: u64 = u64::MAX;
 
@@ -68,6 +68,15 @@ pub struct Dialect {
     pub global: &'static str,
     /// Keeps a function that nothing calls.
     pub used: &'static str,
+}
+
+impl Dialect {
+    /// A text in which `@device`, `@global` and `@used` stand for the attributes.
+    pub fn spell(self, text: &str) -> String {
+        text.replace("@device", self.device)
+            .replace("@global", self.global)
+            .replace("@used", self.used)
+    }
 }
 
 impl Question {
@@ -130,9 +139,7 @@ pub fn text_with(
     questions: &[Question],
     dialect: Dialect,
 ) -> Vec<u8> {
-    let Dialect { device, global, used } = dialect;
-    let mut head =
-        PRELUDE.replace("@device", device).replace("@global", global).replace("@used", used);
+    let (device, mut head) = (dialect.device, dialect.spell(PRELUDE));
     let (mut tail, mut edits, spellings) = (String::new(), edits.to_vec(), spellings(questions));
     for (index, question) in questions.iter().enumerate() {
         let place = format!("\n# 1 \"{PLACE}{index}\"\n");
@@ -146,7 +153,7 @@ pub fn text_with(
         match question {
             Question::Layout(sketch) => {
                 if let Some(spelling) = spellings.get(&*sketch.name) {
-                    tail += &(place + &answer(&layout_parts(sketch, spelling)));
+                    tail += &(place + &answer(&layout_parts(&sketch.members, spelling)));
                 }
             }
             Question::Default(name) => {
@@ -208,26 +215,34 @@ pub fn text_with(
 
 /// How C++ names each type that is asked about. A lambda's and a function's own have no name.
 fn spellings(questions: &[Question]) -> HashMap<&str, String> {
-    let by_name =
-        |name: &str| (!name.contains('{') && !name.contains("()::")).then(|| format!("::{name}"));
     let mut spellings: HashMap<&str, String> = HashMap::new();
     for question in questions {
         let Question::Layout(Sketch { name, through, members, .. }) = question else { continue };
-        let spelling = match (through, members) {
-            (Some((parent, member)), _) => (spellings.get(&**parent).cloned().or(by_name(parent)))
+        let spelling = match through {
+            Some((parent, member)) => (spellings.get(&**parent).cloned().or(by_name(parent)))
                 .map(|parent| format!("__ws_core<decltype({parent}::{member})>::type")),
-            // It may be an enum.
-            (None, Members::Unseen) => by_name(name),
-            (None, _) => by_name(name).map(|name| format!("__ws_class<int {name}::*>::type")),
+            None => spelling_of(name, members),
         };
         spellings.extend(spelling.map(|spelling| (&**name, spelling)));
     }
     spellings
 }
 
-fn layout_parts(sketch: &Sketch, spelling: &str) -> String {
+fn by_name(name: &str) -> Option<String> {
+    (!name.contains('{') && !name.contains("()::")).then(|| format!("::{name}"))
+}
+
+pub(super) fn spelling_of(name: &str, members: &Members) -> Option<String> {
+    match members {
+        // It may be an enum.
+        Members::Unseen => by_name(name),
+        _ => by_name(name).map(|name| format!("__ws_class<int {name}::*>::type")),
+    }
+}
+
+pub(super) fn layout_parts(members: &Members, spelling: &str) -> String {
     let mut parts = format!("__ws_about< {spelling}>, __ws_layout< {spelling}>::type");
-    if let Members::Named(members) = &sketch.members {
+    if let Members::Named(members) = members {
         for (member, _) in members {
             let _ = write!(
                 parts,

@@ -3,19 +3,18 @@
 //! One run answers them all, unless it refuses some or an answer names a type that nothing had
 //! defined. No question can fail the build.
 
-use crate::compile::cicc::{self, DEVICE_FILE, PTX_FILE};
+use crate::compile::cicc::{self, DEVICE_FILE};
 use crate::compile::keys::Keys;
 use crate::compile::libraries;
-use crate::compile::preprocess::{TEXT_FILE, Text};
+use crate::compile::preprocess::Text;
 use crate::compile::runner::Job;
+use crate::compile::scratch::{PTX_FILE, TEXT_FILE};
 use crate::compile::session::Session;
 use crate::plan::Unit;
-use crate::toolkit::Family;
 use crate::util::error::Result;
-use warpsmith_inspect::metadata::{Sketch, Stage};
+use warpsmith_inspect::metadata::{Definitions, Sketch, Stage, reachable};
 use warpsmith_inspect::probe::{
-    Answers, Dialect, Findings, HostCode, HostFunction, Question, blamed, expression_as_cpp,
-    text_with,
+    Answers, Findings, HostCode, HostFunction, Question, blamed, expression_as_cpp, text_with,
 };
 use warpsmith_inspect::util::digest::Digest;
 use warpsmith_inspect::{Declarations, preprocessed, ptx};
@@ -78,12 +77,26 @@ impl<'a> Probe<'a> {
         {
             return Ok(findings);
         }
-        let findings = self.ask_afresh(session, unit)?;
+        let findings = match self.answered_early() {
+            Some(types) => Findings { types, ..Findings::default() },
+            None => self.ask_afresh(session, unit)?,
+        };
         // A tool that was stopped says nothing, and may do better next time.
         if findings.failure.as_deref() != Some("") {
             keys.put(&session.cache, findings.encode().each_ref().map(Vec::as_slice), "");
         }
         Ok(findings)
+    }
+
+    /// The types, if they are all that is asked, and the parse that compiled the text has settled them.
+    fn answered_early(&self) -> Option<Definitions> {
+        let asks_more = !matches!(self.view, View::Device)
+            || self.follows_kernels
+            || !self.constants.is_empty()
+            || !self.signatures.is_empty();
+        let known = self.text.plain_types.get().filter(|_| !asks_more)?;
+        let names = reachable(known, self.sketches.iter().map(|sketch| &*sketch.name));
+        names.into_iter().map(|name| Some((name.to_owned(), known.get(name)?.clone()))).collect()
     }
 
     fn keys(&self, session: &Session, unit: &'a Unit) -> Keys<'a> {
@@ -179,7 +192,7 @@ impl Conversation<'_> {
                 break;
             }
             let text =
-                text_with(parts, &code.edits, &questions, dialect(self.session.compiler.family()));
+                text_with(parts, &code.edits, &questions, self.session.compiler.family().dialect());
             match self.run(&text, &questions, follows_kernels, &mut findings)? {
                 Ok(further) => (questions, follows_kernels) = (further, false),
                 Err(said) => {
@@ -229,7 +242,7 @@ impl Conversation<'_> {
         let nvcc = cicc::command(session, unit, target).arg("--disable-warnings");
         let mut nvcc = nvcc.args(["-Xcicc", "--error_limit", "-Xcicc", "100000"]);
         let family = session.compiler.family();
-        if dialect(family).used.is_empty() {
+        if family.dialect().used.is_empty() {
             nvcc = nvcc.arg("-rdc=true");
         }
         let (source, name) = (&*unit.name, asked.pass.name.clone());
@@ -256,19 +269,5 @@ impl Conversation<'_> {
             answers.follow_kernels(&|file| !is_library(file));
         }
         Ok(Ok(answers.read(questions, target).into_iter().flat_map(Question::about).collect()))
-    }
-}
-
-fn dialect(family: Family) -> Dialect {
-    match family {
-        Family::Gnu => Dialect {
-            device: "__attribute__((device))",
-            global: "__attribute__((global))",
-            used: "__attribute__((used))",
-        },
-        // Relocatable code keeps such functions instead.
-        Family::Msvc { .. } => {
-            Dialect { device: "__declspec(__device__)", global: "__declspec(__global__)", used: "" }
-        }
     }
 }

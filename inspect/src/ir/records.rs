@@ -1,0 +1,174 @@
+//! The blocks and records that warpsmith knows, by their codes in LLVM's `LLVMBitCodes.h`.
+//!
+//! A record's *pattern* has a letter for each operand. A record may end early, but may not have more
+//! operands than its pattern. What follows a `*` repeats.
+//!
+//! | Letter | Operand |
+//! |---|---|
+//! | `n` | A number that names nothing |
+//! | `0` | A number that must be 0, since any other would name something that is not followed |
+//! | `_` | An offset into the string table, which is written as 0 |
+//! | `T` | A type |
+//! | `P` | An attribute list plus one, or 0 |
+//! | `G` | An attribute group, counted from 1 |
+//! | `A`, `a` | A value by its number; the same plus one, or 0 |
+//! | `M`, `m` | Metadata by its number; the same plus one, or 0 |
+//! | `v`, `s` | A value by its distance back; the same with a sign bit |
+//! | `V` | Like `v`, and then a type if the value comes later |
+
+pub(super) mod block {
+    pub const MODULE: u64 = 8;
+    pub const ATTRIBUTE_LISTS: u64 = 9;
+    pub const ATTRIBUTE_GROUPS: u64 = 10;
+    pub const CONSTANTS: u64 = 11;
+    pub const FUNCTION: u64 = 12;
+    pub const IDENTIFICATION: u64 = 13;
+    pub const VALUE_NAMES: u64 = 14;
+    pub const METADATA: u64 = 15;
+    pub const ATTACHMENTS: u64 = 16;
+    pub const TYPES: u64 = 17;
+    pub const USE_LISTS: u64 = 18;
+    pub const BUNDLE_TAGS: u64 = 21;
+    pub const METADATA_KINDS: u64 = 22;
+    pub const SYMBOL_TABLE: u64 = 25;
+    pub const SYNC_SCOPES: u64 = 26;
+}
+
+pub(super) mod in_module {
+    pub const VERSION: u64 = 1;
+    pub const TRIPLE: u64 = 2;
+    pub const DATA_LAYOUT: u64 = 3;
+    pub const SECTION_NAME: u64 = 5;
+    pub const VARIABLE: u64 = 7;
+    pub const FUNCTION: u64 = 8;
+    pub const NAMES_OFFSET: u64 = 13;
+    pub const SOURCE_NAME: u64 = 16;
+
+    /// Its name, type, address space and initializer come first.
+    pub const VARIABLE_PATTERN: &str = "_nTnannnnnnnn0Pn_0nn";
+    /// Its name, type, calling convention, lack of a body, linkage and attributes come first.
+    pub const FUNCTION_PATTERN: &str = "_nTnnnPnnn0n0n000nn_0n";
+}
+
+pub(super) mod types {
+    pub const COUNT: u64 = 1;
+    pub const VOID: u64 = 2;
+    pub const OPAQUE_STRUCT: u64 = 6;
+    pub const TYPED_POINTER: u64 = 8;
+    pub const ARRAY: u64 = 11;
+    pub const METADATA: u64 = 16;
+    pub const STRUCT_NAME: u64 = 19;
+    pub const NAMED_STRUCT: u64 = 20;
+    pub const FUNCTION: u64 = 21;
+
+    pub fn pattern(code: u64) -> Option<&'static str> {
+        Some(match code {
+            // `float`, `double`, a label, `half`, `fp128` and `bfloat`.
+            VOID | METADATA | 3 | 4 | 5 | 10 | 14 | 23 => "",
+            // An integer, and a pointer without a target.
+            OPAQUE_STRUCT | 7 | 25 => "n",
+            TYPED_POINTER => "Tn",
+            // A vector.
+            ARRAY | 12 => "nT",
+            // A struct without a name.
+            NAMED_STRUCT | FUNCTION | 18 => "n*T",
+            _ => return None,
+        })
+    }
+}
+
+pub(super) mod constants {
+    pub const SET_TYPE: u64 = 1;
+    pub const AGGREGATE: u64 = 7;
+
+    pub fn pattern(code: u64) -> Option<&'static str> {
+        Some(match code {
+            // Zero, `undef` and `poison`.
+            2 | 3 | 26 => "",
+            // Integers, floats, strings and arrays of numbers.
+            4 | 5 | 6 | 8 | 9 | 22 => "*n",
+            // Inline assembly, without and with its type.
+            23 | 28 => "*n",
+            30 => "T*n",
+            AGGREGATE => "*A",
+            // Arithmetic, a cast, a selection and a comparison.
+            10 => "nAAn",
+            11 => "nTA",
+            13 => "AAA",
+            17 => "TAAn",
+            // `getelementptr`, without and with flags.
+            12 | 20 => "T*TA",
+            32 => "Tn*TA",
+            _ => return None,
+        })
+    }
+}
+
+pub(super) mod metadata {
+    pub const STRING: u64 = 1;
+    pub const VALUE: u64 = 2;
+    pub const NODE: u64 = 3;
+    pub const NAME: u64 = 4;
+    pub const DISTINCT_NODE: u64 = 5;
+    pub const NAMED_NODE: u64 = 10;
+    pub const ATTACHMENT: u64 = 11;
+    pub const STRINGS: u64 = 35;
+    /// These only speed up LLVM's reader.
+    pub const INDICES: [u64; 2] = [38, 39];
+    /// A location, file, function type, compile unit, function, and two kinds of lexical block.
+    pub const POSITIONS: [u64; 7] = [7, 16, 19, 20, 21, 22, 23];
+}
+
+pub(super) mod in_function {
+    pub const BLOCK_COUNT: u64 = 1;
+    pub const RETURN: u64 = 10;
+    pub const BRANCH: u64 = 11;
+    pub const CALL: u64 = 34;
+    pub const SAME_POSITION: u64 = 33;
+    pub const POSITION: u64 = 35;
+    /// Belongs to the call after it.
+    pub const OPERAND_BUNDLE: u64 = 55;
+
+    #[derive(Clone, Copy)]
+    pub enum Effect {
+        GivesAValue,
+        EndsABlock,
+        Neither,
+    }
+
+    /// For any instruction but a call.
+    pub fn pattern(code: u64) -> Option<(&'static str, Effect)> {
+        use Effect::{EndsABlock, GivesAValue, Neither};
+        Some(match code {
+            // Arithmetic and comparisons; a cast; a negation; `freeze`; `select`; `phi`.
+            2 | 28 => ("Vvnn", GivesAValue),
+            3 => ("VTnn", GivesAValue),
+            56 => ("Vnn", GivesAValue),
+            58 => ("V", GivesAValue),
+            29 => ("VvVn", GivesAValue),
+            16 => ("T*sn", GivesAValue),
+            // Taking vectors and aggregates apart, and putting them together.
+            6 => ("VV", GivesAValue),
+            7 | 8 => ("VvV", GivesAValue),
+            26 => ("V*n", GivesAValue),
+            27 => ("VV*n", GivesAValue),
+            // `alloca` and `getelementptr`.
+            19 => ("TTAnn", GivesAValue),
+            43 => ("nT*V", GivesAValue),
+            // Loads and stores, plain and atomic.
+            20 | 41 => ("VTnnnn", GivesAValue),
+            44 | 45 => ("VVnnnn", Neither),
+            // `atomicrmw` in its two forms, `cmpxchg` and `fence`.
+            38 => ("Vvnnnnn", GivesAValue),
+            59 => ("VVnnnnn", GivesAValue),
+            46 => ("VVvnnnnnn", GivesAValue),
+            36 => ("nn", Neither),
+            RETURN => ("V", EndsABlock),
+            BRANCH => ("nnv", EndsABlock),
+            // `switch` and `unreachable`.
+            12 => ("Tvn*An", EndsABlock),
+            15 => ("", EndsABlock),
+            _ => return None,
+        })
+    }
+}
