@@ -133,9 +133,12 @@ impl Outline<'_> {
                 continue;
             }
             let branch = &self.branches[index];
-            pending.extend(branch.parents.iter().map(|parent| (*parent, role)));
+            if role != Role::Fails {
+                pending.extend(branch.parents.iter().map(|parent| (*parent, role)));
+            }
+            pending.extend(branch.earlier.map(|earlier| (earlier, Role::Fails)));
+            let role = if branch.is_negated { Role::Fails } else { role };
             let mut conditions = vec![(&branch.condition, role)];
-            conditions.extend(branch.failed.iter().map(|failed| (failed, Role::Steers)));
             while let Some((condition, role)) = conditions.pop() {
                 self.read_condition(condition, role, &mut dependence);
                 // What decides the macros of a condition decides the condition.
@@ -194,7 +197,7 @@ impl Outline<'_> {
                         }
                     }
                     dependence.may_shrink |=
-                        is_negated || role == Role::Steers || !matches!(operator, ">=" | ">");
+                        is_negated || role != Role::Declares || !matches!(operator, ">=" | ">");
                 }
                 _ => dependence.is_opaque = true,
             }
@@ -226,6 +229,8 @@ enum Role {
     Declares,
     /// There may be more whether it holds or fails.
     Steers,
+    /// A branch is taken only if it fails.
+    Fails,
 }
 
 #[cfg(test)]

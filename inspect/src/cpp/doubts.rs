@@ -1,28 +1,28 @@
 //! The parts of a function's body that may never run, where no condition in it says when.
 
 use super::tokens::{Kind, Token, closing};
+use crate::util::ranges::Ranges;
 use std::ops::Range;
 
 /// Each holds the indices of some tokens.
-#[derive(Default)]
 pub(super) struct Doubts {
     /// What follows a `return` or a `?`, and lambdas that are handed to other code.
-    unreached: Vec<Range<usize>>,
+    unreached: Ranges,
     /// Lambdas in variables, which any later condition may keep from being called.
     named_lambdas: Vec<Range<usize>>,
 }
 
 impl Doubts {
     pub fn of(tokens: &[Token], body: Range<usize>) -> Self {
-        let (tokens, mut doubts) = (&tokens[..body.end], Self::default());
-        let mut names = Vec::new();
+        let tokens = &tokens[..body.end];
+        let (mut unreached, mut named_lambdas, mut names) = (Vec::new(), Vec::new(), Vec::new());
         for at in body {
             let before = tokens[at - 1];
             match tokens[at].bytes {
-                b"?" | b"&&" | b"||" => doubts.unreached.push(at..end_of(tokens, at, &[";"])),
+                b"?" | b"&&" | b"||" => unreached.push(at..end_of(tokens, at, &[";"])),
                 b"return" if matches!(before.bytes, b";" | b"{" | b"}") => {
                     let next = end_of(tokens, at, &[";"]);
-                    doubts.unreached.push(next..end_of(tokens, next, &["case", "default"]));
+                    unreached.push(next..end_of(tokens, next, &["case", "default"]));
                 }
                 b"[" if before.is("return")
                     || before.kind != Kind::Word && !matches!(before.bytes, b"]" | b"[") =>
@@ -32,27 +32,27 @@ impl Doubts {
                         let lambda = open..closing(tokens, open);
                         if before.is("=") {
                             names.push((tokens[at - 2].bytes, lambda.clone()));
-                            doubts.named_lambdas.push(lambda);
+                            named_lambdas.push(lambda);
                         } else if !tokens.get(lambda.end + 1).is_some_and(|next| next.is("(")) {
-                            doubts.unreached.push(lambda);
+                            unreached.push(lambda);
                         }
                     }
                 }
                 word => {
                     let is_called = tokens.get(at + 1).is_some_and(|next| next.is("("));
                     if let Some((_, lambda)) = names.iter().rfind(|(name, _)| *name == word)
-                        && (!is_called || doubts.may_skip(at))
+                        && (!is_called || unreached.iter().any(|range| range.contains(&at)))
                     {
-                        doubts.unreached.push(lambda.clone());
+                        unreached.push(lambda.clone());
                     }
                 }
             }
         }
-        doubts
+        Self { unreached: Ranges::of(&unreached), named_lambdas }
     }
 
     pub fn may_skip(&self, at: usize) -> bool {
-        self.unreached.iter().any(|range| range.contains(&at))
+        self.unreached.contain(at)
     }
 
     /// The end of the outermost lambda in a variable that has this token.

@@ -3,7 +3,7 @@
 use super::functions::Function;
 use super::locals::Locals;
 use super::tokens::{Token, closing, spelled};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 #[rustfmt::skip]
@@ -42,14 +42,40 @@ pub struct Condition {
     pub(super) test: Range<usize>,
 }
 
+/// Those of one function's body, in order. `tokens` ends with the function.
+pub(super) fn conditions_in(
+    tokens: &[Token],
+    body: Range<usize>,
+    locals: &Locals,
+    ways_out: &HashSet<&str>,
+) -> Vec<Condition> {
+    let mut later = Later { ends: HashMap::new(), way_out: tokens.len(), loop_exit: tokens.len() };
+    let mut conditions = Vec::new();
+    for at in body.rev() {
+        match tokens[at].bytes {
+            b"break" | b"continue" => later.loop_exit = at,
+            b"return" | b"goto" => later.way_out = at,
+            _ if ways_out.contains(tokens[at].text()) => later.way_out = at,
+            _ => conditions.extend(Condition::at(tokens, at, locals, &mut later)),
+        }
+    }
+    conditions.reverse();
+    conditions
+}
+
+/// What is known of the tokens after the one at hand. A body is read backwards, so that each `if` of a
+/// chain need not read the rest of the chain again.
+struct Later {
+    /// By the index of each condition's keyword, the index after its statement.
+    ends: HashMap<usize, usize>,
+    /// The index of the next word that leaves the function, and of the next that leaves a loop's turn.
+    way_out: usize,
+    loop_exit: usize,
+}
+
 impl Condition {
-    /// The one whose keyword has the index `at`, if any. `tokens` ends with the function.
-    pub(super) fn at(
-        tokens: &[Token],
-        at: usize,
-        locals: &Locals,
-        ways_out: &HashSet<&str>,
-    ) -> Option<Self> {
+    /// The one whose keyword has the index `at`, if any.
+    fn at(tokens: &[Token], at: usize, locals: &Locals, later: &mut Later) -> Option<Self> {
         // An `assert` becomes `static_cast<bool>(test) ? void(0) : __assert_fail(..)`.
         let is_assert = tokens[at].is("bool") && tokens[at - 1].is("<") && {
             let mut statement = tokens[at..].iter().take_while(|token| !token.is(";"));
@@ -60,16 +86,12 @@ impl Condition {
         }
         let is_constexpr = tokens.get(at + 1).is_some_and(|next| next.is("constexpr"));
         let open = (at + 1 + usize::from(is_constexpr || is_assert)).min(tokens.len() - 1);
-        let (close, end) = (closing(tokens, open), statement_end(tokens, at));
-        let is_if = tokens[at].is("if");
-        let leaves = |token: &Token| {
-            matches!(token.bytes, b"return" | b"goto")
-                || is_if && matches!(token.bytes, b"break" | b"continue")
-                || ways_out.contains(token.text())
-        };
+        let (close, end) = (closing(tokens, open), statement_end(tokens, at, &later.ends));
+        later.ends.insert(at, end);
+        let may_leave = later.way_out < end || tokens[at].is("if") && later.loop_exit < end;
         // The compiler itself leaves out the branch that `if constexpr` does not take.
         let first = if is_constexpr { end } else { close };
-        let last = if tokens[at..end].iter().any(leaves) { tokens.len() } else { end };
+        let last = if may_leave { tokens.len() } else { end };
 
         // The test follows any initializer.
         let mut parts =
@@ -112,8 +134,11 @@ fn operands(condition: &[Token]) -> Vec<String> {
 }
 
 /// The index after the statement that starts at `at`, with all its `else` branches.
-fn statement_end(tokens: &[Token], mut at: usize) -> usize {
+fn statement_end(tokens: &[Token], mut at: usize, known: &HashMap<usize, usize>) -> usize {
     while let Some(token) = tokens.get(at) {
+        if let Some(end) = known.get(&at) {
+            return *end;
+        }
         let ends = token.is(";")
             || token.is("{") && at > 0 && matches!(tokens[at - 1].bytes, b")" | b"else");
         if matches!(token.bytes, b"(" | b"[" | b"{") {

@@ -1,11 +1,12 @@
 //! The `<<<>>>` launches in a user's host code, and the conditions that they stand under.
 
+use super::coverage::{Cover, Coverage, Occasion};
 use super::doubts::Doubts;
 use super::functions::Function;
-use super::guards::{Condition, ways_out};
+use super::guards::{Condition, conditions_in, ways_out};
 use super::locals::Locals;
 use super::tokens::{self, Kind, Token, closing, spelled};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 /// A launch of a kernel that is written by its name.
@@ -19,74 +20,70 @@ pub struct Site {
     pub sizes: Vec<Option<String>>,
     /// The bytes of the grid's expression.
     pub grid: Range<usize>,
-    /// The indices of the conditions that may keep it from running, its callers' included.
-    pub conditions: BTreeSet<usize>,
 }
 
-/// Where a function is named, or a kernel launched.
-struct Occasion<'a> {
-    owner: &'a str,
-    /// The conditions that may keep it from running. `None` if something else may.
-    conditions: Option<BTreeSet<usize>>,
-}
-
-pub fn of(tokens: &[Token], functions: &[Function]) -> (Vec<Site>, Vec<Condition>) {
+/// The launches that only conditions can keep from running, in the order of the coverage's own.
+pub fn of(tokens: &[Token], functions: &[Function]) -> (Vec<Site>, Coverage) {
     let kernels = plainly_named_kernels(tokens, functions);
     let on_host =
         functions.iter().filter(|function| function.runs_on_host() && !function.runs_on_device());
     let bodies: Vec<_> = on_host.filter_map(|each| Some((each, each.body.clone()?))).collect();
-    let names: HashSet<&str> = bodies.iter().map(|(function, _)| function.name).collect();
+    let numbers: HashMap<&str, usize> = bodies.iter().map(|(each, _)| each.name).zip(0..).collect();
     let ways_out = ways_out(tokens, functions);
 
-    let (mut sites, mut conditions) = (Vec::new(), Vec::<Condition>::new());
-    let mut mentions: HashMap<&str, Vec<Occasion>> = HashMap::new();
+    let (mut found, mut coverage, mut in_doubt) = (Vec::new(), Coverage::default(), Vec::new());
     for (function, body) in &bodies {
-        let (tokens, first) = (&tokens[..body.end], conditions.len());
+        let tokens = &tokens[..body.end];
         let (locals, doubts) =
             (Locals::of(&tokens[body.clone()]), Doubts::of(tokens, body.clone()));
-        conditions
-            .extend(body.clone().filter_map(|at| Condition::at(tokens, at, &locals, &ways_out)));
-        let occasion = |at: usize| {
-            let later = doubts.named_lambda_end(at).unwrap_or(usize::MAX);
-            let applies = |index: &usize| {
-                conditions[*index].covers.contains(&at) || conditions[*index].test.start > later
-            };
-            // Nothing names an operator where it is called.
-            let is_sure = !doubts.may_skip(at) && !function.says(&["operator"]);
-            let conditions = is_sure.then(|| (first..conditions.len()).filter(applies).collect());
-            Occasion { owner: function.name, conditions }
+        let conditions = conditions_in(tokens, body.clone(), &locals, &ways_out);
+        let testers = testers(tokens, &conditions);
+        let occasion = |at: usize| Occasion {
+            owner: numbers[function.name],
+            at,
+            after_lambda: doubts.named_lambda_end(at).map_or(0..0, |end| end..body.end),
         };
+        // Nothing names an operator where it is called.
+        let is_operator = function.says(&["operator"]);
+        let is_sure = |at: usize| !doubts.may_skip(at) && !is_operator;
         for at in body.clone() {
-            if tokens[at].kind == Kind::Word && names.contains(tokens[at].text()) {
-                mentions.entry(tokens[at].text()).or_default().push(occasion(at));
+            if let Some(named) = numbers.get(tokens[at].text()) {
+                coverage.mentions.push((*named, occasion(at)));
+                in_doubt.extend((!is_sure(at)).then_some(*named));
             } else if tokens[at].is("<<")
                 && tokens.get(at + 1).is_some_and(|next| next.is("<"))
-                && let Some(covering) = occasion(at).conditions
-                && let Some(site) = Site::at(tokens, at, covering, &conditions, &locals)
+                && is_sure(at)
             {
-                sites.extend(kernels.contains(&*site.kernel).then_some((function.name, site)));
+                let launch = occasion(at);
+                let is_tested =
+                    |word: &str| testers.get(word).is_some_and(|cover| cover.applies_to(&launch));
+                if let Some(site) = Site::at(tokens, at, &is_tested, &locals)
+                    && kernels.contains(&*site.kernel)
+                {
+                    found.push((site, launch));
+                }
             }
         }
+        coverage.conditions.extend(conditions);
     }
-    let mut of_callers: HashMap<&str, Option<BTreeSet<usize>>> = HashMap::new();
-    let with_callers = |(owner, mut site): (_, Site)| {
-        let inherited = of_callers.entry(owner).or_insert_with(|| above(owner, &mentions));
-        site.conditions.extend(inherited.as_ref()?);
-        Some(site)
-    };
-    (sites.into_iter().filter_map(with_callers).collect(), conditions)
+    let in_doubt = coverage.with_callees(in_doubt);
+    let sites;
+    (sites, coverage.launches) =
+        found.into_iter().filter(|(_, launch)| !in_doubt.contains(&launch.owner)).unzip();
+    (sites, coverage)
 }
 
-/// The conditions under which a function, or any caller of it, is mentioned.
-fn above(function: &str, mentions: &HashMap<&str, Vec<Occasion>>) -> Option<BTreeSet<usize>> {
-    let (mut conditions, mut pending, mut seen) = (BTreeSet::new(), vec![function], HashSet::new());
-    while let Some(name) = pending.pop() {
-        for mention in mentions.get(name).filter(|_| seen.insert(name)).into_iter().flatten() {
-            conditions.extend(mention.conditions.as_ref()?);
-            pending.push(mention.owner);
+/// For each word or number, the conditions whose tests have it.
+fn testers<'a>(tokens: &[Token<'a>], conditions: &[Condition]) -> HashMap<&'a str, Cover> {
+    let mut testers: HashMap<&str, Vec<&Condition>> = HashMap::new();
+    for condition in conditions {
+        for token in
+            tokens[condition.test.clone()].iter().filter(|token| token.kind != Kind::Punctuation)
+        {
+            testers.entry(token.text()).or_default().push(condition);
         }
     }
-    Some(conditions)
+    testers.into_iter().map(|(word, conditions)| (word, Cover::of(&conditions))).collect()
 }
 
 /// The names that can mean only kernels of this text: no variable has one, and no overload lacks a
@@ -126,19 +123,15 @@ fn plainly_named_kernels<'a>(tokens: &[Token<'a>], functions: &[Function<'a>]) -
 }
 
 impl Site {
-    /// `at` is the index of its `<<`.
+    /// `at` is the index of its `<<`. `is_tested` tells the words of the conditions above it.
     fn at(
         tokens: &[Token],
         at: usize,
-        covering: BTreeSet<usize>,
-        conditions: &[Condition],
+        is_tested: &dyn Fn(&str) -> bool,
         locals: &Locals,
     ) -> Option<Self> {
         let options = options_after(tokens, at)?;
         let (grid, block) = (*options.first()?, *options.get(1)?);
-        let tests = covering.iter().flat_map(|index| &tokens[conditions[*index].test.clone()]);
-        let tested: HashSet<&str> =
-            tests.filter(|token| token.kind != Kind::Punctuation).map(Token::text).collect();
         let size = |expression: &[Token]| {
             // The axes of a shape are asked about one by one.
             let behind =
@@ -146,7 +139,7 @@ impl Site {
             let behind = behind.into_iter().flatten();
             let is_tested =
                 (expression.iter().chain(behind.filter(|token| token.kind == Kind::Word)))
-                    .any(|token| tested.contains(token.text()));
+                    .any(|token| is_tested(token.text()));
             (!is_tested).then(|| locals.filled_in(expression))
         };
         let shared = options.get(2).map_or(Some("0".into()), |bytes| size(bytes));
@@ -172,7 +165,6 @@ impl Site {
             template_arguments: arguments.into_iter().map(spelled).collect(),
             sizes: [axes(grid, locals, &size), axes(block, locals, &size), vec![shared]].concat(),
             grid: grid.first().filter(|first| !first.is("{"))?.start..grid.last()?.end(),
-            conditions: covering,
         })
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod aggregates;
 pub mod comments;
+pub mod coverage;
 pub mod declarator;
 mod doubts;
 pub mod functions;

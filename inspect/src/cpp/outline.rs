@@ -17,9 +17,11 @@ const LIBRARY_HEADERS: [&str; 12] = [
 pub struct Branch<'a> {
     /// The branch that it lies in; for a file, each that includes it.
     pub parents: Vec<usize>,
-    /// The conditions of the earlier branches, which failed.
-    pub failed: Vec<Vec<Token<'a>>>,
+    /// The branch before it in the same conditional, whose condition failed.
+    pub earlier: Option<usize>,
     pub condition: Vec<Token<'a>>,
+    /// Whether it is taken when its condition fails, as after `#ifndef`.
+    pub is_negated: bool,
     /// The macros that it defines or undefines.
     pub defines: Vec<&'a str>,
     /// Whether it includes a header that is not among the sources.
@@ -90,10 +92,10 @@ impl<'a> Outline<'a> {
         let mut opened = Branch { parents: vec![current], ..Branch::default() };
         match name {
             "if" | "ifdef" => opened.condition = rest,
-            "ifndef" => opened.failed.push(rest),
+            "ifndef" => (opened.condition, opened.is_negated) = (rest, true),
             "elif" | "elifdef" | "elifndef" | "else" => {
                 (opened.parents, opened.condition) = (branch.parents.clone(), rest);
-                opened.failed = branch.failed.iter().chain([&branch.condition]).cloned().collect();
+                opened.earlier = Some(current);
             }
             "endif" => return branch.parents.first().copied(),
             "define" | "undef" => {

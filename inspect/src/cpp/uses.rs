@@ -3,6 +3,7 @@
 use super::outline::Outline;
 use super::statements::{Cutter, Statement};
 use super::tokens::Token;
+use crate::util::groups::closure;
 use std::collections::{HashMap, HashSet};
 
 impl<'a> Outline<'a> {
@@ -120,18 +121,4 @@ impl<'a> Names<'a> {
         }
         branches
     }
-}
-
-/// These names, and all that they lead to.
-fn closure<'a>(
-    mut pending: Vec<&'a str>,
-    leads: &HashMap<&'a str, Vec<&'a str>>,
-) -> HashSet<&'a str> {
-    let mut found = HashSet::new();
-    while let Some(name) = pending.pop() {
-        if found.insert(name) {
-            pending.extend(leads.get(name).into_iter().flatten());
-        }
-    }
-    found
 }

@@ -319,6 +319,6 @@ fn launch(number: usize, site: &Site, parts: &[Shared]) -> Option<Launch> {
         kernel: site.kernel.clone(),
         template_arguments: inside(arguments)?.iter().map(each).collect::<Option<_>>()?,
         sizes: sizes.try_into().ok()?,
-        conditions: site.conditions.clone(),
+        is_conditional: true,
     })
 }

@@ -17,7 +17,7 @@ pub struct Findings {
     pub constants: BTreeMap<usize, Result<Value, String>>,
     pub functions: Vec<Function>,
     pub launches: Vec<Launch>,
-    /// The conditions that the compiler can decide, at least in part.
+    /// The conditions that the compiler can decide, at least in part. They are not cached.
     pub constant_conditions: BTreeSet<usize>,
     /// The first error, if the text did not compile with any question.
     pub failure: Option<String>,
@@ -31,7 +31,8 @@ pub struct Launch {
     pub template_arguments: Vec<String>,
     /// The axes of the grid and the block, and the shared memory, where they are constant.
     pub sizes: [Option<i128>; 7],
-    pub conditions: BTreeSet<usize>,
+    /// Whether a condition, in its function or in a caller, may keep it from running.
+    pub is_conditional: bool,
 }
 
 /// The template arguments of the kernel with this symbol, in the form of a launch's.
@@ -86,14 +87,14 @@ impl Findings {
                 Err(why) => drop(out.record("no-constant").value(request).text(why)),
             }
         }
-        for Launch { number, kernel, template_arguments, sizes, conditions } in &self.launches {
+        for Launch { number, kernel, template_arguments, sizes, is_conditional } in &self.launches {
             out.record("launch")
                 .value(number)
                 .text(kernel)
+                .value(is_conditional)
                 .values(sizes.map(|size| size.unwrap_or(-1)));
-            out.texts(template_arguments).record("under").values(conditions);
+            out.texts(template_arguments);
         }
-        out.record("constant-conditions").values(&self.constant_conditions);
         if let Some(failure) = &self.failure {
             out.record("failure").text(failure);
         }
@@ -112,12 +113,6 @@ impl Findings {
                     drop(findings.constants.insert(fields.value()?, Err(fields.text()?)))
                 }
                 "launch" => findings.launches.push(read_launch(fields)?),
-                "under" => {
-                    findings.launches.last_mut()?.conditions.extend(fields.values::<usize>()?)
-                }
-                "constant-conditions" => {
-                    findings.constant_conditions.extend(fields.values::<usize>()?)
-                }
                 _ => findings.failure = fields.text(),
             }
         }
@@ -127,14 +122,9 @@ impl Findings {
 
 fn read_launch(mut fields: Fields) -> Option<Launch> {
     let (number, kernel, mut sizes) = (fields.value()?, fields.text()?, [None; 7]);
+    let is_conditional = fields.value()?;
     for size in &mut sizes {
         *size = Some(fields.value()?).filter(|size| *size >= 0);
     }
-    Some(Launch {
-        number,
-        kernel,
-        sizes,
-        template_arguments: fields.collect(),
-        conditions: BTreeSet::new(),
-    })
+    Some(Launch { number, kernel, sizes, template_arguments: fields.collect(), is_conditional })
 }

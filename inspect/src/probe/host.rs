@@ -1,11 +1,13 @@
 //! What there is to ask about the user's own code in a file of a static library.
 
+use super::findings::Findings;
 use super::questions::{Edit, HostFunction, Question};
+use crate::cpp::coverage::Coverage;
 use crate::cpp::functions::{self, Function};
 use crate::cpp::launches;
 use crate::cpp::tokens::{Token, Tokens, spelled};
 use crate::handles::HANDLE_TYPES;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 /// These give a function another symbol or calling convention.
 const UNUSUAL: [&str; 6] = ["asm", "__asm", "__asm__", "ms_abi", "__ms_abi__", "__vectorcall"];
@@ -19,6 +21,7 @@ pub struct HostCode {
     pub edits: Vec<Edit>,
     /// The offset of each launch, by its number.
     pub launches: Vec<usize>,
+    coverage: Coverage,
 }
 
 impl HostCode {
@@ -61,14 +64,14 @@ impl HostCode {
             code.edits.extend((0..tokens.len()).filter_map(|at| as_cpp(&tokens, at)));
         }
 
-        let (sites, conditions) = launches::of(&tokens, &functions);
-        let relevant: BTreeSet<usize> =
-            sites.iter().flat_map(|site| &site.conditions).copied().collect();
-        for (number, condition) in conditions.into_iter().enumerate() {
-            if relevant.contains(&number) && !condition.operands.is_empty() {
-                code.questions.push(Question::Condition(number, condition));
+        let (sites, coverage) = launches::of(&tokens, &functions);
+        let relevant = coverage.relevant_conditions();
+        for (number, condition) in coverage.conditions.iter().enumerate() {
+            if relevant[number] && !condition.operands.is_empty() {
+                code.questions.push(Question::Condition(number, condition.clone()));
             }
         }
+        code.coverage = coverage;
         code.launches = sites.iter().map(|site| site.grid.start).collect();
         if !sites.is_empty() {
             code.questions.push(Question::Values { of_any_type: true });
@@ -77,6 +80,18 @@ impl HostCode {
             sites.into_iter().enumerate().map(|(number, site)| Question::Launch(number, site)),
         );
         code
+    }
+
+    /// Once all conditions are answered, leaves out the launches that the compiler may drop, and marks
+    /// those that only may run.
+    pub fn weigh_launches(&self, findings: &mut Findings) {
+        let constant = &findings.constant_conditions;
+        let may_be_dropped = self.coverage.launches_under(&|number| constant.contains(&number));
+        let is_conditional = self.coverage.launches_under(&|_| true);
+        findings.launches.retain_mut(|launch| {
+            launch.is_conditional = is_conditional[launch.number];
+            !may_be_dropped[launch.number]
+        });
     }
 }
 

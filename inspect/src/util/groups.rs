@@ -1,6 +1,6 @@
-//! Sorting items into groups, where any two that have a tie in common belong together.
+//! Finding the items that belong together: those with a tie in common, or those that one leads to.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 /// The groups of the numbers below `count`, each in order, and ordered by their first.
@@ -30,6 +30,17 @@ fn lowest(lower: &mut [usize], mut item: usize) -> usize {
         item = lower[item];
     }
     item
+}
+
+/// These items, and all that they lead to.
+pub fn closure<T: Copy + Eq + Hash>(mut pending: Vec<T>, leads: &HashMap<T, Vec<T>>) -> HashSet<T> {
+    let mut found = HashSet::new();
+    while let Some(item) = pending.pop() {
+        if found.insert(item) {
+            pending.extend(leads.get(&item).into_iter().flatten());
+        }
+    }
+    found
 }
 
 #[test]

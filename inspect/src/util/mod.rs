@@ -5,4 +5,5 @@ pub mod digest;
 pub mod groups;
 pub mod lists;
 pub(crate) mod name_table;
+pub(crate) mod ranges;
 pub mod tabbed;

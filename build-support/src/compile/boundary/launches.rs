@@ -21,11 +21,9 @@ pub(super) fn check(
     unit: &Unit,
     text: &Text,
 ) -> Result<()> {
-    let may_run = |launch: &&Launch| launch.conditions.is_disjoint(&findings.constant_conditions);
-    let launches: Vec<&Launch> = findings.launches.iter().filter(may_run).collect();
-    let meanings = meanings(module, &launches);
+    let meanings = meanings(module, &findings.launches);
     let mut refusals = Vec::new();
-    for launch in launches {
+    for launch in &findings.launches {
         let meant = meanings.get(&(&*launch.kernel, launch.template_arguments.clone()));
         refusals
             .extend(meant.and_then(|meant| refusal(launch, meant)).map(|why| (launch.number, why)));
@@ -56,7 +54,7 @@ pub(super) fn check(
 /// these launches write one.
 fn meanings<'a>(
     module: &'a Module,
-    launches: &[&Launch],
+    launches: &[Launch],
 ) -> HashMap<(&'a str, Vec<String>), Vec<&'a Kernel>> {
     let mut counts: HashMap<&str, BTreeSet<usize>> = HashMap::new();
     for launch in launches {
@@ -109,6 +107,6 @@ fn ask(
     limits.check_block(&gpu, &Shape([x, y, z]))?;
     limits.check_grid(&gpu, &Shape([grid_x, grid_y, grid_z]), None)?;
     // A condition may be asking for a GPU that has more than any of this build's.
-    let is_for_any_gpu = !launch.conditions.is_empty();
+    let is_for_any_gpu = launch.is_conditional;
     limits.check_shared(if is_for_any_gpu { Limits::WIDEST } else { &gpu }, shared.unwrap_or(0))
 }

@@ -220,6 +220,7 @@ impl Conversation<'_> {
             let why = findings.failure.clone().unwrap_or("the compiler gave no answer".into());
             findings.refuse(question, &why);
         }
+        code.weigh_launches(&mut findings);
         Ok(findings)
     }
 
