@@ -1,7 +1,7 @@
 //! The benchmarks. Each prints medians, and ratios to a peer that ran in the same go.
 
 use crate::check_cost;
-use crate::ports::{CANDLE, GUARDED_CANDLE};
+use crate::ports::{CANDLE, GUARDED_CANDLE, MISTRAL};
 use crate::workspace::{Workspace, executable, gpu, run};
 use anyhow::{Context, Result};
 use clap::ValueEnum;
@@ -19,6 +19,9 @@ pub struct Options {
     /// Runs of each case
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
+    /// Builds the kernels of mistralrs-paged-attn, on which nothing was tuned, in place of candle's
+    #[arg(long)]
+    mistral: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -29,13 +32,15 @@ enum Part {
     Ptx,
     /// The same as portable fat binaries, beside plain nvcc
     Portable,
-    /// Two dozen small files, beside cudaforge
+    /// The cold build of those alone
+    PortableCold,
+    /// Two dozen small files, with and without a struct, beside cudaforge
     Small,
     /// Ten times the files
     Scale,
-    /// Ten times the kernels in one file
+    /// Ten times the kernels, launches or conditionals in one file
     Many,
-    /// Edits to candle's largest file, beside plain nvcc
+    /// Edits to a large file, beside plain nvcc
     Edits,
     /// Edits to the host code of candle's static library, and a target added
     Library,
@@ -57,7 +62,7 @@ enum Part {
     Guarding,
 }
 
-pub fn run_all(workspace: &Workspace, Options { parts, rounds }: &Options) -> Result<()> {
+pub fn run_all(workspace: &Workspace, Options { parts, rounds, mistral }: &Options) -> Result<()> {
     let is_wanted = |part| parts.is_empty() || parts.contains(&part);
     let is_a_build = |part: &&Part| {
         ![Part::Crate, Part::Check, Part::Launch, Part::Tuning, Part::Guards].contains(part)
@@ -65,7 +70,12 @@ pub fn run_all(workspace: &Workspace, Options { parts, rounds }: &Options) -> Re
     for part in Part::value_variants().iter().filter(is_a_build).filter(|part| is_wanted(**part)) {
         let case = part.to_possible_value().context("each part has a name")?;
         let mut builds = Command::new(builds_program(workspace)?);
-        builds.arg(case.get_name()).arg(CANDLE.sources(workspace)?).arg(rounds.to_string());
+        let corpus = if *mistral {
+            MISTRAL.sources(workspace)?.join("cuda")
+        } else {
+            CANDLE.sources(workspace)?
+        };
+        builds.arg(case.get_name()).arg(corpus).arg(rounds.to_string());
         run(builds.env("NVCC", &workspace.nvcc))?;
     }
     if is_wanted(Part::Crate) {

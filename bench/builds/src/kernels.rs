@@ -1,4 +1,4 @@
-//! The cases in which it matters that a kernel, and not a file, is the unit of compilation.
+//! Cold builds of a corpus beside a peer's, and edits to a static library.
 
 use crate::cases::{print_machine, print_stages};
 use crate::checkout::Checkout;
@@ -7,12 +7,6 @@ use std::{fs, path::Path};
 use warpsmith_bench::{Samples, compare, copy_tree};
 use warpsmith_build::internal::metadata::Stage;
 
-/// In `quantized.cu`: what is edited, the text before the place, and what goes there. `@` counts up.
-const EDITS: [(&str, &str, &str); 3] = [
-    ("a light kernel", "__global__ void quantize_q8_1(", "if (blockIdx.z == @) return;"),
-    ("a heavy kernel", "\n    mul_mat_q4_K(", "if (blockIdx.z == @) return;"),
-    ("a helper of 9 kernels", "float vec_dot_q5_1_q8_1(", "if (blockIdx.z == @) return 0;"),
-];
 const LIBRARY_FOLDERS: [&str; 2] = ["moe", "mmq_gguf"];
 const LIBRARY_FILE: &str = "mmvq_gguf.cu";
 
@@ -71,57 +65,40 @@ pub fn one_target(corpus: &Path, rounds: u32) -> Result<()> {
 }
 
 pub fn small_files(rounds: u32) -> Result<()> {
+    const PLAIN: &str =
+        "extern \"C\" __global__ void k(__half* x) { x[threadIdx.x] += __int2half_rn(@); }";
+    const WITH_STRUCT: &str = "struct Params { int n; float scale; __half* x; };
+        extern \"C\" __global__ void k(Params p) { p.x[p.n] += __float2half(p.scale + @); }";
     print_machine(rounds)?;
-    cold(
-        "Cold, 24 small files",
-        ["ptx", "cudaforge-all-cores"],
-        "cudaforge on all cores",
-        rounds,
-        || {
+    for (case, source) in
+        [("Cold, 24 small files", PLAIN), ("The same with a struct each", WITH_STRUCT)]
+    {
+        cold(case, ["ptx", "cudaforge-all-cores"], "cudaforge on all cores", rounds, || {
             let checkout = Checkout::empty("80")?;
             for index in 0..24 {
-                let kernel = format!(
-                    "__global__ void k(__half* x) {{ x[threadIdx.x] += __int2half_rn({index}); }}"
-                );
+                let kernel = source.replace('@', &index.to_string());
                 fs::write(
                     checkout.kernel(&format!("k{index}.cu")),
-                    format!("#include <cuda_fp16.h>\nextern \"C\" {kernel}\n"),
+                    format!("#include <cuda_fp16.h>\n{kernel}\n"),
                 )?;
             }
             Ok(checkout)
-        },
-    )
+        })?;
+    }
+    Ok(())
 }
 
-pub fn edits(corpus: &Path, rounds: u32) -> Result<()> {
+/// The first row of `portable` alone, which takes a third of its time.
+pub fn portable_cold(corpus: &Path, rounds: u32) -> Result<()> {
     print_machine(rounds)?;
-    let checkout = Checkout::empty("80")?;
-    fs::copy(corpus.join("quantized.cu"), checkout.kernel("quantized.cu"))?;
-    let (mut plain, mut samples) = (Samples::default(), <[[Samples; EDITS.len()]; 2]>::default());
-    let (scripts, mut serial) = (["fatbins", "incremental"], 0);
-    for _ in 0..rounds {
-        plain.push(checkout.time("nvcc")?);
-        for (script, samples) in scripts.iter().zip(&mut samples) {
-            checkout.time(script)?;
-            for ((_, before, statement), samples) in EDITS.iter().zip(samples) {
-                serial += 1;
-                checkout.start_body(
-                    "quantized.cu",
-                    before,
-                    &statement.replace('@', &serial.to_string()),
-                )?;
-                samples.push(checkout.time(script)?);
-            }
-        }
-    }
-    for (script, samples) in scripts.iter().zip(&samples) {
-        for ((what, ..), samples) in EDITS.iter().zip(samples) {
-            compare(&format!("{what} edited, {script}"), samples, "nvcc on that file", &plain);
-        }
-    }
-    print_stages(&checkout.metadata()?);
-    println!("  The script itself: {:.1} s of processor time", checkout.own_seconds()?);
-    Ok(())
+    let checkout = || Checkout::of(corpus, "portable");
+    cold(
+        "Cold, portable fat binaries",
+        ["fatbins", "nvcc"],
+        "nvcc, a file per core",
+        rounds,
+        checkout,
+    )
 }
 
 pub fn library_edits(corpus: &Path, rounds: u32) -> Result<()> {
@@ -174,44 +151,4 @@ fn library(corpus: &Path, archs: &str, is_wanted: impl Fn(&Path) -> bool) -> Res
         is_a_header(path) || is_in_it(path) && is_wanted(path)
     })?;
     Ok(checkout)
-}
-
-/// warpsmith's own work must grow no faster than the file.
-pub fn many_kernels(rounds: u32) -> Result<()> {
-    print_machine(rounds)?;
-    let mut measured: [[Samples; 3]; 2] = Default::default();
-    for _ in 0..rounds {
-        for (count, [cold, edited, in_parts]) in [700, 7000].into_iter().zip(&mut measured) {
-            let checkout = Checkout::empty("80")?;
-            let kernel = |index| {
-                format!(
-                    "extern \"C\" __global__ void k{index}(float* x) {{ x[threadIdx.x] = sum(x, {index}); }}\n"
-                )
-            };
-            let helper = "__device__ float sum(const float* x, int at) { return x[at] + x[at + 1] * x[at + 2]; }\n";
-            fs::write(
-                checkout.kernel("many.cu"),
-                helper.to_owned() + &(0..count).map(kernel).collect::<String>(),
-            )?;
-            for (script, edit, samples) in [
-                ("fatbins", "", cold),
-                ("fatbins", "x++;", edited),
-                ("incremental", "x++;", in_parts),
-            ] {
-                checkout.start_body("many.cu", "void k7(", edit)?;
-                checkout.time(script)?;
-                samples.push(checkout.own_seconds()?);
-            }
-        }
-    }
-    for (index, case) in ["cold", "after an edit", "after an edit, incremental"].iter().enumerate()
-    {
-        compare(
-            &format!("The script's own time for 7,000 kernels, {case}"),
-            &measured[1][index],
-            "700 kernels",
-            &measured[0][index],
-        );
-    }
-    Ok(())
 }

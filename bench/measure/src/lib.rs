@@ -8,13 +8,15 @@ use std::{
     time::Instant,
 };
 
-/// The flags with which candle compiles its kernels.
+/// The flags with which candle compiles its kernels. They do for mistral.rs's too.
 pub const FLAGS: [&str; 3] = ["--expt-relaxed-constexpr", "-std=c++17", "-O3"];
 
-/// Copies the corpus out of candle-kernels' `src`: the top-level files that it builds as PTX.
+/// Copies a corpus out of a crate's folder of kernels: its top-level files, and all headers. One of
+/// candle's files belongs to its static library.
 pub fn copy_corpus(sources: &Path, to: &Path) -> Result<()> {
     copy_tree(sources, to, &|path| {
-        path.parent() == Some(sources) && !path.ends_with("mmvq_gguf.cu")
+        path.extension().is_some_and(|extension| extension != "cu")
+            || path.parent() == Some(sources) && !path.ends_with("mmvq_gguf.cu")
     })
 }
 

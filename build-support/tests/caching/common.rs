@@ -43,6 +43,11 @@ pub fn test_setting(name: &str) -> Option<OsString> {
     std::env::vars_os().find(|(known, value)| known == name && !value.is_empty()).map(|pair| pair.1)
 }
 
+/// For the tests that pick at random.
+pub fn seed() -> u64 {
+    test_setting("WARPSMITH_TEST_SEED").map_or(2026, |seed| seed.to_str().unwrap().parse().unwrap())
+}
+
 pub fn holds(bytes: &[u8], part: impl AsRef<[u8]>) -> bool {
     bytes.windows(part.as_ref().len()).any(|window| window == part.as_ref())
 }

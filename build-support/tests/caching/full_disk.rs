@@ -27,14 +27,18 @@ fn assert_right_or_explained(outcome: &Outcome, right: &Outcome, situation: &str
 #[test]
 fn what_a_tool_leaves_unfinished_is_neither_used_nor_kept() {
     let [fatbins, ptx, library, linked_fatbin, linked_library] = products();
+    let whole = ptx.clone().whole_files(true).clone();
     let in_one_run = library.clone().flag("-Xcompiler=-include,first.h").clone();
     for (build, step, file) in [
         (&ptx, "-E", "unit.cup"),
-        (&ptx, "-ptx", "unit.ptx"),
-        (&ptx, "-ptx", "unit.gpu"),
-        (&ptx, "-ptx", "unit.stub.c"),
+        (&ptx, "-lgenfe", "unit.bc"),
+        (&ptx, "-lgenfe", "unit.gpu"),
+        (&ptx, "-lgenfe", "unit.stub.c"),
+        (&ptx, "-libnvvm", "unit.ptx"),
+        (&whole, "-ptx", "unit.ptx"),
+        (&whole, "-ptx", "unit.gpu"),
         (&fatbins, "-cubin", "unit.cubin"),
-        (&library, "-ptx", "unit.stub.c"),
+        (&library, "-lgenfe", "unit.stub.c"),
         (&in_one_run, "-c", "unit.sm_80.cubin"),
         (&in_one_run, "-c", "unit.o"),
         (&linked_fatbin, "-dlink", "linked.cubin"),
@@ -45,9 +49,21 @@ fn what_a_tool_leaves_unfinished_is_neither_used_nor_kept() {
         let cut = format!(
             "[ -e $sandbox/full -a -e {file} ] && truncate -s $(( ($(stat -c %s {file}) - 1) / 512 * 512 )) {file}"
         );
-        project.wrap_nvcc(&format!(
+        let cutting = format!(
             "case \" $* \" in *' {step} '*) \"$real\" \"$@\" || exit; {cut}; exit 0;; esac"
-        ));
+        );
+        // Only a launcher stands between the build and cicc.
+        if step.starts_with("-l") {
+            let sandbox = project.outside("");
+            let script = format!(
+                "sandbox='{}' real=$1; shift\n{cutting}\nexec \"$real\" \"$@\"",
+                sandbox.display()
+            );
+            let launcher = project.script("bin/launcher", &script);
+            project.set("WARPSMITH_LAUNCHER", launcher);
+        } else {
+            project.wrap_nvcc(&cutting);
+        }
         project
             .write("kernels/a.cu", SOURCE.replace("1000000", "1000"))
             .write("first.h", "")

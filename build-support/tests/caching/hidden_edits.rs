@@ -1,11 +1,11 @@
-//! Edits that the front end's C does not show, in C++ whose names are hard to follow.
+//! Edits that reach a kernel by ways which are hard to follow in C++. No code looks for any of them.
 
 use crate::common::ptx;
-use crate::shards::{build_whole, with_jobs};
+use crate::shards::{from_nothing, with_jobs};
+use crate::zoo::HEAVY;
 
-/// In each, `«a¦b»` is `a` before the edit and `b` after it. The C has no width for `__int128`,
-/// no size for a cluster and no payload for a NaN.
-const CASES: [&str; 12] = [
+/// In each, `«a¦b»` is `a` before the edit and `b` after it.
+const CASES: [&str; 19] = [
     "template <class T> struct Tr { static constexpr bool cube = true; };
      template <class T, bool = Tr<T>::cube> __device__ auto cube(T* x) { CUBE(WIDE) }
      __global__ void k(unsigned* p) { cube(p); }",
@@ -50,36 +50,51 @@ const CASES: [&str; 12] = [
      constexpr void swap(D& a, D&) noexcept(«true¦false») { a.n = 1; }
      constexpr int C = std::is_nothrow_swappable_v<D> ? 2 : 4;
      __global__ void __cluster_dims__(C) k(int* x) { *x = 1; }",
+    "#include <type_traits>
+     template <class T> constexpr std::enable_if_t<std::is_integral<T>{}, int> f() { return «2¦4»; }
+     __global__ void __cluster_dims__(f<int>()) k(int* x) { *x = 1; }",
+    "template <int N, bool S = N < 4> constexpr int f() { return S ? «2¦4» : 1; }
+     __global__ void __cluster_dims__(f<1>()) k(int* x) { *x = 1; }",
+    "struct D { D() noexcept(«true¦false») {} };
+     __global__ void __cluster_dims__(__is_nothrow_constructible(D) ? 2 : 4) k(int* x) { *x = 1; }",
+    "«inline¦» namespace a { constexpr int C = 2; }
+     «¦inline» namespace b { constexpr int C = 4; }
+     __global__ void __cluster_dims__(C) k(int* x) { *x = 1; }",
+    "struct Größe { static constexpr int value = «2¦4»; };
+     __global__ void __cluster_dims__(Größe::value) k(int* x) { *x = 1; }",
+    "__global__ void k(int* x) { extern __shared__ __align__(«4¦64») int room[]; *x = room[1]; }",
+    "extern \"C\" __device__ __attribute__((used)) __noinline__ void by_name() { asm volatile(\"«pmevent 1¦pmevent 2»;\"); }
+     __global__ void k() { asm volatile(\"call by_name, ();\"); }",
 ];
 
-/// With enough other kernels that the file is compiled by the kernel.
+/// With other kernels, each of which is heavy enough for a shard of its own.
 fn source(case: &str, side: usize) -> String {
     let case = case.replace("WIDE", "«long long¦__int128»");
     let mut parts = case.split('«');
-    let mut text = "#define CUBE(T) T w = *x; *x = w * x[1] * x[2] % x[3];\n".to_owned();
+    let mut text = format!("{HEAVY}#define CUBE(T) T w = *x; *x = w * x[1] * x[2] % x[3];\n");
     text += parts.next().unwrap();
     for part in parts {
         let (choices, rest) = part.split_once('»').unwrap();
         text.extend([choices.split('¦').nth(side).unwrap(), rest]);
     }
-    let padding = "/* long enough to outweigh the headers */ membar.gl;\\n\\t".repeat(1500);
-    for index in 0..4 {
-        text += &format!("\n__global__ void other{index}() {{ asm volatile(\"{padding}\"); }}");
+    for index in 0..3 {
+        text += &format!(
+            "\n__global__ void other{index}(int* x) {{ HEAVY({}) }}",
+            "x[1] += *x;".repeat(12)
+        );
     }
     text
 }
 
 #[test]
 fn no_kernel_is_left_as_it_was() {
-    let mut kept_others = 0;
+    let mut project = with_jobs(2);
+    project.set("WARPSMITH_ARCHS", "90-real");
     for case in CASES {
-        let mut project = with_jobs(1);
-        project.set("WARPSMITH_ARCHS", "90-real");
         let before = project.write("kernels/a.cu", source(case, 0)).build(&ptx()).ptx(0);
         let after = project.write("kernels/a.cu", source(case, 1)).build(&ptx());
         assert!(before != after.ptx(0), "{case}");
-        after.assert_equals(&build_whole(&mut project, &ptx()), case);
-        kept_others += usize::from(after.shards().is_some());
+        assert!(after.recompiled() <= 2, "{case}");
+        after.assert_equals(&from_nothing(&mut project, &ptx()), case);
     }
-    assert!(kept_others > 0, "the file is too small to test anything");
 }

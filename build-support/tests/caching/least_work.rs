@@ -33,7 +33,7 @@ fn each_change_costs_only_its_own_steps() {
     assert_eq!(stages(&project.build(&fatbins())), [Stage::Preprocess]);
 
     let edited = project.write("kernels/b.cu", storing("b", "2")).build(&fatbins());
-    assert_eq!(edited.metadata().steps.len(), 4);
+    assert_eq!(edited.metadata().steps.len(), 5);
     assert!(edited.metadata().steps.iter().all(|step| step.source == "kernels/b.cu"));
 
     let wider = project.set("WARPSMITH_ARCHS", "80-real;90-real").build(&fatbins());

@@ -3,10 +3,8 @@
 //! `WARPSMITH_TEST_SEED` picks another history, and `WARPSMITH_TEST_OTHER_NVCC` lists further
 //! toolkits to switch between, as `PATH` lists folders.
 
-use crate::common::{storing, test_setting};
-use crate::shards::{build_whole, with_jobs};
+use crate::common::{seed, storing, test_setting};
 use crate::support::{Project, toolkit};
-use crate::zoo::Zoo;
 use fastrand::Rng;
 use std::fs;
 use std::path::PathBuf;
@@ -129,10 +127,6 @@ impl History {
     }
 }
 
-fn seed() -> u64 {
-    test_setting("WARPSMITH_TEST_SEED").map_or(2026, |seed| seed.to_str().unwrap().parse().unwrap())
-}
-
 /// Every kind of edit occurs once in each round, in random order.
 fn assert_cached_equals_uncached(output: Output, rounds: usize, edits_per_build: usize) {
     let seed = seed();
@@ -160,22 +154,4 @@ fn of_fat_binaries() {
 #[test]
 fn of_static_libraries() {
     assert_cached_equals_uncached(Output::StaticLib, 1, 2);
-}
-
-/// Each place of a large file is edited twice: bodies, helpers, templates, pragmas, assembly, tables.
-#[test]
-fn of_single_kernels() {
-    let (mut project, mut zoo, mut random) = (with_jobs(1), Zoo::default(), Rng::with_seed(seed()));
-    let build = Build::new().dir("kernels").output(Output::Ptx).clone();
-    zoo.write(&project).build(&build).metadata();
-    let mut order = Zoo::places().repeat(2);
-    random.shuffle(&mut order);
-    for places in order.chunks(8) {
-        places.iter().fold(&mut zoo, |zoo, place| zoo.edit(place));
-        let cached =
-            zoo.write(project.set("NUM_JOBS", random.usize(1..5).to_string())).build(&build);
-        let situation = format!("seed {}, after {places:?}", seed());
-        assert!(cached.recompiled() < 25, "{situation}");
-        cached.assert_equals(&build_whole(&mut project, &build), &situation);
-    }
 }

@@ -1,11 +1,12 @@
-//! Compiling a file in shards of kernels, and after an edit only those that it reaches.
+//! Optimizing a large file in shards of kernels, and after an edit only those that it reaches.
 
-use crate::common::{fatbins, ptx, test_setting};
+use crate::common::{fatbins, ptx, seed, test_setting};
 use crate::machine_code::{UNCOMPRESSED, assert_as_plain_nvcc};
 use crate::support::{Outcome, Project, assert_mentions};
 use crate::zoo::{self, Zoo};
 use warpsmith_build::Build;
 use warpsmith_build::internal::metadata::Stage;
+use warpsmith_inspect::ir;
 
 pub fn with_jobs(jobs: usize) -> Project {
     let mut project = Project::new();
@@ -13,97 +14,112 @@ pub fn with_jobs(jobs: usize) -> Project {
     project
 }
 
-/// With one job and no cache, so that nothing is split.
-pub fn build_whole(project: &mut Project, build: &Build) -> Outcome {
-    let outcome = project.build_uncached(build.clone().max_jobs(1));
-    assert!(outcome.result.is_err() || outcome.shards().is_none());
+/// With one job, no cache and no launcher.
+pub fn from_nothing(project: &mut Project, build: &Build) -> Outcome {
+    let variables = project.variables.clone();
+    let outcome = project.unset("WARPSMITH_LAUNCHER").build_uncached(build.clone().max_jobs(1));
+    project.variables = variables;
     outcome
 }
 
 #[test]
-fn an_edit_recompiles_the_kernels_that_it_reaches() {
-    let (mut project, mut zoo) = (with_jobs(1), Zoo::default());
+fn an_edit_recompiles_only_the_shards_that_it_reaches() {
+    let (mut project, mut zoo) = (with_jobs(2), Zoo::default());
     let first = zoo.write(&project).build(&ptx());
-    assert_eq!(first.ran(Stage::FrontEnd), ["kernels/zoo.cu sm_80"]);
-    // The places of a row reach different kernels.
-    let rows: [&[(&str, usize)]; 6] = [
-        &[("body", 1), ("helper", 2), ("template", 2), ("specialization", 2), ("pragma", 1)],
-        &[("asm", 1), ("table", 1), ("layout", 1), ("bounds", 1), ("static", 2), ("nan", 1)],
-        &[("enumerator", 1), ("string", 1), ("shared", 2), ("added", 1), ("instance", 1)],
-        &[("nan", 1), ("bits", 1), ("alias", 1), ("local", 1), ("blocks", 1), ("inlined", 1)],
-        &[("method", 1), ("compared", 1), ("deduced", 1)],
-        &[("constructor", 2)],
-    ];
-    for row in rows {
-        row.iter().fold(&mut zoo, |zoo, (place, _)| zoo.edit(place));
-        let reached: usize = row.iter().map(|(_, kernels)| kernels).sum();
-        assert_eq!(zoo.write(&project).build(&ptx()).recompiled(), reached, "{row:?}");
+    assert_eq!(first.ran(Stage::FrontEnd), ["kernels/zoo.cu sm_80"], "it is parsed once");
+    assert!(first.recompiled() > 20, "{:?}", first.shards());
+    // Each adds or changes a literal, a declaration, an annotation, a type or a kernel, all of which
+    // the parser numbers through the file.
+    for place in ["body", "string", "bounds", "layout", "pragma", "added", "enumerator", "method"] {
+        assert_eq!(zoo.edit(place).write(&project).build(&ptx()).recompiled(), 1, "{place}");
     }
-    project.build(&ptx()).assert_equals(&build_whole(&mut project, &ptx()), "after all edits");
+    project.build(&ptx()).assert_equals(&from_nothing(&mut project, &ptx()), "after all edits");
 
-    zoo.tail = "int only_on_the_host() { return 1; }".into();
+    zoo.tail = "int only_on_the_host() { return 1; }\n#pragma pack(1)\n".into();
     assert_eq!(zoo.write(&project).build(&ptx()).recompiled(), 0);
-    zoo.tail = "#pragma pack(1)\n".into();
-    assert_eq!(zoo.write(&project).build(&ptx()).shards(), None, "a pragma may reach any kernel");
+    assert_eq!(project.build(ptx().flag("-Xptxas=-O1")).recompiled(), 0, "a flag for another tool");
 }
 
 #[test]
-fn an_edit_far_from_a_kernel_reaches_its_cluster() {
-    let mut project = with_jobs(1);
-    let zoo = |blocks: u32| {
-        let tail = format!(
-            "constexpr int CLUSTER = {blocks};
-__global__ void __cluster_dims__(CLUSTER) clustered(int* x) {{ *x = 1; }}
-__global__ void __launch_bounds__(64, 1, {blocks})
-bounded(int* x);
-__global__ void bounded(int* x) {{ *x = 2; }}"
-        );
-        Zoo { tail, ..Zoo::default() }
-    };
-    zoo(2).write(project.set("WARPSMITH_ARCHS", "90-real")).build(&ptx()).metadata();
-    let edited = zoo(4).write(&project).build(&ptx());
-    assert_eq!(edited.recompiled(), 2);
-    assert_mentions(&edited.ptx(0), &[".reqnctapercluster 4, 1, 1", ".maxclusterrank 4"]);
+fn targets_that_share_a_front_end_share_the_shards_that_no_conditional_reaches() {
+    let mut project = with_jobs(2);
+    let tail = "__global__ void which(int* x) { *x = __CUDA_ARCH__; }".into();
+    Zoo { tail, ..Zoo::default() }.write(&project);
+    let one = project.build_uncached(&ptx()).recompiled();
+    let both = project.set("WARPSMITH_ARCHS", "80-real;89-real").build(&fatbins());
+    assert_eq!(both.recompiled(), one + 1);
 }
 
 #[test]
-fn what_cannot_be_split_compiles_whole() {
-    let over_budget = format!(
-        "__device__ float large(float x) {{ {} return x; }}
-__global__ void five(float* x) {{ {} }}",
-        "x = sinf(x);".repeat(20),
-        "x[1] = large(*x); x++;".repeat(5)
-    );
-    let cases = [
-        ("", Some("-lineinfo")),
-        ("__device__ float (*pointer)(float) = rare;", None),
-        ("__global__ void indirect(float (*f)(float), float* x) { *x = f(*x); }", None),
-        ("__global__ void numbered() { asm volatile(\"label%=:\" ::: \"memory\"); }", None),
-        ("__global__ void column(int* x) { *x = __builtin_LINE(); }", None),
-        ("int named() asm(\"otherwise\");", None),
-        (&*over_budget, None),
-    ];
-    let project = with_jobs(4);
-    for (tail, flag) in cases {
-        let zoo = Zoo { tail: tail.into(), ..Zoo::default() };
-        let mut build = ptx();
-        flag.into_iter().fold(&mut build, Build::flag);
-        let outcome = zoo.write(&project).build(&build);
-        assert_eq!(outcome.shards(), None, "{tail} {flag:?}");
-    }
-}
-
-#[test]
-fn requested_instances_are_dealt_out_too() {
+fn requested_instances_are_spread_over_the_shards() {
     let mut build = ptx();
     for index in 10..40 {
         build.instantiate_as(&format!("scaled<float, {index}>"), &format!("scaled_{index}"));
     }
-    let mut project = with_jobs(4);
+    let project = with_jobs(2);
     let outcome = Zoo::default().write(&project).build(&build);
-    let shards = outcome.shards().unwrap();
-    assert!(shards.iter().all(|kernels| *kernels < 30), "{shards:?}");
-    outcome.assert_equals(&build_whole(&mut project, &build), "with instances");
+    assert!(
+        outcome.shards().unwrap().iter().all(|kernels| *kernels < 15),
+        "{:?}",
+        outcome.shards()
+    );
+    let kernel = outcome.kernel("scaled<float, 39>");
+    assert_eq!(kernel.alias.as_deref(), Some("scaled_39"));
+    assert_eq!(
+        outcome.ptx(0).matches(&format!("[{}_param_1]", kernel.symbol)).count(),
+        1,
+        "it has code"
+    );
+}
+
+#[test]
+fn copies_of_a_function_that_the_optimizer_made_to_differ_are_all_kept() {
+    let project = with_jobs(2);
+    let outcome = Zoo::default().write(&project).build(&ptx());
+    let text = outcome.ptx(0);
+    let copies: Vec<_> =
+        text.lines().filter(|line| line.starts_with(".func") && line.contains("apart")).collect();
+    assert!(copies.len() == 2 && copies[1].contains("$shard"), "{copies:?}");
+    assert_eq!(text.matches(" __version__ = 3;").count(), 1, "a variable that nothing uses stays");
+}
+
+#[test]
+fn shards_with_the_line_ends_of_windows_are_joined_alike() {
+    let mut project = with_jobs(2);
+    let expected = Zoo::default().write(&project).build(&ptx()).ptx(0);
+    let converting = "\"$@\" || exit; [ $2 != -libnvvm ] || sed -i 's/$/\\r/' unit.ptx";
+    let launcher = project.script("bin/launcher", converting);
+    let outcome = project.set("WARPSMITH_LAUNCHER", launcher).build_uncached(&ptx());
+    assert_eq!(outcome.why_whole(), None);
+    assert!(outcome.ptx(0).contains("\r\n") && outcome.ptx(0).replace('\r', "") == expected);
+}
+
+#[test]
+fn damaged_ir_never_makes_the_reader_panic() {
+    let mut project = with_jobs(2);
+    let copy = project.outside("copy.bc");
+    let keeping = format!("\"$@\" || exit; [ $2 != -lgenfe ] || cp unit.bc '{}'", copy.display());
+    let launcher = project.script("bin/launcher", &keeping);
+    Zoo::default().write(project.set("WARPSMITH_LAUNCHER", launcher)).build(&ptx()).metadata();
+    let (whole, mut random) = (std::fs::read(copy).unwrap(), fastrand::Rng::with_seed(seed()));
+    let mut refused = 0;
+    for _ in 0..1000 {
+        let mut damaged = whole.clone();
+        // The module's own tables, at the start, have the most references.
+        let end = if random.bool() { whole.len() / 8 } else { whole.len() };
+        damaged[random.usize(..end)] ^= 1 << random.u8(..8);
+        let written = ir::read(&damaged).and_then(|module| {
+            ir::one_for_each_kernel(&module)
+                .iter()
+                .try_for_each(|shard| ir::write(&module, shard).map(drop))
+        });
+        refused += usize::from(written.is_err());
+    }
+    assert!(refused > 100, "{refused}");
+    assert!(
+        ir::is_whole(&whole)
+            && (0..whole.len() - 4).step_by(64).all(|end| !ir::is_whole(&whole[..end]))
+    );
 }
 
 /// `cargo xtask test-corpus` sets the variable, to a list of sources.
@@ -117,38 +133,36 @@ fn corpus_has_the_machine_code_of_plain_nvcc() {
         FLAGS.iter().fold(build.file(&source).flag(UNCOMPRESSED), Build::flag);
         let outcome = project.set("WARPSMITH_ARCHS", "90-real").build(&build);
         let kernels = assert_as_plain_nvcc(&project, &outcome, &FLAGS);
-        println!(
-            "{}: {kernels} kernels are the same; shards: {:?}",
-            source.display(),
-            outcome.shards()
-        );
+        let how = match outcome.why_whole() {
+            Some(reason) => format!("whole, since {reason}"),
+            None => format!("in {} shards", outcome.recompiled()),
+        };
+        println!("{}: {kernels} kernels are the same, {how}", source.display());
+        assert!(outcome.why_whole().is_none_or(|reason| reason == "it is small"));
     }
 }
 
 mod each_toolkit {
     use super::*;
 
+    /// Plain nvcc is the oracle for the rewriting of the IR. It is a fair one only for kernels that
+    /// their neighbours do not sway, so at first both callers of `power` pass the same number.
     #[test]
-    fn shards_give_the_bytes_of_a_whole_run_and_the_code_of_plain_nvcc() {
-        // The incremental builds' test compares the code for an older target.
+    fn shards_are_in_use_and_give_the_machine_code_of_plain_nvcc() {
+        // From 100 on, a toolkit has another version of LLVM.
         let newest = crate::support::toolkit().capabilities().last().unwrap().number().min(120);
-        let build = fatbins().flag(UNCOMPRESSED).clone();
-        let mut project = with_jobs(4);
-        let outcome = Zoo::default()
-            .write(project.set("WARPSMITH_ARCHS", format!("{newest}-real")))
-            .build(&build);
-        assert!(
-            outcome.shards().is_some_and(|shards| shards.len() > 1),
-            "{:?}",
-            outcome.ran(Stage::FrontEnd)
-        );
-        outcome.assert_equals(&build_whole(&mut project, &build), &format!("for {newest}"));
-        assert_eq!(assert_as_plain_nvcc(&project, &outcome, &[]), 54);
+        for target in [80, newest] {
+            let mut project = with_jobs(2);
+            project.set("WARPSMITH_ARCHS", format!("{target}-real"));
+            let outcome = Zoo::default().write(&project).build(fatbins().flag(UNCOMPRESSED));
+            assert!(outcome.recompiled() > 20, "{:?}", outcome.shards());
+            assert_eq!(assert_as_plain_nvcc(&project, &outcome, &[]), 52);
+        }
     }
 
     #[test]
     fn warnings_and_errors_appear_once_and_as_without_shards() {
-        let mut project = with_jobs(4);
+        let project = with_jobs(2);
         let mut zoo = Zoo {
             tail: "__global__ void careless(int* x) { int forgotten; *x = 0; }\n".into(),
             ..Zoo::default()
@@ -157,12 +171,12 @@ mod each_toolkit {
         let line = std::fs::read_to_string(project.root.join(zoo::PATH)).unwrap().lines().count();
         assert_eq!((outcome.shards().is_some(), outcome.warnings().len()), (true, 1));
         assert_mentions(outcome.warnings()[0], &[&format!("kernels/zoo.cu:{line}:"), "forgotten"]);
-        assert_eq!(outcome.warnings(), build_whole(&mut project, &ptx()).warnings());
+        assert_eq!(outcome.warnings(), project.build(ptx().whole_files(true)).warnings());
         assert_eq!(zoo.edit("body").write(&project).build(&ptx()).warnings(), outcome.warnings());
 
         zoo.tail = "__global__ void wrong(int* x) { *x = missing; }\n".into();
         let error = zoo.write(&project).build(&ptx()).error();
         assert_eq!(error.matches(&format!("kernels/zoo.cu:{line}: ")).count(), 1, "{error}");
-        assert!(!error.contains("__warpsmith"), "{error}");
+        assert!(!error.contains("__ws_"), "{error}");
     }
 }

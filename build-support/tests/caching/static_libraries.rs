@@ -1,7 +1,7 @@
 //! `Output::StaticLib`, linked into real programs. Only host code runs.
 
 use crate::common::{output_of, rustc_linking, static_library};
-use crate::shards::{build_whole, with_jobs};
+use crate::shards::{from_nothing, with_jobs};
 use crate::support::{Outcome, Project, assert_mentions};
 use crate::zoo::Zoo;
 use std::process::Command;
@@ -127,7 +127,7 @@ fn an_edit_of_host_code_optimizes_and_assembles_nothing() {
     let edited = zoo.write(&project).build(&static_library());
     assert_eq!((edited.recompiled(), edited.ran(Stage::Assemble)), (0, vec![]));
     assert_eq!(project.call(&[&edited], &["host_add"], "host_add(1)"), "4");
-    edited.assert_equals(&build_whole(&mut project, &static_library()), "after an edit");
+    edited.assert_equals(&from_nothing(&mut project, &static_library()), "after an edit");
 }
 
 #[test]

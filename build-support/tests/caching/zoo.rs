@@ -1,10 +1,17 @@
-//! A file that is large enough to be split, with one of everything that can tie kernels together.
+//! A file that is heavy enough for shards, with one of everything that can tie kernels together.
 
 use crate::support::{Outcome, Project};
+use warpsmith_build::internal::Line;
 use warpsmith_build::internal::metadata::Stage;
 
 pub const PATH: &str = "kernels/zoo.cu";
-const PLAIN_KERNELS: usize = 20;
+const PLAIN_KERNELS: usize = 12;
+
+/// `HEAVY(statement)` weighs as much as 256 copies, since the IR does not say how often a loop runs.
+/// So a file gets many shards, and is still quick to compile.
+pub const HEAVY: &str = "#define ONCE(i) _Pragma(\"unroll\") for (int i = 0; i < 1; i++)
+#define HEAVY(statement) ONCE(a) ONCE(b) ONCE(c) ONCE(d) { statement; }
+";
 
 /// Each `@name{a|b}` is a place that tests edit. It starts as its first choice.
 const SOURCE: &str = r#"#include <cassert>
@@ -16,7 +23,8 @@ __device__ const char* greeting = "hello";
 __constant__ float weights[4] = {1, 2, 3, 4};
 __device__ const float table[4] = {1, @table{2|5|7}, 3, 4};
 __shared__ float of_the_file[32];
-// The front end's C shows these only in part.
+__device__ __align__(16) float lookup[64];
+__device__ int __version__ = 3;
 constexpr float MISSING = @nan{__builtin_nanf("1")|__builtin_nanf("2")|-__builtin_nanf("2")};
 constexpr int bits() { return @bits{0x7fc00001|0x7fc00002}; }
 struct Bits { static constexpr float value = __builtin_bit_cast(float, bits()); };
@@ -50,13 +58,11 @@ __device__ float mix(float sum, const float* x, int at) {
 }
 __device__ float work(const float* x, int from) {
     float sum = 0;
-#pragma unroll
-    for (int i = 0; i < 40; i++) {
-#pragma unroll
-        for (int j = 0; j < 3; j++) sum = mix(sum, x, from + i + j);
-    }
+    HEAVY(sum = mix(sum, x, from))
     return sum;
 }
+// Whether the last product is fused with the caller's sum can depend on what other kernels pass.
+__device__ float power(float x, int n) { float product = 1; for (int i = 0; i < n; i++) product *= x; return product; }
 __device__ float rare(float x) { return x * @helper{2|3|4}; }
 __device__ __noinline__ float apart(float x, int power) { return power == 2 ? x * x : x + power; }
 __device__ int& hidden() { static int state; return state; }
@@ -118,6 +124,12 @@ __global__ void by_method(unsigned* x) { *x = Cube(x[1]).of(*x); }
 __global__ void by_constructor(unsigned* x) { *x = Cube(*x, x[1]).modulus; }
 __global__ void by_template(unsigned* x) { cube_each<unsigned, 2>(x); }
 __global__ void by_function(unsigned* x) { *x = cube(*x, x[1]); }
+__global__ void seventh(float* x) { x[0] = power(x[1], @power{7|5}) + work(x, 10); }
+__global__ void any_power(float* x, int n) { x[0] = power(x[1], @variable{7|n}) + work(x, 11); }
+__global__ void vectors(float4* x) { x[threadIdx.x] = ((const float4*)lookup)[threadIdx.x]; x->x += work(&x->y, 0); }
+__global__ void scalars(float* x) { *x = lookup[threadIdx.x] + work(x, 12); }
+__global__ void numbered(float* x) { int n; asm volatile("label%=: mov.u32 %0, 1;" : "=r"(n)); *x = work(x, n); }
+__global__ void column(float* x) { *x = __builtin_LINE() + work(x, 14); }
 __global__ void add(int* x) { *x += 1; }
 @added{|__global__ void added(float* x) <% printf("new"); %>}
 }
@@ -144,7 +156,7 @@ impl Zoo {
 
     pub fn write<'p>(&self, project: &'p Project) -> &'p Project {
         let mut parts = SOURCE.split('@');
-        let mut text = parts.next().unwrap().to_owned();
+        let mut text = HEAVY.to_owned() + parts.next().unwrap();
         for part in parts {
             let (place, rest) = part.split_once('{').unwrap();
             let (choices, rest) = rest.split_once('}').unwrap();
@@ -167,20 +179,32 @@ impl Zoo {
 }
 
 impl Outcome {
-    /// How many kernels each run of the front end optimized, or `None` if a run had the whole file.
+    /// How many kernels each run of the optimizer had, or `None` if the file was compiled whole.
     pub fn shards(&self) -> Option<Vec<usize>> {
-        let mut runs = self.ran(Stage::FrontEnd);
-        runs.retain(|run| {
-            !run.ends_with("(the outline)")
-                && !run.ends_with("the host")
-                && !run.contains("declarations")
-        });
-        runs.iter().map(|run| run.split_once('(')?.1.split(' ').next()?.parse().ok()).collect()
+        if self.why_whole().is_some() {
+            return None;
+        }
+        let runs = self.ran(Stage::Optimize);
+        Some(
+            runs.iter()
+                .filter_map(|run| run.split_once('(')?.1.split(' ').next()?.parse().ok())
+                .collect(),
+        )
     }
 
-    /// How many kernels an edit made the front end optimize.
+    /// The reason that `cargo build -vv` gives for the first file that was compiled whole.
+    pub fn why_whole(&self) -> Option<&str> {
+        self.lines.iter().find_map(|line| match line {
+            Line::Progress(text) => {
+                Some(text.split_once(" is compiled whole for ")?.1.split_once(": ")?.1)
+            }
+            _ => None,
+        })
+    }
+
+    /// How many shards an edit made the optimizer take again.
     #[track_caller]
     pub fn recompiled(&self) -> usize {
-        self.shards().unwrap_or_else(|| panic!("{:?}", self.ran(Stage::FrontEnd))).iter().sum()
+        self.shards().unwrap_or_else(|| panic!("{:?}", self.why_whole())).len()
     }
 }

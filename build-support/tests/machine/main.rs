@@ -21,6 +21,7 @@ mod images;
 mod linking;
 mod names;
 mod other_targets;
+mod plain_types;
 mod script;
 mod settings;
 mod signatures;

@@ -24,14 +24,14 @@ fn bindings(outcome: &Outcome) -> String {
 }
 
 #[test]
-fn types_cost_one_run_for_all_targets_and_other_files_none() {
+fn types_that_are_not_plain_cost_one_run_for_all_targets() {
     let mut project = Project::new();
     project.set("WARPSMITH_ARCHS", "75;80;90");
     project.write(
         "kernels/plain.cu",
         format!("{SAXPY}__global__ void v(float4*, int2, float**, unsigned long long) {{}}"),
     );
-    let source = "enum class E : char { A }; struct In { E e; }; struct P { In in[2]; P* next; };\n__global__ void k(P p, E e) {}";
+    let source = "enum class E : char { A }; struct In { E e = E::A; }; struct P { In in[2]; P* next; };\n__global__ void k(P p, E e) {}";
     assert_eq!(build(&project, source, false).ran(Stage::Probe), ["kernels/k.cu sm_90"]);
     assert!(build(&project, &format!("// A remark.\n{source}"), true).ran(Stage::Probe).is_empty());
 }

@@ -33,7 +33,9 @@ impl Steps {
             return Err("nvcc does not show how it runs cicc".into());
         };
         let ptx_check = run.args_of("ptxas").zip(toolkit.tool("ptxas"));
-        if run.commands.len() > 1 + usize::from(ptx_check.is_some()) {
+        // On Windows, the commands before cicc set up MSVC's environment.
+        let after_cicc = run.commands.iter().rev().take_while(|command| command[1..] != *args);
+        if after_cicc.count() > usize::from(ptx_check.is_some()) {
             return Err("with its flags, nvcc does more than run cicc".into());
         }
         let options = Options::translate(&without_overridden(args), toolkit, target)

@@ -8,7 +8,7 @@ use crate::toolkit::Toolkit;
 use warpsmith_arch::{CudaVersion, Target};
 
 /// These go to the parser as they are. One that ends with `=` or `+` has its value attached.
-const FOR_THE_PARSER: [&str; 22] = [
+const FOR_THE_PARSER: [&str; 23] = [
     "--c++",
     "--gnu_version=",
     "--clang",
@@ -17,6 +17,7 @@ const FOR_THE_PARSER: [&str; 22] = [
     "--msvc_target_version=",
     "--unicode_source_kind=",
     "--unsigned_chars",
+    "--arm_cross_compiler",
     "--allow_managed",
     "--relaxed_constexpr",
     "--extended-lambda",
