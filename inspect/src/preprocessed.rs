@@ -147,10 +147,14 @@ pub(crate) fn marked_line(marker: &[u8]) -> Option<usize> {
 /// The parts of a text that come from libraries, and the rest, each with its line markers.
 pub fn split(text: &[u8], is_library: &dyn Fn(&str) -> bool) -> [Vec<u8>; 2] {
     let (mut parts, mut part, mut copied) = ([Vec::new(), Vec::new()], 1, 0);
-    let mut verdicts: HashMap<&[u8], usize> = HashMap::new();
+    let (mut verdicts, mut last_name) = (HashMap::<&[u8], usize>::new(), None);
     for start in bytes::occurrences(text, "\n#", b'#').map(|line_break| line_break + 1) {
         let Some((_, line)) = bytes::lines(&text[start..]).next() else { break };
         let Some(name) = marker_name(line).map(|name| &line[name]) else { continue };
+        // Most markers only skip lines of one file, and unoptimised hashing is slow.
+        if last_name.replace(name) == Some(name) {
+            continue;
+        }
         let new =
             *verdicts.entry(name).or_insert_with(|| usize::from(!is_library(&unescape(name))));
         if new != part {

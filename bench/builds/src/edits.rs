@@ -28,7 +28,7 @@ const CORPORA: [(&str, &[Edit]); 2] = [
         &[
             edit("a light kernel", "quantized.cu", "__global__ void quantize_q8_1("),
             edit("a heavy kernel", "quantized.cu", "\n    mul_mat_q4_K("),
-            edit("the heaviest kernel", "quantized.cu", "\nmul_mat_q2_K("),
+            edit("the heaviest kernel", "quantized.cu", "\n    mul_mat_q3_K("),
             Edit {
                 statement: "if (blockIdx.z == @) return 0;",
                 ..edit("a helper of 9 kernels", "quantized.cu", "float vec_dot_q5_1_q8_1(")

@@ -1,5 +1,5 @@
 extern "C" @device float sqrtf(float);
-extern "C" @device float __nv_sinf(float);
+extern "C" @device float __nv_expf(float);
 struct Pair { char tag; float* values; };
 @device int counter = 7;
 @device static float power(float x, int n) {
@@ -16,6 +16,6 @@ extern "C" @global void second(float* x, int n) {
     switch (n) {
         case 1: asm volatile("add.f32 %0, %0, %0;" : "+f"(x[0])); break;
         case 5: counter += "text"[(int)x[1]]; break;
-        default: x[2] = __nv_sinf(x[3]);
+        default: x[2] = __nv_expf(x[3]);
     }
 }
