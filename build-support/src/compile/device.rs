@@ -38,15 +38,16 @@ pub(super) struct Finished {
     guards: Guards,
 }
 
-/// Targets for which the front end was seen to make the same PTX from the same text.
-fn share_a_front_end(a: Target, b: Target) -> bool {
+/// Whether one run of the front end may serve both targets. It was seen to make the same PTX for
+/// them, except that libdevice has other code for `sinpif` and two more functions from 86 on.
+fn share_a_front_end(unit: &Unit, a: Target, b: Target) -> bool {
     let class = |target: Target| match (target.suffix, target.capability.number()) {
         (Suffix::Plain, 80 | 86 | 87 | 89) => Some(80),
         (Suffix::Plain, 100 | 103) => Some(100),
         (Suffix::Plain, 120 | 121) => Some(120),
         _ => None,
     };
-    class(a).is_some() && class(a) == class(b)
+    !unit.is_whole && class(a).is_some() && class(a) == class(b)
 }
 
 pub(super) fn compile(session: &Session, unit: &Unit, texts: &[Text]) -> Result<Compiled<Pieces>> {
@@ -64,7 +65,8 @@ pub(super) fn each_code(
     for text in texts {
         let target = text.pass.target;
         let twin = groups.iter_mut().find(|(first, targets)| {
-            first.fingerprint.code == text.fingerprint.code && share_a_front_end(targets[0], target)
+            first.fingerprint.code == text.fingerprint.code
+                && share_a_front_end(unit, targets[0], target)
         });
         match twin {
             Some((_, targets)) => targets.push(target),
@@ -74,7 +76,8 @@ pub(super) fn each_code(
     let (scheduler, seen) = (&session.runner.scheduler, Memo::new());
     let per_group = scheduler.for_each(&groups, |(text, targets)| {
         // Where conditionals make the texts of such targets differ, most of their shards are still the same.
-        let lowest = unit.targets().into_iter().find(|each| share_a_front_end(*each, targets[0]));
+        let lowest =
+            unit.targets().into_iter().find(|each| share_a_front_end(unit, *each, targets[0]));
         let shard_target = lowest.unwrap_or(targets[0]);
         let front =
             Arc::new(front_end::compile(session, unit, text, targets, shard_target, &seen)?);

@@ -1,7 +1,10 @@
 //! `WARPSMITH_LAUNCHER`.
 
 use crate::common::{fatbins, output_of, static_library, test_setting};
+use crate::shards::from_nothing;
 use crate::support::{Project, SAXPY, assert_mentions};
+use crate::zoo::Zoo;
+use std::ffi::OsStr;
 use std::fs;
 use std::process::Command;
 
@@ -48,26 +51,42 @@ fn sccache_serves_a_second_clean_checkout() {
         let mut lines = statistics.lines();
         lines.find_map(|line| line.strip_prefix(what)?.trim().parse().ok()).unwrap()
     };
+    let through_sccache = |project: &mut Project| {
+        let is_its_setting = |name: &OsStr| name.as_encoded_bytes().starts_with(b"SCCACHE_");
+        project.variables.extend(std::env::vars_os().filter(|(name, _)| is_its_setting(name)));
+        project.set("WARPSMITH_LAUNCHER", &sccache);
+    };
     for build in [fatbins(), static_library()] {
         let [mut first, mut second] = ["first", "second/elsewhere"].map(checkout);
         let direct = first.build_uncached(&build);
-        for project in [&mut first, &mut second] {
-            let settings = std::env::vars_os();
-            project.variables.extend(
-                settings.filter(|(name, _)| name.as_encoded_bytes().starts_with(b"SCCACHE_")),
-            );
-            project.set("WARPSMITH_LAUNCHER", &sccache);
-        }
+        through_sccache(&mut first);
+        through_sccache(&mut second);
         first.build(&build).assert_equals(&direct, "the first checkout");
         output_of(Command::new(&sccache).arg("--zero-stats"));
         second.build(&build).assert_equals(&direct, "the second checkout");
-        // The front end and the assembler, for each of two targets.
-        assert_eq!((count("Cache hits"), count("Cache misses")), (4, 0));
+        // The parser, the optimizer and the assembler, for each of two targets.
+        assert_eq!((count("Cache hits"), count("Cache misses")), (6, 0));
 
         second.write("kernels/limit.h", "#define LIMIT 8\n");
         let edited = second.build(&build);
         edited.assert_equals(&second.unset("WARPSMITH_LAUNCHER").build_uncached(&build), "an edit");
     }
+
+    let (mut zoo, [mut first, mut second]) =
+        (Zoo::default(), ["first", "second/elsewhere"].map(checkout));
+    for project in [&mut first, &mut second] {
+        through_sccache(project.set("WARPSMITH_ARCHS", "80"));
+        fs::remove_file(zoo.write(project).root.join("kernels/a.cu")).unwrap();
+    }
+    let built = first.build(&fatbins());
+    output_of(Command::new(&sccache).arg("--zero-stats"));
+    second.build(&fatbins()).assert_equals(&built, "a large file");
+    let shards = built.recompiled() as u32;
+    assert_eq!((count("Cache hits"), count("Cache misses")), (shards + 2, 0));
+    output_of(Command::new(&sccache).arg("--zero-stats"));
+    let edited = zoo.edit("body").write(&second).build(&fatbins());
+    assert_eq!((count("Cache hits"), count("Cache misses")), (shards - 1, 3));
+    edited.assert_equals(&from_nothing(&mut second, &fatbins()), "an edit of a large file");
 }
 
 mod each_toolkit {
@@ -81,7 +100,7 @@ mod each_toolkit {
                 let mut project = checkout(name);
                 let log = project.outside("log");
                 // All that sccache keys on: the arguments, and the content of the input.
-                let body = r#"for a; do case $a in *.ii|*.ptx) [ -f $a ] && cksum $a;; esac; done >>"$LOG"
+                let body = r#"for a; do case $a in *.ii|*.cup|*.ptx) [ -f $a ] && cksum $a;; esac; done >>"$LOG"
                     echo "$@" >>"$LOG"; exec "$@""#;
                 project.script("bin/launcher", body);
                 project.set("WARPSMITH_LAUNCHER", "launcher").set("LOG", &log).set("WARPSMITH_ARCHS", "80");

@@ -1,8 +1,8 @@
 //! When a file is not divided into shards, it gets plain nvcc's PTX, and `cargo build -vv` says why.
 
-use crate::common::{ptx, toolkit_is_at_least};
+use crate::common::{fatbins, ptx, toolkit_is_at_least};
 use crate::shards::with_jobs;
-use crate::support::{Project, assert_mentions};
+use crate::support::{Project, SAXPY, assert_mentions};
 use crate::zoo::Zoo;
 use warpsmith_build::Build;
 use warpsmith_build::internal::metadata::Stage;
@@ -28,6 +28,14 @@ fn whole_files_gives_the_ptx_of_plain_nvcc_for_a_build_or_for_some_files() {
     let overruled =
         project.build(ptx().whole_files(true).for_files("a.cu", |file| file.whole_files(false)));
     assert!(overruled.image(0) != plain);
+}
+
+#[test]
+fn with_whole_files_no_target_takes_the_ptx_of_another() {
+    let mut project = with_jobs(2);
+    project.set("WARPSMITH_ARCHS", "80-real;86-real").write("kernels/a.cu", SAXPY);
+    let outcome = project.build(fatbins().whole_files(true));
+    assert_eq!(outcome.ran(Stage::FrontEnd), ["kernels/a.cu sm_80", "kernels/a.cu sm_86"]);
 }
 
 #[test]

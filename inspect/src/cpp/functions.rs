@@ -9,12 +9,6 @@ use std::ops::Range;
 const WITH_AN_OPERAND: [&str; 7] =
     ["decltype", "__decltype", "typeof", "__typeof", "__typeof__", "explicit", "requires"];
 
-#[rustfmt::skip]
-const AFTER_PARAMETERS: [&str; 18] = [
-    "const", "volatile", "__restrict__", "__restrict", "&", "&&", "noexcept", "throw", "override",
-    "final", "requires", "try", "__attribute__", "->", ":", "[", "(", ")",
-];
-
 pub struct Function<'a> {
     pub name: &'a str,
     /// The namespaces around it and the scopes in its name, each followed by `::`.
@@ -141,11 +135,6 @@ impl<'a> Function<'a> {
         let after = &self.after_parameters;
         after.iter().find(|token| matches!(**token, ":" | "?")) == Some(&":")
             && !matches!(after.last(), Some(&(")" | "}" | "...")))
-    }
-
-    /// Whether what follows its parameters shows that they are none, as in `int a(1), b{2}`.
-    pub fn is_misread(&self) -> bool {
-        self.after_parameters.first().is_some_and(|next| !AFTER_PARAMETERS.contains(next))
     }
 
     /// Whether its declaration has one of these tokens, outside its name and parameters.

@@ -52,11 +52,6 @@ pub fn names(text: &[u8]) -> BTreeSet<&str> {
     heads(text).into_iter().flat_map(|head| head.names).collect()
 }
 
-/// For each declaration of a kernel, in order, the offset after the brace that opens its body.
-pub fn body_starts(text: &[u8]) -> Vec<Option<usize>> {
-    heads(text).into_iter().map(|head| head.body.map(|open| open.end())).collect()
-}
-
 /// The text with every kernel's body emptied, which is far quicker to compile.
 pub fn without_bodies(text: &[u8]) -> Vec<u8> {
     let (mut emptied, mut copied) = (Vec::new(), 0);

@@ -60,17 +60,6 @@ pub fn type_named(symbol: &str) -> Option<Shared> {
     if parser.rest.is_empty() { Some(name) } else { None }
 }
 
-/// Every identifier in a symbol, among some texts that only look like one.
-pub fn identifiers(symbol: &str) -> impl Iterator<Item = &[u8]> {
-    // Each digit may start a length, since an identifier that ends in one runs into the next length.
-    let from = |(at, _)| {
-        let rest: &str = &symbol[at..];
-        let name = rest.trim_start_matches(|next: char| next.is_ascii_digit());
-        name.as_bytes().get(..rest[..rest.len() - name.len()].parse().ok()?)
-    };
-    symbol.match_indices(|next: char| next.is_ascii_digit()).filter_map(from)
-}
-
 /// What follows the mangled type at the start of `text`.
 pub(super) fn after_type(text: &str) -> Option<&str> {
     let mut parser = Parser { rest: text, seen: Vec::new(), depth: 0 };
