@@ -145,7 +145,8 @@ fn read(
     let aliases: Vec<_> = unit.instances.iter().map(|each| each.rust_name.as_deref()).collect();
     let request = Request { aliases: &aliases, code, is_system_header: &is_system_header };
     let (module, warnings) = inspect::describe(&parsed, &declarations, &request);
-    if let Some(types) = questions.and_then(|asked| asked.answers(&declarations, &module.sketches))
+    if let Some(types) =
+        questions.and_then(|asked| asked.answers(&read_text, &declarations, &module.sketches))
     {
         text.plain_types.get_or_init(|| types);
     }

@@ -156,7 +156,7 @@ mod each_toolkit {
             project.set("WARPSMITH_ARCHS", format!("{target}-real"));
             let outcome = Zoo::default().write(&project).build(fatbins().flag(UNCOMPRESSED));
             assert!(outcome.recompiled() > 20, "{:?}", outcome.shards());
-            assert_eq!(assert_as_plain_nvcc(&project, &outcome, &[]), 52);
+            assert_eq!(assert_as_plain_nvcc(&project, &outcome, &[]), 53);
         }
     }
 

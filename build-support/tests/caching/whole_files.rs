@@ -39,7 +39,7 @@ fn with_whole_files_no_target_takes_the_ptx_of_another() {
 }
 
 #[test]
-fn pointers_to_functions_and_huge_tables_compile_whole() {
+fn pointers_to_functions_names_in_assembly_and_huge_tables_compile_whole() {
     let project = with_jobs(2);
     for (tail, reason) in [
         ("__device__ float (*pointer)(float) = rare;", "pointers to device functions"),
@@ -51,6 +51,11 @@ fn pointers_to_functions_and_huge_tables_compile_whole() {
             "__global__ void address(float (**f)(float)) { *f = rare; }",
             "pointers to device functions",
         ),
+        (
+            "__global__ void k(int* x) { asm(\"mov.u32 %0, of_the_file;\" : \"=r\"(*x)); }",
+            "assembly names `of_the_file`",
+        ),
+        ("__global__ void k() { asm(\"call _Z4leaff, (a);\"); }", "assembly names `_Z4leaff`"),
         ("__device__ char large[1 << 20] = {1};", "over a million elements"),
     ] {
         Zoo { tail: tail.into(), ..Zoo::default() }.write(&project);
@@ -124,6 +129,14 @@ mod each_toolkit {
         }
     }
 
+    #[track_caller]
+    fn assert_refused_alike(project: &Project, build: &Build) {
+        assert_eq!(
+            project.build(build).error(),
+            project.build(build.clone().whole_files(true)).error()
+        );
+    }
+
     #[test]
     fn what_nvcc_refuses_is_refused_in_two_steps_too() {
         let mut project = with_jobs(2);
@@ -139,10 +152,9 @@ mod each_toolkit {
         }
         for (target, source) in cases {
             project.set("WARPSMITH_ARCHS", target).write("kernels/a.cu", source);
-            assert_eq!(
-                project.build(&ptx()).error(),
-                project.build(ptx().whole_files(true)).error()
-            );
+            assert_refused_alike(&project, &ptx());
         }
+        project.write("kernels/a.cu", "__global__ void k() { int unused; }");
+        assert_refused_alike(&project, ptx().flag("-Werror=all-warnings"));
     }
 }

@@ -65,6 +65,11 @@ __device__ float work(const float* x, int from) {
 __device__ float power(float x, int n) { float product = 1; for (int i = 0; i < n; i++) product *= x; return product; }
 __device__ float rare(float x) { return x * @helper{2|3|4}; }
 __device__ __noinline__ float apart(float x, int power) { return power == 2 ? x * x : x + power; }
+// A template's instance is defined last, and so has a prototype, which `leaf` lacks.
+__device__ __noinline__ float leaf(float x) { return x * x + 7; }
+template <int N> __device__ __noinline__ float middle(float x) { return leaf(x) * N; }
+__device__ __noinline__ float outer(float x) { return middle<2>(x) + 1; }
+__device__ const char* words[] = {"a", "bb"};
 __device__ int& hidden() { static int state; return state; }
 template <class T> __device__ T total(T x) {
     __shared__ T each[32];
@@ -106,8 +111,9 @@ __global__ void paired(Pair* pairs) { pairs[1].value = STEP; }
 __global__ void @bounds{|__launch_bounds__(64)|__launch_bounds__(128)} counting(float* x) { counter += work(x, 1); }
 __global__ void reads_hidden(float* x) { *x = work(x, 2) + hidden(); }
 __global__ void writes_hidden(float* x) { *x = work(x, 3); @static{hidden() = *x;||hidden()++;} }
-__global__ void calls(float* x) { *x = apart(work(x, 4), 2); }
-__global__ void calls_too(float* x) { *x = @call{apart(work(x, 5), 3)|apart(work(x, 5), 2)|work(x, 5)}; }
+__global__ void calls(float* x) { *x = apart(work(x, 4), 2) + *words[threadIdx.x]; }
+__global__ void calls_too(float* x) { *x = @call{apart(work(x, 5), 3)|apart(work(x, 5), 2)|work(x, 5)} + *words[threadIdx.y]; }
+__global__ void nested(float* x) { *x = outer(work(x, 15)); }
 __global__ void slow_path(double* x) { *x = sinpi(*x) + j0(*x) + work((float*)x, 6); }
 __global__ void shares(float* x) { of_the_file[threadIdx.x] = *x; *x = total(work(x, 7)) + of_the_file[0]; }
 __global__ void shares_too(float* x) { *x = @shared{total(work(x, 8))|work(x, 8)}; }

@@ -89,6 +89,8 @@ fn a_type_that_only_looks_plain_is_still_read_right() {
         "struct Q { int a; }; typedef int Q::*Member; struct P { Member a; };",
         "struct P { const int a; };",
         "struct P { wchar_t a; };",
+        "#include <cstddef>\nstruct P { std::byte a[4]; cudaError_t b; };",
+        "#include <cstddef>\nstruct P { std::byte a[4]; };",
         "struct P { __int128 a; __int128* b; };",
         "struct Other; struct P { Other* a; };",
         "struct P { int a; int P; };",

@@ -16,7 +16,8 @@ const END_BLOCK: u32 = 0;
 const ENTER_BLOCK: u32 = 1;
 const DEFINE_ABBREVIATION: u32 = 2;
 const OUR_ABBREVIATION: u32 = 4;
-/// The number 32, in chunks of 4 bits and of 5.
+/// Ids and operands are 32 bits wide, to keep every record on a word. LLVM stores such a width in its
+/// variable-width encoding (VBR), with chunks of 4 bits in a block's header and of 5 in an abbreviation.
 const WIDTH_32: [u32; 2] = [0x48, 0x50];
 
 /// The lists in which bitcode numbers things.

@@ -9,6 +9,7 @@
 mod bitstream;
 mod fragment;
 mod function;
+mod globals;
 mod module;
 mod operands;
 mod reader;

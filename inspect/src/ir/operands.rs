@@ -127,7 +127,8 @@ impl Numbering {
                     Some(Value::OfModule(index)) => {
                         (Table::Values, index, Spelling::Relative(self.locals))
                     }
-                    // The function's constants move to the module, so they no longer lie between.
+                    // In the file, a function's constants are numbered after its parameters. A shard has
+                    // them among the module's values, so the distance to a parameter gets shorter.
                     Some(Value::Local(place)) => {
                         to.number(record, ((self.locals - place) as u64) << shift);
                         return Ok(());

@@ -1,8 +1,9 @@
 //! From a bitcode file to a [`Module`]. Any block or record that is not known here stops the reading.
 
 use super::bitstream::{Bits, Entry, Result, STRING_TABLE_BLOCK, Stream, damaged, unknown};
-use super::fragment::{Fragment, Node, Table};
+use super::fragment::{Fragment, Table};
 use super::function::FunctionReader;
+use super::globals;
 use super::module::{Global, Kind, Module, Type};
 use super::operands::{Numbering, Value};
 use super::records::{block, constants, in_module, metadata, types};
@@ -22,6 +23,7 @@ pub fn read(file: &[u8]) -> Result<Module> {
         next_body: 0,
         plain_constants: HashMap::new(),
         annotations: Vec::new(),
+        assembly: Vec::new(),
     };
     let mut names: &[u8] = &[];
     while let Entry::Block(id) = reader.stream.next()? {
@@ -57,6 +59,8 @@ struct Reader<'a> {
     /// each has one node, so that a shard does not change when a global starts to use one.
     plain_constants: HashMap<Vec<u64>, usize>,
     annotations: Vec<usize>,
+    /// The text of each piece of inline assembly.
+    assembly: Vec<String>,
 }
 
 impl Reader<'_> {
@@ -232,6 +236,11 @@ impl Reader<'_> {
             self.numbering.values.push(Value::OfModule(index));
         }
         for (index, pattern, record) in new {
+            if let [_, constants::ASSEMBLY | constants::OLD_ASSEMBLY, _, length, text @ ..]
+            | [_, constants::TYPED_ASSEMBLY, _, _, length, text @ ..] = &record[..]
+            {
+                self.assembly.push(as_text(text.get(..*length as usize).ok_or_else(damaged)?));
+            }
             let fragment = &mut self.module.tables[Table::Values as usize][index];
             self.numbering.copy(constants::SET_TYPE, "T", &record[..1], fragment)?;
             self.numbering.copy(record[1], pattern, &record[2..], fragment)?;
@@ -280,7 +289,7 @@ impl Reader<'_> {
 
     fn add_named_metadata(&mut self, name: &[u64]) -> Result<()> {
         let (operands, kept) = (&self.stream.operands, &mut self.module.named_metadata);
-        match &*name.iter().map(|byte| char::from(*byte as u8)).collect::<String>() {
+        match &*as_text(name) {
             "llvm.dbg.cu" => {}
             "nvvm.annotations" => self.annotations.extend(operands.iter().map(|at| *at as usize)),
             "nvvmir.version" | "llvm.module.flags" | "llvm.ident" => {
@@ -339,7 +348,7 @@ impl Reader<'_> {
 
     /// Completes the globals, now that their names, initializers and annotations are known.
     fn finish(self, names: &[u8]) -> Result<Module> {
-        let Self { mut module, numbering, global_records, annotations, .. } = self;
+        let Self { mut module, numbering, global_records, annotations, assembly, .. } = self;
         for (index, (code, operands)) in global_records.into_iter().enumerate() {
             let pattern = match code {
                 in_module::VARIABLE => in_module::VARIABLE_PATTERN,
@@ -357,10 +366,7 @@ impl Reader<'_> {
                 return Err(unknown(format!("the variable {name}")));
             }
         }
-        mark_used(&mut module)?;
-        for annotation in annotations {
-            annotate(&mut module, annotation)?;
-        }
+        globals::complete(&mut module, &annotations, &assembly)?;
         Ok(module)
     }
 }
@@ -380,52 +386,13 @@ fn copy_plain_block(
     Ok(())
 }
 
+fn as_text(operands: &[u64]) -> String {
+    operands.iter().map(|byte| char::from(*byte as u8)).collect()
+}
+
 /// LLVM tells structs of one name apart by a number that counts through the module, as in `struct.A.12`.
 /// Its reader gives them such numbers again.
 fn without_serial_number(name: &[u64]) -> &[u64] {
     let digits = name.iter().rev().take_while(|byte| (**byte as u8).is_ascii_digit()).count();
     name[..name.len() - digits].strip_suffix(&[b'.'.into()]).unwrap_or(name)
-}
-
-fn mark_used(module: &mut Module) -> Result<()> {
-    let Some(list) = module.used_list else { return Ok(()) };
-    let values = module.table(Table::Values);
-    let initializer = values[list].named_in(Table::Values).next().ok_or_else(damaged)?;
-    let elements = Vec::from_iter(values[initializer].named_in(Table::Values));
-    let array = values[list].named_in(Table::Types).next().ok_or_else(damaged)?;
-    let element_type =
-        module.fragment(Node { table: Table::Types, index: array })?.named_in(Table::Types).next();
-    module.used_element_type = element_type.ok_or_else(damaged)?;
-    for element in elements {
-        let global = global_behind(module, element)?;
-        module.globals[global].used_as = Some(element);
-    }
-    Ok(())
-}
-
-/// An annotation has a global, and then pairs of a name and a value.
-fn annotate(module: &mut Module, annotation: usize) -> Result<()> {
-    let metadata = |index| module.fragment(Node { table: Table::Metadata, index });
-    let parts = Vec::from_iter(metadata(annotation)?.named_in(Table::Metadata));
-    let (subject, pairs) = parts.split_first().ok_or_else(|| unknown("an empty annotation"))?;
-    let value = metadata(*subject)?.named_in(Table::Values).next();
-    let global = global_behind(module, value.ok_or_else(|| unknown("an annotation of nothing"))?)?;
-    let is_kernel = pairs.iter().any(|at| metadata(*at).is_ok_and(|name| name.text() == "kernel"));
-    let global = &mut module.globals[global];
-    global.annotations.push(annotation);
-    if is_kernel && global.kind == Kind::Function {
-        global.kind = Kind::Kernel;
-    }
-    Ok(())
-}
-
-/// The global whose address a constant is, through the few casts that the parser may put around it.
-fn global_behind(module: &Module, mut value: usize) -> Result<usize> {
-    for _ in 0..4 {
-        if value < module.globals.len() {
-            return Ok(value);
-        }
-        value = module.table(Table::Values)[value].named_in(Table::Values).next().unwrap_or(value);
-    }
-    Err(unknown("a constant in the place of a global"))
 }

@@ -80,6 +80,10 @@ pub(super) mod types {
 pub(super) mod constants {
     pub const SET_TYPE: u64 = 1;
     pub const AGGREGATE: u64 = 7;
+    /// Inline assembly has flags, and then its text and its constraints, each after its length.
+    pub const OLD_ASSEMBLY: u64 = 23;
+    pub const ASSEMBLY: u64 = 28;
+    pub const TYPED_ASSEMBLY: u64 = 30;
 
     pub fn pattern(code: u64) -> Option<&'static str> {
         Some(match code {
@@ -87,9 +91,8 @@ pub(super) mod constants {
             2 | 3 | 26 => "",
             // Integers, floats, strings and arrays of numbers.
             4 | 5 | 6 | 8 | 9 | 22 => "*n",
-            // Inline assembly, without and with its type.
-            23 | 28 => "*n",
-            30 => "T*n",
+            OLD_ASSEMBLY | ASSEMBLY => "*n",
+            TYPED_ASSEMBLY => "T*n",
             AGGREGATE => "*A",
             // Arithmetic, a cast, a selection and a comparison.
             10 => "nAAn",

@@ -84,7 +84,7 @@ fn split(bundles: &[(u128, Shard)], bit: u128, heaviest: u64, shards: &mut Vec<S
 /// All that the module must yield, in sets that cannot be in different shards. Those are the kernels,
 /// and one set of the variables and functions that stay even if no kernel uses them.
 fn inseparable(module: &Module) -> Vec<Vec<usize>> {
-    /// The node that all such variables and functions are tied to, after the values.
+    /// Ties are the indices of values. This one is no value's, and holds all that must stay.
     const KEPT: usize = usize::MAX;
     let (globals, values) = (&module.globals, module.table(Table::Values));
     let is_kernel = |index: usize| globals.get(index).is_some_and(|of| of.kind == Kind::Kernel);

@@ -8,9 +8,7 @@ use super::fragment::{Fragment, Node, Spelling, TABLES, Table};
 use super::module::{Kind, Module, Type};
 use super::records::{block, constants, in_function, metadata, types};
 use super::shards::Shard;
-use crate::util::digest::Digest;
 use crate::util::lists::sort;
-use std::collections::HashSet;
 
 /// A node's entry in `numbers` while its number is not decided.
 const FOUND: u32 = u32::MAX;
@@ -28,7 +26,7 @@ pub fn write(module: &Module, shard: &Shard) -> Result<Vec<u8>> {
         file: Fragment { words: vec![MAGIC], ..Fragment::default() },
     };
     writer.find_nodes()?;
-    let globals = writer.named_globals();
+    let globals = writer.ordered_globals();
     writer.number_nodes(&globals);
     writer.write_file(&globals)?;
     Ok(writer.file.words.into_flattened())
@@ -41,11 +39,11 @@ struct Writer<'a> {
     numbers: [Vec<u32>; TABLES],
     /// The shard's nodes, each after those that it names, but for globals and named structs.
     order: [Vec<usize>; TABLES],
-    /// Every cycle leads through one of these two kinds, which bitcode may name ahead of their records.
-    /// New versions of LLVM refuse that for a struct, but their types have no cycles.
+    /// The shard's globals. They can name each other in a cycle, so they are kept out of `order`.
     globals: Vec<usize>,
+    /// The same for named structs, where one can name itself through the type of a pointer.
     structs: Vec<usize>,
-    /// Those of them whose own references are still to be followed.
+    /// The globals and named structs whose own references are still to be followed.
     postponed: Vec<Node>,
     value_count: u32,
     file: Fragment,
@@ -126,54 +124,30 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// The globals in their order in the shard, each with its name there.
-    fn named_globals(&self) -> Vec<(usize, String)> {
-        let (mut named, mut taken) = (Vec::new(), HashSet::new());
-        for index in &self.globals {
-            let mut name = self.name_of(*index);
-            while !taken.insert(name.clone()) {
-                name.push('_');
-            }
-            named.push((*index, name));
-        }
+    /// The globals in their order in the shard.
+    fn ordered_globals(&mut self) -> Vec<usize> {
+        let mut globals = std::mem::take(&mut self.globals);
         // The parser adds declarations and literals where the file first uses them, which may be in
         // another shard. So those go by name, and the rest keeps the order of the source.
         let rank = |index: usize| {
             let global = &self.module.globals[index];
             let goes_by_name = global.is_nameless || global.kind == Kind::Declaration;
-            (!global.is_variable(), if goes_by_name { usize::MAX } else { index })
+            (!global.is_variable(), if goes_by_name { usize::MAX } else { index }, &global.name)
         };
-        sort(&mut named, &|a, b| (rank(a.0), &a.1).cmp(&(rank(b.0), &b.1)));
-        named
-    }
-
-    /// The parser numbers literals through the file. Here one is named after its content.
-    fn name_of(&self, index: usize) -> String {
-        let (global, values) = (&self.module.globals[index], self.module.table(Table::Values));
-        if !global.is_nameless {
-            return global.name.clone();
-        }
-        match values[index].named_in(Table::Values).next().map(|initializer| &values[initializer]) {
-            Some(content)
-                if global.kind == Kind::OtherVariable
-                    && content.named_in(Table::Values).next().is_none() =>
-            {
-                format!("$str${}", &Digest::of(content.words.as_flattened()).to_string()[..24])
-            }
-            _ => format!("$unnamed${index}"),
-        }
+        sort(&mut globals, &|a, b| rank(*a).cmp(&rank(*b)));
+        globals
     }
 
     /// The shard's elements of `llvm.used`.
-    fn used(&self, globals: &[(usize, String)]) -> Vec<usize> {
-        globals.iter().filter_map(|(index, _)| self.module.globals[*index].used_as).collect()
+    fn used(&self, globals: &[usize]) -> Vec<usize> {
+        globals.iter().filter_map(|index| self.module.globals[*index].used_as).collect()
     }
 
     /// The shard's own `llvm.used` follows the other globals, and its initializer the constants.
-    fn number_nodes(&mut self, globals: &[(usize, String)]) {
+    fn number_nodes(&mut self, globals: &[usize]) {
         let used_lists = usize::from(!self.used(globals).is_empty());
         self.order[Table::Types as usize].append(&mut self.structs);
-        for (number, (index, _)) in (1..).zip(globals) {
+        for (number, index) in (1..).zip(globals) {
             self.numbers[Table::Values as usize][*index] = number;
         }
         for (table, order) in self.order.iter().enumerate() {
@@ -191,7 +165,7 @@ impl<'a> Writer<'a> {
         u64::from(self.numbers[table as usize][index] - 1)
     }
 
-    fn write_file(&mut self, globals: &[(usize, String)]) -> Result<()> {
+    fn write_file(&mut self, globals: &[usize]) -> Result<()> {
         let (module, used) = (self.module, self.used(globals));
         self.append(&module.identification);
         let module_block = self.file.enter_outermost(block::MODULE);
@@ -203,7 +177,7 @@ impl<'a> Writer<'a> {
         self.write_constants(&used)?;
         self.append(&module.vocabulary);
         self.write_metadata(globals)?;
-        for (index, _) in globals {
+        for index in globals {
             if self.has_the_body_of(*index) {
                 self.append(&module.globals[*index].body.code);
             } else {
@@ -233,7 +207,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Returns the string table.
-    fn write_globals(&mut self, globals: &[(usize, String)], used: &[usize]) -> Vec<u8> {
+    fn write_globals(&mut self, globals: &[usize], used: &[usize]) -> Vec<u8> {
         const NAME_START: usize = 0;
         const NAME_LENGTH: usize = 1;
         const TYPE: usize = 2;
@@ -244,10 +218,10 @@ impl<'a> Writer<'a> {
             file.set_operand(record, NAME_LENGTH, name.len());
             names.extend_from_slice(name.as_bytes());
         };
-        for (index, text) in globals {
+        for index in globals {
             let record = self.file.words.len();
             self.append(&values[*index]);
-            name(&mut self.file, record, text);
+            name(&mut self.file, record, &self.module.globals[*index].name);
         }
         if let (Some(list), false) = (self.module.used_list, used.is_empty()) {
             let record = self.file.words.len();
@@ -272,12 +246,12 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn write_metadata(&mut self, globals: &[(usize, String)]) -> Result<()> {
+    fn write_metadata(&mut self, globals: &[usize]) -> Result<()> {
         let length_word = self.file.enter(block::METADATA);
         self.append_table(Table::Metadata);
         self.append(&self.module.named_metadata);
         let mut annotations = Vec::new();
-        for (index, _) in globals {
+        for index in globals {
             let own = self.module.globals[*index].annotations.iter();
             annotations.extend(own.map(|node| self.number(Table::Metadata, *node)));
         }

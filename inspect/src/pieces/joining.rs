@@ -23,7 +23,8 @@ pub fn join(module: &Module, shards: &[(&[u8], &[String])]) -> Result<Vec<u8>, O
         }
         header = layout.header;
         let new_names = joined.names_for(&layout, &variables, number);
-        for (index, item) in layout.items.iter().enumerate() {
+        for index in layout.as_defined(0..layout.items.len()) {
+            let item = &layout.items[index];
             let name = new_names.get(&index).map_or(item.name, String::as_str);
             joined.add_prototype(name, item.name, item.prototype);
             if item.kind != Kind::Kernel {
@@ -68,7 +69,8 @@ pub fn have_the_same_kernels(a: &[u8], b: &[u8]) -> bool {
     kernels(a).is_some_and(|of_a| Some(of_a) == kernels(b))
 }
 
-/// All but the kernels. Each item is where its first shard had it, and so after all that it names.
+/// All but the kernels. Each item is where its first shard defined it, and so after all that it names,
+/// unless that has a prototype.
 #[derive(Default)]
 struct Joined {
     items: Vec<(Kind, Vec<u8>)>,
@@ -121,7 +123,7 @@ impl Joined {
         // The optimizer raises a variable's alignment for a kernel that loads several elements at once.
         let ((old_alignment, old_rest), (alignment, rest)) = (aligned(known), aligned(&text));
         if old_rest != rest {
-            return Err(format!("its shards disagree about {name}"));
+            return Err(format!("its shards disagree about the variable `{name}`"));
         }
         if alignment > old_alignment {
             *known = text;

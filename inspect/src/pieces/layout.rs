@@ -1,6 +1,7 @@
 //! A PTX text cut into its variables and functions, with what each of them names.
 
 use crate::util::bytes::{self, words};
+use crate::util::lists::sort;
 use crate::util::name_table::NameTable;
 use std::collections::HashMap;
 use std::ops::Range;
@@ -184,6 +185,14 @@ impl<'a> Layout<'a> {
 
     pub(super) fn find(&self, name: &str) -> Option<usize> {
         self.names.get(name.as_bytes())
+    }
+
+    /// These items in the order of their definitions. An item's index follows its prototype instead,
+    /// which may stand ahead of a function that it calls, and that has no prototype.
+    pub(super) fn as_defined(&self, items: impl Iterator<Item = usize>) -> Vec<usize> {
+        let mut items = Vec::from_iter(items);
+        sort(&mut items, &|a, b| self.items[*a].text.as_ptr().cmp(&self.items[*b].text.as_ptr()));
+        items
     }
 
     /// The items that an item names, which include itself.

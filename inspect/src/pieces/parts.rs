@@ -48,9 +48,8 @@ pub fn text_of(layout: &Layout, part: &Part) -> Vec<u8> {
     // Dynamic shared memory starts where the most aligned of these needs it to.
     let is_dynamic_shared = |at: &usize| layout.items[*at].text.starts_with(b".extern .shared");
     wanted.extend((0..layout.items.len()).filter(is_dynamic_shared));
-    let items = || wanted.iter().map(|index| &layout.items[*index]);
-    let mut text = layout.header.to_vec();
-    items().for_each(|item| text.extend_from_slice(item.prototype));
+    let (wanted, mut text) = (layout.as_defined(wanted.into_iter()), layout.header.to_vec());
+    wanted.iter().for_each(|index| text.extend_from_slice(layout.items[*index].prototype));
     for is_code in [false, true] {
         for index in wanted.iter().filter(|index| layout.items[**index].is_code() == is_code) {
             text.extend_from_slice(&layout.respelled(*index, &HashMap::new()));

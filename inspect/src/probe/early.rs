@@ -9,6 +9,7 @@
 use super::answers::Answers;
 use super::findings::Findings;
 use super::questions::{Dialect, PLACE, PRELUDE, Question, layout_parts, spelling_of};
+use crate::cpp::kernels;
 use crate::cpp::plain_types::{self, PlainType};
 use crate::front_end::Declarations;
 use crate::metadata::{Body, Definition, Definitions, Members, Sketch};
@@ -20,19 +21,17 @@ use std::collections::HashMap;
 const MOST_TYPES: usize = 200;
 
 pub struct EarlyQuestions {
-    /// The user's part of the text.
-    own: Vec<u8>,
     types: Vec<PlainType>,
 }
 
 impl EarlyQuestions {
-    /// `None` if there is nothing to ask.
-    pub fn about(own: Vec<u8>) -> Option<Self> {
-        if !bytes::contains(&own, "struct", b'c') && !bytes::contains(&own, "enum", b'u') {
+    /// From the user's part of a text. `None` if there is nothing to ask.
+    pub fn about(own: &[u8]) -> Option<Self> {
+        if !bytes::contains(own, "struct", b'c') && !bytes::contains(own, "enum", b'u') {
             return None;
         }
-        let types = plain_types::defined_in(&own);
-        (1..=MOST_TYPES).contains(&types.len()).then_some(Self { own, types })
+        let types = plain_types::defined_in(own);
+        (1..=MOST_TYPES).contains(&types.len()).then_some(Self { types })
     }
 
     /// What is to follow the file's text.
@@ -58,11 +57,18 @@ impl EarlyQuestions {
     }
 
     /// The definitions for all of a file's sketches, or `None` if any of them needs a probe.
-    pub fn answers(&self, declarations: &Declarations, sketches: &[Sketch]) -> Option<Definitions> {
+    /// `read_text` gives the parser's input.
+    pub fn answers(
+        &self,
+        read_text: &dyn Fn() -> Vec<u8>,
+        declarations: &Declarations,
+        sketches: &[Sketch],
+    ) -> Option<Definitions> {
         let target = sketches.first()?.target;
         let places: HashMap<&str, usize> =
             self.types.iter().map(|plain| &*plain.name).zip(0..).collect();
-        // An answer is found by its question's place. This kind of question has none.
+        // Each question must keep the index that it was asked under. The types that no kernel uses
+        // get a filler, whose answer is not read.
         let mut questions = vec![Question::Values { of_any_type: false }; self.types.len()];
         for sketch in sketches {
             let place = *places.get(&*sketch.name)?;
@@ -78,9 +84,11 @@ impl EarlyQuestions {
             }
             questions[place] = Question::Layout(sketch.clone());
         }
+        // Answers also take names from the text, which must therefore be the one that a probe has.
+        let text = kernels::without_bodies(&read_text());
         let (mut findings, ptx) = (Findings::default(), Ptx::default());
         let further =
-            Answers::new(&self.own, &ptx, declarations, &mut findings).read(&questions, target);
+            Answers::new(&text, &ptx, declarations, &mut findings).read(&questions, target);
         (further.is_empty() && findings.types.values().all(is_settled)).then_some(findings.types)
     }
 }

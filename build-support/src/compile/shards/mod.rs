@@ -117,7 +117,7 @@ impl InTwoSteps<'_> {
             return None;
         }
         let [_, own] = preprocessed::split(text, &libraries::test(session, fingerprint));
-        EarlyQuestions::about(own)
+        EarlyQuestions::about(&own)
     }
 
     /// Returns a new folder with the parser's files, and what the parser said.
@@ -129,7 +129,13 @@ impl InTwoSteps<'_> {
         folder.write(TEXT_FILE, [text, tail.as_bytes()].concat())?;
         let job = self.task.job(Stage::FrontEnd, targets.clone(), &folder);
         let parsed = session.runner.attempt_surely(&job, &self.steps.parser(&unit.tag))?;
-        Ok((folder, parsed))
+        // Alone, the parser exits with 0 even after an error. It indents the source that it quotes.
+        let is_an_error = |line: &str| !line.starts_with(' ') && line.contains(": error");
+        Ok((
+            folder,
+            parsed
+                .and_then(|said| if said.lines().any(is_an_error) { Err(said) } else { Ok(said) }),
+        ))
     }
 
     fn in_shards(&self, bitcode: &[u8]) -> Result<Result<Vec<u8>, Reason>> {
