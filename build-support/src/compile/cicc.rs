@@ -30,6 +30,8 @@ pub(super) struct Task<'a> {
     pub targets: String,
     /// The target to optimize its shards for, whose PTX is as good as that of its own.
     pub shard_target: Target,
+    /// Whether its PTX will become machine code.
+    pub is_assembled: bool,
 }
 
 pub(super) struct Translation {

@@ -39,7 +39,10 @@ pub(super) fn compile(
 ) -> Result<FrontEnd> {
     let Session { compiler, cache, .. } = session;
     let purpose = if unit.has_host_code() { "front end and stub" } else { "front end" };
-    let base = compiler.key(purpose, &unit.flags).with(format!("{} {shard_target}", targets[0]));
+    let is_assembled = targets.iter().any(|target| unit.codes.contains(&Code::Machine(*target)));
+    let base = compiler
+        .key(purpose, &unit.flags)
+        .with(format!("{} {shard_target} {is_assembled}", targets[0]));
     let keys = Keys::new(base, unit, std::slice::from_ref(text));
     let with_stub = |ptx: Vec<u8>, stub, warnings| {
         let module = inspect::describe_by_symbols(&ptx::parse(&ptx), Code::Ptx(targets[0]));
@@ -58,7 +61,10 @@ pub(super) fn compile(
     }
 
     let targets = listed(targets.iter().copied().map(Code::Machine));
-    let made = shards::translate(&Task { session, unit, text, targets, shard_target }, seen)?;
+    let made = shards::translate(
+        &Task { session, unit, text, targets, shard_target, is_assembled },
+        seen,
+    )?;
     if unit.has_host_code() {
         let stub = made.folder.read_whole(STUB_FILE)?;
         keys.put(cache, [&made.ptx, &stub], &made.warnings);

@@ -100,23 +100,29 @@ impl<'a> Runner<'a> {
         Ok(if status.success() { Ok(output) } else { Err(output) })
     }
 
-    /// The same through the launcher, for a step whose failure makes the build take another way.
+    /// The same through the launcher, for a step after which the build may take another way.
     ///
-    /// That way may give other code, which must not depend on chance. So a failure that does not blame
-    /// the source counts only if the tool repeats it without the launcher.
-    pub fn attempt_surely(&self, job: &Job, tool: &Command) -> Result<Attempt> {
+    /// That way may give other code, which must depend neither on chance nor on the launcher. So an
+    /// outcome that is not settled counts only if the tool repeats it without the launcher.
+    pub fn attempt_surely(
+        &self,
+        job: &Job,
+        tool: &Command,
+        is_settled: &dyn Fn(&Attempt) -> bool,
+    ) -> Result<Attempt> {
         let launched = |_| {
             Ok(self.launcher.as_ref().map_or(tool.clone(), |launcher| launcher.wrap(tool.clone())))
         };
-        match self.attempt(job.clone(), launched)? {
-            Err(said) if !said.contains("): error") => {}
-            settled => return Ok(settled),
+        let first = self.attempt(job.clone(), launched)?;
+        if is_settled(&first) {
+            return Ok(first);
         }
-        match self.attempt(job.clone(), |_| Ok(tool.clone()))? {
-            // The launcher is at fault, and this gives its error.
-            Ok(_) if self.launcher.is_some() => self.run(job.clone(), launched).map(Ok),
-            settled => Ok(settled),
+        let second = self.attempt(job.clone(), |_| Ok(tool.clone()))?;
+        if first.is_err() && second.is_ok() && self.launcher.is_some() {
+            // A launcher that keeps failing must not go unnoticed, and this gives its error.
+            self.run(job.clone(), launched)?;
         }
+        Ok(second)
     }
 
     fn finish(

@@ -68,6 +68,19 @@ fn a_tool_that_fails_by_chance_changes_nothing() {
     }
 }
 
+#[test]
+fn a_launcher_that_talks_changes_no_image() {
+    let mut project = with_jobs(2);
+    let expected = Zoo::default().write(&project).build(&ptx()).image(0);
+    let launcher = project.script(
+        "bin/launcher",
+        "echo 'launcher: error: no server, compiling here' >&2; exec \"$@\"",
+    );
+    assert!(
+        project.set("WARPSMITH_LAUNCHER", launcher).build_uncached(&ptx()).image(0) == expected
+    );
+}
+
 mod each_toolkit {
     use super::*;
 

@@ -152,6 +152,8 @@ mod each_toolkit {
         }
         for (target, source) in cases {
             project.set("WARPSMITH_ARCHS", target).write("kernels/a.cu", source);
+            // Whatever this leaves in the cache must not let the next build pass.
+            project.build(&fatbins()).error();
             assert_refused_alike(&project, &ptx());
         }
         project.write("kernels/a.cu", "__global__ void k() { int unused; }");

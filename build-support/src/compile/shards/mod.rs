@@ -12,11 +12,10 @@ use super::runner::Attempt;
 use super::scratch::{IR_FILE, PTX_FILE, Scratch, TEXT_FILE};
 use super::shortcuts::ANY_TAG;
 use super::two_steps::{Reason, Steps};
-use crate::util::error::Result;
+use crate::util::error::{Error, Result};
 use crate::util::memo::Memo;
 use crate::world::console::Line;
 use std::sync::Arc;
-use warpsmith_arch::Code;
 use warpsmith_inspect::ir::{self, Shard};
 use warpsmith_inspect::metadata::Stage;
 use warpsmith_inspect::pieces::joining;
@@ -93,11 +92,8 @@ impl InTwoSteps<'_> {
             Err(reason) => {
                 say_why_whole(task, &reason);
                 let job = task.job(Stage::Optimize, task.targets.clone(), &folder);
-                match task
-                    .session
-                    .runner
-                    .attempt_surely(&job, &steps.optimizer(task.text.pass.target))?
-                {
+                let optimizer = steps.optimizer(task.text.pass.target);
+                match task.session.runner.attempt_surely(&job, &optimizer, &Result::is_ok)? {
                     Ok(said) => (folder.read_whole(PTX_FILE)?, said),
                     Err(_) => return Ok(None),
                 }
@@ -128,14 +124,14 @@ impl InTwoSteps<'_> {
         let folder = session.scratch.subfolder()?;
         folder.write(TEXT_FILE, [text, tail.as_bytes()].concat())?;
         let job = self.task.job(Stage::FrontEnd, targets.clone(), &folder);
-        let parsed = session.runner.attempt_surely(&job, &self.steps.parser(&unit.tag))?;
-        // Alone, the parser exits with 0 even after an error. It indents the source that it quotes.
-        let is_an_error = |line: &str| !line.starts_with(' ') && line.contains(": error");
-        Ok((
-            folder,
-            parsed
-                .and_then(|said| if said.lines().any(is_an_error) { Err(said) } else { Ok(said) }),
-        ))
+        let is_settled = |parsed: &Attempt| {
+            parsed.is_ok() || parsed.as_ref().is_err_and(|said| has_an_error(said))
+        };
+        match session.runner.attempt_surely(&job, &self.steps.parser(&unit.tag), &is_settled)? {
+            // Alone, the parser exits with 0 even after an error.
+            Ok(said) if has_an_error(&said) => Ok((folder, Err(said))),
+            parsed => Ok((folder, parsed)),
+        }
     }
 
     fn in_shards(&self, bitcode: &[u8]) -> Result<Result<Vec<u8>, Reason>> {
@@ -180,12 +176,12 @@ impl InTwoSteps<'_> {
             let mut job = task.job(Stage::Optimize, format!("sm_{target} ({kernels})"), &folder);
             job.weight = job.weight.saturating_add(shard.weight);
             // A shard has no source positions, so only a run on the whole file can word a message.
-            match session.runner.attempt_surely(&job, &steps.optimizer(target))? {
-                Ok(said) if said.trim().is_empty() => {}
-                Ok(said) | Err(said) => {
-                    let first_line = said.trim().lines().next().unwrap_or("nothing, and failed");
-                    return Ok(Err(format!("of one shard the optimizer said: {first_line}")));
-                }
+            let is_silent = |run: &Attempt| run.as_ref().is_ok_and(|said| said.trim().is_empty());
+            let run = session.runner.attempt_surely(&job, &steps.optimizer(target), &is_silent)?;
+            if !is_silent(&run) {
+                let (Ok(said) | Err(said)) = run;
+                let first_line = said.trim().lines().next().unwrap_or("nothing, and failed");
+                return Ok(Err(format!("of one shard the optimizer said: {first_line}")));
             }
             let ptx = folder.read_whole(PTX_FILE)?;
             session.cache.put(key, &[&ptx]);
@@ -195,14 +191,19 @@ impl InTwoSteps<'_> {
 
     /// Where the PTX becomes machine code, ptxas will find the same mistakes then.
     fn passes_the_ptx_check(&self, ptx: &[u8], folder: &Scratch) -> Result<bool> {
-        let Task { session, unit, text, .. } = *self.task;
-        let Some(ptxas) = &self.steps.ptx_check else { return Ok(true) };
-        if unit.codes.contains(&Code::Machine(text.pass.target)) {
-            return Ok(true);
-        }
+        let Task { session, is_assembled, .. } = *self.task;
+        let (Some(ptxas), false) = (&self.steps.ptx_check, is_assembled) else { return Ok(true) };
         folder.write(PTX_FILE, ptx)?;
         let job =
             self.task.job(Stage::Optimize, format!("{} (checking)", self.task.targets), folder);
-        Ok(session.runner.attempt(job, |_| Ok(ptxas.clone()))?.is_ok())
+        // As with cicc, a failure counts only if it comes again.
+        let passes =
+            || Ok::<_, Error>(session.runner.attempt(job.clone(), |_| Ok(ptxas.clone()))?.is_ok());
+        Ok(passes()? || passes()?)
     }
+}
+
+/// Whether the parser blames a line. It indents the source that it quotes.
+fn has_an_error(said: &str) -> bool {
+    said.lines().any(|line| !line.starts_with(' ') && line.contains("): error"))
 }
