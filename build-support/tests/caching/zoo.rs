@@ -94,7 +94,7 @@ template __global__ void by_argument<Bits>(float*);
 
 extern "C" {
 __global__ void edited(float* x) { *x = @body{1|2|3}; }
-__global__ void neighbour(float* x) { *x = 9; }
+__global__ void neighbour(float* x, float* y) { float* __restrict__ own = x; *own = 9; *y = 1; y[1] = *own; }
 __global__ void helped(float* x) { *x = rare(*x); }
 __global__ void helped_too(float* x) { *x = rare(work(x, 0)); }
 __global__ void looped(float* x, int n) {

@@ -2,15 +2,15 @@
 
 use super::bitstream::{Result, Unsupported, damaged, unknown};
 use super::fragment::{Node, Table};
-use super::module::{Kind, Module};
+use super::module::{Annotation, Kind, Module};
 use crate::util::bytes::words;
 use crate::util::digest::Digest;
 use std::collections::HashSet;
 
-/// `annotations` are the nodes of `nvvm.annotations`, and `assembly` the texts of all inline assembly.
+/// `assembly` has the texts of all inline assembly.
 pub(super) fn complete(
     module: &mut Module,
-    annotations: &[usize],
+    annotations: &[Annotation],
     assembly: &[String],
 ) -> Result<()> {
     mark_used(module)?;
@@ -76,9 +76,9 @@ fn mark_used(module: &mut Module) -> Result<()> {
 }
 
 /// An annotation has a global, and then pairs of a name and a value.
-fn annotate(module: &mut Module, annotation: usize) -> Result<()> {
+fn annotate(module: &mut Module, annotation: Annotation) -> Result<()> {
     let metadata = |index| module.fragment(Node { table: Table::Metadata, index });
-    let parts = Vec::from_iter(metadata(annotation)?.named_in(Table::Metadata));
+    let parts = Vec::from_iter(metadata(annotation.node)?.named_in(Table::Metadata));
     let (subject, pairs) = parts.split_first().ok_or_else(|| unknown("an empty annotation"))?;
     let value = metadata(*subject)?.named_in(Table::Values).next();
     let global = global_behind(module, value.ok_or_else(|| unknown("an annotation of nothing"))?)?;

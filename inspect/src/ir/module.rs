@@ -45,9 +45,16 @@ pub(super) struct Global {
     pub is_nameless: bool,
     /// Its element of `llvm.used`, which is itself or a cast of it.
     pub used_as: Option<usize>,
-    /// Its nodes in `nvvm.annotations`, which have its launch bounds and the like.
-    pub annotations: Vec<usize>,
+    pub annotations: Vec<Annotation>,
     pub body: Body,
+}
+
+/// A piece of metadata about one global, such as its launch bounds.
+#[derive(Clone, Copy)]
+pub(super) struct Annotation {
+    /// The name of the list that has it.
+    pub list: &'static str,
+    pub node: usize,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]

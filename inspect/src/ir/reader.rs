@@ -4,7 +4,7 @@ use super::bitstream::{Bits, Entry, Result, STRING_TABLE_BLOCK, Stream, damaged,
 use super::fragment::{Fragment, Table};
 use super::function::FunctionReader;
 use super::globals;
-use super::module::{Global, Kind, Module, Type};
+use super::module::{Annotation, Global, Kind, Module, Type};
 use super::operands::{Numbering, Value};
 use super::records::{block, constants, in_module, metadata, types};
 use std::collections::HashMap;
@@ -58,7 +58,7 @@ struct Reader<'a> {
     /// The file repeats a constant in each function that uses it, unless a global uses it too. Here
     /// each has one node, so that a shard does not change when a global starts to use one.
     plain_constants: HashMap<Vec<u64>, usize>,
-    annotations: Vec<usize>,
+    annotations: Vec<Annotation>,
     /// The text of each piece of inline assembly.
     assembly: Vec<String>,
 }
@@ -291,12 +291,18 @@ impl Reader<'_> {
         let (operands, kept) = (&self.stream.operands, &mut self.module.named_metadata);
         match &*as_text(name) {
             "llvm.dbg.cu" => {}
-            "nvvm.annotations" => self.annotations.extend(operands.iter().map(|at| *at as usize)),
             "nvvmir.version" | "llvm.module.flags" | "llvm.ident" => {
                 kept.add_plain(metadata::NAME, name)?;
                 self.numbering.copy(metadata::NAMED_NODE, "*M", operands, kept)?;
             }
-            other => return Err(unknown(format!("the metadata {other}"))),
+            other => {
+                let Some(list) = metadata::ANNOTATION_LISTS.into_iter().find(|list| *list == other)
+                else {
+                    return Err(unknown(format!("the metadata `{other}`")));
+                };
+                self.annotations
+                    .extend(operands.iter().map(|node| Annotation { list, node: *node as usize }));
+            }
         }
         Ok(())
     }

@@ -116,6 +116,9 @@ pub(super) mod metadata {
     pub const NAMED_NODE: u64 = 10;
     pub const ATTACHMENT: u64 = 11;
     pub const STRINGS: u64 = 35;
+    /// The named metadata in which each node is about one global. CUDA 12.0 has the second.
+    pub const ANNOTATION_LISTS: [&str; 2] =
+        ["nvvm.annotations", "function contains restrict keyword"];
     /// These only speed up LLVM's reader.
     pub const INDICES: [u64; 2] = [38, 39];
     /// A location, file, function type, compile unit, function, and two kinds of lexical block.

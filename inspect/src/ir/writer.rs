@@ -63,8 +63,8 @@ impl<'a> Writer<'a> {
                 if self.has_the_body_of(node.index) {
                     self.follow(&global.body.code)?;
                 }
-                for index in &global.annotations {
-                    self.find(Node { table: Table::Metadata, index: *index })?;
+                for annotation in &global.annotations {
+                    self.find(Node { table: Table::Metadata, index: annotation.node })?;
                 }
                 if let Some(index) = global.used_as {
                     self.find(Node { table: Table::Types, index: module.used_element_type })?;
@@ -250,13 +250,17 @@ impl<'a> Writer<'a> {
         let length_word = self.file.enter(block::METADATA);
         self.append_table(Table::Metadata);
         self.append(&self.module.named_metadata);
-        let mut annotations = Vec::new();
-        for index in globals {
-            let own = self.module.globals[*index].annotations.iter();
-            annotations.extend(own.map(|node| self.number(Table::Metadata, *node)));
+        for list in metadata::ANNOTATION_LISTS {
+            let all = globals.iter().flat_map(|index| &self.module.globals[*index].annotations);
+            let listed = all.filter(|annotation| annotation.list == list);
+            let nodes = Vec::from_iter(
+                listed.map(|annotation| self.number(Table::Metadata, annotation.node)),
+            );
+            if !nodes.is_empty() {
+                self.file.add_text(metadata::NAME, list.as_bytes())?;
+                self.file.add_plain(metadata::NAMED_NODE, &nodes)?;
+            }
         }
-        self.file.add_text(metadata::NAME, b"nvvm.annotations")?;
-        self.file.add_plain(metadata::NAMED_NODE, &annotations)?;
         self.file.leave(length_word);
         Ok(())
     }
