@@ -79,7 +79,7 @@ mod each_toolkit {
             (&[][..], &edited.metadata().modules)
         );
 
-        assert_as_plain_nvcc(&project, &edited, &[]);
+        assert_as_plain_nvcc(&project, &edited);
         let whole = project.build(&usual);
         assert_eq!(whole.metadata().modules[0].kernels, edited.metadata().modules[0].kernels);
     }

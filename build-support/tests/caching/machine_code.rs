@@ -67,7 +67,27 @@ fn without_slots(mut code: Vec<u128>) -> Vec<u128> {
 
 /// For a build of one source for one target. Returns the number of kernels.
 #[track_caller]
-pub fn assert_as_plain_nvcc(project: &Project, outcome: &Outcome, arguments: &[&str]) -> usize {
+pub fn assert_as_plain_nvcc(project: &Project, outcome: &Outcome) -> usize {
+    let (count, unlike) = beside_plain_nvcc(project, outcome, &[]);
+    assert!(unlike.is_empty(), "of {count} kernels, these differ: {unlike:?}");
+    count
+}
+
+/// A kernel whose machine code is not plain nvcc's, with the number of instructions in each.
+#[derive(Debug)]
+pub struct Unlike {
+    pub kernel: String,
+    pub ours: usize,
+    pub theirs: usize,
+}
+
+/// The number of kernels, which must be the same ones as plain nvcc's, and those that differ.
+#[track_caller]
+pub fn beside_plain_nvcc(
+    project: &Project,
+    outcome: &Outcome,
+    arguments: &[&str],
+) -> (usize, Vec<Unlike>) {
     let (module, mut ours) = (&outcome.metadata().modules[0], BTreeMap::new());
     for image in module.image.iter().chain(module.parts.iter().map(|part| &part.image)) {
         ours.append(&mut kernels_in(&outcome.file(&image.name)));
@@ -80,9 +100,11 @@ pub fn assert_as_plain_nvcc(project: &Project, outcome: &Outcome, arguments: &[&
     let (our_renamed, their_renamed) = (take_renamed(&mut ours), take_renamed(&mut theirs));
     assert!(our_renamed == their_renamed, "in {}, renamed kernels differ", module.source);
     assert_eq!(Vec::from_iter(ours.keys()), Vec::from_iter(theirs.keys()));
-    let unlike: Vec<_> = theirs.keys().filter(|kernel| ours[*kernel] != theirs[*kernel]).collect();
-    assert!(unlike.is_empty(), "of {count} kernels in {}, these differ: {unlike:?}", module.source);
-    count
+    let unlike =
+        theirs.iter().filter(|(kernel, code)| ours[*kernel] != **code).map(|(kernel, code)| {
+            Unlike { kernel: kernel.clone(), ours: ours[kernel].len(), theirs: code.len() }
+        });
+    (count, unlike.collect())
 }
 
 /// Plain nvcc puts the file's path or the target into some names, and we do not. So these kernels

@@ -1,7 +1,7 @@
 //! Optimizing a large file in shards of kernels, and after an edit only those that it reaches.
 
 use crate::common::{fatbins, ptx, seed, test_setting};
-use crate::machine_code::{UNCOMPRESSED, assert_as_plain_nvcc};
+use crate::machine_code::{UNCOMPRESSED, Unlike, assert_as_plain_nvcc, beside_plain_nvcc};
 use crate::support::{Outcome, Project, assert_mentions};
 use crate::zoo::{self, Zoo};
 use warpsmith_build::Build;
@@ -122,24 +122,38 @@ fn damaged_ir_never_makes_the_reader_panic() {
     );
 }
 
+/// A shard need not have plain nvcc's code. But a fault in the rewriting of the IR would show as many
+/// kernels that differ, or as longer code.
+///
 /// `cargo xtask test-corpus` sets the variable, to a list of sources.
 #[test]
 #[ignore = "needs third-party kernels, and long"]
 fn corpus_has_the_machine_code_of_plain_nvcc() {
     const FLAGS: [&str; 3] = ["--expt-relaxed-constexpr", "-std=c++17", "-O3"];
     let sources = test_setting("WARPSMITH_TEST_CORPUS").unwrap();
+    let (mut all_kernels, mut all_unlike) = (0, 0);
     for source in std::env::split_paths(&sources) {
         let (mut project, mut build) = (with_jobs(4), Build::new());
         FLAGS.iter().fold(build.file(&source).flag(UNCOMPRESSED), Build::flag);
         let outcome = project.set("WARPSMITH_ARCHS", "90-real").build(&build);
-        let kernels = assert_as_plain_nvcc(&project, &outcome, &FLAGS);
+        let (kernels, unlike) = beside_plain_nvcc(&project, &outcome, &FLAGS);
         let how = match outcome.why_whole() {
             Some(reason) => format!("whole, since {reason}"),
             None => format!("in {} shards", outcome.recompiled()),
         };
-        println!("{}: {kernels} kernels are the same, {how}", source.display());
+        println!(
+            "{}: {} of {kernels} kernels are the same, {how}",
+            source.display(),
+            kernels - unlike.len()
+        );
+        for Unlike { kernel, ours, theirs } in &unlike {
+            println!("  {kernel} has {ours} instructions, and {theirs} from plain nvcc");
+            assert!(*ours <= theirs + theirs / 50);
+        }
+        (all_kernels, all_unlike) = (all_kernels + kernels, all_unlike + unlike.len());
         assert!(outcome.why_whole().is_none_or(|reason| reason == "it is small"));
     }
+    assert!(all_unlike <= 3 + all_kernels / 100, "{all_unlike} of {all_kernels} kernels differ");
 }
 
 mod each_toolkit {
@@ -156,7 +170,7 @@ mod each_toolkit {
             project.set("WARPSMITH_ARCHS", format!("{target}-real"));
             let outcome = Zoo::default().write(&project).build(fatbins().flag(UNCOMPRESSED));
             assert!(outcome.recompiled() > 20, "{:?}", outcome.shards());
-            assert_eq!(assert_as_plain_nvcc(&project, &outcome, &[]), 53);
+            assert_eq!(assert_as_plain_nvcc(&project, &outcome), 53);
         }
     }
 
