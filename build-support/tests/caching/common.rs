@@ -34,6 +34,17 @@ pub fn storing(name: &str, expression: &str) -> String {
     format!("extern \"C\" __global__ void {name}(int* out) {{ *out = {expression}; }}\n")
 }
 
+/// A source with so much PTX that ptxas gets threads. It is mostly comments, and quick to compile.
+pub fn large_for_ptxas() -> String {
+    let filler = format!("// {}\\n\\t", "filler ".repeat(100)).repeat(60);
+    let kernel = |index| {
+        format!(
+            "__global__ void k{index}(int* x) {{ asm volatile(\"{filler}\"); *x = {index}; }}\n"
+        )
+    };
+    (0..12).map(kernel).collect()
+}
+
 pub fn toolkit_is_at_least(major: u32, minor: u32) -> bool {
     toolkit().version() >= CudaVersion::new(major as _, minor as _)
 }

@@ -1,9 +1,10 @@
 //! How many compilers run at once, and that none outlives its build.
 
-use crate::common::{fatbins, output_of, ptx, static_library, storing, toolkit_is_at_least};
+use crate::common::{
+    fatbins, large_for_ptxas, output_of, ptx, static_library, storing, toolkit_is_at_least,
+};
 use crate::script_process::{act_as_script_if_asked, is_running, wait_until};
 use crate::support::{Project, SAXPY, assert_mentions};
-use crate::zoo::Zoo;
 use std::{fs, process::Stdio};
 use warpsmith_build::internal::metadata::Stage;
 
@@ -123,7 +124,7 @@ fn ptxas_works_on_the_free_jobs_and_no_more() {
         esac"#,
     );
     project.set("NUM_JOBS", "8").set("MAKEFLAGS", "-j --jobserver-auth=fifo:/of/an/outer/make");
-    Zoo::default().write(project.set("WARPSMITH_ARCHS", "80-real"));
+    project.set("WARPSMITH_ARCHS", "80-real").write("kernels/a.cu", large_for_ptxas());
     for jobs in [1, 2] {
         let outcome = project.build_uncached(fatbins().max_jobs(jobs));
         assert_eq!(outcome.warnings(), [""; 0]);

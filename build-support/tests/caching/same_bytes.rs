@@ -2,7 +2,7 @@
 //!
 //! `WARPSMITH_TEST_SEED` picks another history, and `WARPSMITH_TEST_BUILDS` a longer one.
 
-use crate::common::{fatbins, ptx, seed, test_setting};
+use crate::common::{fatbins, large_for_ptxas, ptx, seed, test_setting};
 use crate::shards::{from_nothing, with_jobs};
 use crate::support::Project;
 use crate::zoo::Zoo;
@@ -125,17 +125,11 @@ mod each_toolkit {
         }
     }
 
-    /// Such a file is large enough for ptxas to use threads, on which the order of a cubin's symbols depends.
+    /// The order of a cubin's symbols depends on whether ptxas used threads.
     #[test]
     fn of_a_large_cubin_whatever_the_jobs_and_the_launcher() {
         let mut project = with_jobs(1);
-        let filler = format!("// {}\\n\\t", "filler ".repeat(100)).repeat(60);
-        let kernel = |index| {
-            format!(
-                "__global__ void k{index}(int* x) {{ asm volatile(\"{filler}\"); *x = {index}; }}\n"
-            )
-        };
-        project.write("kernels/a.cu", (0..12).map(kernel).collect::<String>());
+        project.write("kernels/a.cu", large_for_ptxas());
         let expected = from_nothing(&mut project, &fatbins());
         for (jobs, has_launcher) in [("8", false), ("8", true), ("1", true)] {
             set_launcher(&mut project, has_launcher);
