@@ -5,7 +5,7 @@ use std::{fs, io, path::Path};
 use warpsmith_inspect::util::digest::{Digest, Key};
 
 /// Part of every checksum. Raise the number when the meaning of any entry changes.
-pub(super) const RECIPE: &str = concat!(env!("CARGO_PKG_VERSION"), " 13");
+pub(super) const RECIPE: &str = concat!(env!("CARGO_PKG_VERSION"), " 14");
 
 /// `None` if the entry is missing, damaged or another key's.
 pub(super) fn read(path: &Path, key: Digest) -> Option<Vec<Vec<u8>>> {

@@ -5,10 +5,11 @@
 
 use super::bitstream::{MAGIC, Result, unknown};
 use super::fragment::{Fragment, Node, Spelling, TABLES, Table};
-use super::module::{Kind, Module, Type};
+use super::module::{Global, Kind, Module, Type};
 use super::records::{block, constants, in_function, metadata, types};
 use super::shards::Shard;
 use crate::util::lists::sort;
+use std::collections::HashSet;
 
 /// A node's entry in `numbers` while its number is not decided.
 const FOUND: u32 = u32::MAX;
@@ -135,7 +136,26 @@ impl<'a> Writer<'a> {
             (!global.is_variable(), if goes_by_name { usize::MAX } else { index }, &global.name)
         };
         sort(&mut globals, &|a, b| rank(*a).cmp(&rank(*b)));
-        globals
+        let functions =
+            globals.split_off(globals.partition_point(|at| self.module.globals[*at].is_variable()));
+        [self.after_what_they_name(globals), functions].concat()
+    }
+
+    /// Moves each variable behind those that its initializer names. PTX needs that order, and where the
+    /// compiler has to bring it about itself, its result differs from run to run.
+    fn after_what_they_name(&self, variables: Vec<usize>) -> Vec<usize> {
+        let (globals, values) = (&self.module.globals, self.module.table(Table::Values));
+        let (mut ordered, mut seen) = (Vec::new(), HashSet::new());
+        let mut steps = Vec::from_iter(variables.into_iter().rev().map(|index| (index, false)));
+        while let Some((index, is_complete)) = steps.pop() {
+            if is_complete {
+                ordered.extend((index < globals.len()).then_some(index));
+            } else if globals.get(index).is_none_or(Global::is_variable) && seen.insert(index) {
+                steps.push((index, true));
+                steps.extend(values[index].named_in(Table::Values).map(|named| (named, false)));
+            }
+        }
+        ordered
     }
 
     /// The shard's elements of `llvm.used`.
