@@ -1,0 +1,13 @@
+//! The NVIDIA driver's API on the CPU. `cargo warpsmith emulate` builds this crate as a shared
+//! library, and has programs load it in place of the driver. It has no public Rust interface.
+#![doc(hidden)]
+#![allow(missing_docs)]
+
+pub mod arithmetic;
+pub mod finding;
+pub mod machine;
+pub mod matrix;
+pub mod memory;
+pub mod operation;
+pub mod program;
+pub mod tensor_map;
