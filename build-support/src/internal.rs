@@ -11,7 +11,7 @@ pub use crate::cache::{Cache, Usage};
 pub use crate::emit::failure::FOR_EDITOR_VARIABLE;
 pub use crate::emit::out_dir::{BuildFolder, Recorded};
 pub use crate::emit::recipes::Recipe;
-pub use crate::gpus::{Gpu, Survey};
+pub use crate::gpus::{EMULATED_GPU_VARIABLE, Gpu, Survey};
 pub use crate::toolkit::{Candidate, DryRun, managed_folder};
 pub use crate::world::console::Line;
 pub use crate::world::environment::Environment;

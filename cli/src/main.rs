@@ -8,8 +8,10 @@ mod arch;
 mod asm;
 mod builds;
 mod cache;
+mod cudarc;
 mod doctor;
 mod editor;
+mod emulate;
 mod environment;
 mod files;
 mod output;
@@ -50,6 +52,8 @@ enum Command {
     Report(Box<report::Options>),
     /// Show one kernel's machine code or PTX, and its mix of instructions
     Asm(Box<asm::Options>),
+    /// Run a Cargo command or a program with no GPU, and check its kernels as they run on the CPU
+    Emulate(emulate::Options),
     /// Write compile_commands.json, from which clangd learns how each file is compiled
     CompileCommands(editor::Options),
     /// Install or list CUDA toolkits
@@ -75,6 +79,7 @@ fn main() -> ExitCode {
         Command::Arch { names } => arch::run(&names, format),
         Command::Report(options) => report::run(&options, format),
         Command::Asm(options) => asm::run(&options, format),
+        Command::Emulate(options) => emulate::run(&options, format),
         Command::CompileCommands(options) => editor::run(&options, format),
         Command::Toolkit(action) => toolkit::run(action, format),
         Command::Cache { action } => cache::run(action, format),

@@ -39,7 +39,14 @@ impl Verdict {
 /// What a command prints on stdout, and its exit code.
 pub struct Answer {
     text: String,
-    verdict: Verdict,
+    code: u8,
+}
+
+impl Answer {
+    /// An answer that prints nothing, for a command that passes on the exit code of another.
+    pub fn exit_code(code: u8) -> Self {
+        Self { text: String::new(), code }
+    }
 }
 
 impl Format {
@@ -58,7 +65,7 @@ impl Format {
             }
             Self::Json => to_json(data)?,
         };
-        Ok(Answer { text, verdict })
+        Ok(Answer { text, code: verdict as u8 })
     }
 }
 
@@ -99,6 +106,10 @@ pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
+pub fn error(text: impl Display) {
+    tell(BAD, "error", text);
+}
+
 pub fn warn(text: impl Display) {
     tell(CAUTION, "warning", text);
 }
@@ -114,20 +125,20 @@ fn tell(style: Style, label: &str, text: impl Display) {
 
 /// Prints a command's answer or its error, and returns the exit code.
 pub fn finish(result: Result<Answer>) -> ExitCode {
-    let verdict = result.and_then(print).unwrap_or_else(|error| {
-        tell(BAD, "error", error);
-        Verdict::Failed
+    let code = result.and_then(print).unwrap_or_else(|cause| {
+        error(cause);
+        Verdict::Failed as u8
     });
-    ExitCode::from(verdict as u8)
+    ExitCode::from(code)
 }
 
-fn print(answer: Answer) -> Result<Verdict> {
+fn print(answer: Answer) -> Result<u8> {
     let mut stdout = anstream::stdout().lock();
     match stdout.write_all(answer.text.as_bytes()).and_then(|()| stdout.flush()) {
         // A reader such as `head` closes the pipe once it has seen enough, which is no failure.
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::new(format!("cannot write the answer: {cause}")))
         }
-        _ => Ok(answer.verdict),
+        _ => Ok(answer.code),
     }
 }

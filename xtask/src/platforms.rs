@@ -9,7 +9,17 @@ use std::path::PathBuf;
 /// The oldest Rust that the crates support. The check uses it, and so tests that promise too.
 const RUST: &str = env!("CARGO_PKG_RUST_VERSION");
 const TARGETS: [&str; 2] = ["x86_64-pc-windows-msvc", "aarch64-unknown-linux-gnu"];
-const CRATES: [&str; 4] = ["warpsmith", "warpsmith-arch", "warpsmith-build", "cargo-warpsmith"];
+/// The arguments that select the public crates. The emulator is checked as a crate, so the command
+/// line goes without the feature that would build it for each target.
+const PUBLIC_CRATES: [&str; 7] = [
+    "--package=warpsmith",
+    "--package=warpsmith-arch",
+    "--package=warpsmith-build",
+    "--package=warpsmith-emulator",
+    "--package=cargo-warpsmith",
+    "--no-default-features",
+    "--features=warpsmith/default",
+];
 
 /// Code that passes both `c_char` and `i8` for a `char` parameter. It must compile everywhere,
 /// although `c_char` is `u8` on Arm and `i8` on x86.
@@ -37,9 +47,10 @@ pub fn check(workspace: &Workspace) -> Result<()> {
     )?;
     fs::write(user.join("src/lib.rs"), PASSING_CHARS)?;
     fs::copy(workspace.root.join("Cargo.lock"), user.join("Cargo.lock"))?;
-    for (folder, packages) in [(&workspace.root, &CRATES[..]), (&user, &["chars"])] {
+    for (folder, packages) in [(&workspace.root, &PUBLIC_CRATES[..]), (&user, &["--package=chars"])]
+    {
         let mut cargo = workspace.cargo_in(folder);
-        cargo.arg("check").args(packages.iter().map(|name| format!("--package={name}")));
+        cargo.arg("check").args(packages);
         cargo.args(TARGETS.map(|target| format!("--target={target}")));
         cargo.arg("--target-dir").arg(workspace.scratch("platforms"));
         cargo.env("RUSTC", rust.join("bin/rustc"));

@@ -1,10 +1,13 @@
 //! Finds out which GPUs are installed, from `nvidia-smi` or else from the driver library.
 
 mod driver;
+mod emulated;
 pub(crate) mod smi;
 mod survey;
 mod unmasked;
 
+pub use emulated::EMULATED_GPU_VARIABLE;
+pub(crate) use emulated::emulated;
 pub use survey::{Gpu, Survey};
 
 use crate::world::environment::Environment;
@@ -25,6 +28,14 @@ impl Gpus {
 }
 
 fn take_survey(env: &Environment) -> Survey {
+    match emulated(env) {
+        Ok(None) => {}
+        Ok(Some(capability)) => {
+            let gpus = vec![Gpu { name: "the emulated GPU".into(), capability }];
+            return Survey { gpus, ..Survey::default() };
+        }
+        Err(error) => return Survey { failures: vec![error.to_string()], ..Survey::default() },
+    }
     let mut survey = smi::ask(env)
         .unwrap_or_else(|failure| Survey { failures: vec![failure], ..Survey::default() });
     let driver = Driver::open(env);

@@ -2,6 +2,7 @@
 //! for each source file.
 
 mod check;
+mod emulation;
 mod headers;
 mod image_files;
 mod linking;

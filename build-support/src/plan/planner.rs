@@ -3,8 +3,8 @@
 use super::linking::{self, Linking};
 use super::sources::{SourceFile, Sources};
 use super::unit::Unit;
-use super::{headers, image_files, product};
-use crate::gpus::Gpus;
+use super::{emulation, headers, image_files, product};
+use crate::gpus::{self, Gpus};
 use crate::settings::{FileOptions, Flags, NamedConstant, Settings};
 use crate::targets::{self, Origin, Site, Targets, targets_of};
 use crate::toolkit::{Host, Platform, Toolkit};
@@ -12,7 +12,7 @@ use crate::util::error::{Error, Result};
 use crate::world::World;
 use crate::world::environment::Environment;
 use crate::world::roots::Roots;
-use warpsmith_arch::{Code, CudaVersion, Suffix};
+use warpsmith_arch::{Code, ComputeCapability, CudaVersion, Suffix};
 use warpsmith_model::Product;
 use warpsmith_util::digest::Key;
 use warpsmith_util::lists::listed;
@@ -37,6 +37,8 @@ pub(crate) struct Planner<'a> {
     toolkit: &'a Toolkit,
     world: &'a World,
     product: Product,
+    /// The GPU on whose emulator the program will run.
+    emulated: Option<ComputeCapability>,
     /// The targets that the list or the GPUs chose, before `min_arch` and `only_archs` apply.
     pub chosen: Targets,
 }
@@ -50,10 +52,11 @@ impl<'a> Planner<'a> {
         gpus: &Gpus,
     ) -> Result<Self> {
         let product = product::of(settings);
+        let emulated = gpus::emulated(&world.env)?;
         let platform = Platform::of(&world.env);
         let site = Site { world, toolkit, gpus, platform, all_ptx: product == Product::PtxTexts };
         let chosen = targets::choose(settings.archs.as_deref(), &site)?;
-        Ok(Self { settings, toolkit, world, product, chosen })
+        Ok(Self { settings, toolkit, world, product, emulated, chosen })
     }
 
     /// The targets of a file that has no options of its own.
@@ -75,6 +78,7 @@ impl<'a> Planner<'a> {
                 module: file.module.clone(),
                 size: file.size,
                 codes: self.codes_for(&options)?,
+                emulated_code: None,
                 possible_targets: targets::possible(&options, self.toolkit)?,
                 flags: self.flags_for(&options, roots)?,
                 is_strict: options.is_strict(),
@@ -87,6 +91,9 @@ impl<'a> Planner<'a> {
                 tag: self.tag_for(name, file),
                 image_file,
             });
+        }
+        if let Some(gpu) = self.emulated {
+            emulation::prepare(name, self.product, gpu, &mut units, &self.world.console);
         }
         for unit in &units {
             check_recorded_paths(unit)?;

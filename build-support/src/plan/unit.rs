@@ -18,6 +18,9 @@ pub(crate) struct Unit {
     pub size: u64,
     /// The machine code and PTX to compile the file to.
     pub codes: Vec<Code>,
+    /// The machine code that the emulated GPU would run, if the build is for the emulator. The
+    /// image also gets the PTX from which that code is assembled.
+    pub emulated_code: Option<Code>,
     /// Every target that a build of this file may choose on some machine.
     pub possible_targets: Vec<Target>,
     pub flags: Flags,

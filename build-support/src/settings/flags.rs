@@ -172,6 +172,14 @@ impl Flags {
         })
     }
 
+    /// Has the PTX name its source lines. `-G` does so already, and nvcc warns if it gets both.
+    pub fn record_lines(&mut self) {
+        self.nvcc.retain(|flag| flag != "-lineinfo");
+        if !self.nvcc.iter().any(|flag| flag == "-G" || flag == "--device-debug") {
+            self.nvcc.push("-lineinfo".into());
+        }
+    }
+
     /// Whether the user asked for `--split-compile` or one of its variants.
     pub fn splits_compilation(&self) -> bool {
         self.has_option(|option| option.starts_with("split-compile"))

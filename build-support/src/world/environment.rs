@@ -134,7 +134,7 @@ impl Environment {
     }
 
     /// warpsmith's folder for this user's caches.
-    pub(crate) fn cache_home(&self) -> Option<PathBuf> {
+    pub fn cache_home(&self) -> Option<PathBuf> {
         self.user_folder("XDG_CACHE_HOME", ".cache")
     }
 

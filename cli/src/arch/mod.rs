@@ -1,7 +1,7 @@
 //! The `arch` command shows a GPU's limits and features, or what differs between two GPUs.
 
 mod facts;
-mod lookup;
+pub mod lookup;
 
 use crate::output::{Answer, Format, Page, STRONG, Verdict, paint};
 use crate::table::{Align, Table};

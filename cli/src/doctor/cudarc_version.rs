@@ -3,25 +3,15 @@
 
 use super::banner::version_banner;
 use super::finding::Finding;
+use crate::cudarc::{CUDARC, VARIABLE, known};
 use std::ffi::OsStr;
 use std::path::Path;
 use warpsmith_arch::CudaVersion;
 use warpsmith_build::internal::Environment;
 use warpsmith_code::ptx::parse_version;
 
-const CUDARC: &str = "cudarc 0.19.10";
-const VARIABLE: &str = "CUDARC_CUDA_VERSION";
 /// The oldest version of cudarc's API with which warpsmith compiles.
 const OLDEST: CudaVersion = CudaVersion::new(12, 0);
-/// The CUDA versions that this release of cudarc knows: each major version with its minor ones.
-const KNOWN: [(u32, &[u32]); 3] =
-    [(11, &[4, 5, 6, 7, 8]), (12, &[0, 1, 2, 3, 4, 5, 6, 8, 9]), (13, &[0, 1, 2, 3, 4])];
-
-fn known() -> impl Iterator<Item = CudaVersion> {
-    KNOWN
-        .iter()
-        .flat_map(|(major, minors)| minors.iter().map(|minor| CudaVersion::new(*major, *minor)))
-}
 
 /// A version as the variable spells it, such as `12080` for 12.8.
 fn spelled(version: CudaVersion) -> String {

@@ -10,7 +10,7 @@ use warpsmith_build::internal::{Context, Environment};
 
 const RUNTIME_PATH: &str = "path = \"../warpsmith\"";
 const BUILD_PATH: &str = "path = \"../warpsmith/build-support\"";
-const PUBLIC_CRATES: [&str; 10] = [
+const PUBLIC_CRATES: [&str; 11] = [
     "warpsmith-arch",
     "warpsmith-code",
     "warpsmith-cpp",
@@ -18,6 +18,7 @@ const PUBLIC_CRATES: [&str; 10] = [
     "warpsmith-util",
     "warpsmith-guards",
     "warpsmith-build",
+    "warpsmith-emulator",
     "warpsmith-macros",
     "warpsmith",
     "cargo-warpsmith",

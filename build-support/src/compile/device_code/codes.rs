@@ -34,6 +34,8 @@ pub(crate) struct CodePtx {
 pub(crate) struct BackEndOutput {
     /// A cubin, or PTX if that is the code.
     pub bytes: Vec<u8>,
+    /// The PTX that was assembled, if the emulator needs it.
+    pub for_emulator: Option<CodeBytes>,
     ptxas_output: String,
     guards: Guards,
 }
@@ -43,6 +45,7 @@ pub(crate) struct CompiledCode {
     pub code: Code,
     /// The cubin or PTX text. It is empty in an incremental build, where each part has its own.
     bytes: Vec<u8>,
+    for_emulator: Option<CodeBytes>,
     pub front_end: Arc<FrontEndOutput>,
     module: Module,
     warnings: String,
@@ -73,7 +76,7 @@ impl DeviceCompiler<'_> {
             let ptx = std::mem::take(&mut input.ptx);
             let output = self.back_end(unit, &input, ptx, &|_| true)?;
             let compiled = input.finish(&[&output]);
-            Ok(CompiledCode { bytes: output.bytes, ..compiled })
+            Ok(CompiledCode { bytes: output.bytes, for_emulator: output.for_emulator, ..compiled })
         })?;
         sort(&mut codes, &|a, b| a.code.cmp(&b.code));
         Ok(codes)
@@ -109,10 +112,19 @@ impl DeviceCompiler<'_> {
             guards = twins.guards;
         }
         if code.is_ptx() {
-            return Ok(BackEndOutput { bytes: ptx, ptxas_output: String::new(), guards });
+            return Ok(BackEndOutput {
+                bytes: ptx,
+                for_emulator: None,
+                ptxas_output: String::new(),
+                guards,
+            });
         }
         let ToolResult { bytes, output } = self.assembler.assemble(unit, &ptx, code)?;
-        Ok(BackEndOutput { bytes, ptxas_output: output, guards })
+        let mut for_emulator = None;
+        if unit.emulated_code == Some(code) {
+            for_emulator = Some(CodeBytes { code: Code::Ptx(code.target()), bytes: ptx });
+        }
+        Ok(BackEndOutput { bytes, for_emulator, ptxas_output: output, guards })
     }
 
     /// Runs the front end, and hands each code to `next` as soon as its PTX is there.
@@ -205,7 +217,7 @@ impl CodePtx {
             record_figures(&mut module, code, &report, &cubins);
             warnings += &format!("\n{}", diagnostics(&ptxas_output));
         }
-        CompiledCode { code, bytes: Vec::new(), front_end, module, warnings }
+        CompiledCode { code, bytes: Vec::new(), for_emulator: None, front_end, module, warnings }
     }
 }
 
@@ -217,11 +229,12 @@ pub(crate) fn merge_codes(
 ) -> Result<Compiled<Vec<CodeBytes>>> {
     let mut facts = Facts::new(bare_module(unit), Warnings::default(), Vec::new());
     let (mut all_bytes, mut modules) = (Vec::new(), Vec::new());
-    for CompiledCode { code, bytes, front_end, module, warnings } in codes {
+    for CompiledCode { code, bytes, for_emulator, front_end, module, warnings } in codes {
         facts.warnings.add(&warnings, &format!("sm_{}", code.target()));
         facts.empty_entries.append(&mut EmptyEntry::all_in(&front_end.ptx, code));
         facts.plain_types.extend(front_end.plain_types.clone());
         all_bytes.push(CodeBytes { code, bytes });
+        all_bytes.extend(for_emulator);
         modules.push(module);
     }
     match warpsmith_model::merge(bare_module(unit), modules) {

@@ -79,13 +79,14 @@ impl ImageMaker<'_> {
             let is_in_part = |symbol: &str| part.contains(symbol);
             let (mut codes, mut outputs) = (Vec::new(), Vec::new());
             for (index, input) in inputs.iter().enumerate() {
-                let output = match texts.get(index) {
+                let mut output = match texts.get(index) {
                     Some(text) => {
                         self.device.back_end(unit, input, text.text_of(part), &is_in_part)?
                     }
                     None => self.device.back_end(unit, input, input.ptx.clone(), &|_| true)?,
                 };
                 codes.push(CodeBytes { code: input.code, bytes: output.bytes.clone() });
+                codes.extend(output.for_emulator.take());
                 outputs.push(output);
             }
             let symbols = part.symbols.iter().map(ToString::to_string).collect();

@@ -1,0 +1,121 @@
+//! Prepares the Cargo command of an emulated run: it gets a target folder of its own, and the debug
+//! information from which the emulator finds a launch in the Rust source.
+
+use cargo_warpsmith::error::{Error, Result};
+use serde::Deserialize;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// The folder, within the user's target folder, that emulated builds go to.
+const SUBFOLDER: &str = "emulated";
+const BUILT_IN_PROFILES: [&str; 4] = ["dev", "release", "test", "bench"];
+
+/// Makes the command that runs Cargo with these arguments.
+pub fn command(arguments: &[OsString]) -> Result<Command> {
+    let (toolchain, arguments) = match arguments {
+        [first, rest @ ..] if first.as_encoded_bytes().starts_with(b"+") => (Some(&**first), rest),
+        _ => (None, arguments),
+    };
+    // What follows `--` is for the program that Cargo runs.
+    let end = arguments.iter().position(|word| word == "--").unwrap_or(arguments.len());
+    let (mut own, forwarded) = (arguments[..end].to_vec(), &arguments[end..]);
+    if let Some(first) = own.first().map(Path::new)
+        && first.components().count() > 1
+    {
+        return Err(Error::new(format!("`{}` is no command of Cargo", first.display()))
+            .help("to run a program that is already built, put --exec before it"));
+    }
+
+    let mut command = cargo(toolchain);
+    let mut asking = cargo(toolchain);
+    asking.args(["metadata", "--no-deps", "--format-version=1"]);
+    for option in ["--manifest-path", "--config", "--target-dir"] {
+        for (index, value) in values_of(option, &own) {
+            if option == "--target-dir" {
+                asking.env("CARGO_TARGET_DIR", &value);
+                // In both spellings of the option, the argument ends in the folder.
+                own[index] = Path::new(&own[index]).join(SUBFOLDER).into();
+            } else {
+                asking.arg(option).arg(value);
+            }
+        }
+    }
+    separate_folders(&mut command, asking);
+
+    let mut profiles = BUILT_IN_PROFILES.map(OsString::from).to_vec();
+    // nextest has profiles of its own, and takes Cargo's from `--cargo-profile`.
+    for option in ["--profile", "--cargo-profile"] {
+        profiles.extend(values_of(option, &own).into_iter().map(|(_, name)| name));
+    }
+    for profile in profiles {
+        keep_line_tables(&mut command, &profile.to_string_lossy());
+    }
+    command.args(own).args(forwarded);
+    Ok(command)
+}
+
+fn cargo(toolchain: Option<&OsStr>) -> Command {
+    match (toolchain, env::var_os("CARGO")) {
+        (None, Some(cargo)) => Command::new(cargo),
+        // Only rustup's `cargo` on PATH understands `+nightly`.
+        _ => {
+            let mut cargo = Command::new("cargo");
+            cargo.args(toolchain);
+            cargo
+        }
+    }
+}
+
+/// Each value of an option, written as `--name value` or `--name=value`, with the index of the
+/// argument that holds it.
+fn values_of(option: &str, arguments: &[OsString]) -> Vec<(usize, OsString)> {
+    let mut values = Vec::new();
+    for (index, word) in arguments.iter().enumerate() {
+        if word == option
+            && let Some(value) = arguments.get(index + 1)
+        {
+            values.push((index + 1, value.clone()));
+        } else if let Some((name, value)) = word.to_str().and_then(|word| word.split_once('='))
+            && name == option
+        {
+            values.push((index, value.into()));
+        }
+    }
+    values
+}
+
+/// Moves the command's builds below the folders that Cargo would use. `metadata` is the
+/// `cargo metadata` that names them.
+fn separate_folders(command: &mut Command, mut metadata: Command) {
+    #[derive(Deserialize)]
+    struct Folders {
+        target_directory: PathBuf,
+        /// Cargo 1.91 and later can keep intermediate files apart from the target folder.
+        build_directory: Option<PathBuf>,
+    }
+    let answer = metadata.stderr(Stdio::null()).output();
+    // Outside a crate there is no build to displace, and if a manifest is broken, the command
+    // itself says so.
+    let Ok(answer) = answer else { return };
+    let Ok(folders) = serde_json::from_slice::<Folders>(&answer.stdout) else { return };
+    command.env("CARGO_TARGET_DIR", folders.target_directory.join(SUBFOLDER));
+    if let Some(folder) = folders.build_directory
+        && folder != folders.target_directory
+    {
+        command.env("CARGO_BUILD_BUILD_DIR", folder.join(SUBFOLDER));
+    }
+}
+
+/// Gives a profile line tables, unless a variable asks for more. Variables override the manifest,
+/// and unlike `RUSTFLAGS` they leave the user's configured flags in force.
+fn keep_line_tables(command: &mut Command, profile: &str) {
+    let prefix = format!("CARGO_PROFILE_{}", profile.to_uppercase().replace('-', "_"));
+    let debug = format!("{prefix}_DEBUG");
+    let level = env::var(&debug).unwrap_or_default();
+    if !["1", "2", "true", "limited", "full"].contains(&level.as_str()) {
+        command.env(debug, "line-tables-only");
+    }
+    command.env(format!("{prefix}_STRIP"), "none");
+}
