@@ -1,39 +1,71 @@
 //! The instructions in which a whole warp works on matrices.
+//!
+//! PTX leaves open where `wmma` keeps each element, and how a sum of products is rounded. Here both
+//! are as on an H100, and `tests/warp-oracle` compares every form with that GPU's answers.
 
-use crate::operation::{Form, Lanes, Operation};
+mod fragment;
+mod opcode;
+mod product;
+mod sums;
+mod tensor_core;
+mod transfer;
+
+pub use transfer::{Piece, Pieces, Transfer};
+
+use crate::operation::{Form, Lanes, Literal, Operation};
+use opcode::Opcode;
 
 /// Decodes `mma`, `wmma.mma` or `movmatrix`. `None` if the emulator lacks the form.
-pub fn decode(_form: Form) -> Option<Operation> {
-    None
+pub fn decode(form: Form) -> Option<Operation> {
+    if form.results.iter().chain(form.sources).any(|selector| !selector.is_empty()) {
+        return None;
+    }
+    let mut opcode = Opcode::parse(form.opcode)?;
+    let name = opcode.name;
+    let (results, operation) = match name {
+        "mma" => product::mma(&mut opcode)?.into_operation(),
+        "wmma" if opcode.take("mma") => product::wmma(&mut opcode)?.into_operation(),
+        "movmatrix" if ["m8n8", "trans", "b16"].iter().all(|word| opcode.take(word)) => {
+            (1, transposition())
+        }
+        _ => return None,
+    };
+    let fits = form.results.len() == results && form.sources.len() == operation.sources.len();
+    (fits && opcode.is_used_up()).then_some(operation)
 }
 
 /// Decodes `ldmatrix`, `stmatrix`, `wmma.load` or `wmma.store`, whose fragment has this many
 /// registers. The machine reads the state space from the opcode itself.
-pub fn decode_transfer(_opcode: &str, _registers: usize) -> Option<Transfer> {
-    None
+pub fn decode_transfer(opcode: &str, registers: usize) -> Option<Transfer> {
+    let mut opcode = Opcode::parse(opcode)?;
+    let is_shared = opcode.take("shared") || opcode.take("shared::cta");
+    let transfer = match opcode.name {
+        "ldmatrix" | "stmatrix" => transfer::rows(&mut opcode, registers)?,
+        "wmma" => {
+            if !is_shared {
+                opcode.take("global");
+            }
+            transfer::wmma(&mut opcode, registers)?
+        }
+        _ => return None,
+    };
+    opcode.is_used_up().then_some(transfer)
 }
 
-/// How an instruction moves a matrix between memory and the registers of a warp.
-pub struct Transfer {
-    pub is_store: bool,
-    /// The stride in elements, where the instruction has no operand for it.
-    pub default_stride: u64,
-    pub pieces: Pieces,
-}
-
-/// Lists the pieces, given each lane's address and the stride in elements. An error says in words
-/// which rule of alignment the operands break, and may start with "the address" or "the stride".
-pub type Pieces = Box<dyn Fn(&Lanes, u64, &mut Vec<Piece>) -> Result<(), String> + Send + Sync>;
-
-/// Adjacent bytes of memory that belong to one register of one lane.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Piece {
-    pub address: u64,
-    /// 1, 2, 4 or 8.
-    pub bytes: u8,
-    pub lane: u8,
-    /// The index of the register in the fragment.
-    pub register: u8,
-    /// The lowest of the register's bits that the piece holds.
-    pub bit: u8,
+fn transposition() -> Operation {
+    fn transpose(sources: &[&Lanes], results: &mut [Lanes]) {
+        for (lane, result) in results[0].iter_mut().enumerate() {
+            let (row, column) = (lane / 4, lane % 4 * 2);
+            let half = |from: usize| sources[0][4 * from + row / 2] >> (row % 2 * 16) & 0xffff;
+            *result = half(column) | half(column + 1) << 16;
+        }
+    }
+    Operation {
+        sources: vec![Literal::Bits],
+        reads_carry: false,
+        writes_carry: false,
+        only_moves_bits: true,
+        compute: Box::new(transpose),
+        spread: Box::new(|_, unwritten, results| transpose(unwritten, results)),
+    }
 }
