@@ -31,7 +31,6 @@ fn main() {
         .compile("as_text");
     (common.clone().file("kernels/unset.cu").output(Output::Ptx).device_debug(true))
         .compile("as_debugged_text");
-    core_files.clone().device_link(true).archs("80;90").compile("linked");
 
     // This build is what `WARPSMITH_GUARDS=1 cargo test` makes of a crate that asks for no guards.
     let variables = env::vars_os().chain([("WARPSMITH_GUARDS".into(), "1".into())]);
@@ -50,4 +49,9 @@ fn main() {
         fs::write(&source, cuda).unwrap();
     }
     common.file(source).flag("--disable-warnings").compile("random");
+
+    // A linked image has PTX only in a build for the emulator, on which the GPU tests also run.
+    // SAFETY: the threads of the builds above have ended.
+    unsafe { env::set_var("WARPSMITH_EMULATED_GPU", "90") };
+    core_files.clone().device_link(true).archs("80;90").compile("linked");
 }

@@ -39,6 +39,9 @@ fn main() {
         .compile("just_in_time");
     Build::new().file("kernels/basics.cu").archs("75").output(Output::Ptx).compile("as_text");
     Build::new().file("other/parts.cu").archs("75;90").incremental(true).compile("in_parts");
+    // A linked image has PTX only in a build for the emulator, on which the GPU tests also run.
+    // SAFETY: the threads of the builds above have ended.
+    unsafe { std::env::set_var("WARPSMITH_EMULATED_GPU", "90") };
     Build::new()
         .dir("other/linked")
         .flag("-diag-suppress=177")

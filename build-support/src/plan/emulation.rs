@@ -17,21 +17,16 @@ pub(super) fn prepare(
     units: &mut [Unit],
     console: &Console,
 ) {
-    match product {
-        Product::Fatbins | Product::PtxTexts => {}
-        Product::LinkedFatbin => console.warn(format!(
-            "`{name}` is device-linked, which leaves no PTX, so the emulator will refuse to load \
-             its kernels; to emulate them, put what they call in headers and turn `device_link` off"
-        )),
-        Product::Library | Product::LinkedLibrary => console.warn(format!(
+    if product.is_library() {
+        console.warn(format!(
             "`{name}` is a static library, so the emulator will refuse its calls of the CUDA \
              runtime; to emulate its kernels, build them as a fat binary and start them with \
              `launch!`"
-        )),
+        ));
     }
     for unit in units {
         unit.flags.record_lines();
-        if product == Product::Fatbins
+        if !product.is_library()
             && let Some(index) = Code::best_for(&unit.codes, gpu)
             && !unit.codes.contains(&Code::Ptx(unit.codes[index].target()))
         {

@@ -92,6 +92,9 @@ impl<'a> Planner<'a> {
                 image_file,
             });
         }
+        if self.product.links_device_code() {
+            self.align_for_linking(&mut units, sources)?;
+        }
         if let Some(gpu) = self.emulated {
             emulation::prepare(name, self.product, gpu, &mut units, &self.world.console);
         }
@@ -100,9 +103,6 @@ impl<'a> Planner<'a> {
         }
         for unit in &units {
             check_constant_names(unit)?;
-        }
-        if self.product.links_device_code() {
-            self.align_for_linking(&mut units, sources)?;
         }
         Ok(Plan {
             product: self.product,

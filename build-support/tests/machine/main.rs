@@ -14,6 +14,7 @@ mod cpp_launches;
 mod dependencies;
 mod diagnostics;
 mod empty_kernels;
+mod emulation;
 mod generated_signatures;
 mod gpus;
 mod guarded_types;

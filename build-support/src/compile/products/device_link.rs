@@ -4,6 +4,7 @@
 //! modules get the linker's figures in their place.
 
 use super::built::{Built, Image};
+use super::linked_ptx;
 use super::source_file::File;
 use crate::compile::device_code::record_figures;
 use crate::compile::steps::linker::{Format, Input, Linked, SUBJECT};
@@ -38,10 +39,28 @@ pub(crate) fn fatbin(
         }
         codes.push(CodeBytes { code, bytes });
     }
+    codes.extend(ptx_for_emulator(&files));
     let bytes = packer.pack(&linker.flags, SUBJECT, &codes)?;
     let mut built = Built::default();
     built.add(Image { name: files[0].unit.image_file.clone(), bytes }, files);
     Ok(built)
+}
+
+/// Joins the PTX that the files have kept for the emulator, if the build is for one.
+fn ptx_for_emulator(files: &[File<Vec<CodeBytes>>]) -> Option<CodeBytes> {
+    let mut kept = Vec::new();
+    for file in files {
+        kept.extend(file.output.iter().filter(|own| own.code.is_ptx()));
+    }
+    // A file without code for the best target has another's, which nvlink does not mix in either.
+    let code = kept.iter().map(|own| own.code).max()?;
+    let mut texts = Vec::new();
+    for own in kept {
+        if own.code == code {
+            texts.push(&own.bytes[..]);
+        }
+    }
+    Some(CodeBytes { code, bytes: linked_ptx::join(&texts) })
 }
 
 /// Returns the extra object of a static library, which registers the linked code with the CUDA

@@ -6,6 +6,7 @@ pub(crate) mod device_link;
 mod file_images;
 mod incremental;
 pub(crate) mod library;
+mod linked_ptx;
 mod source_file;
 mod unguarded;
 
