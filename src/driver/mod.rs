@@ -103,7 +103,7 @@ fn cannot_load(cause: &dyn std::error::Error) -> Error {
     let message = if is_absent {
         format!(
             "no NVIDIA driver is installed ({reason}); install one, or in a container pass the GPU \
-             in, as with `docker run --gpus all`"
+             in, as with `docker run --gpus all`; without a GPU, use `cargo warpsmith emulate`"
         )
     } else {
         format!(

@@ -20,7 +20,7 @@ pub fn write(checkup: &Checkup, page: &mut Page) {
     page.gap();
     page.line(match problems.count() {
         0 if checkup.launches.is_empty() => {
-            paint(GOOD, "This machine builds kernels. Running them needs a GPU.")
+            paint(GOOD, "This machine builds kernels. It has no GPU, but `cargo warpsmith emulate` runs them on the CPU.")
         }
         0 => paint(GOOD, "This machine builds kernels and runs them."),
         count => paint(BAD, format!("Found {}.", units::counted(count, "problem"))),

@@ -12,8 +12,9 @@ use std::process::{Command, Stdio};
 const SUBFOLDER: &str = "emulated";
 const BUILT_IN_PROFILES: [&str; 4] = ["dev", "release", "test", "bench"];
 
-/// Makes the command that runs Cargo with these arguments.
-pub fn command(arguments: &[OsString]) -> Result<Command> {
+/// Makes the command that runs Cargo with these arguments. It also returns the root of the
+/// workspace, if there is one.
+pub fn command(arguments: &[OsString]) -> Result<(Command, Option<PathBuf>)> {
     let (toolchain, arguments) = match arguments {
         [first, rest @ ..] if first.as_encoded_bytes().starts_with(b"+") => (Some(&**first), rest),
         _ => (None, arguments),
@@ -42,7 +43,12 @@ pub fn command(arguments: &[OsString]) -> Result<Command> {
             }
         }
     }
-    separate_folders(&mut command, asking);
+    // Outside a crate there is no build to displace, and if a manifest is broken, the command
+    // itself says so.
+    let folders = Folders::ask(asking);
+    if let Some(folders) = &folders {
+        folders.separate(&mut command);
+    }
 
     let mut profiles = BUILT_IN_PROFILES.map(OsString::from).to_vec();
     // nextest has profiles of its own, and takes Cargo's from `--cargo-profile`.
@@ -53,7 +59,7 @@ pub fn command(arguments: &[OsString]) -> Result<Command> {
         keep_line_tables(&mut command, &profile.to_string_lossy());
     }
     command.args(own).args(forwarded);
-    Ok(command)
+    Ok((command, folders.map(|folders| folders.workspace_root)))
 }
 
 fn cargo(toolchain: Option<&OsStr>) -> Command {
@@ -86,25 +92,28 @@ fn values_of(option: &str, arguments: &[OsString]) -> Vec<(usize, OsString)> {
     values
 }
 
-/// Moves the command's builds below the folders that Cargo would use. `metadata` is the
-/// `cargo metadata` that names them.
-fn separate_folders(command: &mut Command, mut metadata: Command) {
-    #[derive(Deserialize)]
-    struct Folders {
-        target_directory: PathBuf,
-        /// Cargo 1.91 and later can keep intermediate files apart from the target folder.
-        build_directory: Option<PathBuf>,
+/// The folders that Cargo would use, as `cargo metadata` names them.
+#[derive(Deserialize)]
+struct Folders {
+    workspace_root: PathBuf,
+    target_directory: PathBuf,
+    /// Cargo 1.91 and later can keep intermediate files apart from the target folder.
+    build_directory: Option<PathBuf>,
+}
+
+impl Folders {
+    fn ask(mut metadata: Command) -> Option<Self> {
+        serde_json::from_slice(&metadata.stderr(Stdio::null()).output().ok()?.stdout).ok()
     }
-    let answer = metadata.stderr(Stdio::null()).output();
-    // Outside a crate there is no build to displace, and if a manifest is broken, the command
-    // itself says so.
-    let Ok(answer) = answer else { return };
-    let Ok(folders) = serde_json::from_slice::<Folders>(&answer.stdout) else { return };
-    command.env("CARGO_TARGET_DIR", folders.target_directory.join(SUBFOLDER));
-    if let Some(folder) = folders.build_directory
-        && folder != folders.target_directory
-    {
-        command.env("CARGO_BUILD_BUILD_DIR", folder.join(SUBFOLDER));
+
+    /// Moves the command's builds below these folders.
+    fn separate(&self, command: &mut Command) {
+        command.env("CARGO_TARGET_DIR", self.target_directory.join(SUBFOLDER));
+        if let Some(folder) = &self.build_directory
+            && *folder != self.target_directory
+        {
+            command.env("CARGO_BUILD_BUILD_DIR", folder.join(SUBFOLDER));
+        }
     }
 }
 

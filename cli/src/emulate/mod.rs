@@ -23,6 +23,8 @@ const SEED: &str = "WARPSMITH_EMULATOR_SEED";
 const CHECKS: &str = "WARPSMITH_EMULATOR_CHECKS";
 const STEPS: &str = "WARPSMITH_EMULATOR_STEPS";
 const FINDINGS: &str = "WARPSMITH_EMULATOR_FINDINGS";
+/// The folder at which the paths in findings start.
+const ROOT: &str = "WARPSMITH_EMULATOR_ROOT";
 
 #[derive(clap::Args)]
 #[command(
@@ -61,12 +63,12 @@ pub fn run(options: &Options, format: Format) -> Result<Answer> {
     // A program that is already built needs no toolkit, and a build that needs one says so itself.
     let toolkit = context.toolkit().ok();
 
-    let mut command;
+    let (mut command, root);
     if options.exec {
-        command = Command::new(&options.command[0]);
+        (command, root) = (Command::new(&options.command[0]), None);
         command.args(&options.command[1..]);
     } else {
-        command = cargo::command(&options.command)?;
+        (command, root) = cargo::command(&options.command)?;
         toolkit::ask_for_ptx(&mut command, &gpu, toolkit.as_ref(), &context)?;
     }
     let of_toolkit = toolkit.as_ref().map(toolkit::libraries).unwrap_or_default();
@@ -74,6 +76,10 @@ pub fn run(options: &Options, format: Format) -> Result<Answer> {
     library::put_first(&mut command, &folder)?;
     let findings = scratch.path().join("findings");
     pass_settings(&mut command, options, &gpu, &findings);
+
+    if let Some(root) = root.or(std::env::current_dir().ok()) {
+        command.env(ROOT, root);
+    }
 
     let checks = if options.no_checks { ", without checks" } else { "" };
     output::note(format!("emulating {gpu} on the CPU, with seed {}{checks}", options.seed));

@@ -8,6 +8,7 @@ mod baseline;
 mod cache;
 mod doctor;
 mod editor;
+mod emulate;
 mod full_toolkit;
 mod output;
 mod released;
