@@ -28,7 +28,7 @@ step ./ffi-tests --ignored --test-threads=1 "${skipped[@]}"
 if [[ $capability =~ ^[1-7]\. ]]; then
     echo "== skipped: the guarded kernels, which are built for capability 8.0 and later"
 else
-    step ./guard-tests --ignored --test-threads=1 --nocapture "${without_nvcc[@]}"
+    step ./guard-tests --ignored --test-threads=1 --nocapture --skip emulated_ "${without_nvcc[@]}"
     [[ -x guards ]] && step ./guards
 fi
 if [[ $capability == 9.0 ]]; then
@@ -44,7 +44,7 @@ if command -v compute-sanitizer >/dev/null; then
     step compute-sanitizer --error-exitcode 1 --report-api-errors no ./gpu-tests --ignored --test-threads=1 arguments::
     step compute-sanitizer --error-exitcode 1 --report-api-errors no ./ffi-tests --ignored --test-threads=1 "${skipped[@]}" --skip the_same_maps --skip faults::
     if [[ ! $capability =~ ^[1-7]\. ]]; then
-        step env GUARD_ROUNDS=6 compute-sanitizer --error-exitcode 1 --report-api-errors no ./guard-tests --ignored --test-threads=1 --skip faults:: --skip fresh_
+        step env GUARD_ROUNDS=6 compute-sanitizer --error-exitcode 1 --report-api-errors no ./guard-tests --ignored --test-threads=1 --skip faults:: --skip fresh_ --skip emulated_
         [[ -x guards ]] && step compute-sanitizer --error-exitcode 1 --report-api-errors no ./guards prove 5
     fi
 else

@@ -1,9 +1,9 @@
 //! Runs the benchmarks. Each prints medians, and their ratios to a peer that is measured in the
 //! same run.
 
-use crate::check_cost;
 use crate::ports::{CANDLE, GUARDED_CANDLE, MISTRAL};
 use crate::workspace::{Workspace, executable, gpu, run};
+use crate::{check_cost, emulator_speed};
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use std::fs;
@@ -62,6 +62,8 @@ enum Case {
     Guards,
     /// candle's kernels built with guards, beside the same without
     Guarding,
+    /// Kernels on the emulator, beside Numba's simulator and scalar Rust
+    Emulator,
 }
 
 pub fn run_all(workspace: &Workspace, options: &Options) -> Result<()> {
@@ -72,9 +74,14 @@ pub fn run_all(workspace: &Workspace, options: &Options) -> Result<()> {
         match case {
             Case::Crate => compile_the_build_crate(workspace, options.rounds)?,
             Case::Check => check_cost::measure(workspace, options.rounds)?,
+            Case::Guards if gpu().is_none() => println!("guards did not run: there is no GPU."),
             Case::Guards => run(Command::new(GUARDED_CANDLE.build(workspace)?).arg("time"))?,
             Case::Launch => run_on_gpu(workspace, LAUNCHES)?,
             Case::Tuning => run_on_gpu(workspace, TUNING)?,
+            Case::Emulator => {
+                let program = optimised_program(workspace, emulator_speed::PACKAGE)?;
+                emulator_speed::measure(workspace, &program, options.rounds)?;
+            }
             _ => time_builds(workspace, *case, options)?,
         }
     }

@@ -3,7 +3,7 @@
 
 use crate::failures::Failures;
 use crate::suite::test_programs;
-use crate::tools::{conda_environment, first_on_path, install};
+use crate::tools::{conda_environment, pip_packages};
 use crate::workspace::{Workspace, run};
 use anyhow::Result;
 use std::path::Path;
@@ -16,11 +16,7 @@ const MOUNTING_TEST: &str = "mounted_disks";
 pub fn test(workspace: &Workspace) -> Result<()> {
     let mut failures = Failures::default();
     failures.note("rust-analyzer", crate::analyzer::check(workspace));
-    let cutlass = install(workspace, "cutlass", |folder| {
-        let mut pip = first_on_path(&["python3", "python"])?;
-        pip.args(["-m", "pip", "install", "--no-deps", CUTLASS, "--target"]).arg(folder);
-        run(pip.env("PIP_USER", "0"))
-    })?;
+    let cutlass = pip_packages(workspace, "cutlass", &["--no-deps", CUTLASS])?;
     let sccache = conda_environment(workspace, "sccache", &[SCCACHE])?.join("bin/sccache");
 
     // sccache gets a server and a store of its own, since the test counts its hits and misses.

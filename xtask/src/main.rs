@@ -6,6 +6,9 @@ mod bundle;
 mod check_cost;
 mod corpus;
 mod declarations;
+mod emulated_tests;
+mod emulator;
+mod emulator_speed;
 mod extras;
 mod failures;
 mod opaque;
@@ -16,7 +19,8 @@ mod tools;
 mod workspace;
 
 use clap::Parser;
-use workspace::{Workspace, run};
+use emulator::Emulator;
+use workspace::{Workspace, gpu, run};
 
 #[derive(Parser)]
 #[command(
@@ -24,14 +28,16 @@ use workspace::{Workspace, run};
     about = "Each command first installs a CUDA toolkit if it finds none"
 )]
 enum Task {
-    /// Build three kernels, and run them if there is a GPU
+    /// Build three kernels, and run them on the GPU, or else on the emulator
     Demo,
-    /// Run the whole suite, with the GPU tests if there is a GPU
+    /// Run the whole suite, with the GPU tests on the GPU, or else on the emulator
     Test {
         /// Leave out the slow test programs and the examples in the docs, to finish within two minutes
         #[arg(long)]
         quick: bool,
     },
+    /// Run only the GPU tests and the examples, on the emulator even if there is a GPU
+    TestEmulated,
     /// Run the tests that depend on the toolkit with each of several toolkits
     TestToolkits {
         #[arg(default_values = suite::TOOLKITS)]
@@ -50,11 +56,11 @@ enum Task {
     Bench(bench::Options),
     /// Pack the GPU tests and examples into gpu-bundle/, for a machine without Rust
     GpuBundle(bundle::Options),
-    /// Build candle-kernels with warpsmith, and check its kernels if there is a GPU
+    /// Build candle-kernels with warpsmith, and check its kernels on the GPU or the emulator
     Candle,
     /// The same for mistralrs-paged-attn
     Mistral,
-    /// Guard candle's kernels, and prove the guards if there is a GPU
+    /// Guard candle's kernels, and prove the guards on the GPU or the emulator
     Guards,
     /// Count the parameters of candle's and mistral.rs's kernels that get no Rust type
     Opaque,
@@ -64,12 +70,13 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
-        Task::Demo => run(Workspace::with_toolkit()?.cargo().args(["run", "--package", "demo"])),
+        Task::Demo => demo(&Workspace::with_toolkit()?),
         Task::Test { quick: true } => suite::quick(&Workspace::with_toolkit()?),
         Task::Test { quick: false } => suite::everything(&Workspace::with_toolkit()?),
         Task::TestToolkits { versions } => {
             suite::on_each_toolkit(&Workspace::with_toolkit()?, &versions)
         }
+        Task::TestEmulated => suite::emulated(&Workspace::with_toolkit()?),
         Task::TestExtras => extras::test(&Workspace::with_toolkit()?),
         Task::TestCorpus { files } => corpus::compare(&Workspace::with_toolkit()?, &files),
         Task::CheckPlatforms => platforms::check(&Workspace::with_toolkit()?),
@@ -77,13 +84,21 @@ fn main() -> anyhow::Result<()> {
         Task::GpuBundle(options) => bundle::pack(&Workspace::with_toolkit()?, &options),
         Task::Candle => ports::CANDLE.build_and_check(&Workspace::with_toolkit()?),
         Task::Mistral => ports::MISTRAL.build_and_check(&Workspace::with_toolkit()?),
-        Task::Guards => run(&mut std::process::Command::new(
-            ports::GUARDED_CANDLE.build(&Workspace::with_toolkit()?)?,
-        )),
+        Task::Guards => ports::GUARDED_CANDLE.build_and_check(&Workspace::with_toolkit()?),
         Task::Opaque => opaque::measure(&Workspace::with_toolkit()?),
         Task::Toolkit { version } => {
             println!("{}", cargo_warpsmith::install::ensure(Some(&version), &[])?.display());
             Ok(())
         }
     }
+}
+
+fn demo(workspace: &Workspace) -> anyhow::Result<()> {
+    let mut cargo = if gpu().is_some() {
+        workspace.cargo()
+    } else {
+        eprintln!("There is no GPU, so the demo's kernels will run on the emulator.");
+        Emulator::build(workspace)?.command()
+    };
+    run(cargo.args(["run", "--package", "demo"]))
 }

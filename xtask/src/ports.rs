@@ -3,6 +3,7 @@
 //! Such a *port* is the crate's sources from the registry, overlaid with a folder of `xtask/ports`.
 
 use crate::declarations;
+use crate::emulator::Emulator;
 use crate::workspace::{Workspace, built_program, gpu, json_lines, out_dir, run};
 use anyhow::{Result, ensure};
 use std::fs;
@@ -11,19 +12,24 @@ use std::process::Command;
 use warpsmith_bench::files_below;
 use warpsmith_build::internal::BuildFolder;
 
+/// The name of the build in which each port has its kernels as PTX text.
+const PTX_BUILD: &str = "as_ptx";
+
 pub const CANDLE: Port = Port {
     name: "candle-kernels",
     version: "0.11.1",
     folder: "candle",
     audit: Audit::Declarations { build: "moe", ffi: "ffi.rs" },
+    when_emulated: &["--no-library"],
 };
 pub const GUARDED_CANDLE: Port =
-    Port { folder: "guards", audit: Audit::Twins { build: "text" }, ..CANDLE };
+    Port { folder: "guards", audit: Audit::Twins, when_emulated: &["prove", "1"], ..CANDLE };
 pub const MISTRAL: Port = Port {
     name: "mistralrs-paged-attn",
     version: "0.8.1",
     folder: "mistral",
     audit: Audit::Declarations { build: "paged", ffi: "cuda/ffi.rs" },
+    when_emulated: &["--no-library"],
 };
 
 pub struct Port {
@@ -33,6 +39,8 @@ pub struct Port {
     /// kernels on a GPU, and any files that replace the crate's.
     folder: &'static str,
     audit: Audit,
+    /// The arguments that the program gets on the emulator.
+    when_emulated: &'static [&'static str],
 }
 
 /// A check that needs no GPU. `build` is the name that the script passes to `compile`.
@@ -41,7 +49,7 @@ enum Audit {
     /// C++.
     Declarations { build: &'static str, ffi: &'static str },
     /// Fails if a twin's PTX may read an undefined value.
-    Twins { build: &'static str },
+    Twins,
 }
 
 impl Port {
@@ -52,10 +60,15 @@ impl Port {
 
     /// Builds the port and runs its audit. Returns the program that checks it on a GPU.
     pub fn build(&self, workspace: &Workspace) -> Result<PathBuf> {
+        Ok(self.build_with_ptx(workspace)?.0)
+    }
+
+    /// Like [`build`](Self::build), and also returns the files of its kernels' PTX.
+    fn build_with_ptx(&self, workspace: &Workspace) -> Result<(PathBuf, Vec<PathBuf>)> {
         // A program that calls the crate's library imports it by the crate's published name.
         let package = match self.audit {
             Audit::Declarations { .. } => self.name,
-            Audit::Twins { .. } => self.folder,
+            Audit::Twins => self.folder,
         };
         let folder = workspace.scratch_crate(package, &workspace.as_dependencies())?;
         // The manifest gets candle's edition and feature, so that candle's Rust compiles unchanged.
@@ -71,34 +84,36 @@ impl Port {
             workspace.cargo_in(&folder).args(["build", "--message-format=json-render-diagnostics"]),
         )?;
         let out_dir = out_dir(&messages)?;
+        let mut ptx_files = files_below(&BuildFolder::new(&out_dir, PTX_BUILD).path)?;
+        ptx_files.retain(|file| file.extension().is_some_and(|extension| extension == "ptx"));
         match self.audit {
             Audit::Declarations { build, ffi } => {
                 let metadata = BuildFolder::new(&out_dir, build).read_record()?;
                 declarations::compare(&theirs.join(ffi), &metadata)?;
             }
-            Audit::Twins { build } => audit_twins(&BuildFolder::new(&out_dir, build).path)?,
+            Audit::Twins => audit_twins(&ptx_files)?,
         }
-        built_program(&messages, package)
+        Ok((built_program(&messages, package)?, ptx_files))
     }
 
     pub fn build_and_check(&self, workspace: &Workspace) -> Result<()> {
-        let program = self.build(workspace)?;
+        let (program, ptx_files) = self.build_with_ptx(workspace)?;
         if gpu().is_some() {
             return run(&mut Command::new(program));
         }
-        println!("Built {}. There is no GPU, so nothing was launched.", program.display());
-        Ok(())
+        println!("There is no GPU, so the kernels are checked on the emulator.");
+        let lacks = ["run", "--quiet", "--package", "warpsmith-emulator", "--example", "lacks"];
+        run(workspace.cargo().args(lacks).args(ptx_files))?;
+        run(Emulator::build(workspace)?.exec(&program).args(self.when_emulated))
     }
 }
 
-fn audit_twins(folder: &Path) -> Result<()> {
+fn audit_twins(ptx_files: &[PathBuf]) -> Result<()> {
     let mut twins = 0;
-    for file in files_below(folder)? {
-        if file.extension().is_some_and(|extension| extension == "ptx") {
-            twins += ptx_definedness::assert_twins_are_defined(&fs::read_to_string(file)?);
-        }
+    for file in ptx_files {
+        twins += ptx_definedness::assert_twins_are_defined(&fs::read_to_string(file)?);
     }
-    ensure!(twins > 0, "there is no twin's PTX in {}", folder.display());
+    ensure!(twins > 0, "there is no twin in {ptx_files:?}");
     println!("None of {twins} twins reads an undefined value.");
     Ok(())
 }

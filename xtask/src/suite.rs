@@ -1,5 +1,6 @@
 //! `test` and `test-toolkits`: the quick tests, the whole suite, and the tests for each toolkit.
 
+use crate::emulated_tests;
 use crate::failures::Failures;
 use crate::workspace::{Workspace, built_program, gpu, json_lines};
 use anyhow::Result;
@@ -41,11 +42,23 @@ pub fn everything(workspace: &Workspace) -> Result<()> {
             failures.run("on the GPU", workspace.cargo().args(["run", "--package", example]))?;
         }
     } else {
-        eprintln!(
-            "There is no GPU, so the tests that need one were ignored. `cargo xtask gpu-bundle` packs them."
-        );
+        let outcome = emulate(workspace, &mut failures);
+        failures.note("emulated", outcome);
     }
     failures.finish()
+}
+
+/// Runs only the GPU tests and the examples, on the emulator even if there is a GPU.
+pub fn emulated(workspace: &Workspace) -> Result<()> {
+    let mut failures = Failures::default();
+    emulate(workspace, &mut failures)?;
+    failures.finish()
+}
+
+fn emulate(workspace: &Workspace, failures: &mut Failures) -> Result<()> {
+    // Cargo builds the command line for the sake of its tests.
+    let built = build_tests(workspace, &["--test", "gpu", "--test", "cli"])?;
+    emulated_tests::run(workspace, &built, &EXAMPLES, failures)
 }
 
 /// Always for the whole workspace. For one package Cargo would pick other features of the
@@ -63,7 +76,7 @@ fn gpu_tests(workspace: &Workspace, capability: ComputeCapability) -> Command {
     if capability.major < 8 {
         cargo.args(["--exclude", "guard-tests"]);
     }
-    cargo.args(["--", "--ignored"]);
+    cargo.args(["--", "--ignored", "--skip", "emulated_"]);
     if capability.major < 9 {
         cargo.args(["--skip", "hopper_", "--skip", "verdicts_"]);
     }
@@ -111,13 +124,18 @@ pub fn on_each_toolkit(workspace: &Workspace, versions: &[String]) -> Result<()>
     failures.finish()
 }
 
+/// Builds the suite, or the programs in `selection`, and returns Cargo's messages.
+fn build_tests(workspace: &Workspace, selection: &[&str]) -> Result<Vec<Value>> {
+    let arguments = ["--no-run", "--message-format=json-render-diagnostics"];
+    json_lines(cargo_test(workspace).args(arguments).args(selection))
+}
+
 /// Builds the suite, and returns the paths of the test programs with these names.
 pub fn test_programs<const N: usize>(
     workspace: &Workspace,
     names: [&str; N],
 ) -> Result<[PathBuf; N]> {
-    let arguments = ["--no-run", "--message-format=json-render-diagnostics"];
-    let messages = json_lines(cargo_test(workspace).args(arguments))?;
+    let messages = build_tests(workspace, &[])?;
     let mut programs = names.map(|_| PathBuf::new());
     for (program, name) in programs.iter_mut().zip(names) {
         *program = built_program(&messages, name)?;

@@ -9,7 +9,7 @@ use warpsmith_build::internal::Environment;
 
 /// Returns the scratch folder `name`. `fill` installs into it first, unless an earlier run
 /// completed that.
-pub fn install(
+fn install(
     workspace: &Workspace,
     name: &str,
     fill: impl FnOnce(&Path) -> Result<()>,
@@ -32,6 +32,16 @@ pub fn conda_environment(workspace: &Workspace, name: &str, packages: &[&str]) -
         let mut conda = first_on_path(&["micromamba", "mamba", "conda"])?;
         conda.args(["create", "--yes", "--override-channels", "-c", "conda-forge"]).args(packages);
         run(conda.arg("--prefix").arg(folder))
+    })
+}
+
+/// Installs packages with pip into the scratch folder `name`, and returns it. `arguments` are
+/// those of `pip install`.
+pub fn pip_packages(workspace: &Workspace, name: &str, arguments: &[&str]) -> Result<PathBuf> {
+    install(workspace, name, |folder| {
+        let mut pip = first_on_path(&["python3", "python"])?;
+        pip.args(["-m", "pip", "install"]).args(arguments).arg("--target").arg(folder);
+        run(pip.env("PIP_USER", "0"))
     })
 }
 

@@ -35,7 +35,12 @@ impl Workspace {
     }
 
     pub fn cargo_in(&self, folder: &Path) -> Command {
-        let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+        self.command_in(Path::new(&env::var_os("CARGO").unwrap_or("cargo".into())), folder)
+    }
+
+    /// A command for Cargo, or for a program that runs Cargo.
+    pub fn command_in(&self, program: &Path, folder: &Path) -> Command {
+        let mut cargo = Command::new(program);
         // The variables that `cargo run` set for this program would make dependencies' build scripts run again.
         for (name, _) in env::vars_os() {
             let text = name.to_string_lossy();

@@ -20,5 +20,5 @@ fn main() {
     }
     build.file("kernels/products.cu").guarded(true).compile("kernels");
     // The audit that no twin reads an undefined value needs the twins as PTX text.
-    build.archs("90").output(warpsmith_build::Output::Ptx).compile("text");
+    build.archs("90").output(warpsmith_build::Output::Ptx).compile("as_ptx");
 }

@@ -8,5 +8,7 @@ fn main() {
         build.flag(flag);
     }
     build.dir("src/cuda").archs("90").define("ENABLE_FP8", None).fast_math(true);
+    // The kernels are also built as PTX, which `launch!` and the emulator can run.
+    build.output(Output::Ptx).compile("as_ptx");
     build.output(Output::StaticLib).compile("paged");
 }

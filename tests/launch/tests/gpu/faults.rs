@@ -7,12 +7,14 @@ use warpsmith::cudarc::driver::CudaStream;
 use warpsmith::cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
 use warpsmith::{ErrorKind, Null, RawPtr, launch, synchronize};
 
-const SYNC: &[(&str, &str)] = &[("WARPSMITH_SYNC", "1")];
+/// Keeps the emulator's finding of a fault that a test causes on purpose from failing the run.
+const ON_PURPOSE: (&str, &str) = ("WARPSMITH_EMULATOR_FINDINGS", "/dev/null");
+const SYNC: &[(&str, &str)] = &[("WARPSMITH_SYNC", "1"), ON_PURPOSE];
 
 #[test]
 #[ignore = "needs a GPU"]
 fn a_later_launch_says_that_an_earlier_kernel_faulted() {
-    in_own_process(&[("WARPSMITH_SYNC", "0")], |stream| {
+    in_own_process(&[("WARPSMITH_SYNC", "0"), ON_PURPOSE], |stream| {
         let innocent = || unsafe { launch!(basics::nothing<<<1, 1, 0, stream>>>()) };
         innocent().unwrap();
         unsafe { launch!(basics::count_threads<<<1, 1, 0, stream>>>(Null)) }.unwrap();

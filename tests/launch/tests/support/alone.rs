@@ -16,5 +16,6 @@ pub fn in_own_process(variables: &[(&str, &str)], test: impl FnOnce(&Arc<CudaStr
     child.args(["--ignored", "--exact", thread::current().name().unwrap()]);
     let output = child.env(MARK, "1").envs(variables.iter().copied()).output().unwrap();
     let said = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && said.contains("1 passed"), "{said}");
+    let complaints = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && said.contains("1 passed"), "{said}{complaints}");
 }

@@ -1,5 +1,7 @@
 //! Checks a sample of candle's kernels against the CPU: through `launch!`, as PTX text in cudarc's
 //! loader, and through the static library.
+//!
+//! `--no-library` leaves the library out, since the emulator cannot run it.
 
 use candle_kernels::ffi::moe::mmvq_gguf;
 use std::ffi::CString;
@@ -20,6 +22,10 @@ fn main() -> Result<(), Error> {
     let input: Vec<f32> = (0..COUNT).map(|index| (index * 37 % 101) as f32 / 25.0).collect();
     through_launch(&stream, &input)?;
     as_ptx_text(&stream, &input)?;
+    if std::env::args().any(|argument| argument == "--no-library") {
+        println!("The static library was not called.");
+        return Ok(());
+    }
     through_the_static_library(&stream, &input)
 }
 

@@ -30,10 +30,7 @@ fn main() -> Result<(), Error> {
     let guarded = all.iter().filter(|kernel| kernel.guarded().is_some()).count();
     println!("{guarded} of candle's {} kernels need no `unsafe`", all.len());
     assert!(100 * guarded >= 99 * all.len());
-    let Ok(context) = warpsmith::context(0) else {
-        println!("There is no GPU, so nothing was launched.");
-        return Ok(());
-    };
+    let context = warpsmith::context(0)?;
     warpsmith::on_overrun(&context, Overrun::Report)?;
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     if arguments.first().is_some_and(|first| first == "time") {

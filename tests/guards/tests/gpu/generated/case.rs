@@ -82,9 +82,9 @@ impl<'a> Case<'a> {
     fn run(&self, kernel: &str, is_guarded: bool, lengths: [usize; 4]) -> Option<Outcome> {
         let Self { stream, ids, n, stride, offset, .. } = self;
         let [a, c, mut out] =
-            [0, 2, 3].map(|which| Arena::new(stream, &WORDS[..lengths[which]], 1));
-        let b = Arena::new(stream, &BYTES[..lengths[1]], 1);
-        let mut sums = Arena::new(stream, &[0; THREADS], 1_u32);
+            [0, 2, 3].map(|which| Arena::witnessed(stream, &WORDS[..lengths[which]], 1));
+        let b = Arena::witnessed(stream, &BYTES[..lengths[1]], 1);
+        let mut sums = Arena::witnessed(stream, &[0; THREADS], 1_u32);
         let mut extremes = stream.alloc_zeros::<i64>(8).unwrap();
         let arguments = Arguments {
             a: a.view(),

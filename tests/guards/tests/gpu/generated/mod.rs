@@ -2,15 +2,19 @@
 //!
 //! No canary may change. A correct kernel must be stopped exactly when its witness goes out of
 //! bounds, and must otherwise give the results of its unguarded original.
+//!
+//! On the emulator, each buffer is an allocation of its own, and any access outside one is a
+//! finding. So is any use of an unwritten value, which the twin of a faulty kernel must have zeroed.
 
 mod case;
 mod launchers;
 
 use crate::random_kernels::{self, Category};
-use crate::{fresh, gpu};
+use crate::{fresh, gpu, in_own_process};
 use case::{Case, LONGEST};
 use fastrand::Rng;
 use launchers::{Bindings, Launcher, Loaded, NAMES};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
@@ -75,6 +79,29 @@ fn fresh_kernels_stay_between_their_canaries() {
         }
     });
     tally.assert_varied(batches * BATCH, rounds);
+}
+
+/// An unguarded kernel stands for a twin with a hole. It reads one element too many, which changes
+/// no canary, so only the emulator can notice.
+#[test]
+#[ignore = "needs the emulator"]
+fn emulated_buffers_show_a_read_that_a_guard_missed() {
+    let findings = tempfile::NamedTempFile::new().unwrap();
+    let variable = ("WARPSMITH_EMULATOR_FINDINGS", findings.path().to_str().unwrap());
+    in_own_process(&[variable], |stream| {
+        let mut random = Rng::with_seed(1);
+        for (name, _) in (0..Bindings::count()).step_by(5).map(random_kernels::kernel) {
+            let case = Case::new(&Bindings, stream, &mut random, false);
+            let [Some(a @ 2..), Some(b), Some(c), Some(out)] = case.needs(&name) else { continue };
+            case.unguarded(&name, [a, b, c, out]);
+            let short = AssertUnwindSafe(|| case.unguarded(&name, [a - 1, b, c, out]));
+            assert!(catch_unwind(short).is_err());
+            let file = std::env::var(variable.0).unwrap();
+            let said = std::fs::read_to_string(file).unwrap();
+            return assert!(said.contains(&name) && said.contains("read"), "{said}");
+        }
+        panic!("no kernel reads `a`");
+    });
 }
 
 fn try_kernels(launcher: &dyn Launcher, seed: u64, count: usize, rounds: usize, tally: &Tally) {

@@ -1,0 +1,110 @@
+//! Runs the GPU tests and the examples on the emulator.
+//!
+//! The test programs are those of the ordinary build, whose scripts keep PTX that an H100 runs. The
+//! examples are built by the command, as a user's crate would be.
+
+use crate::emulator::Emulator;
+use crate::failures::Failures;
+use crate::workspace::{Workspace, built_program, json_lines};
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use std::path::Path;
+use std::process::Command;
+
+const STAGE: &str = "emulated";
+
+/// Tests or an example that cannot pass on the emulator.
+struct LeftOut {
+    /// The package's folder.
+    folder: &'static str,
+    /// The start of the tests' names. It is empty for an example.
+    tests: &'static str,
+    reason: &'static str,
+}
+
+const STATIC_LIBRARY: &str = "the emulator refuses a static library's calls of the CUDA runtime";
+
+const LEFT_OUT: &[LeftOut] =
+    &[LeftOut { folder: "examples/cub-sort", tests: "", reason: STATIC_LIBRARY }];
+
+/// Fewer random kernels and arguments than a GPU gets, unless the variables ask for more.
+const SIZES: [(&str, &str); 2] = [("FRESH_KERNELS", "25"), ("GUARD_ROUNDS", "8")];
+
+/// `messages` are those of the Cargo command that built the workspace's tests.
+pub fn run(
+    workspace: &Workspace,
+    messages: &[Value],
+    examples: &[&str],
+    failures: &mut Failures,
+) -> Result<()> {
+    let emulator = Emulator::among(workspace, messages)?;
+    let mut tests = 0;
+    for message in messages {
+        if message["target"]["name"] == "gpu"
+            && let Some(program) = message["executable"].as_str()
+        {
+            let manifest = Path::new(message["manifest_path"].as_str().context("no manifest")?);
+            let folder = manifest.parent().unwrap_or(manifest).strip_prefix(&workspace.root)?;
+            tests += run_tests(&emulator, Path::new(program), folder, failures)?;
+        }
+    }
+    ensure!(tests > 0, "Cargo built no test program named `gpu`");
+
+    let mut examples = examples.to_vec();
+    examples.retain(|name| !LEFT_OUT.iter().any(|each| each.folder == format!("examples/{name}")));
+    let mut build = emulator.command();
+    build.args(["build", "--message-format=json-render-diagnostics"]);
+    let built = json_lines(build.args(examples.iter().map(|name| format!("--package={name}"))))?;
+    for name in &examples {
+        failures.run(STAGE, &mut emulator.exec(&built_program(&built, name)?))?;
+    }
+
+    eprintln!(
+        "{tests} GPU tests and {} examples were emulated. None ran on a GPU, so this says nothing \
+         of ptxas, the driver or the hardware. `cargo xtask gpu-bundle` packs them for a GPU. These \
+         did not run:",
+        examples.len()
+    );
+    for LeftOut { folder, tests, reason } in LEFT_OUT {
+        eprintln!("  {}: {reason}", [*folder, tests].join(" ").trim_end());
+    }
+    Ok(())
+}
+
+/// Runs the ignored tests of the package in `folder`, and returns their number.
+fn run_tests(
+    emulator: &Emulator,
+    program: &Path,
+    folder: &Path,
+    failures: &mut Failures,
+) -> Result<usize> {
+    let listed = Command::new(program).args(["--ignored", "--list"]).output()?;
+    ensure!(listed.status.success(), "{} cannot list its tests", program.display());
+    let listed = String::from_utf8(listed.stdout)?;
+    let mut names: Vec<&str> =
+        listed.lines().filter_map(|line| line.strip_suffix(": test")).collect();
+    for left_out in LEFT_OUT.iter().filter(|each| Path::new(each.folder) == folder) {
+        let before = names.len();
+        names.retain(|name| !name.starts_with(left_out.tests));
+        ensure!(
+            names.len() < before,
+            "{} has no test {} to leave out",
+            left_out.folder,
+            left_out.tests
+        );
+    }
+    if names.is_empty() {
+        return Ok(0);
+    }
+
+    eprintln!("Emulating the GPU tests of {}", folder.display());
+    let mut command = emulator.exec(program);
+    command.args(["--ignored", "--exact"]).args(&names);
+    for (variable, size) in SIZES {
+        if std::env::var_os(variable).is_none() {
+            command.env(variable, size);
+        }
+    }
+    failures.run(&format!("{STAGE}, {}", folder.display()), &mut command)?;
+    Ok(names.len())
+}
