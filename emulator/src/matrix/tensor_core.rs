@@ -114,13 +114,18 @@ impl Step<'_> {
     fn round(&self, total: i64, exponent: i32) -> u64 {
         let negative = total < 0;
         let exact = Real::Finite { negative, significand: total.unsigned_abs().into(), exponent };
+        // A sum that comes to zero is positive, whatever the signs of its terms.
+        let round = |rounding| {
+            let bits = self.sums.round(exact, rounding);
+            if bits == self.sums.sign() { 0 } else { bits }
+        };
         if self.sums != F32 {
-            return self.sums.round(exact, Rounding::NearestEven);
+            return round(Rounding::NearestEven);
         }
         let value = total as f64 * f64::from_bits(((exponent + 1023) as u64) << 52);
         let cut = f64::from_bits(value.to_bits() >> 29 << 29);
         if cut.abs() < f64::from(f32::MIN_POSITIVE) {
-            return F32.round(exact, Rounding::Zero);
+            return round(Rounding::Zero);
         }
         // The conversion is exact, unless it overflows to infinity as the tensor core does.
         (cut as f32).to_bits().into()

@@ -4,6 +4,9 @@ mod tiled;
 
 pub use tiled::{MOST_RANK, Tiled};
 
+use crate::arithmetic::atomic;
+use crate::arithmetic::float::{F32, Rounding, TF32};
+
 /// The size of a `CUtensorMap`. NVIDIA does not document its content, so the emulator has its own.
 pub const BYTES: usize = 128;
 
@@ -96,10 +99,25 @@ impl TensorMap {
         Some(Self(description))
     }
 
-    /// The runs of the box at these coordinates, which lies at `shared` in shared memory. An error
-    /// says in words which rule the operands break.
+    /// The runs that a load brings from the box at these coordinates to `shared` in shared memory.
+    /// An error says in words which rule the operands break.
     pub fn runs(&self, coordinates: &[i32], shared: u64) -> Result<Vec<Run>, String> {
-        let map = &self.0;
+        self.runs_within(self.0.dimensions[0] * self.element_bytes(), coordinates, shared)
+    }
+
+    /// The same for a store or a reduction, which skips the runs outside the tensor. If a row of the
+    /// tensor ends within a run of 16 bytes, the hardware writes all of that run.
+    pub fn runs_of_store(&self, coordinates: &[i32], shared: u64) -> Result<Vec<Run>, String> {
+        if let Some(negative) = coordinates.iter().find(|&&coordinate| coordinate < 0) {
+            return Err(format!("a coordinate is {negative}, and only a load's may be negative"));
+        }
+        let row_bytes = self.0.dimensions[0] * self.element_bytes();
+        self.runs_within(row_bytes.next_multiple_of(16), coordinates, shared)
+    }
+
+    /// `end` is the length in bytes of the tensor's rows.
+    fn runs_within(&self, end: u64, coordinates: &[i32], shared: u64) -> Result<Vec<Run>, String> {
+        let (map, end) = (&self.0, end as i64);
         self.check_operands(coordinates, shared)?;
         let row_bytes = u64::from(map.box_dimensions[0]) * map.element_bytes();
         // A row that is narrower than the swizzle still takes its whole span.
@@ -109,7 +127,6 @@ impl TensorMap {
             return Err(format!("the box takes {} bytes, which no block has", rows * pitch));
         }
         let first = i64::from(coordinates[0]) * map.element_bytes() as i64;
-        let end = (map.dimensions[0] * map.element_bytes()) as i64;
         let mut runs = Vec::with_capacity((rows * row_bytes / 16) as usize);
         for row in 0..rows {
             let row_address = self.row_address(coordinates, row);
@@ -191,6 +208,38 @@ impl TensorMap {
         }
         // This pattern is a NaN in each floating-point type.
         0x7ff7_7ff7_7ff7_7ff7_7ff7_7ff7_7ff7_7ff7_u128.to_le_bytes()
+    }
+
+    /// Changes the bytes that a load has read from the tensor into those that it delivers. Only a
+    /// tensor of `tf32` is changed, since global memory holds it as `f32`.
+    pub fn convert_loaded(&self, bytes: &mut [u8]) {
+        if self.0.is_tf32() {
+            for word in bytes.as_chunks_mut().0 {
+                let value = F32.decode(u32::from_le_bytes(*word).into());
+                let rounded = TF32.round(value, Rounding::NearestEven) << (32 - TF32.bits());
+                *word = (rounded as u32).to_le_bytes();
+            }
+        }
+    }
+
+    /// The function that gives an element's new value from the old one and the operand, for an
+    /// operation such as `add`. An error says that the hardware has no such reduction.
+    pub fn reduction(&self, operation: &str) -> Result<fn(u64, u64) -> u64, String> {
+        let element = self.element();
+        let kind = match (operation, element) {
+            ("and" | "or" | "xor", "u32" | "s32") => Some("b32"),
+            ("and" | "or" | "xor", "u64") => Some("b64"),
+            ("add", "s64") | ("min" | "max", "f32") => None,
+            _ => Some(element),
+        };
+        // An addition that flushes subnormal values is the one that `red` does in global memory.
+        let function = kind.and_then(|kind| atomic(operation, kind, self.0.flushes()));
+        function
+            .ok_or_else(|| format!("a tensor of {element} cannot be reduced with `{operation}`"))
+    }
+
+    pub fn element_bytes(&self) -> u64 {
+        self.0.element_bytes()
     }
 
     /// The PTX type of an element, such as `f16`.

@@ -131,6 +131,16 @@ impl Tiled {
         ELEMENTS[self.data_type as usize].1
     }
 
+    /// Whether the type is `TFLOAT32` or `TFLOAT32_FTZ`.
+    pub(super) fn is_tf32(&self) -> bool {
+        matches!(self.data_type, 11 | 12)
+    }
+
+    /// Whether the type is `FLOAT32_FTZ` or `TFLOAT32_FTZ`, which only a reduction heeds.
+    pub(super) fn flushes(&self) -> bool {
+        matches!(self.data_type, 10 | 12)
+    }
+
     /// The bytes within which the swizzle exchanges chunks of 16 bytes.
     pub(super) fn swizzle_span(&self) -> Option<u64> {
         if self.swizzle == 0 { None } else { Some(16 << self.swizzle) }
