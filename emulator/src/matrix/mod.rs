@@ -8,6 +8,8 @@ mod opcode;
 mod product;
 mod sums;
 mod tensor_core;
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 pub use transfer::{Piece, Pieces, Transfer};

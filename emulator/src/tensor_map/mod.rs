@@ -1,5 +1,7 @@
 //! Tensor maps, which tell the tensor memory accelerator how to move a box of a tensor.
 
+#[cfg(test)]
+mod tests;
 mod tiled;
 
 pub use tiled::{MOST_RANK, Tiled};
