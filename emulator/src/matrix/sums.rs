@@ -1,6 +1,6 @@
 //! The ways in which an H100 adds up the products of `mma`, one for each kind of element.
 
-use super::tensor_core::Step;
+use super::tensor_core::TensorCore;
 use crate::arithmetic::float::{F16, F32, F64, Format, Rounding, TF32};
 
 pub enum Method {
@@ -54,9 +54,9 @@ impl Method {
                 // If C and D differ, the narrow one is converted outside the tensor core.
                 let inside = if c == d { c } else { F32 };
                 convert_all(c, inside, sums);
-                let core = Step { factors, sums: inside, a: &a, b: &b, k };
-                for start in (0..k).step_by(step) {
-                    core.add(start..start + step, sums);
+                let core = TensorCore { factors, sums: inside, a: &a, b: &b, k };
+                for positions in Vec::from_iter(0..k).chunks(step) {
+                    core.add(positions, sums);
                 }
                 convert_all(inside, d, sums);
             }
@@ -66,7 +66,7 @@ impl Method {
                         *element = table[usize::from(*element as u8)].into();
                     }
                 }
-                add_widened(Step { factors: F16, sums: format, a: &a, b: &b, k }, sums);
+                add_widened(TensorCore { factors: F16, sums: format, a: &a, b: &b, k }, sums);
             }
             Self::WithoutTensorCore { d, c } => {
                 let widen = |format, bits| f32::from_bits(convert(format, F32, bits) as u32);
@@ -117,15 +117,21 @@ fn convert_all(from: Format, to: Format, elements: &mut [u64]) {
 
 /// An H100's `mma` has no 8-bit floats. ptxas multiplies the low halves of the registers as `f16`,
 /// then the high halves, and adds C last with an ordinary addition.
-fn add_widened(core: Step, sums: &mut [u64]) {
+fn add_widened(core: TensorCore, sums: &mut [u64]) {
     let mut products = vec![0; sums.len()];
     for half in 0..2 {
-        core.add((0..core.k).filter(|position| position / 2 % 2 == half), &mut products);
+        let positions: Vec<_> = (0..core.k).filter(|position| position / 2 % 2 == half).collect();
+        core.add(&positions, &mut products);
     }
     let format = core.sums;
     for (sum, product) in sums.iter_mut().zip(products) {
-        let exact = format.decode(*sum).plus(format.decode(product), Rounding::NearestEven);
-        *sum = format.round(exact, Rounding::NearestEven);
+        if format == F32 {
+            let total = f32::from_bits(*sum as u32) + f32::from_bits(product as u32);
+            *sum = if total.is_nan() { F32.nan() } else { total.to_bits().into() };
+        } else {
+            let exact = format.decode(*sum).plus(format.decode(product), Rounding::NearestEven);
+            *sum = format.round(exact, Rounding::NearestEven);
+        }
     }
 }
 

@@ -5,26 +5,24 @@
 //! off toward zero, [`KEPT`] bits after the point. These terms are added exactly. The result is then
 //! cut off to `f32`, or rounded to the nearest `f16`.
 
-use crate::arithmetic::float::{F32, Format, Real, Rounding};
+use crate::arithmetic::float::{F16, F32, Format, Real, Rounding};
 
 /// The bits after the point that each term keeps, which is two more than an `f32` has.
 const KEPT: i16 = 25;
 
-/// The terms are never aligned to a lower exponent than this.
-const LOWEST: i16 = -133;
+/// The terms are aligned to at most this far below the exponent of the smallest normal sum.
+const BELOW_NORMAL: i16 = 7;
 
 /// The exponent that keeps a zero, and any product with it, from deciding the alignment.
 const OF_ZERO: i16 = -1000;
 
-/// Every shape has a multiple of this many columns. They are computed side by side, in loops that
-/// the compiler turns into vector instructions.
-const COLUMNS: usize = 8;
+/// The most products that one step adds. Shorter lines are padded with zeros, since the compiler
+/// turns loops of a fixed length into vector instructions.
+const WIDTH: usize = 16;
 
-/// The most products that one step adds.
-const MOST_PRODUCTS: usize = 16;
-
-/// The factors of `D = A * B + C`. `a` and `b` hold the bits of lines of `k` elements.
-pub struct Step<'a> {
+/// The factors of `D = A * B + C`. `a` and `b` hold the bits of lines of `k` elements, and the sums
+/// are `f16` or `f32`.
+pub struct TensorCore<'a> {
     pub factors: Format,
     pub sums: Format,
     pub a: &'a [u64],
@@ -32,133 +30,137 @@ pub struct Step<'a> {
     pub k: usize,
 }
 
+/// The part of a row of A or a column of B that one step uses, as [`split`] gives it.
+struct Line {
+    bits: [u32; WIDTH],
+    significands: [f32; WIDTH],
+    exponents: [i16; WIDTH],
+    /// Whether it has an infinity or a NaN.
+    is_special: bool,
+}
+
+impl TensorCore<'_> {
+    /// Adds the products at these positions of the lines to each sum, with one rounding.
+    pub fn add(&self, positions: &[usize], sums: &mut [u64]) {
+        let (rows, columns) = (self.lines(self.a, positions), self.lines(self.b, positions));
+        for (row, sums) in rows.iter().zip(sums.chunks_exact_mut(columns.len())) {
+            for (column, sum) in columns.iter().zip(sums) {
+                // Each branch gets its own copy of the code, in which the format is a constant.
+                *sum = if self.sums == F32 {
+                    self.add_lines(F32, row, column, *sum)
+                } else {
+                    self.add_lines(F16, row, column, *sum)
+                };
+            }
+        }
+    }
+
+    fn lines(&self, elements: &[u64], positions: &[usize]) -> Vec<Line> {
+        let mut lines = Vec::with_capacity(elements.len() / self.k);
+        let (sign, largest) = (self.factors.sign() as u32, self.factors.largest() as u32);
+        for elements in elements.chunks_exact(self.k) {
+            let mut bits = [0; WIDTH];
+            for (bits, &position) in bits.iter_mut().zip(positions) {
+                *bits = elements[position] as u32;
+            }
+            let (mut significands, mut exponents) = ([0.0; WIDTH], [0; WIDTH]);
+            let mut is_special = false;
+            for at in 0..WIDTH {
+                (significands[at], exponents[at]) = split(self.factors, bits[at]);
+                is_special |= bits[at] & !sign > largest;
+            }
+            lines.push(Line { bits, significands, exponents, is_special });
+        }
+        lines
+    }
+
+    #[inline(always)]
+    fn add_lines(&self, format: Format, row: &Line, column: &Line, start: u64) -> u64 {
+        if row.is_special || column.is_special || format.magnitude(start) > format.largest() {
+            return self.special(row, column, start);
+        }
+        let (significand, exponent) = split(format, start as u32);
+        let lowest = format.min_exponent() as i16 - BELOW_NORMAL;
+        let (products, top) = add_products(row, column, exponent.max(lowest));
+        let total = i64::from(products) + i64::from(cut(significand, exponent, top));
+        round(format, total, (top - KEPT).into())
+    }
+
+    /// The result if an infinity or a NaN is among the terms, in which no finite product counts.
+    #[cold]
+    fn special(&self, row: &Line, column: &Line, start: u64) -> u64 {
+        let mut total = self.sums.decode(start);
+        for (a, b) in row.bits.into_iter().zip(column.bits) {
+            let product = self.factors.decode(a.into()).times(self.factors.decode(b.into()));
+            if !matches!(product, Real::Finite { .. }) {
+                total = total.plus(product, Rounding::Zero);
+            }
+        }
+        self.sums.round(total, Rounding::Zero)
+    }
+}
+
 /// A significand, which has the value's sign and is under 2 in size, and its exponent. An infinity
 /// or a NaN gives a meaningless pair, which keeps to that bound too.
-#[inline]
-fn split(format: Format, bits: u64) -> (f32, i16) {
-    let magnitude = format.magnitude(bits) as i32;
+#[inline(always)]
+fn split(format: Format, bits: u32) -> (f32, i16) {
+    let sign = format.sign() as u32;
+    let magnitude = (bits & (sign - 1)) as i32;
     // Subnormal values have the same exponent as the smallest normal ones.
     let steps = ((magnitude >> format.fraction_bits) - 1).max(0);
     let whole = magnitude - (steps << format.fraction_bits);
     let size = whole as f32 * power_of_two(-(format.fraction_bits as i16));
-    let sign = u32::from(bits & format.sign() != 0) << 31;
     let exponent = if magnitude == 0 { OF_ZERO } else { (format.min_exponent() + steps) as i16 };
-    (f32::from_bits(size.to_bits() | sign), exponent)
+    (f32::from_bits(size.to_bits() | (bits & sign) << (32 - format.bits())), exponent)
 }
 
 /// Gives zero for an exponent below those of the normal `f32`.
-#[inline]
+#[inline(always)]
 fn power_of_two(exponent: i16) -> f32 {
     f32::from_bits(u32::from((exponent + 127).max(0) as u16) << 23)
 }
 
-impl Step<'_> {
-    /// Adds the products at these positions of the lines to each sum, with one rounding.
-    pub fn add(&self, positions: impl Iterator<Item = usize>, sums: &mut [u64]) {
-        self.add_at(&positions.take(MOST_PRODUCTS).collect::<Vec<_>>(), sums);
-    }
-
-    fn add_at(&self, positions: &[usize], sums: &mut [u64]) {
-        let (k, n) = (self.k, self.b.len() / self.k);
-        let largest = self.factors.largest();
-        let is_special = |found, &bits| found | (self.factors.magnitude(bits) > largest);
-        let has_special_factor = self.a.iter().chain(self.b).fold(false, is_special);
-        let mut rows = Vec::with_capacity(self.a.len());
-        for row in self.a.chunks_exact(k) {
-            rows.extend(positions.iter().map(|&at| split(self.factors, row[at])));
-        }
-        for first in (0..n).step_by(COLUMNS) {
-            let mut columns = [([0.0; COLUMNS], [0; COLUMNS]); MOST_PRODUCTS];
-            for ((significands, exponents), at) in columns.iter_mut().zip(positions) {
-                for j in 0..COLUMNS {
-                    (significands[j], exponents[j]) =
-                        split(self.factors, self.b[(first + j) * k + at]);
-                }
-            }
-            for (i, row) in rows.chunks_exact(positions.len()).enumerate() {
-                let sums = &mut sums[i * n + first..][..COLUMNS];
-                let starts = std::array::from_fn(|j| split(self.sums, sums[j]));
-                let (totals, tops) = add_aligned(row, &columns, starts);
-                for (j, sum) in sums.iter_mut().enumerate() {
-                    if (has_special_factor || self.sums.magnitude(*sum) > self.sums.largest())
-                        && let Some(special) = self.special(i, first + j, positions, *sum)
-                    {
-                        *sum = special;
-                    } else {
-                        *sum = self.round(totals[j], i32::from(tops[j] - KEPT));
-                    }
-                }
-            }
-        }
-    }
-
-    /// The result, if an infinity or a NaN among its terms decides it.
-    #[cold]
-    fn special(&self, row: usize, column: usize, positions: &[usize], start: u64) -> Option<u64> {
-        let (mut total, largest) = (self.sums.decode(start), self.factors.largest());
-        for at in positions {
-            let (a, b) = (self.a[row * self.k + at], self.b[column * self.k + at]);
-            if self.factors.magnitude(a).max(self.factors.magnitude(b)) > largest {
-                let product = self.factors.decode(a).times(self.factors.decode(b));
-                total = total.plus(product, Rounding::Zero);
-            }
-        }
-        if let Real::Finite { .. } = total {
-            return None;
-        }
-        Some(self.sums.round(total, Rounding::Zero))
-    }
-
-    /// Rounds `total` times 2 to the power of `exponent`.
-    #[inline]
-    fn round(&self, total: i64, exponent: i32) -> u64 {
-        let negative = total < 0;
-        let exact = Real::Finite { negative, significand: total.unsigned_abs().into(), exponent };
-        // A sum that comes to zero is positive, whatever the signs of its terms.
-        let round = |rounding| {
-            let bits = self.sums.round(exact, rounding);
-            if bits == self.sums.sign() { 0 } else { bits }
-        };
-        if self.sums != F32 {
-            return round(Rounding::NearestEven);
-        }
-        let value = total as f64 * f64::from_bits(((exponent + 1023) as u64) << 52);
-        let cut = f64::from_bits(value.to_bits() >> 29 << 29);
-        if cut.abs() < f64::from(f32::MIN_POSITIVE) {
-            return round(Rounding::Zero);
-        }
-        // The conversion is exact, unless it overflows to infinity as the tensor core does.
-        (cut as f32).to_bits().into()
-    }
+/// A term in units of the last kept bit. The significand must be under 4, and the exponent at most
+/// `top`.
+#[inline(always)]
+fn cut(significand: f32, exponent: i16, top: i16) -> i32 {
+    debug_assert!(significand.abs() < 4.0 && exponent <= top);
+    // SAFETY: Both callers take their significands from `split`, and `top` from `add_products`. So
+    // the value is finite and under 2^27. The checks that `as` makes would not be vectorized.
+    unsafe { (significand * power_of_two(exponent - top + KEPT)).to_int_unchecked() }
 }
 
-/// Adds the products of a row with each column to that column's start. Returns the totals, in units
-/// of the last kept bit, and the exponents to which they are aligned.
-#[inline]
-fn add_aligned(
-    row: &[(f32, i16)],
-    columns: &[([f32; COLUMNS], [i16; COLUMNS]); MOST_PRODUCTS],
-    starts: [(f32, i16); COLUMNS],
-) -> ([i64; COLUMNS], [i16; COLUMNS]) {
-    let mut tops = starts.map(|(_, exponent)| exponent.max(LOWEST));
-    for ((_, a), (_, b)) in row.iter().zip(columns) {
-        for j in 0..COLUMNS {
-            tops[j] = tops[j].max(a + b[j]);
-        }
+/// The sum of the cut products, and the exponent to which they are aligned, which is at least
+/// `top`. Sixteen terms under 2^27 fit in 32 bits.
+#[inline(never)]
+fn add_products(row: &Line, column: &Line, mut top: i16) -> (i32, i16) {
+    let mut exponents = row.exponents;
+    for (exponent, other) in exponents.iter_mut().zip(&column.exponents) {
+        *exponent += other;
+        top = top.max(*exponent);
     }
-    // Each product is under 2^27 units, so 16 of them fit in 32 bits.
-    let mut products = [0_i32; COLUMNS];
-    for ((a, a_exponent), (b, b_exponents)) in row.iter().zip(columns) {
-        for j in 0..COLUMNS {
-            let term = a * b[j] * power_of_two(a_exponent + b_exponents[j] - tops[j] + KEPT);
-            // SAFETY: `split` keeps both significands under 2, and `tops` has the largest exponent,
-            // so the term is finite and under 2^27. The checks of `as` would not vectorize.
-            products[j] += unsafe { term.to_int_unchecked::<i32>() };
-        }
+    let mut total = 0;
+    for (at, &exponent) in exponents.iter().enumerate() {
+        total += cut(row.significands[at] * column.significands[at], exponent, top);
     }
-    let totals = std::array::from_fn(|j| {
-        let (start, exponent) = starts[j];
-        i64::from(products[j]) + (start * power_of_two(exponent - tops[j] + KEPT)) as i64
-    });
-    (totals, tops)
+    (total, top)
+}
+
+/// Rounds `total` times 2 to the power of `exponent`.
+#[inline(always)]
+fn round(format: Format, total: i64, exponent: i32) -> u64 {
+    let mut rounding = Rounding::NearestEven;
+    if format == F32 {
+        let value = total as f64 * f64::from_bits(((exponent + 1023) as u64) << 52);
+        let kept = f64::from_bits(value.to_bits() >> 29 << 29);
+        if kept.abs() >= f64::from(f32::MIN_POSITIVE) {
+            // The conversion is exact, unless it overflows to infinity as the tensor core does.
+            return (kept as f32).to_bits().into();
+        }
+        rounding = Rounding::Zero;
+    }
+    let significand = total.unsigned_abs().into();
+    let bits = format.round(Real::Finite { negative: total < 0, significand, exponent }, rounding);
+    // A sum that comes to zero is positive, whatever the signs of its terms.
+    if bits == format.sign() { 0 } else { bits }
 }
