@@ -1,5 +1,17 @@
 //! Why a launch stopped before its end.
 
+use std::env;
+use std::path::Path;
+
+/// The command sets this to the root of the user's workspace.
+const ROOT_VARIABLE: &str = "WARPSMITH_EMULATOR_ROOT";
+
+/// A source file's path as rustc's messages would show it, which is from the workspace's root.
+pub fn shown_path(path: &Path) -> String {
+    let root = env::var_os(ROOT_VARIABLE).unwrap_or_default();
+    path.strip_prefix(root).unwrap_or(path).display().to_string()
+}
+
 /// What went wrong, with the words that the user reads.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {

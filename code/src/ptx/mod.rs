@@ -16,6 +16,7 @@ mod body;
 mod constants;
 mod declaration;
 mod header;
+mod initializer;
 pub mod joining;
 mod lexer;
 mod module;
@@ -32,6 +33,7 @@ pub mod syntax;
 
 pub use body::MOST_REGISTERS;
 pub use header::{parse_version, retarget};
+pub use initializer::Element;
 pub use lexer::{SyntaxError, integer};
 pub use module::{Definition, Item, Module};
 pub use statements::{Start, Statements};

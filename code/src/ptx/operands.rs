@@ -159,7 +159,7 @@ impl<'a> Operands<'_, 'a> {
 
 /// The length of the floating-point literal that starts `text`, if one does: `0f3F800000`, `1.5`,
 /// `.5` or `2e-3`, with or without a minus sign.
-fn float_length(text: &[u8]) -> Option<usize> {
+pub(super) fn float_length(text: &[u8]) -> Option<usize> {
     let start = matches!(text, [b'-', ..]) as usize;
     let is_hexadecimal = matches!(text.split_at(start).1, [b'0', b'f' | b'F' | b'd' | b'D', ..]);
     let mut is_float = is_hexadecimal;

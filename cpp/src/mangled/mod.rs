@@ -13,7 +13,5 @@ mod symbol;
 mod syntax;
 mod types;
 
-pub use symbol::Symbol;
-pub(crate) use symbol::{
-    after_type, name_or, template_arguments, type_named, without_static_prefix,
-};
+pub use symbol::{Symbol, name_or, without_static_prefix};
+pub(crate) use symbol::{after_type, template_arguments, type_named};

@@ -1,71 +1,55 @@
 //! Runs one launch of a kernel, and checks it.
+//!
+//! | Module | Schedules |
+//! |---|---|
+//! | `rounds` | The clusters of the launch, on all cores |
+//! | `cluster` | The warps of one cluster |
+//! | `step` | The paths of one warp, whose instructions it runs for all of their lanes at once |
 
-use crate::finding::Finding;
+mod barriers;
+mod block;
+mod cluster;
+mod frame;
+mod global;
+mod grid;
+mod hangs;
+mod lanes;
+mod launch;
+mod races;
+mod rounds;
+mod step;
+mod warp;
+mod word;
+mod wording;
+
+pub use launch::{DEFAULT_STEPS, Launch, MOST_THREADS, Options, Outcome, Touch};
+
 use crate::memory::Memory;
-use crate::program::Kernel;
-use std::ops::Range;
+use global::Global;
+use grid::Grid;
+use rounds::Rounds;
 
-/// The most threads that one launch may have.
-pub const MOST_THREADS: u64 = 1 << 30;
-/// The default of [`Options::steps`].
-pub const DEFAULT_STEPS: u64 = 500_000_000;
+/// The size of the words with which cooperative groups synchronize a grid.
+const WORKSPACE_BYTES: u64 = 8;
 
-#[derive(Clone, Copy)]
-pub struct Options {
-    /// Picks the order of blocks and warps.
-    pub seed: u64,
-    /// Whether to look for data races and unwritten values. Bounds are always checked.
-    pub checks: bool,
-    /// How many instructions the warps may run without any block finishing.
-    pub steps: u64,
-}
-
-/// A launch that has passed the GPU's rules.
-pub struct Launch<'a> {
-    pub kernel: &'a Kernel,
-    /// Counted in blocks.
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
-    pub cluster: Option<[u32; 3]>,
-    pub dynamic_shared: u32,
-    pub is_cooperative: bool,
-    pub arguments: &'a [u8],
-    /// How many blocks the GPU holds at once, and over how many multiprocessors.
-    pub resident_blocks: u32,
-    pub multiprocessors: u32,
-}
-
-#[derive(Default)]
-pub struct Outcome {
-    /// Why the launch stopped, unless it ran to its end.
-    pub finding: Option<Finding>,
-    /// What `printf` wrote.
-    pub output: Vec<u8>,
-    /// The global memory that the launch used, in order of address. It is empty without checks.
-    pub footprint: Vec<Touch>,
-    /// The instructions that the warps ran.
-    pub steps: u64,
-}
-
-/// Adjacent bytes of one allocation that one instruction used in one way.
-#[derive(Clone)]
-pub struct Touch {
-    pub range: Range<u64>,
-    /// Whether the bytes got new values. Storing what was there already counts as a read.
-    pub is_write: bool,
-    /// Whether the accesses were atomic or volatile. Two such accesses do not race.
-    pub is_atomic: bool,
-    /// The instruction, for [`Kernel::line_of`].
-    pub instruction: u32,
-}
-
-pub fn run(_launch: &Launch, _memory: &mut Memory, _options: Options) -> Outcome {
-    Outcome::default()
-}
-
-impl Kernel {
-    /// The CUDA line of an instruction, such as `kernels/flip.cu:4`.
-    pub fn line_of(&self, _instruction: u32) -> String {
-        String::new()
+pub fn run(launch: &Launch, memory: &mut Memory, options: Options) -> Outcome {
+    let mut grid = match Grid::new(launch, options) {
+        Ok(grid) => grid,
+        Err(finding) => return Outcome { finding: Some(finding), ..Outcome::default() },
+    };
+    if launch.is_cooperative
+        && let Some(address) = memory.allocate(WORKSPACE_BYTES, Some("the grid's barrier".into()))
+        && memory.fill(address, WORKSPACE_BYTES, 0).is_ok()
+    {
+        grid.workspace = address;
     }
+    let mut global = Global::new(memory);
+    let mut rounds = Rounds::new(&grid);
+    let finding = rounds.run(&mut global).err().map(|finding| *finding);
+    let mut footprint = global.footprint(&grid);
+    let Global { memory, output, .. } = global;
+    memory.free(grid.workspace, None);
+    // The launch may have freed memory of its own, which nothing else can race with any more.
+    footprint.retain(|touch| memory.find(touch.range.start, 1).is_ok());
+    Outcome { finding, output, footprint, steps: rounds.steps() }
 }

@@ -1,8 +1,11 @@
 //! Global memory: every allocation that a kernel can reach, by its address.
 
+mod host;
 mod pages;
 
+use host::HostBuffer;
 use pages::{HostBytes, Storage};
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::ptr::NonNull;
@@ -36,6 +39,8 @@ pub struct Allocation {
     /// The name of the variable that it holds, if it is not a buffer.
     pub variable: Option<String>,
     storage: Storage,
+    /// The host memory behind `storage`, unless the program owns that.
+    owner: Option<HostBuffer>,
 }
 
 struct Freed {
@@ -61,9 +66,9 @@ impl Memory {
         loop {
             let address = FIRST_REGION + self.regions_used % REGIONS * REGION + REGION / 2;
             self.regions_used += 1;
-            if !self.live.contains_key(&address) {
+            if let Entry::Vacant(free) = self.live.entry(address) {
                 let storage = Storage::unwritten(bytes as usize);
-                self.live.insert(address, Allocation { address, bytes, variable, storage });
+                free.insert(Allocation { address, bytes, variable, storage, owner: None });
                 return Some(address);
             }
         }
@@ -87,7 +92,16 @@ impl Memory {
             return None;
         }
         let storage = Storage::Host(HostBytes(start));
-        self.live.insert(address, Allocation { address, bytes, variable, storage });
+        self.live.insert(address, Allocation { address, bytes, variable, storage, owner: None });
+        Some(address)
+    }
+
+    /// Makes an allocation of zeros that the host can reach at the same address.
+    pub fn allocate_on_host(&mut self, bytes: u64, variable: Option<String>) -> Option<u64> {
+        let owner = HostBuffer::zeroed(bytes)?;
+        // SAFETY: the allocation keeps `owner`, so the bytes live as long as it does.
+        let address = unsafe { self.register(owner.start(), bytes, variable) }?;
+        self.live.get_mut(&address)?.owner = Some(owner);
         Some(address)
     }
 

@@ -1,0 +1,37 @@
+//! A kernel that is ready to run.
+
+use super::addresses::SharedVariable;
+use super::instruction::{Code, Pc};
+use super::lines::Lines;
+use std::ops::Range;
+use warpsmith_arch::KernelLimits;
+
+pub struct Kernel {
+    /// The name as the user wrote it, without parameter types.
+    pub name: String,
+    /// What the PTX shows, with static shared memory and the stack. It has no registers.
+    pub limits: KernelLimits,
+    /// The value of `.maxnreg`.
+    pub most_registers: Option<u32>,
+    /// Where each parameter lies among the bytes of a launch's arguments.
+    pub parameters: Vec<Range<usize>>,
+    /// The opcodes and functions in it that the emulator lacks. Reaching one stops a launch.
+    pub lacks: Vec<String>,
+    pub code: Code,
+    /// The driver's reserved bytes, and then the variables.
+    pub shared: Vec<SharedVariable>,
+    /// The offset at which dynamic shared memory starts.
+    pub dynamic_shared_start: u32,
+    pub(super) lines: Lines,
+}
+
+impl Kernel {
+    /// The CUDA line of an instruction, such as `kernels/flip.cu:4`.
+    pub fn line_of(&self, instruction: Pc) -> String {
+        self.lines.describe(instruction)
+    }
+
+    pub fn are_on_one_line(&self, a: Pc, b: Pc) -> bool {
+        self.lines.are_alike(a, b)
+    }
+}

@@ -1,0 +1,108 @@
+//! The words after an opcode's stem. A decoder must take every one, so none can be overlooked.
+
+use super::addresses::Space;
+use super::instruction::Scope;
+
+pub(super) struct Modifiers<'a> {
+    pub stem: &'a str,
+    left: Vec<&'a str>,
+}
+
+impl<'a> Modifiers<'a> {
+    pub fn of(opcode: &'a str) -> Self {
+        let mut words = opcode.split('.');
+        Self { stem: words.next().unwrap_or_default(), left: words.collect() }
+    }
+
+    pub fn are_all_taken(&self) -> bool {
+        self.left.is_empty()
+    }
+
+    /// Takes every word, for an instruction whose meaning does not depend on them.
+    pub fn take_all(&mut self) {
+        self.left.clear();
+    }
+
+    pub fn take(&mut self, word: &str) -> bool {
+        let place = self.left.iter().position(|left| *left == word);
+        place.map(|place| self.left.remove(place)).is_some()
+    }
+
+    /// Takes the first word of the opcode that is among these.
+    pub fn one_of(&mut self, words: &[&'static str]) -> Option<&'static str> {
+        let found = self.left.iter().find_map(|left| words.iter().find(|word| *word == left))?;
+        self.take(found);
+        Some(found)
+    }
+
+    /// Takes the words that only tell the caches what to keep. Returns whether one of them adds a
+    /// policy as the last operand.
+    pub fn take_cache_hints(&mut self) -> bool {
+        let has_policy = self.take("L2::cache_hint");
+        self.left.retain(|word| !word.starts_with("L1::") && !word.starts_with("L2::"));
+        self.one_of(&["ca", "cg", "cs", "lu", "wb", "wt"]);
+        self.take("nc");
+        has_policy
+    }
+
+    /// Takes the first state space. `parameters` is the space that `.param` stands for.
+    pub fn space(&mut self, parameters: Space) -> Space {
+        #[rustfmt::skip]
+        const NAMES: [&str; 9] = [
+            "global", "const", "shared", "shared::cta", "shared::cluster", "local",
+            "param", "param::entry", "param::func",
+        ];
+        match self.one_of(&NAMES) {
+            None => Space::Generic,
+            Some("global" | "const") => Space::Global,
+            Some("local" | "param::func") => Space::Local,
+            Some("param") => parameters,
+            Some("param::entry") => Space::Argument,
+            Some(_) => Space::Shared,
+        }
+    }
+
+    pub fn scope(&mut self) -> Option<Scope> {
+        Some(match self.one_of(&["cta", "cluster", "gpu", "gl", "sys"])? {
+            "cta" => Scope::Block,
+            "cluster" => Scope::Cluster,
+            _ => Scope::Device,
+        })
+    }
+
+    /// Takes the memory order, and tells whether it acquires and whether it releases.
+    pub fn order(&mut self) -> Option<(bool, bool)> {
+        let order = self.one_of(&["relaxed", "acquire", "release", "acq_rel", "sc"])?;
+        Some((!matches!(order, "relaxed" | "release"), !matches!(order, "relaxed" | "acquire")))
+    }
+
+    /// Takes the length of a vector, which is 1 for a scalar.
+    pub fn vector(&mut self) -> usize {
+        match self.one_of(&["v2", "v4", "v8"]) {
+            None => 1,
+            Some("v2") => 2,
+            Some("v4") => 4,
+            Some(_) => 8,
+        }
+    }
+
+    pub fn data_type(&mut self) -> Option<&'static str> {
+        #[rustfmt::skip]
+        const TYPES: [&str; 19] = [
+            "b8", "b16", "b32", "b64", "b128", "u8", "u16", "u32", "u64", "s8", "s16", "s32", "s64",
+            "f16", "f16x2", "bf16", "bf16x2", "f32", "f64",
+        ];
+        self.one_of(&TYPES)
+    }
+}
+
+/// The bytes of a type that [`Modifiers::data_type`] gives.
+pub fn bytes_of(data_type: &str) -> u32 {
+    match data_type.trim_start_matches(char::is_alphabetic) {
+        "8" => 1,
+        "16" => 2,
+        "32" | "16x2" => 4,
+        "64" => 8,
+        _ => 16,
+    }
+}

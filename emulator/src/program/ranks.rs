@@ -1,0 +1,114 @@
+//! Orders the instructions of a function so that diverged threads meet again early.
+//!
+//! The compiler may put a branch's side after its join, or a loop's exit before its body. Threads
+//! that ran in the order of the text would then stay apart, which is slow and unlike a GPU.
+
+use super::instruction::{Action, Instruction, Pc};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// Sets `rank` and `is_join`. `start` is the index of the function's first instruction.
+pub(super) fn assign(instructions: &mut [Instruction], start: Pc) {
+    let count = instructions.len();
+    let mut successors = Vec::with_capacity(count);
+    for index in 0..count {
+        let instruction = &instructions[index];
+        let (targets, may_go_on) = match &instruction.action {
+            Action::Branch(target) => (std::slice::from_ref(target), false),
+            Action::BranchIndexed(_, targets) => (&targets[..], false),
+            Action::Return | Action::Exit | Action::Trap => (&[][..], false),
+            _ => (&[][..], true),
+        };
+        let mut next: Vec<usize> = targets.iter().map(|target| (target - start) as usize).collect();
+        let goes_on = (may_go_on || instruction.condition.is_some()) && index + 1 < count;
+        for target in &next {
+            instructions[*target].is_join = true;
+        }
+        if goes_on {
+            next.push(index + 1);
+        }
+        successors.push(next);
+    }
+
+    let graph = Graph::of(successors);
+    let depths = graph.loop_depths();
+    let mut waiting_for: Vec<usize> = graph.predecessors.iter().map(Vec::len).collect();
+    let mut ready = BinaryHeap::from([(depths[0], Reverse(0))]);
+    let mut rank = 0;
+    // A topological sort that finishes the deepest loop before it leaves that.
+    while let Some((_, Reverse(index))) = ready.pop() {
+        instructions[index].rank = rank;
+        rank += 1;
+        for &next in &graph.successors[index] {
+            waiting_for[next] -= 1;
+            if waiting_for[next] == 0 {
+                ready.push((depths[next], Reverse(next)));
+            }
+        }
+    }
+}
+
+/// The edges that can be reached, without those that close a loop.
+struct Graph {
+    successors: Vec<Vec<usize>>,
+    predecessors: Vec<Vec<usize>>,
+    /// For each instruction, those that jump back to it.
+    latches: Vec<Vec<usize>>,
+    /// When the depth-first search first came to each instruction.
+    reached_at: Vec<usize>,
+}
+
+impl Graph {
+    fn of(mut unvisited: Vec<Vec<usize>>) -> Self {
+        let count = unvisited.len();
+        let lists = || vec![Vec::new(); count];
+        let mut graph = Self {
+            successors: lists(),
+            predecessors: lists(),
+            latches: lists(),
+            reached_at: vec![usize::MAX; count],
+        };
+        let mut is_on_path = vec![false; count];
+        let mut path = vec![0];
+        let mut time = 0;
+        while let Some(&from) = path.last() {
+            if !std::mem::replace(&mut is_on_path[from], true) {
+                graph.reached_at[from] = time;
+                time += 1;
+            }
+            match unvisited[from].pop() {
+                None => {
+                    is_on_path[from] = false;
+                    path.pop();
+                }
+                Some(to) if is_on_path[to] => graph.latches[to].push(from),
+                Some(to) => {
+                    graph.successors[from].push(to);
+                    graph.predecessors[to].push(from);
+                    if graph.reached_at[to] == usize::MAX {
+                        path.push(to);
+                    }
+                }
+            }
+        }
+        graph
+    }
+
+    /// How many loops each instruction is in.
+    fn loop_depths(&self) -> Vec<u32> {
+        let mut depths = vec![0; self.latches.len()];
+        let mut last_header = vec![usize::MAX; depths.len()];
+        for (header, latches) in self.latches.iter().enumerate() {
+            let mut pending = latches.clone();
+            while let Some(index) = pending.pop() {
+                let is_inside = self.reached_at[index] >= self.reached_at[header];
+                if is_inside && std::mem::replace(&mut last_header[index], header) != header {
+                    depths[index] += 1;
+                    pending.extend(&self.predecessors[index]);
+                    pending.extend(&self.latches[index]);
+                }
+            }
+        }
+        depths
+    }
+}
