@@ -1,6 +1,6 @@
 //! The arithmetic of `atom`, `red` and `redux.sync`.
 
-use super::float::{BF16, F16, F32, Format, Rounding};
+use super::float::{BF16, F16, F32, F64, Format, Rounding};
 use super::floating::extreme;
 use super::mode::with_payload;
 use super::opcode::mask;
@@ -38,9 +38,12 @@ pub fn atomic(operation: &str, of: &str, space_is_global: bool) -> Option<fn(u64
             |old, operand| F32.flush(add(F32, F32.flush(old), F32.flush(operand)))
         }
         ("add", "f32") => |old, operand| add(F32, old, operand),
-        ("add", "f64") => |old, operand| {
-            with_payload((f64::from_bits(old) + f64::from_bits(operand)).to_bits(), [operand, old])
+        // The memory system also passes a signalling NaN on as it is.
+        ("add", "f64") if space_is_global => |old, operand| {
+            let nan = [operand, old].into_iter().find(|bits| F64.is_nan(*bits));
+            nan.unwrap_or_else(|| add_64(old, operand))
         },
+        ("add", "f64") => add_64,
         ("add", "f16") => |old, operand| add(F16, old, operand),
         ("add", "bf16") => |old, operand| add(BF16, old, operand),
         ("add", "f16x2") => |old, operand| halves(old, operand, |a, b| add(F16, a, b)),
@@ -64,6 +67,10 @@ fn add(format: Format, a: u64, b: u64) -> u64 {
         format.decode(a).plus(format.decode(b), Rounding::NearestEven),
         Rounding::NearestEven,
     )
+}
+
+fn add_64(a: u64, b: u64) -> u64 {
+    with_payload((f64::from_bits(a) + f64::from_bits(b)).to_bits(), [a, b])
 }
 
 fn halves(a: u64, b: u64, operation: fn(u64, u64) -> u64) -> u64 {

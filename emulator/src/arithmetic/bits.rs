@@ -17,6 +17,7 @@ pub fn copy(opcode: &mut Opcode, of: Type) -> Option<Operation> {
         require(
             of.is_basic() || vector.is_none() && matches!(of, Type::Predicate | Type::Bits(128)),
         )?;
+        require(vector.unwrap_or(1) as u32 * of.bits() <= 128)?;
         let width = of.as_integer().with_bits(of.bits().min(64));
         let compute = if registers == 1 {
             fast(move |[a]| width.extend(a))
@@ -120,6 +121,8 @@ fn steered<const N: usize>(result: Integer, controls: &[u64], scalar: impl Scala
 /// The shifts, and the other instructions that rearrange bits.
 pub fn rearrange(opcode: &mut Opcode, typed: Type) -> Option<Operation> {
     let of = typed.as_integer();
+    // The manual says that 8 bits of a field's start and length count, but for 64 bits all do.
+    let of_field = if of.bits == 64 { mask(32) } else { 0xff };
     let (sources, compute, rule) = match (opcode.name, typed) {
         ("shl", Type::Bits(16..=64)) => {
             let shift = move |[a, by]: [u64; 2]| a.unbounded_shl(by as u32) & mask(of.bits);
@@ -152,22 +155,22 @@ pub fn rearrange(opcode: &mut Opcode, typed: Type) -> Option<Operation> {
             (3, each(permute), steered(of, &[if mode.is_some() { 3 } else { 0xffff }], permute))
         }
         ("bfe", Type::Integer(Integer { bits: 32.., .. })) => {
-            let extract = move |[a, start, length]: [u64; 3]| match length as u8 {
+            let extract = move |[a, start, length]: [u64; 3]| match (length & of_field) as u32 {
                 0 => 0,
                 length => {
-                    let shifted = (of.value(a) >> (start as u8).min(64)) as u64;
-                    of.with_bits(of.bits.min(length.into())).extend(shifted)
+                    let shifted = (of.value(a) >> (start & of_field).min(64)) as u64;
+                    of.with_bits(of.bits.min(length)).extend(shifted)
                 }
             };
-            (3, each(extract), steered(of, &[0xff; 2], extract))
+            (3, each(extract), steered(of, &[of_field; 2], extract))
         }
         ("bfi", Type::Bits(32 | 64)) => {
             let insert = move |[field, base, start, length]: [u64; 4]| {
-                let start = start as u32 & 0xff;
-                let place = mask(length as u32 & 0xff).unbounded_shl(start);
+                let start = (start & of_field) as u32;
+                let place = mask((length & of_field) as u32).unbounded_shl(start);
                 (field.unbounded_shl(start) & place | base & !place) & mask(of.bits)
             };
-            (4, each(insert), steered(of, &[0xff; 2], insert))
+            (4, each(insert), steered(of, &[of_field; 2], insert))
         }
         ("szext", Type::Integer(Integer { bits: 32, .. })) => {
             let counted = if opcode.clamps()? { mask(32) } else { 31 };
@@ -248,6 +251,10 @@ pub fn count(opcode: &mut Opcode, typed: Type) -> Option<Operation> {
 
 /// Counts set bits from `base`, upwards or downwards as the sign of `offset` says.
 fn nth_set_bit(bits: u32, base: u32, offset: i32) -> u32 {
+    if offset == i32::MIN {
+        // The GPU's search overflows on this offset.
+        return 0;
+    }
     let (mut position, mut left) = (base, offset.unsigned_abs().max(1));
     while position < 32 {
         left -= bits >> position & 1;

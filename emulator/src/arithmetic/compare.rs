@@ -148,11 +148,7 @@ pub fn set_predicate(opcode: &mut Opcode, of: Type) -> Option<Operation> {
     let test = Test::take(opcode, of, matches!(of.format(), Some(F32 | F16)))?;
     let results = opcode.form.results.len();
     let is_pair = of.elements() == 2;
-    require(if of.is_basic() {
-        matches!(results, 1 | 2)
-    } else {
-        results == of.elements() as usize
-    })?;
+    require(results == 1 || results == 2 && (is_pair || of.is_basic()))?;
     let compute = match test.plain() {
         Some(compute) if results == 1 => compute,
         _ => several(move |sources, results| {
@@ -178,7 +174,7 @@ pub fn set(opcode: &mut Opcode, result: Type, of: Type) -> Option<Operation> {
         Type::Integer(U32 | S32) => true,
         Type::Integer(Integer { bits: 16, .. }) => is_half && of.elements() == 1,
         Type::Float(F32) => !is_half,
-        Type::Float(F16 | BF16) => of.is_basic() || of == Type::Float(F16),
+        Type::Float(F16 | BF16) => of.is_basic() || of == Type::Float(F16) || of == result,
         Type::FloatPair(_) => result == of,
         _ => false,
     })?;

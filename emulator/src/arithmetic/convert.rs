@@ -55,7 +55,9 @@ fn to_integer(opcode: &mut Opcode, to: Integer, from: Format) -> Option<Operatio
     let rounding = take_whole(opcode)?;
     let mode = Mode { flushes: from == F32 && opcode.take("ftz"), ..Mode::nearest(from) };
     // The result saturates with or without this modifier.
-    opcode.take("sat");
+    if from != BF16 {
+        opcode.take("sat");
+    }
     let of_nan = if from == F64 || to.bits == 64 { to.extend(1 << (to.bits - 1)) } else { 0 };
     let compute = each(move |[a]| match mode.read(a).to_integer(rounding) {
         Some(value) => to.clamp(value) as u64,
@@ -121,10 +123,19 @@ fn between_floats(opcode: &mut Opcode, to: Format, from: Format) -> Option<Opera
     let flushes = (to == F32 || from == F32) && opcode.take("ftz");
     let saturates = to != BF16 && from != BF16 && opcode.take("sat");
     let limit = if saturates { Limit::ZeroToOne } else { Limit::None };
-    let source = Mode { flushes: flushes && from == F32, ..Mode::nearest(from) };
+    let is_plain = whole.is_none() && !flushes && !saturates;
+    if is_plain && (to == from && to.bits() >= 32 || (to, from) == (F32, BF16)) {
+        // The GPU only moves these bits, so a NaN keeps its payload.
+        return finish(each(move |[a]| (a & mask(from.bits())) << (to.bits() - from.bits())));
+    }
+    // The GPU does not flush a source that it converts to `f16`.
+    let source = Mode { flushes: flushes && from == F32 && to != F16, ..Mode::nearest(from) };
     let result = Mode { format: to, rounding, flushes: flushes && to == F32, limit };
     finish(each(move |[a]| match (source.read(a), whole) {
-        (Real::Nan, _) if !saturates => convert_nan(to, from, a),
+        // The GPU flushes with a 32-bit operation, which loses a NaN's payload.
+        (Real::Nan, _) if !saturates => {
+            convert_nan(to, from, if source.flushes { F32.nan() } else { a })
+        }
         (value, Some(rounding)) => result.write(value.whole(rounding)),
         (value, None) => result.write(value),
     }))
@@ -144,7 +155,15 @@ fn to_tf32(opcode: &mut Opcode) -> Option<Operation> {
     let rounding = opcode.choose(&[("rna", NearestAway), ("rn", NearestEven), ("rz", Zero)])?;
     let narrowing = Narrowing::take(opcode, TF32, rounding);
     require(rounding != NearestAway || narrowing.mode.limit == Limit::None)?;
-    let compute = each(move |[a]| narrowing.write(F32.decode(a)) << 13);
+    let compute = each(move |[a]| {
+        if rounding == NearestAway && F32.is_nan(a) {
+            // ptxas expands this form into integer arithmetic, which cuts a NaN's payload. Then
+            // `.satfinite` takes one off, as it does to infinity.
+            ((a & mask(32)) >> 13).wrapping_sub(narrowing.stays_finite.into()) << 13
+        } else {
+            narrowing.write(F32.decode(a)) << 13
+        }
+    });
     Some(opaque(&[Type::Float(F32)], Type::Float(TF32), compute))
 }
 

@@ -15,6 +15,10 @@ pub fn decode(opcode: &mut Opcode, types: &[Type]) -> Option<Operation> {
     };
     let format = of.format()?;
     let flushes = matches!(format, F32 | F16) && opcode.take("ftz");
+    if (opcode.name, format) == ("rcp", F64) {
+        // ptxas takes this modifier here, but the GPU keeps subnormal values all the same.
+        opcode.take("ftz");
+    }
     let mode = Mode { flushes, ..Mode::nearest(format) };
     let (sources, compute) = match opcode.name {
         "add" | "sub" | "mul" | "fma" | "mad" | "div" | "rcp" | "sqrt" => {
@@ -105,8 +109,8 @@ fn rounded(opcode: &mut Opcode, of: Type, mode: Mode) -> Option<(usize, Compute)
     let is_half = mode.format.bits() == 16;
     let is_simple = matches!(opcode.name, "add" | "sub" | "mul" | "fma");
     require(of.is_basic() || is_simple)?;
-    require(!is_half || rounding == Rounding::NearestEven)?;
     let is_half_fma = is_half && operator == Operator::MultiplyAdd;
+    require(!is_half || rounding == Rounding::NearestEven)?;
     let allows_sat =
         (is_simple || opcode.name == "mad") && (of == Type::Float(F32) || mode.format == F16);
     let limit = if allows_sat && opcode.take("sat") {
@@ -118,7 +122,7 @@ fn rounded(opcode: &mut Opcode, of: Type, mode: Mode) -> Option<(usize, Compute)
     };
     let mode = Mode { rounding, limit, ..mode };
 
-    if is_half_fma && !mode.flushes && limit != Limit::ZeroToOne && opcode.take("oob") {
+    if is_half_fma && !mode.flushes && opcode.take("oob") {
         // A tensor copy fills what lies out of bounds with this NaN.
         let is_outside = move |bits| mode.format.magnitude(bits) == 0x7ff7;
         let compute = elementwise(of, move |[a, b, c]| {
@@ -127,8 +131,11 @@ fn rounded(opcode: &mut Opcode, of: Type, mode: Mode) -> Option<(usize, Compute)
         return Some((3, compute));
     }
     let compute = match (of, rounding, limit, sources) {
-        (Type::Float(F32), Rounding::NearestEven, Limit::None, _) => on_host_32(operator, mode),
-        (Type::Float(F64), Rounding::NearestEven, Limit::None, _) => on_host_64(operator),
+        (Type::Float(F32), Rounding::NearestEven, Limit::None, _) if mode.flushes => {
+            on_host_32::<true>(operator)
+        }
+        (Type::Float(F32), Rounding::NearestEven, Limit::None, _) => on_host_32::<false>(operator),
+        (Type::Float(F64), Rounding::NearestEven, ..) => on_host_64(operator),
         (.., 1) => elementwise(of, move |[a]| operator.in_software(mode, [a, 0, 0])),
         (.., 2) => elementwise(of, move |[a, b]| operator.in_software(mode, [a, b, 0])),
         _ => elementwise(of, move |sources| operator.in_software(mode, sources)),
@@ -137,27 +144,35 @@ fn rounded(opcode: &mut Opcode, of: Type, mode: Mode) -> Option<(usize, Compute)
 }
 
 /// IEEE 754 fixes these results on every host, except for the bits of a NaN.
-fn on_host_32(operator: Operator, mode: Mode) -> Compute {
-    let kept_of_subnormal = if mode.flushes { F32.sign() as u32 } else { u32::MAX };
-    let flush = move |bits: u32| {
-        if bits & F32.infinity() as u32 == 0 { bits & kept_of_subnormal } else { bits }
+fn on_host_32<const FLUSHES: bool>(operator: Operator) -> Compute {
+    let read = |bits: u64| {
+        let value = f32::from_bits(bits as u32);
+        if FLUSHES && value.abs() < f32::MIN_POSITIVE { 0_f32.copysign(value) } else { value }
     };
-    let read = move |bits: u64| f32::from_bits(flush(bits as u32));
-    let write =
-        move |value: f32| if value.is_nan() { F32.nan() } else { flush(value.to_bits()).into() };
+    // `doubled` is twice the result, rounded once. `Mode::write` says why that decides.
+    let write = |value: f32, doubled: f32| {
+        let is_flushed = FLUSHES && doubled.abs() < 2.0 * f32::MIN_POSITIVE;
+        let value = if is_flushed { 0_f32.copysign(value) } else { value };
+        u64::from(if value.is_nan() { F32.nan() as u32 } else { value.to_bits() })
+    };
+    // A sum that is subnormal is exact, and a square root is never subnormal.
+    let write_sum = move |value: f32| write(value, 2.0 * value);
+    let divide = move |a: f32, b: f32| write(a / b, 2.0 * a / b);
     match operator {
-        Operator::Add => fast(move |[a, b]| write(read(a) + read(b))),
-        Operator::Subtract => fast(move |[a, b]| write(read(a) - read(b))),
-        Operator::Multiply => fast(move |[a, b]| write(read(a) * read(b))),
-        Operator::MultiplyAdd if has_fused_multiply_add() => {
-            fast(move |[a, b, c]| write(read(a).mul_add(read(b), read(c))))
-        }
-        Operator::MultiplyAdd => {
-            each(move |[a, b, c]| write(libm::fmaf(read(a), read(b), read(c))))
-        }
-        Operator::Divide => each(move |[a, b]| write(read(a) / read(b))),
-        Operator::Reciprocal => each(move |[a]| write(1.0 / read(a))),
-        Operator::SquareRoot => each(move |[a]| write(read(a).sqrt())),
+        Operator::Add => fast(move |[a, b]| write_sum(read(a) + read(b))),
+        Operator::Subtract => fast(move |[a, b]| write_sum(read(a) - read(b))),
+        Operator::Multiply => fast(move |[a, b]| write(read(a) * read(b), 2.0 * read(a) * read(b))),
+        Operator::MultiplyAdd if has_fused_multiply_add() => fast(move |[a, b, c]| {
+            let (a, b, c) = (read(a), read(b), read(c));
+            write(a.mul_add(b, c), (2.0 * a).mul_add(b, 2.0 * c))
+        }),
+        Operator::MultiplyAdd => each(move |[a, b, c]| {
+            let (a, b, c) = (read(a), read(b), read(c));
+            write(libm::fmaf(a, b, c), if FLUSHES { libm::fmaf(2.0 * a, b, 2.0 * c) } else { 0.0 })
+        }),
+        Operator::Divide => each(move |[a, b]| divide(read(a), read(b))),
+        Operator::Reciprocal => each(move |[a]| divide(1.0, read(a))),
+        Operator::SquareRoot => each(move |[a]| write_sum(read(a).sqrt())),
     }
 }
 

@@ -19,11 +19,9 @@ fn single(opcode: &mut Opcode, of: Integer) -> Option<Operation> {
     let reads_carry = matches!(opcode.name, "addc" | "subc" | "madc");
     let writes_carry = opcode.take("cc");
     if reads_carry || writes_carry {
-        return Some(Operation {
-            reads_carry,
-            writes_carry,
-            ..with_carry(opcode, of, reads_carry)?
-        });
+        require(of.bits >= 32)?;
+        let operation = with_carry(opcode, of, reads_carry)?;
+        return Some(Operation { reads_carry, writes_carry, ..operation });
     }
     let saturates = matches!(opcode.name, "add" | "sub") && of == S32 && opcode.take("sat");
     let (sources, compute) = match opcode.name {
@@ -86,7 +84,7 @@ fn extreme(of: Integer, is_max: bool, floor: u64, a: u64, b: u64) -> u64 {
     (if is_max { a.max(b) } else { a.min(b) }).max(floor).wrapping_sub(of.sign())
 }
 
-/// The quotient and the remainder. PTX leaves division by zero open, so that follows an H100.
+/// The quotient and the remainder. PTX leaves division by zero open, so that follows sm_90.
 #[inline]
 fn divide(of: Integer, a: u64, b: u64) -> (u64, u64) {
     let (a, b) = (of.extend(a), of.extend(b));
@@ -170,7 +168,6 @@ fn multiply(opcode: &mut Opcode, of: Integer) -> Option<Operation> {
 /// The manual calls the flag a borrow after `sub.cc`. A GPU subtracts by adding the complement and
 /// one, and keeps that sum's carry. The difference shows when `addc` follows `sub.cc`.
 fn with_carry(opcode: &mut Opcode, of: Integer, reads_carry: bool) -> Option<Operation> {
-    require(of.bits >= 32)?;
     let (product, subtracts) = match opcode.name {
         "add" | "addc" => (None, false),
         "sub" | "subc" => (None, true),

@@ -1,7 +1,7 @@
 //! The instructions in which each thread computes registers from its own registers.
 //!
-//! Where PTX leaves a result open, such as the bits of a NaN, it is the one that an H100 gives.
-//! `tests/oracle` compares every form with that GPU's answers.
+//! Where PTX leaves a result open, such as the bits of a NaN, it is the one that sm_90 gives.
+//! `tests/oracle` compares every form with the answers of such a GPU.
 
 mod approximate;
 mod atomic;

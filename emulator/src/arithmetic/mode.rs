@@ -37,10 +37,19 @@ impl Mode {
     }
 
     pub fn write(self, value: Real) -> u64 {
-        self.limited(self.flush(self.format.round(value, self.rounding)))
+        let mut bits = self.format.round(value, self.rounding);
+        if self.flushes && self.format.magnitude(bits) <= self.format.smallest_normal() {
+            // The GPU rounds to full precision before it decides whether a result is subnormal. Twice
+            // the value is large enough to be rounded in that way.
+            let doubled = self.format.round(value.times(Real::of_integer(2)), self.rounding);
+            if self.format.magnitude(doubled) < 2 * self.format.smallest_normal() {
+                bits &= self.format.sign();
+            }
+        }
+        self.limited(bits)
     }
 
-    pub fn limited(self, bits: u64) -> u64 {
+    fn limited(self, bits: u64) -> u64 {
         let format = self.format;
         match self.limit {
             Limit::None => bits,

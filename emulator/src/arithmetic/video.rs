@@ -1,6 +1,9 @@
 //! The video instructions, which work on the bytes and halves of 32-bit registers.
 //!
 //! CUDA's SIMD intrinsics, such as `__vsubss4`, compile to the forms whose names end in 2 or 4.
+//!
+//! GPUs no longer have the scalar forms, so ptxas expands each into other instructions. Some of
+//! those expansions disagree with the PTX manual. The emulator computes what the GPU does.
 
 use super::compare::Relation;
 use super::lanes::each;
@@ -57,7 +60,7 @@ pub fn decode(opcode: &mut Opcode, types: &[Type]) -> Option<Operation> {
     };
     require(types.iter().all(|of| matches!(of, Type::Integer(U32 | S32))))?;
     let types = match (name == "vset", types) {
-        (true, [a, b]) => Types { result: U32, a: a.as_integer(), b: b.as_integer() },
+        (true, [a, b]) => Types { result: a.as_integer(), a: a.as_integer(), b: b.as_integer() },
         (false, [result, a, b]) => {
             Types { result: result.as_integer(), a: a.as_integer(), b: b.as_integer() }
         }
@@ -124,6 +127,28 @@ impl Part {
     }
 }
 
+/// The result of a scalar form's first operation, with `.sat` as ptxas expands it.
+fn first_result(operator: Operator, a: i64, b: i64, to: Part, saturates: bool) -> i64 {
+    let is_shift = matches!(operator, Operator::Shift { .. });
+    let mut value = operator.apply(a, b);
+    if saturates {
+        value = match to.of {
+            // A shift keeps 34 bits, and saturates to 32 even if only a part of them is merged.
+            _ if is_shift => {
+                to.of.with_bits(32).clamp(S32.with_bits(34).value(value as u64)) as i64
+            }
+            // A negative value saturates upwards.
+            Integer { bits: ..32, .. } => (value as u64).min(to.clamp(i64::MAX) as u64) as i64,
+            // A value that is too large wraps around.
+            U32 => value.max(0),
+            _ => to.clamp(value),
+        };
+    }
+    // A second operation sees only 32 bits of these results, and takes them as signed.
+    let is_cut = matches!(operator, Operator::Add | Operator::Subtract) || is_shift && saturates;
+    if is_cut { (value as i32).into() } else { value }
+}
+
 fn scalar(
     opcode: &mut Opcode,
     operator: Operator,
@@ -142,13 +167,16 @@ fn scalar(
     let has_third = merges || second.is_some();
     require(if has_third { rest == [""] } else { rest.is_empty() })?;
     let apply = move |[a, b, c]: [u64; 3]| {
-        let mut value = operator.apply(of_a.read(a), of_b.read(b));
-        if saturates {
-            value = to.clamp(value);
-        }
+        let value = first_result(operator, of_a.read(a), of_b.read(b), to, saturates);
         types.result.extend(match second {
             Some(Operator::Add) => (value as u64).wrapping_add(c),
-            Some(second) => second.apply(value, to.read(c)) as u64,
+            Some(second) => {
+                // An unsigned result is compared as 64 unsigned bits.
+                let bias = if types.result.signed { 0 } else { i64::MIN };
+                second.apply(value ^ bias, to.read(c) ^ bias) as u64
+            }
+            // `.h1` gets the upper half of the value, where the manual says the lower.
+            None if to.mask() == 0xffff_0000 => to.merge(value >> 16, c),
             None => to.merge(value, c),
         })
     };
@@ -177,11 +205,13 @@ fn multiply_add(opcode: &mut Opcode, types: Types) -> Option<Operation> {
     let sum =
         if types.a.signed || types.b.signed || negates_product || negates_c { S32 } else { U32 };
     let compute = each(move |[a, b, c]| {
-        let product = i128::from(of_a.read(a)) * i128::from(of_b.read(b));
+        // The expansion takes all three sources as signed, whatever their types.
+        let product = i64::from(of_a.read(a) as i32) * i64::from(of_b.read(b) as i32);
         let product = if negates_product { -product } else { product };
-        let addend = if negates_c { -sum.value(c) } else { sum.value(c) };
-        let value = (product + addend + i128::from(adds_one)) >> shift;
-        types.result.extend(if saturates { sum.clamp(value) } else { value } as u64)
+        let addend = if negates_c { -i64::from(c as i32) } else { i64::from(c as i32) };
+        let total = product + addend + i64::from(adds_one);
+        let value = if sum.signed { total >> shift } else { (total as u64 >> shift) as i64 };
+        types.result.extend(if saturates { sum.clamp(value.into()) as u64 } else { value as u64 })
     });
     Some(opaque(&[WORD; 3], Type::Integer(types.result), compute))
 }
