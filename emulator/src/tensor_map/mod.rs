@@ -30,6 +30,8 @@ pub struct Run {
     /// Its address in global memory. `None` if it lies outside the tensor.
     pub global: Option<u64>,
     pub bytes: u8,
+    /// Whether a store writes it although it lies past the end of the tensor's row.
+    pub is_overrun: bool,
 }
 
 impl TensorMap {
@@ -104,22 +106,25 @@ impl TensorMap {
     /// The runs that a load brings from the box at these coordinates to `shared` in shared memory.
     /// An error says in words which rule the operands break.
     pub fn runs(&self, coordinates: &[i32], shared: u64) -> Result<Vec<Run>, String> {
-        self.runs_within(self.0.dimensions[0] * self.element_bytes(), coordinates, shared)
+        self.runs_of(false, coordinates, shared)
     }
 
-    /// The same for a store or a reduction, which skips the runs outside the tensor. If a row of the
-    /// tensor ends within a run of 16 bytes, the hardware writes all of that run.
+    /// The same for a store or a reduction, which skips the runs without a global address. If a row
+    /// of the tensor ends within a chunk of 16 bytes, the hardware writes all of that chunk.
     pub fn runs_of_store(&self, coordinates: &[i32], shared: u64) -> Result<Vec<Run>, String> {
         if let Some(negative) = coordinates.iter().find(|&&coordinate| coordinate < 0) {
             return Err(format!("a coordinate is {negative}, and only a load's may be negative"));
         }
-        let row_bytes = self.0.dimensions[0] * self.element_bytes();
-        self.runs_within(row_bytes.next_multiple_of(16), coordinates, shared)
+        self.runs_of(true, coordinates, shared)
     }
 
-    /// `end` is the length in bytes of the tensor's rows.
-    fn runs_within(&self, end: u64, coordinates: &[i32], shared: u64) -> Result<Vec<Run>, String> {
-        let (map, end) = (&self.0, end as i64);
+    fn runs_of(
+        &self,
+        is_store: bool,
+        coordinates: &[i32],
+        shared: u64,
+    ) -> Result<Vec<Run>, String> {
+        let map = &self.0;
         self.check_operands(coordinates, shared)?;
         let row_bytes = u64::from(map.box_dimensions[0]) * map.element_bytes();
         // A row that is narrower than the swizzle still takes its whole span.
@@ -129,23 +134,27 @@ impl TensorMap {
             return Err(format!("the box takes {} bytes, which no block has", rows * pitch));
         }
         let first = i64::from(coordinates[0]) * map.element_bytes() as i64;
+        let end = (map.dimensions[0] * map.element_bytes()) as i64;
         let mut runs = Vec::with_capacity((rows * row_bytes / 16) as usize);
         for row in 0..rows {
             let row_address = self.row_address(coordinates, row);
             for column in (0..row_bytes).step_by(16) {
                 let shared = self.swizzled(shared.wrapping_add(row * pitch + column));
                 let offset = first + column as i64;
-                let mut inside = 0;
-                if let Some(address) = row_address
-                    && (0..end).contains(&offset)
-                {
-                    inside = (end - offset).min(16) as u8;
-                    let global = Some(address.wrapping_add(offset as u64));
-                    runs.push(Run { shared, global, bytes: inside });
-                }
+                let (Some(address), true) = (row_address, (0..end).contains(&offset)) else {
+                    runs.push(Run { shared, global: None, bytes: 16, is_overrun: false });
+                    continue;
+                };
+                let (global, inside) =
+                    (address.wrapping_add(offset as u64), (end - offset).min(16) as u8);
+                runs.push(Run { shared, global: Some(global), bytes: inside, is_overrun: false });
                 if inside < 16 {
-                    let shared = shared + u64::from(inside);
-                    runs.push(Run { shared, global: None, bytes: 16 - inside });
+                    runs.push(Run {
+                        shared: shared + u64::from(inside),
+                        global: is_store.then_some(global + u64::from(inside)),
+                        bytes: 16 - inside,
+                        is_overrun: is_store,
+                    });
                 }
             }
         }
@@ -212,22 +221,19 @@ impl TensorMap {
         0x7ff7_7ff7_7ff7_7ff7_7ff7_7ff7_7ff7_7ff7_u128.to_le_bytes()
     }
 
-    /// Changes the bytes that a load has read from the tensor into those that it delivers. Only a
-    /// tensor of `tf32` is changed, since global memory holds it as `f32`.
-    pub fn convert_loaded(&self, bytes: &mut [u8]) {
-        if self.0.is_tf32() {
-            for word in bytes.as_chunks_mut().0 {
-                let value = F32.decode(u32::from_le_bytes(*word).into());
-                let rounded = TF32.round(value, Rounding::NearestEven) << (32 - TF32.bits());
-                *word = (rounded as u32).to_le_bytes();
-            }
+    /// What a load does to each 32-bit element that it reads, if it does not just copy it. A tensor of
+    /// `tf32` is held as `f32` in global memory, and is rounded on its way in.
+    pub fn conversion(&self) -> Option<fn(u64) -> u64> {
+        if !self.0.is_tf32() {
+            return None;
         }
+        Some(|bits| TF32.round(F32.decode(bits), Rounding::NearestEven) << (32 - TF32.bits()))
     }
 
     /// The function that gives an element's new value from the old one and the operand, for an
     /// operation such as `add`. An error says that the hardware has no such reduction.
     pub fn reduction(&self, operation: &str) -> Result<fn(u64, u64) -> u64, String> {
-        let element = self.element();
+        let element = self.0.element();
         let kind = match (operation, element) {
             ("and" | "or" | "xor", "u32" | "s32") => Some("b32"),
             ("and" | "or" | "xor", "u64") => Some("b64"),
@@ -242,10 +248,5 @@ impl TensorMap {
 
     pub fn element_bytes(&self) -> u64 {
         self.0.element_bytes()
-    }
-
-    /// The PTX type of an element, such as `f16`.
-    pub fn element(&self) -> &'static str {
-        self.0.element()
     }
 }

@@ -123,6 +123,7 @@ impl Tiled {
         Ok(())
     }
 
+    /// The PTX type of an element, such as `f16`.
     pub(super) fn element(&self) -> &'static str {
         ELEMENTS[self.data_type as usize].0
     }

@@ -3,7 +3,6 @@
 //! Here the bytes move at once, but the accesses are recorded for another actor than the thread.
 //! Using the bytes without waiting for the copy is therefore found as a race.
 
-use super::atomics::updated;
 use super::locations::{Accessor, Location, Span};
 use super::mbarriers::{Place, Signal};
 use super::state::{Flow, Result, Step};
@@ -17,7 +16,7 @@ use crate::machine::word::Value;
 use crate::operation::WARP;
 use crate::program::addresses::{RANK_SHIFT, Space};
 use crate::program::instruction::{
-    Address, AsyncCopy, Atomic, BulkCopy, Extent, Groups, ReadBytes, Scope, Update,
+    Address, AsyncCopy, Atomic, BulkCopy, Extent, Groups, ReadBytes, Scope,
 };
 use crate::program::modifiers::bytes_of;
 use crate::tensor_map::{self, TensorMap};
@@ -25,10 +24,14 @@ use crate::tensor_map::{self, TensorMap};
 /// The alignment and the least size of a bulk copy.
 const BULK: u32 = 16;
 
-/// How the bytes of a copy are combined with those at their destination.
-struct Reduction {
-    update: Update,
-    bytes: u32,
+/// What a copy does to its bytes on their way.
+#[derive(Clone, Copy)]
+enum Change {
+    None,
+    /// Converts each element of 4 bytes.
+    Convert(fn(u64) -> u64),
+    /// Combines each element of this many bytes with the one at its destination.
+    Reduce(fn(u64, u64) -> u64, u32),
 }
 
 /// One lane's bulk copy, for one of its destinations.
@@ -75,7 +78,7 @@ impl Step<'_, '_, '_> {
                     sources[lane],
                     Span { bytes: read, is_store: false, ..span },
                 )?;
-                self.move_bytes(by, to, from, read, None)?;
+                self.move_bytes(by, to, from, read, Change::None)?;
             }
             self.fill(by, to, read..copy.bytes, &[0; 16])?;
         }
@@ -89,22 +92,25 @@ impl Step<'_, '_, '_> {
         to: Location,
         from: Location,
         bytes: u32,
-        reduction: Option<&Reduction>,
+        change: Change,
     ) -> Result<()> {
         let mut offset = 0;
         while offset < bytes {
-            let piece =
-                reduction.map_or(1 << (bytes - offset).min(4).ilog2(), |reduction| reduction.bytes);
+            let piece = match change {
+                Change::Reduce(_, element) => element,
+                _ => 1 << (bytes - offset).min(4).ilog2(),
+            };
             let mut value = self.load(by, from.plus(offset), piece)?;
             let mut writer = by;
-            if let Some(Reduction { update, .. }) = reduction {
-                writer.scope = Scope::Device;
-                value = updated(
-                    update,
-                    self.load(writer, to.plus(offset), piece)?,
-                    value,
-                    matches!(to, Location::Global(_)),
-                );
+            match change {
+                Change::None => {}
+                Change::Convert(convert) => value.bits = convert(value.bits),
+                Change::Reduce(combine, _) => {
+                    writer.scope = Scope::Device;
+                    let old = self.load(writer, to.plus(offset), piece)?;
+                    let is_unwritten = old.unwritten | value.unwritten != 0;
+                    value = Value::computed(combine(old.bits, value.bits), is_unwritten);
+                }
             }
             self.store_value(writer, to.plus(offset), piece, value, Some(self.path.pc))?;
             offset += piece;
@@ -217,11 +223,11 @@ impl Step<'_, '_, '_> {
                     ));
                 }
                 if bytes > 0 {
-                    let reduction = self.reduction(lane, copy, None)?;
+                    let change = self.reduction(lane, copy)?;
                     let to = self.locate(lane, copy.to.space, to, span(bytes, BULK, true))?;
                     let from =
                         self.locate(lane, copy.from.space, from, span(bytes, BULK, false))?;
-                    self.move_bytes(by, to, from, bytes, reduction.as_ref())?;
+                    self.move_bytes(by, to, from, bytes, change)?;
                 }
                 return Ok(bytes);
             }
@@ -232,18 +238,34 @@ impl Step<'_, '_, '_> {
         } else {
             (self.tensor_map(lane, copy.to, to)?, from)
         };
-        let reduction = self.reduction(lane, copy, Some(map.element()))?;
         let mut position = Vec::new();
         for coordinate in coordinates {
             position.push(self.number(*coordinate, lane)? as i32);
         }
-        let runs = map.runs(&position, shared).map_err(|rule| {
-            Box::new(self.undefined(lane, "copied a box of a tensor").detail(rule))
-        })?;
+        let broken = |rule| Box::new(self.undefined(lane, "copied a box of a tensor").detail(rule));
+        let change = match (copy.reduction, map.conversion()) {
+            (Some((operation, _)), _) => Change::Reduce(
+                map.reduction(operation).map_err(broken)?,
+                map.element_bytes() as u32,
+            ),
+            (None, Some(convert)) if is_load => Change::Convert(convert),
+            (None, _) => Change::None,
+        };
+        let runs = if is_load {
+            map.runs(&position, shared)
+        } else {
+            map.runs_of_store(&position, shared)
+        };
         let mut total = 0;
-        for run in runs {
+        for run in runs.map_err(broken)? {
             let bytes = u32::from(run.bytes);
             total += bytes;
+            // Allocations are aligned, so an overrun past the end of one does no harm.
+            if let (true, Some(address)) = (run.is_overrun, run.global)
+                && self.reach.get().memory.find(address, bytes.into()).is_err()
+            {
+                continue;
+            }
             // A run that starts at the tensor's edge may be aligned only to its elements.
             let alignment = 1 << (run.shared | run.global.unwrap_or(0) | 16).trailing_zeros();
             let piece = if alignment >= 4 { bytes } else { alignment };
@@ -255,10 +277,8 @@ impl Step<'_, '_, '_> {
                     span(piece, 1, is_load),
                 )?;
                 match (run.global.map(|address| Location::Global(address).plus(offset)), is_load) {
-                    (Some(global), true) => self.move_bytes(by, shared, global, piece, None)?,
-                    (Some(global), false) => {
-                        self.move_bytes(by, global, shared, piece, reduction.as_ref())?
-                    }
+                    (Some(global), true) => self.move_bytes(by, shared, global, piece, change)?,
+                    (Some(global), false) => self.move_bytes(by, global, shared, piece, change)?,
                     (None, true) => self.fill(by, shared, 0..piece, &map.filler())?,
                     (None, false) => {}
                 }
@@ -282,23 +302,15 @@ impl Step<'_, '_, '_> {
             .ok_or_else(|| self.undefined(lane, "used a tensor map that the driver did not make"))
     }
 
-    /// `element` is the type that a tensor map gives.
-    fn reduction(
-        &self,
-        lane: usize,
-        copy: &BulkCopy,
-        element: Option<&str>,
-    ) -> Result<Option<Reduction>> {
-        let Some((operation, declared)) = copy.reduction else { return Ok(None) };
-        let of = declared.or(element).unwrap_or_default();
+    /// The change that a bulk copy without a tensor map makes.
+    fn reduction(&self, lane: usize, copy: &BulkCopy) -> Result<Change> {
+        let Some((operation, of)) = copy.reduction else { return Ok(Change::None) };
+        let of = of.unwrap_or_default();
         let Some(combine) = arithmetic::atomic(operation, of, false) else {
             let title = format!("the emulator lacks a bulk `{operation}` of `{of}`");
             return Err(self.finding(Kind::Unsupported, &title, lane, "came to it"));
         };
-        Ok(Some(Reduction {
-            update: Update::Arithmetic { global: combine, shared: combine },
-            bytes: bytes_of(of),
-        }))
+        Ok(Change::Reduce(combine, bytes_of(of)))
     }
 
     pub fn remote_store(&mut self, store: &Atomic, mbarrier: Address, active: Mask) -> Result<()> {
