@@ -31,6 +31,10 @@ fn defined<'m, 'a>(module: &'m Module<'a>) -> impl Iterator<Item = &'m syntax::V
     all.filter(|each| matches!(each.space, Space::Global | Space::Constant) && !each.is_external)
 }
 
+fn type_of(variable: &syntax::Variable) -> &'static str {
+    Modifiers::of(&variable.qualifiers.replace(' ', "")).data_type().unwrap_or("b8")
+}
+
 /// Adds each variable to `variables` as it is allocated, so that the caller can free them after an
 /// error. Returns the items whose addresses the initializers hold.
 pub(super) fn allocate(
@@ -40,7 +44,11 @@ pub(super) fn allocate(
 ) -> Result<Vec<usize>, InvalidPtx> {
     let mut addresses = FxHashMap::default();
     for variable in defined(module) {
-        let bytes = variable.bytes.unwrap_or(0);
+        // An array that is declared with `[]` is as long as its initializer.
+        let bytes = match variable.bytes {
+            Some(bytes) => bytes,
+            None => module.initializer(variable)?.len() as u64 * u64::from(bytes_of(type_of(variable))),
+        };
         let is_managed = variable.qualifiers.contains("managed");
         let title = Some(variable_title(variable.name));
         let address = match is_managed {
@@ -62,7 +70,7 @@ pub(super) fn allocate(
         let invalid =
             || InvalidPtx(format!("cannot initialize {}", module.error_at(declared.name)));
         let elements = module.initializer(declared)?;
-        let of = Modifiers::of(&declared.qualifiers.replace(' ', "")).data_type().unwrap_or("b8");
+        let of = type_of(declared);
         let (literal, width) = (Literal::of_type(of), bytes_of(of).min(8) as usize);
         // Inner braces may leave out the end of each row, and the rows' lengths are not kept.
         let has_rows = declared.initializer.matches('{').nth(1).is_some();

@@ -74,7 +74,7 @@ pub(super) fn address<'a>(
     };
     let window = space.unwrap_or(Space::Shared).window();
     // Where the address is generic, this leads to the shared address in it.
-    let to_shared = Space::Shared.window() - window;
+    let to_shared = Space::Shared.window().wrapping_sub(window);
     modifiers.one_of(&["u32", "u64"]);
     let own_rank = |decoder: &mut Decoder| {
         decoder.prepare(|result| Action::Special(result, Special::RankInCluster))
@@ -98,7 +98,7 @@ pub(super) fn address<'a>(
         ("mapa", [rank]) => {
             binary(result, [address, decoder.source(rank)?], move |address, rank| {
                 let block = (u64::from(rank as u32) + 1).min(0xff) << RANK_SHIFT;
-                to_shared + (block | address & WITHIN_BLOCK)
+                to_shared.wrapping_add(block | address & WITHIN_BLOCK)
             })
         }
         ("getctarank", []) => binary(result, [address, own_rank(decoder)], |address, own| {
