@@ -1,5 +1,6 @@
 //! The instruction forms of `forms.txt`.
 
+use crate::digests::Entry;
 use crate::pattern::expand;
 use crate::types::{Element, PREDICATE, Type};
 use std::collections::HashSet;
@@ -31,6 +32,9 @@ impl fmt::Display for Form {
     }
 }
 
+/// The digests of a GPU's answers for the exact forms, in the order of `forms.txt`.
+pub const ANSWERS: &str = include_str!("../answers.txt");
+
 /// Every form of the file, valid or not.
 pub fn candidates() -> Vec<Form> {
     let mut seen = HashSet::new();
@@ -60,6 +64,10 @@ impl Form {
 
     pub fn name(&self) -> &str {
         self.opcode.split('.').next().unwrap()
+    }
+
+    pub fn digest(&self, answers: &[Vec<u64>]) -> Entry {
+        Entry::new(self.name(), self.text.clone(), answers)
     }
 
     pub fn has(&self, modifier: &str) -> bool {

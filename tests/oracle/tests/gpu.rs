@@ -1,15 +1,15 @@
 //! Runs every form as a kernel. This needs a GPU of sm_90 or later, or the emulator.
 
 use oracle_tests::bounds;
-use oracle_tests::digests::{self, RECORD, assert_none, digest};
+use oracle_tests::digests::{self, RECORD, assert_none};
 use oracle_tests::emulated::{self, hopper_forms};
-use oracle_tests::forms::Form;
+use oracle_tests::forms::{ANSWERS, Form};
 use oracle_tests::kernel::{self, BLOCK};
 use oracle_tests::operands::{self, CASES, Columns, show};
 use rayon::prelude::*;
 use std::ffi::CString;
 use std::sync::Arc;
-use warpsmith::cudarc::driver::{CudaContext, DevicePtr, DevicePtrMut, result, sys};
+use warpsmith::cudarc::driver::{CudaContext, DevicePtr, DevicePtrMut, result};
 
 /// The forms in one module. Modules are compiled side by side.
 const BATCH: usize = 128;
@@ -67,18 +67,6 @@ fn fault(form: &Form, inputs: &Columns, answers: &Columns) -> Option<String> {
     Some(format!("`{form}` of {operands} gives {theirs}, {verdict} {ours}"))
 }
 
-fn origin(context: &CudaContext) -> String {
-    let mut version = 0;
-    // SAFETY: The driver writes one integer.
-    unsafe { sys::cuDriverGetVersion(&mut version) }.result().unwrap();
-    format!(
-        "{} with the driver of CUDA {}.{}",
-        context.name().unwrap(),
-        version / 1000,
-        version % 1000 / 10
-    )
-}
-
 #[test]
 #[ignore = "needs a GPU"]
 fn hopper_answers_every_form_as_the_emulator_and_the_stored_digests_do() {
@@ -86,7 +74,7 @@ fn hopper_answers_every_form_as_the_emulator_and_the_stored_digests_do() {
     let check = |batch| {
         let mut outcomes = Vec::new();
         run(&context, batch, |form, inputs, answers| {
-            outcomes.push((digest(form, answers), fault(form, inputs, answers)))
+            outcomes.push((form.digest(answers), fault(form, inputs, answers)))
         });
         outcomes
     };
@@ -96,19 +84,13 @@ fn hopper_answers_every_form_as_the_emulator_and_the_stored_digests_do() {
     for (form, (digest, fault)) in forms.iter().zip(outcomes) {
         faults.extend(fault);
         if !form.is_approximate() {
-            exact.push((form, digest));
+            exact.push(digest);
         }
     }
-    let origin = origin(&context);
+    let origin = digests::origin(&context);
     match std::env::var_os(RECORD) {
-        Some(path) => {
-            assert!(
-                !origin.contains("emulated"),
-                "{RECORD} is for a real GPU, but this is {origin}"
-            );
-            std::fs::write(path, digests::write(&origin, &exact)).unwrap();
-        }
-        None => faults.extend(digests::differences(&exact)),
+        Some(path) => std::fs::write(path, digests::write(&origin, &exact)).unwrap(),
+        None => faults.extend(digests::differences(ANSWERS, &exact)),
     }
     assert_none(&faults);
     println!(

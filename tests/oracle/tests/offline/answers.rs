@@ -2,9 +2,9 @@
 
 use crate::forms;
 use oracle_tests::bounds;
-use oracle_tests::digests::{assert_none, differences, digest};
+use oracle_tests::digests::{assert_none, differences};
 use oracle_tests::emulated::answers;
-use oracle_tests::forms::Form;
+use oracle_tests::forms::{ANSWERS, Form};
 use oracle_tests::operands::{self, show};
 use rayon::prelude::*;
 use warpsmith_emulator::{arithmetic, operation};
@@ -12,16 +12,17 @@ use warpsmith_emulator::{arithmetic, operation};
 #[test]
 fn exact_forms_give_the_gpus_answers_bit_for_bit() {
     let forms = forms(|form| !form.is_for_blackwell() && !form.is_approximate());
-    let of_form = |form| (form, digest(form, &answers(form, &operands::standard(&form.inputs()))));
-    let mut digests: Vec<(&Form, u32)> = forms.into_par_iter().map(of_form).collect();
-    assert_none(&differences(&digests));
+    let run = |form: &Form| answers(form, &operands::standard(&form.inputs()));
+    let mut entries: Vec<_> = forms.par_iter().map(|form| form.digest(&run(form))).collect();
+    assert_none(&differences(ANSWERS, &entries));
 
     // One wrong bit in one case must be noticed, and lead to its form.
-    let (form, stored) = digests.last_mut().unwrap();
-    let (text, mut wrong) = (form.to_string(), answers(form, &operands::standard(&form.inputs())));
+    let (form, mut wrong) = (forms[500], run(forms[500]));
     wrong[0][1000] ^= 1;
-    *stored = digest(form, &wrong);
-    assert!(matches!(&differences(&digests)[..], [only] if only.contains(&text)));
+    entries[500] = form.digest(&wrong);
+    assert!(
+        matches!(&differences(ANSWERS, &entries)[..], [only] if only.contains(&form.to_string()))
+    );
 }
 
 #[test]

@@ -168,8 +168,9 @@ fn the_instructions_that_handle_half_written_values_are_followed_exactly() {
 #[test]
 fn the_idioms_of_compilers_keep_their_written_bits() {
     const ALL: u64 = u64::MAX;
-    // Each source is its value and its unwritten bits.
-    let idioms: &[(&str, &[(u64, u64)], u64)] = &[
+    /// The value and the unwritten bits of each source.
+    type Sources = &'static [(u64, u64)];
+    let idioms: &[(&str, Sources, u64)] = &[
         ("shl.b32 %0, %0, %count", &[(1, 0xffff_0000), (16, 0)], 0),
         ("shr.u32 %0, %0, %count", &[(1, 0x8000_00ff), (8, 0)], 0x0080_0000),
         ("shr.s32 %0, %0, %count", &[(1, 0x8000_00ff), (8, 0)], 0xff80_0000),
