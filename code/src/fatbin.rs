@@ -8,7 +8,9 @@
 use crate::fields::size_at;
 use warpsmith_arch::{Code, Suffix, Target};
 
-const MAGIC: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();
+pub const MAGIC: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();
+/// The bytes that [`length`] needs.
+pub const HEADER_BYTES: usize = 16;
 /// The kinds of entry.
 const PTX: usize = 1;
 const CUBIN: usize = 2;
@@ -35,6 +37,33 @@ pub enum Packing {
     Zstd,
 }
 
+#[cfg(feature = "unpack")]
+impl Entry<'_> {
+    /// The content, decompressed. `None` if it is damaged.
+    pub fn unpack(&self) -> Option<Vec<u8>> {
+        /// LZ4 cannot compress by more than this factor.
+        const MOST_LZ4_RATIO: usize = 255;
+        match self.packing {
+            Packing::Plain => Some(self.content.to_vec()),
+            Packing::Lz4 { unpacked_bytes } => {
+                let room = unpacked_bytes.min(self.content.len() * MOST_LZ4_RATIO);
+                lz4_flex::block::decompress(self.content, room).ok()
+            }
+            Packing::Zstd => {
+                let mut decoder = ruzstd::decoding::StreamingDecoder::new(self.content).ok()?;
+                let mut bytes = Vec::new();
+                std::io::Read::read_to_end(&mut decoder, &mut bytes).ok()?;
+                Some(bytes)
+            }
+        }
+    }
+}
+
+/// The length of the fat binary that has this header.
+pub fn length(header: &[u8]) -> Option<usize> {
+    size_at(header, 6, 2)?.checked_add(size_at(header, 8, 8)?)
+}
+
 /// Whether `file` starts with a fat binary, and has as many bytes as its header promises.
 pub(crate) fn is_complete(file: &[u8]) -> bool {
     body(file).is_some()
@@ -50,11 +79,11 @@ fn body(file: &[u8]) -> Option<&[u8]> {
     if !file.starts_with(&MAGIC) {
         return None;
     }
-    let (header_bytes, body_bytes) = (size_at(file, 6, 2)?, size_at(file, 8, 8)?);
-    file.get(header_bytes..)?.get(..body_bytes)
+    file.get(size_at(file, 6, 2)?..length(file)?)
 }
 
-fn entries(file: &[u8]) -> Option<Vec<Entry<'_>>> {
+/// The entries of the fat binary that starts `file`.
+pub fn entries(file: &[u8]) -> Option<Vec<Entry<'_>>> {
     let mut rest = body(file)?;
     let mut entries = Vec::new();
     while !rest.is_empty() {

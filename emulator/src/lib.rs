@@ -3,11 +3,14 @@
 #![doc(hidden)]
 #![allow(missing_docs)]
 
+mod api;
 pub mod arithmetic;
+mod driver;
 pub mod finding;
 pub mod machine;
 pub mod matrix;
 pub mod memory;
 pub mod operation;
 pub mod program;
+mod settings;
 pub mod tensor_map;

@@ -1,9 +1,8 @@
 //! Unpacks one cubin or PTX text from a fat binary. cuobjdump could do that, but showing PTX should
 //! need no tool other than nvcc.
 
-use std::io::Read;
 use warpsmith_arch::Code;
-use warpsmith_code::fatbin::{self, Entry, Packing};
+use warpsmith_code::fatbin::{self, Entry};
 
 /// The entry for `code` in a fat binary, or in an object file that holds one.
 pub fn unpack(file: &[u8], code: Code) -> Option<Vec<u8>> {
@@ -14,16 +13,5 @@ pub fn unpack(file: &[u8], code: Code) -> Option<Vec<u8>> {
             && entry.code.target().capability == code.target().capability
     };
     let near = fatbin::entries_within(file)?.into_iter().filter(is_near);
-    let Entry { packing, content, .. } = near.max_by_key(|entry| entry.code == code)?;
-    match packing {
-        Packing::Plain => Some(content.to_vec()),
-        Packing::Lz4 { unpacked_bytes } => {
-            lz4_flex::block::decompress(content, unpacked_bytes).ok()
-        }
-        Packing::Zstd => {
-            let mut bytes = Vec::new();
-            ruzstd::decoding::StreamingDecoder::new(content).ok()?.read_to_end(&mut bytes).ok()?;
-            Some(bytes)
-        }
-    }
+    near.max_by_key(|entry| entry.code == code)?.unpack()
 }

@@ -17,6 +17,7 @@ const EXTERNALS: u8 = 0x0f;
 const REQUIRED_BLOCK: u8 = 0x10;
 /// The stack size of a kernel, including its deepest chain of calls.
 const LEAST_STACK: u8 = 0x12;
+const REGISTERS: u8 = 0x2f;
 const REQUIRED_CLUSTER: u8 = 0x3d;
 const MAX_CLUSTER_BLOCKS: u8 = 0x3f;
 /// The stack size by which the linker marks recursion, which may go through other files.
@@ -31,6 +32,8 @@ pub struct Cubin<'a> {
     code: HashMap<&'a str, &'a [u8]>,
     /// The bytes of stack that each kernel needs.
     stacks: HashMap<&'a str, u32>,
+    /// The registers that each thread of a function needs.
+    registers: HashMap<&'a str, u32>,
     symbols: Vec<Symbol<'a>>,
 }
 
@@ -47,11 +50,12 @@ impl<'a> Cubin<'a> {
                 cubin.code.insert(function, section.content);
             } else if section.name == ".nv.info" {
                 for Record { attribute, words } in records(section.content) {
-                    if let (LEAST_STACK, &[symbol, bytes]) = (attribute, &words[..])
-                        && let Some(name) = cubin.symbol(symbol)
-                    {
-                        cubin.stacks.insert(name, bytes);
-                    }
+                    let &[symbol, value] = &words[..] else { continue };
+                    match (attribute, cubin.symbol(symbol)) {
+                        (LEAST_STACK, Some(name)) => cubin.stacks.insert(name, value),
+                        (REGISTERS, Some(name)) => cubin.registers.insert(name, value),
+                        _ => None,
+                    };
                 }
             }
         }
@@ -61,6 +65,11 @@ impl<'a> Cubin<'a> {
     /// Whether the linker found that a kernel's calls may recurse.
     pub fn has_unbounded_stack(&self, symbol: &str) -> bool {
         self.stacks.get(symbol) == Some(&UNBOUNDED_STACK)
+    }
+
+    /// The registers that each thread of a function needs.
+    pub fn registers(&self, symbol: &str) -> Option<u32> {
+        self.registers.get(symbol).copied()
     }
 
     /// The symbols of the functions that have a section of their own, in no particular order.

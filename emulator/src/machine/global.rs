@@ -232,16 +232,18 @@ impl<'m> Global<'m> {
                 let is_write = cell.write.exists();
                 let record = if is_write { cell.write } else { cell.reads[0] };
                 let (is_atomic, instruction) = (record.is_atomic(), record.pc());
+                let is_store = record.is_store();
                 match touches.last_mut() {
                     _ if !record.exists() => {}
                     Some(last)
                         if last.range.end == range.start
-                            && (last.is_write, last.is_atomic) == (is_write, is_atomic)
+                            && (last.is_write, last.is_store) == (is_write, is_store)
+                            && last.is_atomic == is_atomic
                             && grid.kernel.are_on_one_line(last.instruction, instruction) =>
                     {
                         last.range.end = range.end;
                     }
-                    _ => touches.push(Touch { range, is_write, is_atomic, instruction }),
+                    _ => touches.push(Touch { range, is_write, is_store, is_atomic, instruction }),
                 }
             }
         }

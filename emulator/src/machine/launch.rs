@@ -50,8 +50,10 @@ pub struct Outcome {
 #[derive(Clone)]
 pub struct Touch {
     pub range: Range<u64>,
-    /// Whether the bytes got new values. Storing what was there already counts as a read.
+    /// Whether the bytes got new values.
     pub is_write: bool,
+    /// Whether they were stored to, which may have left them as they were.
+    pub is_store: bool,
     /// Whether the accesses were atomic or volatile. Two such accesses do not race.
     pub is_atomic: bool,
     /// The instruction, for [`Kernel::line_of`].

@@ -12,7 +12,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 /// Device addresses start above those of any host program, so the two cannot be confused.
-const FIRST_REGION: u64 = 1 << 48;
+pub const FIRST_REGION: u64 = 1 << 48;
 /// Each device allocation lies in the middle of a region of this size. An index that is wrong by
 /// as much as 32 bits can hold therefore cannot reach another allocation.
 const REGION: u64 = 1 << 38;
@@ -72,6 +72,15 @@ impl Memory {
                 return Some(address);
             }
         }
+    }
+
+    /// Makes an allocation of unwritten bytes at an address that [`allocate`](Self::allocate) once
+    /// gave, as a graph does at each launch. Returns false if that address is in use.
+    pub fn reallocate(&mut self, address: u64, bytes: u64) -> bool {
+        let Entry::Vacant(free) = self.live.entry(address) else { return false };
+        let storage = Storage::unwritten(bytes as usize);
+        free.insert(Allocation { address, bytes, variable: None, storage, owner: None });
+        true
     }
 
     /// Lets kernels reach host memory at its own address, and returns that. `None` if the range

@@ -17,6 +17,8 @@ pub struct Kernel {
     pub parameters: Vec<Range<usize>>,
     /// The opcodes and functions in it that the emulator lacks. Reaching one stops a launch.
     pub lacks: Vec<String>,
+    /// Whether it has a fence or a release that can publish its writes to another kernel.
+    pub can_release: bool,
     pub code: Code,
     /// The driver's reserved bytes, and then the variables.
     pub shared: Vec<SharedVariable>,

@@ -1,7 +1,7 @@
 //! A loaded PTX text, whose kernels are decoded when they are first asked for.
 
 use super::decode;
-use super::instruction::Action;
+use super::instruction::{Action, Scope};
 use super::kernel::Kernel;
 use super::lines::{self, Lines};
 use super::linker::Linker;
@@ -103,9 +103,14 @@ impl Module {
         let (code, shared) = linker.finish()?;
 
         let mut lacks = BTreeSet::new();
+        let mut can_release = false;
         for instruction in &code.instructions {
-            if let Action::Lacking(name) = &instruction.action {
-                lacks.insert(name.to_string());
+            match &instruction.action {
+                Action::Lacking(name) => drop(lacks.insert(name.to_string())),
+                Action::Fence(scope) => can_release |= *scope == Scope::Device,
+                Action::Store(access, _) => can_release |= access.releases,
+                Action::Atomic(atomic) => can_release |= atomic.access.releases,
+                _ => {}
             }
         }
         limits.static_shared = shared.static_bytes;
@@ -120,6 +125,7 @@ impl Module {
             most_registers: item.head().and_then(most_registers),
             parameters: parameters(item)?,
             lacks: lacks.into_iter().collect(),
+            can_release,
             code,
             shared: shared.variables,
             dynamic_shared_start: shared.dynamic_start,

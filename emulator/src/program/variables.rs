@@ -14,6 +14,7 @@ pub struct Variable {
     pub address: u64,
     pub bytes: u64,
     pub is_managed: bool,
+    pub is_constant: bool,
 }
 
 /// Why a text is not PTX that a driver would take. It shows the line at fault.
@@ -62,7 +63,8 @@ pub(super) fn allocate(
             )));
         };
         addresses.insert(variable.name, address);
-        variables.push(Variable { symbol: variable.name.to_owned(), address, bytes, is_managed });
+        let (symbol, is_constant) = (variable.name.to_owned(), variable.space == Space::Constant);
+        variables.push(Variable { symbol, address, bytes, is_managed, is_constant });
     }
 
     let mut named = Vec::new();
