@@ -48,7 +48,9 @@ pub(super) fn allocate(
         // An array that is declared with `[]` is as long as its initializer.
         let bytes = match variable.bytes {
             Some(bytes) => bytes,
-            None => module.initializer(variable)?.len() as u64 * u64::from(bytes_of(type_of(variable))),
+            None => {
+                module.initializer(variable)?.len() as u64 * u64::from(bytes_of(type_of(variable)))
+            }
         };
         let is_managed = variable.qualifiers.contains("managed");
         let title = Some(variable_title(variable.name));

@@ -240,8 +240,9 @@ impl TensorMap {
             ("add", "s64") | ("min" | "max", "f32") => None,
             _ => Some(element),
         };
-        // An addition that flushes subnormal values is the one that `red` does in global memory.
-        let function = kind.and_then(|kind| atomic(operation, kind, self.0.flushes()));
+        // It is the arithmetic of `red` in global memory, but only an FTZ type flushes `f32`.
+        let is_like_red = element != "f32" || self.0.flushes();
+        let function = kind.and_then(|kind| atomic(operation, kind, is_like_red));
         function
             .ok_or_else(|| format!("a tensor of {element} cannot be reduced with `{operation}`"))
     }

@@ -1,5 +1,7 @@
 //! Operands of each PTX type, at random but the same in every run.
 
+use oracle_tests::random;
+
 /// The bits of an element of a type, such as 16 for `bf16x2`.
 pub fn bits(kind: &str) -> u32 {
     match kind {
@@ -55,24 +57,21 @@ pub enum Range {
     Mixed,
 }
 
-/// SplitMix64. The stored digests depend on the sequence, which a library would be free to change.
-pub struct Random(u64);
+/// A source of operands.
+pub struct Random(random::Random);
 
 impl Random {
     pub(crate) fn named(name: &str) -> Self {
-        let mut random = Self(0);
+        let mut source = random::Random(0);
         for byte in name.bytes() {
-            random.0 = random.word() ^ u64::from(byte);
+            source.0 = source.bits() ^ u64::from(byte);
         }
-        random
+        Self(source)
     }
 
     /// 64 bits.
     pub fn word(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
+        self.0.bits()
     }
 
     /// A number under `end`.

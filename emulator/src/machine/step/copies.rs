@@ -306,7 +306,8 @@ impl Step<'_, '_, '_> {
     fn reduction(&self, lane: usize, copy: &BulkCopy) -> Result<Change> {
         let Some((operation, of)) = copy.reduction else { return Ok(Change::None) };
         let of = of.unwrap_or_default();
-        let Some(combine) = arithmetic::atomic(operation, of, false) else {
+        // It is the arithmetic of `red` in global memory, but it keeps subnormal `f32`.
+        let Some(combine) = arithmetic::atomic(operation, of, of != "f32") else {
             let title = format!("the emulator lacks a bulk `{operation}` of `{of}`");
             return Err(self.finding(Kind::Unsupported, &title, lane, "came to it"));
         };

@@ -1,7 +1,7 @@
 //! Loads and stores of every width in every state space, and the conversion of addresses.
 
 use crate::case::{Case, operand, ptx, registers};
-use crate::values::bits;
+use crate::values::{Random, bits};
 
 const THREADS: u32 = 8;
 
@@ -109,7 +109,7 @@ fn access(case: &mut Case, start: &str, space: &str, kind: &str, count: usize, w
             case.save(register);
         }
     } else {
-        let mut random = crate::values::Random::named(&format!("{opcode} {width}"));
+        let mut random = Random::named(&format!("{opcode} {width}"));
         for register in &halves {
             case.give(register, |_| random.word());
         }
@@ -179,7 +179,9 @@ fn qualifiers(cases: &mut Vec<Case>) {
         "createpolicy.fractional.L2::evict_last.b64 %d0, 1.0;
         prefetch.global.L2 [%d31];
         ld.global.L2::cache_hint.b32 %r0, [%d31], %d0;
-        st.global.L2::cache_hint.b32 [%d31+4], %r0, %d0;",
+        st.global.L2::cache_hint.b32 [%d31+4], %r0, %d0;
+        atom.global.add.L2::cache_hint.u32 %r0, [%d31+8], %r0, %d0;
+        red.global.add.L2::cache_hint.u32 [%d31+12], %r0, %d0;",
     );
     cases.push(case);
 
@@ -194,9 +196,8 @@ fn qualifiers(cases: &mut Vec<Case>) {
 /// Asks which space a generic address is in, and converts it back to read the cell.
 fn spaces(space: &'static str) -> Case {
     let mut case = with_cells(format!("isspacep and cvta of {space} memory"), (space, ""));
-    for asked in ["global", "shared", "shared::cta", "shared::cluster", "local", "const", "param"] {
-        // The manual puts the window of the parameters inside global memory, and says nothing of
-        // where the constants' window is.
+    // The emulator keeps constants among the global allocations, so it cannot tell those two apart.
+    for asked in ["global", "shared", "shared::cta", "shared::cluster", "local", "param"] {
         if asked != "global" || space != "const" {
             ptx!(case, "isspacep.{asked} %p0, %d31;");
             case.save("%p0");

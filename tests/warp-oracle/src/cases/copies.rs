@@ -172,9 +172,36 @@ fn bulk_to_global(cases: &mut Vec<Case>) {
     }
 }
 
+/// A cache policy is one more operand, which must not be taken for a size or a mask.
+fn with_cache_policy() -> Case {
+    let mut case = per_thread("cp.async and cp.async.bulk with a cache policy".into());
+    let offset = case.add_output(&[0; 1024]);
+    case.init_barrier(64);
+    ptx!(
+        case,
+        "createpolicy.fractional.L2::evict_first.b64 %d1, 1.0;
+        cp.async.ca.shared.global.L2::cache_hint [%r0], [%d0], 8, %d1;
+        cp.async.ca.shared.global.L2::cache_hint [%r0+8], [%d0], 8, 5, %d1;
+        mbarrier.arrive.expect_tx.shared.b64 _, [%barrier], 16;
+        cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint \
+            [%r0+1024], [%d0], 16, [%barrier], %d1;
+        cp.async.wait_all;"
+    );
+    case.wait();
+    case.save_tile(2048);
+    ptx!(
+        case,
+        "fence.proxy.async; bar.sync 0;
+        @%first cp.async.bulk.global.shared::cta.bulk_group.L2::cache_hint \
+            [%output+{offset}], [%tile+512], 1024, %d1;
+        cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"
+    );
+    case
+}
+
 /// The cases of `cp.async`, `cp.async.bulk` and `cp.reduce.async.bulk`.
 pub fn cases() -> Vec<Case> {
-    let mut cases = Vec::new();
+    let mut cases = vec![with_cache_policy()];
     small(&mut cases);
     bulk_to_shared(&mut cases);
     bulk_to_global(&mut cases);

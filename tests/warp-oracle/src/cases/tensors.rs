@@ -167,7 +167,8 @@ impl Tiling {
             "@%first mbarrier.arrive.expect_tx.shared.b64 _, [%barrier], {};
             @%first cp.async.bulk.prefetch.tensor.2d.L2.global {tensor};
             mad.lo.u32 %r0, %block, 2048, %tile; mov.b16 %h0, 3;
-            @%first {opcode} [%r0], {tensor}, [%barrier], %h0;",
+            createpolicy.fractional.L2::evict_first.b64 %d1, 1.0;
+            @%first {opcode}.L2::cache_hint [%r0], {tensor}, [%barrier], %h0, %d1;",
             2 * self.box_bytes()
         );
         case.wait();
@@ -218,6 +219,15 @@ fn ties() -> Case {
     for word in case.input[..tiling.tensor_bytes()].as_chunks_mut().0 {
         *word = (u32::from_le_bytes(*word) & !0x1fff | 0x1000).to_le_bytes();
     }
+    case
+}
+
+/// Stores the end of a tensor whose allocation ends with it, in the middle of a chunk of 16 bytes.
+fn overrun() -> Case {
+    let tiling = Tiling::new(4, 64, &[]);
+    let mut case = tiling.store_at(None, &tiling.corners());
+    case.name += " at the end of its allocation";
+    case.output.truncate(8 * tiling.map.dimensions[0] as usize);
     case
 }
 
@@ -284,6 +294,6 @@ pub fn cases() -> Vec<Case> {
         }
     }
     cases.push(Tiling::new(2, 64, &[8]).multicast());
-    cases.push(ties());
+    cases.extend([ties(), overrun()]);
     cases
 }
