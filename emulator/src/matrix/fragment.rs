@@ -84,8 +84,8 @@ impl Fragment {
         Some(fragment)
     }
 
-    /// A matrix is cut into tiles of 8 lines. Four lanes share each line of a tile, and each takes a
-    /// register's worth of it, or two elements of a sum. The tiles fill the registers along the
+    /// A matrix is cut into tiles of 8 lines. Four lanes share each line of a tile, and each takes
+    /// a register's worth of it, or two elements of a sum. The tiles fill the registers along the
     /// lines, but with `pairs_tiles` each is followed by the one below it.
     fn tiled(role: Role, shape: Shape, element: Element, pairs_tiles: bool) -> Self {
         let (lines, mut length) = match role {

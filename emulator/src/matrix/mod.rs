@@ -1,7 +1,8 @@
 //! The instructions in which a whole warp works on matrices.
 //!
 //! PTX leaves open where `wmma` keeps each element, and how a sum of products is rounded. Here both
-//! are as on an H100, and `tests/warp-oracle` compares every form with that GPU's answers.
+//! are as on Hopper, whichever GPU is emulated, and `tests/warp-oracle` compares every form with
+//! such a GPU's answers.
 
 mod fragment;
 mod opcode;

@@ -2,8 +2,8 @@
 //!
 //! The products are exact, and are not normalized: the exponent of one is the sum of its factors'
 //! exponents. They and the old sum are aligned to the largest of their exponents, and each is cut
-//! off toward zero, [`KEPT`] bits after the point. These terms are added exactly. The result is then
-//! cut off to `f32`, or rounded to the nearest `f16`.
+//! off toward zero, [`KEPT`] bits after the point. These terms are added exactly. The result is
+//! then cut off to `f32`, or rounded to the nearest `f16`.
 
 use crate::arithmetic::float::{F16, F32, Format, Real, Rounding};
 

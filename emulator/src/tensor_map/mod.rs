@@ -151,7 +151,7 @@ impl TensorMap {
                 if inside < 16 {
                     runs.push(Run {
                         shared: shared + u64::from(inside),
-                        global: is_store.then_some(global + u64::from(inside)),
+                        global: is_store.then_some(global.wrapping_add(inside.into())),
                         bytes: 16 - inside,
                         is_overrun: is_store,
                     });
@@ -182,7 +182,8 @@ impl TensorMap {
         Ok(())
     }
 
-    /// How many elements a copy takes along a dimension.
+    /// How many elements a copy takes along a dimension after the first. The hardware ignores the
+    /// first dimension's element stride.
     fn count(&self, axis: usize) -> u64 {
         self.0.box_dimensions[axis].div_ceil(self.0.element_strides[axis]).into()
     }
@@ -221,8 +222,8 @@ impl TensorMap {
         0x7ff7_7ff7_7ff7_7ff7_7ff7_7ff7_7ff7_7ff7_u128.to_le_bytes()
     }
 
-    /// What a load does to each 32-bit element that it reads, if it does not just copy it. A tensor of
-    /// `tf32` is held as `f32` in global memory, and is rounded on its way in.
+    /// What a load does to each 32-bit element that it reads, if it does not just copy it. A tensor
+    /// of `tf32` is held as `f32` in global memory, and is rounded on its way in.
     pub fn conversion(&self) -> Option<fn(u64) -> u64> {
         if !self.0.is_tf32() {
             return None;

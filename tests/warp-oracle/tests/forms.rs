@@ -1,4 +1,4 @@
-//! The emulator must accept exactly the matrix instructions that the test `gpu` compares with a GPU.
+//! The emulator must accept exactly those matrix instructions that the test `gpu` runs.
 
 use std::collections::BTreeSet;
 use warp_oracle::cases::fragments;

@@ -44,8 +44,8 @@ pub struct Tiling {
 }
 
 impl Tiling {
-    /// A tensor that is a little larger than its box, and whose rows end within a chunk of 16 bytes.
-    /// The box has rows of `row_bytes`, and the other sizes of `outer`.
+    /// A tensor that is a little larger than its box, and whose rows end within a chunk of 16
+    /// bytes. The box has rows of `row_bytes`, and the other sizes of `outer`.
     pub fn new(data_type: u32, row_bytes: u32, outer: &[u32]) -> Self {
         let (name, kind) = TYPES[data_type as usize];
         let size = bits(kind) / 8;
