@@ -43,9 +43,7 @@ pub fn decode(opcode: &mut Opcode, of: Type, is_full: bool) -> Option<Operation>
         | ("ex2", _, format @ F16, false)
         | ("ex2", _, format @ BF16, true) => {
             let mode = Mode { flushes, ..Mode::nearest(format) };
-            elementwise(of, move |[a]| {
-                mode.write(F64.decode(function(format.to_f64(mode.flush(a))).to_bits()))
-            })
+            elementwise(of, move |[a]| mode.write_f64(function(mode.read_f64(a))))
         }
         _ => return None,
     };

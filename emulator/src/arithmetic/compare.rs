@@ -204,7 +204,8 @@ pub fn set(opcode: &mut Opcode, result: Type, of: Type) -> Option<Operation> {
 pub fn select(typed: Type) -> Option<Operation> {
     require(typed.is_basic())?;
     let of = typed.as_integer();
-    let compute = fast(move |[a, b, predicate]| of.extend(if predicate & 1 == 1 { a } else { b }));
+    let compute =
+        fast(move |[a, b, predicate]| of.extend(b ^ (a ^ b) & (predicate & 1).wrapping_neg()));
     let rule =
         move |&[a, b, predicate, ..]: &Partials| predicate.everywhere().select(a, b).extend(of);
     Some(moving(&[typed, typed, Type::Predicate], compute, spread(rule)))

@@ -5,7 +5,7 @@ use super::lanes::{each, fast};
 use super::mode::{Limit, Mode, QUIET};
 use super::opcode::{Integer, Opcode, S32, Type, U32, mask, require};
 use super::unwritten::{Partial, calculating, moving, opaque, spread};
-use crate::operation::Operation;
+use crate::operation::{Compute, Operation};
 
 pub fn decode(opcode: &mut Opcode, types: &[Type]) -> Option<Operation> {
     if opcode.take("pack") {
@@ -96,8 +96,8 @@ impl Narrowing {
         }
     }
 
-    fn write(self, value: Real) -> u64 {
-        let (bits, format) = (self.mode.write(value), self.mode.format);
+    fn write(self, value: f64) -> u64 {
+        let (bits, format) = (self.mode.write_f64(value), self.mode.format);
         let is_infinite = matches!(format.decode(bits), Real::Infinite { .. });
         bits - u64::from(self.stays_finite && is_infinite)
     }
@@ -117,7 +117,7 @@ fn between_floats(opcode: &mut Opcode, to: Format, from: Format) -> Option<Opera
     {
         let narrowing = Narrowing::take(opcode, to, rounding);
         if narrowing.stays_finite || narrowing.mode.limit != Limit::None {
-            return finish(each(move |[a]| narrowing.write(F32.decode(a))));
+            return finish(each(move |[a]| narrowing.write(F32.to_f64(a))));
         }
     }
     let flushes = (to == F32 || from == F32) && opcode.take("ftz");
@@ -128,19 +128,43 @@ fn between_floats(opcode: &mut Opcode, to: Format, from: Format) -> Option<Opera
         // The GPU only moves these bits, so a NaN keeps its payload.
         return finish(each(move |[a]| (a & mask(from.bits())) << (to.bits() - from.bits())));
     }
+    if is_plain
+        && rounding == Rounding::NearestEven
+        && let Some(compute) = commonest(to, from)
+    {
+        return finish(compute);
+    }
     // The GPU does not flush a source that it converts to `f16`.
     let source = Mode { flushes: flushes && from == F32 && to != F16, ..Mode::nearest(from) };
     let result = Mode { format: to, rounding, flushes: flushes && to == F32, limit };
-    finish(each(move |[a]| match (source.read(a), whole) {
+    finish(each(move |[a]| match whole {
         // The GPU flushes with a 32-bit operation, which loses a NaN's payload.
-        (Real::Nan, _) if !saturates => {
+        _ if from.is_nan(a) && !saturates => {
             convert_nan(to, from, if source.flushes { F32.nan() } else { a })
         }
-        (value, Some(rounding)) => result.write(value.whole(rounding)),
-        (value, None) => result.write(value),
+        Some(rounding) => result.write(source.read(a).whole(rounding)),
+        None => result.write_f64(source.read_f64(a)),
     }))
 }
 
+/// The conversions to nearest that kernels run most. Constant formats make them many times faster.
+fn commonest(to: Format, from: Format) -> Option<Compute> {
+    #[inline(always)]
+    fn convert(to: Format, from: Format, bits: u64) -> u64 {
+        let rounded = to.round_f64(from.to_f64(bits), Rounding::NearestEven);
+        if from.is_nan(bits) { convert_nan(to, from, bits) } else { rounded }
+    }
+    Some(match (to, from) {
+        (F32, F16) => each(|[a]| convert(F32, F16, a)),
+        (F16, F32) => each(|[a]| convert(F16, F32, a)),
+        (BF16, F32) => each(|[a]| convert(BF16, F32, a)),
+        (F64, F32) => each(|[a]| convert(F64, F32, a)),
+        (F32, F64) => each(|[a]| convert(F32, F64, a)),
+        _ => return None,
+    })
+}
+
+#[inline]
 fn convert_nan(to: Format, from: Format, bits: u64) -> u64 {
     if to != F64 && from != F64 {
         return to.nan();
@@ -161,7 +185,7 @@ fn to_tf32(opcode: &mut Opcode) -> Option<Operation> {
             // `.satfinite` takes one off, as it does to infinity.
             ((a & mask(32)) >> 13).wrapping_sub(narrowing.stays_finite.into()) << 13
         } else {
-            narrowing.write(F32.decode(a)) << 13
+            narrowing.write(F32.to_f64(a)) << 13
         }
     });
     Some(opaque(&[Type::Float(F32)], Type::Float(TF32), compute))
@@ -184,7 +208,7 @@ fn to_pair(opcode: &mut Opcode, to: Format, from: Type) -> Option<Operation> {
     Some(pairwise(
         Type::FloatPair(to),
         from,
-        Box::new(move |bits| narrowing.write(format.decode(bits))),
+        Box::new(move |bits| narrowing.write(format.to_f64(bits))),
     ))
 }
 

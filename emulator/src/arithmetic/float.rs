@@ -1,7 +1,7 @@
 //! Floating-point formats of any width, and arithmetic that rounds once, in any direction.
 //!
 //! [`Format::decode`] gives a [`Real`], on which the operations are exact, and [`Format::round`]
-//! gives bits again. Only integers are used, so no result depends on the host.
+//! gives bits again. No step rounds on the host, so no result depends on it.
 
 /// The direction in which a value goes if the format cannot hold it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,21 +14,21 @@ pub enum Rounding {
 }
 
 impl Rounding {
-    /// Divides a magnitude by 2 to the power `shift`, which must be positive.
-    fn shift(self, negative: bool, magnitude: u128, shift: u32) -> u128 {
-        let kept = magnitude.checked_shr(shift).unwrap_or(0);
-        let half = magnitude.checked_shr(shift - 1).unwrap_or(0) & 1 == 1;
-        let more = magnitude != 0 && magnitude.trailing_zeros() < shift - 1;
-        let grows = match self {
-            Self::NearestEven => half && (more || kept & 1 == 1),
-            Self::NearestAway => half,
-            Self::Zero => false,
-            Self::Down => negative && (half || more),
-            Self::Up => !negative && (half || more),
+    /// Divides a magnitude of up to 62 bits by 2 to the power `shift`, which is from 1 to 63.
+    #[inline]
+    fn shift(self, negative: bool, magnitude: u64, shift: u32) -> u64 {
+        let unit = 1 << shift;
+        let increment = match self {
+            Self::NearestEven => unit / 2 - 1 + (magnitude >> shift & 1),
+            Self::NearestAway => unit / 2,
+            Self::Down if negative => unit - 1,
+            Self::Up if !negative => unit - 1,
+            _ => 0,
         };
-        kept + u128::from(grows)
+        (magnitude + increment) >> shift
     }
 
+    #[inline]
     fn overflows_to_infinity(self, negative: bool) -> bool {
         match self {
             Self::NearestEven | Self::NearestAway => true,
@@ -163,18 +163,19 @@ impl Real {
         }
     }
 
-    /// Rounds to a whole number, which keeps its sign if it is zero.
+    /// Rounds a decoded value to a whole number, which keeps its sign if it is zero.
     pub fn whole(self, rounding: Rounding) -> Self {
         match self {
             Finite { negative, significand, exponent } if exponent < 0 => {
-                let significand = rounding.shift(negative, significand, exponent.unsigned_abs());
+                let shift = exponent.unsigned_abs().min(63);
+                let significand = rounding.shift(negative, significand as u64, shift).into();
                 Finite { negative, significand, exponent: 0 }
             }
             _ => self,
         }
     }
 
-    /// Rounds to an integer, and saturates beyond 100 bits. A NaN gives `None`.
+    /// Rounds a decoded value to an integer, and saturates beyond 100 bits. A NaN gives `None`.
     pub fn to_integer(self, rounding: Rounding) -> Option<i128> {
         let magnitude = match self.whole(rounding) {
             Nan => return None,
@@ -296,39 +297,69 @@ impl Format {
         Finite { negative, significand, exponent }
     }
 
+    /// This is exact, but for the payload of a NaN.
+    #[inline]
+    pub fn to_f64(self, bits: u64) -> f64 {
+        if self.bits() == 64 {
+            return f64::from_bits(bits);
+        }
+        if self == F32 {
+            return f32::from_bits(bits as u32).into();
+        }
+        let magnitude = match self.decode(bits) {
+            Finite { significand, exponent, .. } => {
+                f64::from(significand as i32) * f64::from_bits(((exponent + 1023) as u64) << 52)
+            }
+            Infinite { .. } => f64::INFINITY,
+            Nan => f64::NAN,
+        };
+        if bits & self.sign() == 0 { magnitude } else { -magnitude }
+    }
+
     /// A format that has no infinity saturates.
     pub fn round(self, value: Real, rounding: Rounding) -> u64 {
         let sign = if value.is_negative() { self.sign() } else { 0 };
-        let (negative, significand, exponent) = match value {
-            Nan => return self.nan(),
-            Infinite { .. } => return sign | self.infinity(),
-            Finite { significand: 0, .. } => return sign,
-            Finite { negative, significand, exponent } => (negative, significand, exponent),
-        };
-        let top = (exponent + significand.ilog2() as i32).max(self.min_exponent());
-        let excess = top - self.fraction_bits as i32 - exponent;
-        let kept = if excess > 0 {
-            rounding.shift(negative, significand, excess as u32)
-        } else {
-            significand << -excess
-        };
-        // The leading bit, and a carry out of the fraction, each add one to the exponent's field.
-        let magnitude = (((top - self.min_exponent()) as u128) << self.fraction_bits) + kept;
-        if magnitude <= u128::from(self.largest()) {
-            sign | magnitude as u64
-        } else if rounding.overflows_to_infinity(negative) {
-            sign | self.infinity()
-        } else {
-            sign | self.largest()
+        match value {
+            Nan => self.nan(),
+            Infinite { .. } => sign | self.infinity(),
+            Finite { significand: 0, .. } => sign,
+            Finite { negative, significand, exponent } => {
+                let (exponent, significand) = normalized(significand, exponent, 127);
+                let upper = (significand >> 66) as u64 | u64::from(significand << 62 != 0);
+                self.round_finite(negative, upper, exponent + 127, rounding)
+            }
         }
     }
 
-    /// This is exact, but for the payload of a NaN.
-    pub fn to_f64(self, bits: u64) -> f64 {
-        f64::from_bits(F64.round(self.decode(bits), Rounding::Zero))
+    /// The same as [`Self::round`] for a value that an `f64` holds, and several times faster.
+    #[inline]
+    pub fn round_f64(self, value: f64, rounding: Rounding) -> u64 {
+        match F64.decode(value.to_bits()) {
+            Nan => self.nan(),
+            Infinite { negative } => (u64::from(negative) * self.sign()) | self.infinity(),
+            Finite { negative, significand, exponent } => {
+                self.round_finite(negative, (significand as u64) << 9, exponent + 52, rounding)
+            }
+        }
     }
 
-    pub fn round_f64(self, value: f64, rounding: Rounding) -> u64 {
-        self.round(F64.decode(value.to_bits()), rounding)
+    /// Bit 61 of the significand stands for 2 to the power `exponent`. It is the highest bit that is
+    /// set, unless the value is subnormal in this format.
+    #[inline]
+    fn round_finite(
+        self,
+        negative: bool,
+        significand: u64,
+        exponent: i32,
+        rounding: Rounding,
+    ) -> u64 {
+        let steps = exponent - self.min_exponent();
+        let shift = (61 - self.fraction_bits + steps.min(0).unsigned_abs()).min(63);
+        let kept = rounding.shift(negative, significand, shift);
+        // The leading bit, and a carry out of the fraction, each add one to the exponent's field.
+        let field = steps.clamp(0, 1 << self.exponent_bits) as u64;
+        let limit =
+            if rounding.overflows_to_infinity(negative) { self.infinity() } else { self.largest() };
+        (u64::from(negative) * self.sign()) | ((field << self.fraction_bits) + kept).min(limit)
     }
 }

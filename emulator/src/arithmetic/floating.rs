@@ -34,7 +34,10 @@ pub fn decode(opcode: &mut Opcode, types: &[Type]) -> Option<Operation> {
                 F64 => a | QUIET,
                 _ => format.nan(),
             };
-            (1, elementwise(of, change))
+            let quick = move |[a]: [u64; 1]| {
+                if F32.is_nan(a) { F32.nan() } else { (a & kept ^ flipped) & mask(32) }
+            };
+            (1, if format == F32 && !flushes { fast(quick) } else { elementwise(of, change) })
         }
         "copysign" if of.is_basic() && !flushes => {
             (2, each(move |[a, b]| a & format.sign() | format.magnitude(b)))
@@ -98,9 +101,39 @@ impl Operator {
 
     /// Works for every format and mode, but is many times slower than the host's arithmetic.
     fn in_software(self, mode: Mode, sources: [u64; 3]) -> u64 {
+        if mode.format.bits() <= 32 {
+            let read = |index: usize| mode.read_f64(sources[index]);
+            match self {
+                Self::Add => return mode.write_f64(sum_to_odd(read(0), read(1), mode.rounding)),
+                Self::Subtract => {
+                    return mode.write_f64(sum_to_odd(read(0), -read(1), mode.rounding));
+                }
+                // An `f64` holds the product of two such values exactly.
+                Self::Multiply => return mode.write_f64(read(0) * read(1)),
+                Self::MultiplyAdd => {
+                    return mode.write_f64(sum_to_odd(read(0) * read(1), read(2), mode.rounding));
+                }
+                _ => {}
+            }
+        }
         let result = mode.write(self.exact(sources.map(|bits| mode.read(bits)), mode.rounding));
         if mode.format == F64 { self.with_payload(result, sources) } else { result }
     }
+}
+
+/// Adds, and where the sum is inexact, takes the neighbour whose last bit is odd. Rounding that to a
+/// narrower format gives the same as rounding the exact sum, in any direction (Boldo and Melquiond).
+#[inline]
+fn sum_to_odd(a: f64, b: f64, rounding: Rounding) -> f64 {
+    // The two differ only in the sign of a zero.
+    let sum = if rounding == Rounding::Down { -(-a - b) } else { a + b };
+    let part_of_b = sum - a;
+    let error = (a - (sum - part_of_b)) + (b - part_of_b);
+    if error == 0.0 || !sum.is_finite() {
+        return sum;
+    }
+    let is_too_large = error.is_sign_negative() != sum.is_sign_negative();
+    f64::from_bits((sum.to_bits() - u64::from(is_too_large)) | 1)
 }
 
 fn rounded(opcode: &mut Opcode, of: Type, mode: Mode) -> Option<(usize, Compute)> {

@@ -16,7 +16,12 @@ impl<const N: usize, F: Fn([u64; N]) -> u64 + Send + Sync + 'static> Scalar<N> f
 fn run<const N: usize>(scalar: &impl Scalar<N>, sources: &[&Lanes], result: &mut Lanes) {
     let sources: [&Lanes; N] = array::from_fn(|index| sources[index]);
     for (lane, result) in result.iter_mut().enumerate() {
-        *result = scalar(array::from_fn(|index| sources[index][lane]));
+        // The compiler does not always inline `array::map`, and then the loop is not vectorized.
+        let mut operands = [0; N];
+        for index in 0..N {
+            operands[index] = sources[index][lane];
+        }
+        *result = scalar(operands);
     }
 }
 

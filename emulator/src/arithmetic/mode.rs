@@ -36,19 +36,36 @@ impl Mode {
         self.format.decode(self.flush(bits))
     }
 
+    #[inline]
+    pub fn read_f64(self, bits: u64) -> f64 {
+        self.format.to_f64(self.flush(bits))
+    }
+
     pub fn write(self, value: Real) -> u64 {
-        let mut bits = self.format.round(value, self.rounding);
-        if self.flushes && self.format.magnitude(bits) <= self.format.smallest_normal() {
-            // The GPU rounds to full precision before it decides whether a result is subnormal. Twice
-            // the value is large enough to be rounded in that way.
-            let doubled = self.format.round(value.times(Real::of_integer(2)), self.rounding);
-            if self.format.magnitude(doubled) < 2 * self.format.smallest_normal() {
-                bits &= self.format.sign();
+        self.finish(self.format.round(value, self.rounding), &|| value)
+    }
+
+    #[inline]
+    pub fn write_f64(self, value: f64) -> u64 {
+        self.finish(self.format.round_f64(value, self.rounding), &|| F64.decode(value.to_bits()))
+    }
+
+    #[inline]
+    fn finish(self, mut bits: u64, exact: &dyn Fn() -> Real) -> u64 {
+        let (format, least) = (self.format, self.format.smallest_normal());
+        if self.flushes && (1..=least).contains(&format.magnitude(bits)) {
+            // The GPU rounds to full precision before it decides whether a result is subnormal.
+            // Twice the value is large enough to be rounded in that way.
+            let doubled =
+                exact().times(Real::Finite { negative: false, significand: 1, exponent: 1 });
+            if format.magnitude(format.round(doubled, self.rounding)) < 2 * least {
+                bits &= format.sign();
             }
         }
         self.limited(bits)
     }
 
+    #[inline]
     fn limited(self, bits: u64) -> u64 {
         let format = self.format;
         match self.limit {

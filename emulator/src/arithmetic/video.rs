@@ -123,7 +123,8 @@ impl Part {
 
     #[inline]
     fn clamp(self, value: i64) -> i64 {
-        self.of.clamp(value.into()) as i64
+        let sign = self.of.sign() as i64;
+        value.max(-sign).min(mask(self.of.bits) as i64 - sign)
     }
 }
 

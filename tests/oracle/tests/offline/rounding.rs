@@ -19,6 +19,11 @@ fn rounding_to_nearest_agrees_with_the_host_and_lies_between_the_directed_roundi
             ("root", a.square_root(), x.sqrt()),
             ("fma", add(a.times(b), c), x.mul_add(y, z)),
             ("residue", add(a.times(b), F64.decode((-x * y).to_bits())), x.mul_add(y, -x * y)),
+            (
+                "narrow f64",
+                F32.decode(F32.round_f64(x, Rounding::NearestEven)),
+                f64::from(x as f32),
+            ),
             ("whole", a.whole(Rounding::NearestEven), x.round_ties_even()),
             ("narrow", F32.decode(F32.round(a, Rounding::NearestEven)), f64::from(x as f32)),
         ] {
