@@ -202,7 +202,8 @@ impl Driver {
     }
 
     pub(super) fn refuse_free(&self, address: u64) -> Error {
-        report::note(&format!("a free of {} is refused", self.memory.describe(address)));
+        let given = self.memory.describe(address);
+        report::note(&format!("this call cannot free what it is given: {given}"));
         Error::InvalidValue
     }
 

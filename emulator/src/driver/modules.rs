@@ -36,11 +36,11 @@ impl Driver {
         Ok(Arc::new(program))
     }
 
-    fn unload_program(&mut self, program: &program::Module) {
-        for Variable { address, bytes, .. } in &program.variables {
+    fn free_variables(&mut self, program: &program::Module, which: &dyn Fn(&Variable) -> bool) {
+        for Variable { address, bytes, .. } in program.variables.iter().filter(|it| which(it)) {
             self.history.erase(&(*address..address + bytes));
+            self.memory.free(*address, None);
         }
-        program.unload(&mut self.memory);
     }
 
     pub fn load_module(&mut self, image: Image) -> Result<ModuleId> {
@@ -72,7 +72,8 @@ impl Driver {
         if let Some(library) = library {
             self.libraries.get_mut(library)?.modules.remove(&context);
         }
-        self.unload_program(&program);
+        // A library's managed variables serve all contexts, and last as long as the library.
+        self.free_variables(&program, &|variable| library.is_none() || !variable.is_managed);
         Ok(())
     }
 
@@ -91,9 +92,7 @@ impl Driver {
         for kernel in kernels.into_values() {
             self.functions.remove(kernel)?;
         }
-        if is_spare {
-            self.unload_program(&program);
-        }
+        self.free_variables(&program, &|variable| is_spare || variable.is_managed);
         Ok(())
     }
 
@@ -108,7 +107,7 @@ impl Driver {
         let program = if std::mem::take(&mut library.is_spare) {
             library.program.clone()
         } else {
-            self.load_program(&image)?
+            Arc::new(library.program.duplicate(&mut self.memory).map_err(|_| Error::OutOfMemory)?)
         };
         let (library, functions) = (Some(handle), Default::default());
         let module = self.modules.add(Module { context, image, program, library, functions });

@@ -10,6 +10,7 @@ use super::work::{Callback, CheckedLaunch, Task, Work};
 use super::{races, report};
 use crate::finding::{Finding, Kind};
 use crate::machine::{self, Launch, Outcome, Touch};
+use crate::memory::FIRST_REGION;
 use std::cell::Cell;
 use std::sync::{Arc, mpsc};
 use std::thread;
@@ -48,7 +49,11 @@ impl Driver {
                 let bytes = self.buffers.get(address).ok_or(Error::InvalidValue)?.bytes;
                 ("a free", vec![Access::plain(*address..address + bytes, Usage::Free)])
             }
-            Work::Call(callback) => return self.call(callback),
+            Work::Call(callback) => {
+                // The function may tell any host thread that the work before it is done.
+                self.timeline.finish(clock);
+                return self.call(callback);
+            }
             Work::Record(event) => {
                 self.mark_event(*event, queue.stream, clock);
                 return Ok(());
@@ -122,9 +127,17 @@ impl Driver {
         let doer = Doer::Kernel(launch.kernel.clone());
         let released = launch.kernel.can_release.then(|| clock.clone());
         let done = Done { doer, place: task.place.clone(), queue, released };
+        // The host may wait for such a flag too, if it lies in host memory.
+        let is_hosts_flag = |access: &Access| {
+            access.is_atomic && access.usage != Usage::Read && access.range.start < FIRST_REGION
+        };
+        let signals_host = launch.kernel.can_release && accesses.iter().any(is_hosts_flag);
         match finding {
             Some(finding) => self.report(&finding, &done, work),
             None => self.look_for_race(done, work, clock, accesses),
+        }
+        if signals_host {
+            self.timeline.finish(clock);
         }
     }
 

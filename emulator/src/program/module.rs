@@ -36,7 +36,15 @@ pub struct Module {
 impl Module {
     /// Reads a text, and allocates and initializes its variables.
     pub fn load(text: Vec<u8>, memory: &mut Memory) -> Result<Self, InvalidPtx> {
-        let text: Arc<[u8]> = text.into();
+        Self::read(text.into(), &[], memory)
+    }
+
+    /// Loads the text again for another context, which has its own variables but for the managed ones.
+    pub fn duplicate(&self, memory: &mut Memory) -> Result<Self, InvalidPtx> {
+        Self::read(self.text.clone(), &self.variables, memory)
+    }
+
+    fn read(text: Arc<[u8]>, first: &[Variable], memory: &mut Memory) -> Result<Self, InvalidPtx> {
         let parsed = ptx::Module::parse(&text);
         if let Some(error) = parsed.error {
             return Err(error.into());
@@ -55,9 +63,10 @@ impl Module {
             pointed_to,
             decoded: Mutex::default(),
         };
-        match variables::allocate(&parsed, memory, &mut module.variables) {
+        match variables::allocate(&parsed, first, memory, &mut module.variables) {
             Ok(named) => module.pointed_to.extend(named),
             Err(error) => {
+                module.variables.retain(|variable| first.is_empty() || !variable.is_managed);
                 module.unload(memory);
                 return Err(error);
             }

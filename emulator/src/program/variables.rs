@@ -38,8 +38,11 @@ fn type_of(variable: &syntax::Variable) -> &'static str {
 
 /// Adds each variable to `variables` as it is allocated, so that the caller can free them after an
 /// error. Returns the items whose addresses the initializers hold.
+///
+/// `first` has the variables of an earlier load of the same text, if its managed ones are to be used.
 pub(super) fn allocate(
     module: &Module,
+    first: &[Variable],
     memory: &mut Memory,
     variables: &mut Vec<Variable>,
 ) -> Result<Vec<usize>, InvalidPtx> {
@@ -54,9 +57,10 @@ pub(super) fn allocate(
         };
         let is_managed = variable.qualifiers.contains("managed");
         let title = Some(variable_title(variable.name));
-        let address = match is_managed {
-            true => memory.allocate_on_host(bytes, title),
-            false => memory.allocate(bytes, title),
+        let address = match (is_managed, first.get(variables.len())) {
+            (true, Some(first)) => Some(first.address),
+            (true, None) => memory.allocate_on_host(bytes, title),
+            (false, _) => memory.allocate(bytes, title),
         };
         let Some(address) = address else {
             return Err(InvalidPtx(format!(
@@ -70,7 +74,8 @@ pub(super) fn allocate(
     }
 
     let mut named = Vec::new();
-    for (declared, &Variable { address, bytes, .. }) in defined(module).zip(&*variables) {
+    for (declared, &Variable { address, bytes, is_managed, .. }) in defined(module).zip(&*variables)
+    {
         let invalid =
             || InvalidPtx(format!("cannot initialize {}", module.error_at(declared.name)));
         let elements = module.initializer(declared)?;
@@ -94,6 +99,9 @@ pub(super) fn allocate(
                 }
             };
             content.extend(&bits.to_le_bytes()[..width]);
+        }
+        if is_managed && !first.is_empty() {
+            continue;
         }
         memory.fill(address, bytes, 0).map_err(|_| invalid())?;
         memory.write(address, &content, None).map_err(|_| invalid())?;
