@@ -95,9 +95,11 @@ pub struct ClusterState {
 
     /// The instructions that its warps have run.
     pub steps: u64,
-    /// Counts the changes to anything but registers. A loop that makes none can only be waiting.
+    /// Counts the changes to anything but a thread's own registers and local memory.
     pub changes: u64,
-    /// Counts the iterations of such loops.
+    /// Counts the iterations of loops that read something which another thread may change, and
+    /// those of them that changed nothing themselves, and so seem to be waiting.
+    pub polls: u64,
     pub spins: u64,
     pub clock_readings: u64,
     /// Room for the results of an instruction.

@@ -128,11 +128,11 @@ impl Cluster {
         if self.warps.iter().any(|warp| warp.needs_turn) { Status::NeedsTurn } else { status }
     }
 
-    /// Feeds a hasher with where every thread is, and with all of their registers.
+    /// Feeds a hasher with where every thread is, and with their registers and local memory.
     pub fn hash_threads(&self, hasher: &mut impl Hasher) {
         for warp in &self.warps {
             warp.paths.hash(hasher);
-            warp.frames.iter().for_each(|frame| frame.values.hash(hasher));
+            warp.frames.iter().for_each(|frame| frame.hash_content(hasher));
         }
     }
 }

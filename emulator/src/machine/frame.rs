@@ -4,6 +4,7 @@ use super::lanes::{self, ALL, Mask};
 use super::word::{Value, Word};
 use crate::operation::{Lanes, WARP};
 use crate::program::instruction::{Code, Destination, Pc, Slot, Source};
+use std::hash::{Hash, Hasher};
 
 pub struct Frame {
     pub function: usize,
@@ -114,6 +115,11 @@ impl Frame {
             _ => return Value::of(bits),
         };
         Value { bits, unwritten, is_computed: taint.computed >> lane & 1 != 0 }
+    }
+
+    pub fn hash_content(&self, hasher: &mut impl Hasher) {
+        self.values.hash(hasher);
+        self.locals.iter().for_each(|local| local.words.hash(hasher));
     }
 
     /// The lanes in which a predicate holds.

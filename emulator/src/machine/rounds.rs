@@ -61,9 +61,9 @@ impl<'a> Rounds<'a> {
             if self.resident.is_empty() {
                 return Ok(());
             }
-            let spins = self.spins();
+            let polls = self.polls();
             self.round(global)?;
-            let has_spun = self.spins() != spins;
+            let has_polled = self.polls() != polls;
 
             let finished =
                 self.resident.extract_if(.., |cluster| matches!(cluster.status, Status::Finished));
@@ -71,7 +71,7 @@ impl<'a> Rounds<'a> {
                 self.finished_steps += steps;
                 steps_at_last_finish = self.steps();
                 repetition = Repetition::default();
-            } else if has_spun && window < capacity && self.started < grid.clusters {
+            } else if has_polled && window < capacity && self.started < grid.clusters {
                 window = capacity.min(2 * window);
             } else if repetition.is_seen_in(&self.resident) {
                 return Err(self.repeats_for_ever());
@@ -81,8 +81,8 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    fn spins(&self) -> u64 {
-        self.resident.iter().map(|cluster| cluster.state.spins).sum()
+    fn polls(&self) -> u64 {
+        self.resident.iter().map(|cluster| cluster.state.polls).sum()
     }
 
     fn round(&mut self, global: &mut Global) -> Result<(), Box<Finding>> {

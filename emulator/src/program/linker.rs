@@ -1,6 +1,7 @@
 //! Gathers what one kernel reaches: functions, constants, operations and shared variables.
 
 use super::addresses::{self, RESERVED_SHARED, SHARED_OFFSET_BITS, SharedVariable};
+use super::guesses::Swappers;
 use super::instruction::{Code, Source};
 use super::variables::{InvalidPtx, Variable};
 use crate::operation::{Lanes, Operation, WARP};
@@ -16,6 +17,7 @@ pub(super) struct Linker<'m, 'a> {
     pub code: Code,
     /// The operations so far by their form, since a kernel repeats a few of them many times.
     pub operations: FxHashMap<String, Option<Arc<Operation>>>,
+    pub swappers: Swappers<'a>,
     /// Whether the kernel asks where the driver's bytes of shared memory are.
     pub uses_reserved_shared: bool,
     globals: FxHashMap<&'m str, u64>,
@@ -47,6 +49,7 @@ impl<'m, 'a> Linker<'m, 'a> {
             module,
             code: Code::default(),
             operations: FxHashMap::default(),
+            swappers: Swappers::default(),
             uses_reserved_shared: false,
             globals: variables.iter().map(|each| (each.symbol.as_str(), each.address)).collect(),
             pointed_to,

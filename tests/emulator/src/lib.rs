@@ -87,13 +87,16 @@ fn cases(source: &str, file: &str) -> Vec<Case> {
                 "says" => case.says.push(text.to_owned()),
                 _ => panic!("{file} has an unknown comment: {line}"),
             }
-        } else if let Some((name, _)) = line.strip_prefix("KERNEL(").and_then(|rest| rest.split_once(')')) {
+        } else if let Some((name, _)) =
+            line.strip_prefix("KERNEL(").and_then(|rest| rest.split_once(')'))
+        {
             assert!(case.kernel.is_empty(), "{name} has no `//@ launch`");
             case.kernel = name.to_owned();
         }
         if let Some((_, mark @ ("A" | "B"))) = line.rsplit_once("//") {
             for detail in &mut case.says {
-                *detail = detail.replace(&format!("{{{mark}}}"), &format!("*/{file}:{}", index + 1));
+                *detail =
+                    detail.replace(&format!("{{{mark}}}"), &format!("*/{file}:{}", index + 1));
             }
         }
     }
@@ -102,7 +105,8 @@ fn cases(source: &str, file: &str) -> Vec<Case> {
 
 fn launched(description: &str) -> Case {
     let words: Vec<_> = description.split(' ').collect();
-    let option = |name| Some(words[words.iter().position(|word| *word == name)? + 1].parse().unwrap());
+    let option =
+        |name| Some(words[words.iter().position(|word| *word == name)? + 1].parse().unwrap());
     Case {
         blocks: words[0].parse().unwrap(),
         threads: words[1].parse().unwrap(),

@@ -7,7 +7,11 @@ use std::ptr::null_mut;
 use warpsmith::cudarc::driver::{CudaStream, DevicePtr, result, sys};
 
 /// Launches a case's kernel, and returns `out[0]`.
-fn run(stream: &std::sync::Arc<CudaStream>, module: sys::CUmodule, case: &Case) -> Result<u32, result::DriverError> {
+fn run(
+    stream: &std::sync::Arc<CudaStream>,
+    module: sys::CUmodule,
+    case: &Case,
+) -> Result<u32, result::DriverError> {
     let out = stream.alloc_zeros::<u32>(BUFFER_BYTES / 4)?;
     // SAFETY: the host never reads this buffer.
     let fresh = unsafe { stream.alloc::<u32>(BUFFER_BYTES / 4) }?;
@@ -16,7 +20,11 @@ fn run(stream: &std::sync::Arc<CudaStream>, module: sys::CUmodule, case: &Case) 
     let mut attribute: sys::CUlaunchAttribute = unsafe { std::mem::zeroed() };
     if let Some(blocks) = case.cluster {
         attribute.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-        (attribute.value.clusterDim.x, attribute.value.clusterDim.y, attribute.value.clusterDim.z) = (blocks, 1, 1);
+        (
+            attribute.value.clusterDim.x,
+            attribute.value.clusterDim.y,
+            attribute.value.clusterDim.z,
+        ) = (blocks, 1, 1);
     } else if case.is_cooperative {
         attribute.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
         attribute.value.cooperative = 1;
@@ -37,7 +45,8 @@ fn run(stream: &std::sync::Arc<CudaStream>, module: sys::CUmodule, case: &Case) 
     // SAFETY: the module is loaded, and each correct kernel takes these two buffers and stays in them.
     unsafe {
         let function = result::module::get_function(module, CString::new(&*case.kernel).unwrap())?;
-        sys::cuLaunchKernelEx(&raw const config, function, arguments.as_mut_ptr(), null_mut()).result()?;
+        sys::cuLaunchKernelEx(&raw const config, function, arguments.as_mut_ptr(), null_mut())
+            .result()?;
     }
     let words = stream.clone_dtoh(&out)?;
     stream.synchronize()?;

@@ -235,7 +235,8 @@ impl Step<'_, '_, '_> {
             Location::Local { frame, variable, offset } => {
                 let words =
                     self.warp.frames[frame as usize].locals[variable as usize].words(by.lane);
-                (word::write(words, offset as usize, bytes, value), None, 0)
+                word::write(words, offset as usize, bytes, value);
+                return Ok(());
             }
             Location::Argument(_) => {
                 return Err(self.undefined(by.lane, "wrote to an argument of the kernel"));

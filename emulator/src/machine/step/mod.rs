@@ -155,6 +155,7 @@ impl Step<'_, '_, '_> {
         let rank = |pc: Pc| self.grid.code.instructions[pc as usize].rank;
         let mut state = State::Ready;
         if rank(target) <= rank(self.path.pc) {
+            self.cluster.polls += u64::from(self.has_polled);
             if self.has_polled && self.cluster.changes == self.changes_at_jump {
                 self.cluster.spins += 1;
                 state = State::Yielding;

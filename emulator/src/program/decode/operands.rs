@@ -4,7 +4,6 @@ use super::special::{self, Known};
 use crate::arithmetic;
 use crate::operation::{Form, Literal, Operation};
 use crate::program::addresses::{self, Space};
-use crate::program::guesses;
 use crate::program::instruction::{
     Action, Address, Compute, Destination, Instruction, LocalVariable, Parameter, SINK, Slot,
     Source,
@@ -105,13 +104,14 @@ impl<'l, 'm, 'a> Decoder<'l, 'm, 'a> {
             });
         }
         let (results, parameters) = if is_kernel { (0, 0) } else { (results, parameters) };
+        let guesses = linker.swappers.guesses(linker.module, body);
         Self {
             linker,
             slots: Slots::of(body),
             locals,
             results,
             parameters,
-            guesses: guesses::registers(body),
+            guesses,
             lacking_name: None,
             is_kernel,
             body,

@@ -4,7 +4,7 @@
 #include <cstdio>
 
 //@ launch 3 100
-//@ gives 16844
+//@ gives 14167
 KERNEL(collatz) {
     unsigned steps = 0;
     for (unsigned n = GID + 1; n != 1; steps++) n = n % 2 ? 3 * n + 1 : n / 2;

@@ -41,12 +41,13 @@ KERNEL(forgets_to_clear_a_counter) {
 //@ finds a value that was never written goes into a result in global memory
 KERNEL(scales_by_zero) { out[0] = __float_as_uint(float(ZERO) * __uint_as_float(fresh[0])); }
 
-//@ launch 1 1
+//@ launch 1 2
 //@ finds a value that was never written goes into a result in global memory
+//@ says thread 1 *
 KERNEL(reads_a_local_array) {
     unsigned cells[8];
-    cells[ZERO] = 1;
-    out[0] = cells[ZERO + 1] + 1;
+    cells[out[2]] = out[3];
+    out[TID] = cells[TID] + 1;
 }
 
 // A copy of unwritten bytes is still unwritten.

@@ -15,9 +15,13 @@ fn check(files: Vec<File>, options: &[Options], judge: fn(&Case, &Run) -> bool) 
             for options in options {
                 let run = loaded.run(case, *options).unwrap();
                 if !judge(case, &run) {
-                    let (kernel, seed, finding) = (&case.kernel, options.seed, &run.outcome.finding);
+                    let (kernel, seed, finding) =
+                        (&case.kernel, options.seed, &run.outcome.finding);
                     let output = String::from_utf8_lossy(&run.outcome.output);
-                    failures.push(format!("{kernel}, seed {seed}: {} {output:?} {finding:#?}", run.first_word()));
+                    failures.push(format!(
+                        "{kernel}, seed {seed}: {} {output:?} {finding:#?}",
+                        run.first_word()
+                    ));
                     break;
                 }
             }
@@ -27,7 +31,9 @@ fn check(files: Vec<File>, options: &[Options], judge: fn(&Case, &Run) -> bool) 
 }
 
 fn is_right(case: &Case, run: &Run) -> bool {
-    run.outcome.finding.is_none() && Some(run.first_word()) == case.gives && run.outcome.output == case.prints.as_bytes()
+    run.outcome.finding.is_none()
+        && Some(run.first_word()) == case.gives
+        && run.outcome.output == case.prints.as_bytes()
 }
 
 fn is_found(case: &Case, run: &Run) -> bool {
@@ -39,14 +45,15 @@ fn is_found(case: &Case, run: &Run) -> bool {
 /// Whether a text fits a pattern in which `*` stands for anything.
 fn fits(text: &str, pattern: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return text == pattern };
-    text.strip_prefix(start).is_some_and(|text| (0..=text.len()).any(|skipped| fits(&text[skipped..], rest)))
+    text.strip_prefix(start)
+        .is_some_and(|text| (0..=text.len()).any(|skipped| fits(&text[skipped..], rest)))
 }
 
 fn seeds(base: Options) -> Vec<Options> {
     (0..SEEDS).map(|seed| Options { seed, ..base }).collect()
 }
 
-const PATIENT: Options = Options { steps: 100_000_000, ..CHECKED };
+const PATIENT: Options = Options { steps: 5_000_000, ..CHECKED };
 
 #[test]
 fn correct_kernels_raise_no_alarm() {
@@ -79,7 +86,9 @@ fn a_seed_repeats_a_run_on_any_number_of_cores() {
             let mut loaded = Loaded::new(file.ptx.as_bytes()).unwrap();
             for case in &file.cases {
                 for checks in [false, true] {
-                    let run = pool.install(|| loaded.run(case, Options { seed, checks, ..CHECKED })).unwrap();
+                    let run = pool
+                        .install(|| loaded.run(case, Options { seed, checks, ..CHECKED }))
+                        .unwrap();
                     runs.push((run.out, run.outcome.finding, run.outcome.steps));
                 }
             }

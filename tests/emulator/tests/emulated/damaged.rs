@@ -18,8 +18,10 @@ fn only(ptx: &str, case: &Case) -> String {
     let mut kept = String::new();
     let mut is_skipping = false;
     for line in ptx.lines() {
-        is_skipping |= line.starts_with(".section") || line.contains(".entry ") && !line.contains(&format!(" {}(", case.kernel));
-        let is_noise = line.trim_start().starts_with(".loc\t") || line.trim_start().starts_with("//");
+        is_skipping |= line.starts_with(".section")
+            || line.contains(".entry ") && !line.contains(&format!(" {}(", case.kernel));
+        let is_noise =
+            line.trim_start().starts_with(".loc\t") || line.trim_start().starts_with("//");
         if !is_skipping && !is_noise && !line.is_empty() {
             kept += line;
             kept.push('\n');
@@ -34,16 +36,24 @@ fn damage(text: &str, random: &mut fastrand::Rng) -> Vec<u8> {
     // Half of the texts are cut into words and signs, and half into lines.
     let mut pieces: Vec<&str> = match random.bool() {
         true => text.split_inclusive('\n').collect(),
-        false => text.split_inclusive(|c| !is_in_word(c)).flat_map(|piece| {
-            let (word, sign) = piece.split_at(piece.trim_end_matches(|c| !is_in_word(c)).len());
-            [word, sign]
-        }).filter(|piece| !piece.is_empty()).collect(),
+        false => text
+            .split_inclusive(|c| !is_in_word(c))
+            .flat_map(|piece| {
+                let (word, sign) = piece.split_at(piece.trim_end_matches(|c| !is_in_word(c)).len());
+                [word, sign]
+            })
+            .filter(|piece| !piece.is_empty())
+            .collect(),
     };
     for _ in 0..random.usize(1..4) {
         let place = random.usize(..pieces.len());
         // A word is most often replaced by one of its own kind, which the reader may well accept.
-        let kind = |piece: &str| piece.chars().next().map(|c| (c.is_ascii_digit(), c == '%', c.is_alphabetic()));
-        let alike = (0..50).map(|_| pieces[random.usize(..pieces.len())]).find(|other| kind(other) == kind(pieces[place]));
+        let kind = |piece: &str| {
+            piece.chars().next().map(|c| (c.is_ascii_digit(), c == '%', c.is_alphabetic()))
+        };
+        let alike = (0..50)
+            .map(|_| pieces[random.usize(..pieces.len())])
+            .find(|other| kind(other) == kind(pieces[place]));
         match random.u8(..8) {
             0 => pieces[place] = "",
             1 => pieces.insert(place, pieces[place]),
