@@ -117,12 +117,14 @@ impl Driver {
 
     /// The address and the size of a module's variable.
     pub fn variable(&self, module: ModuleId, name: &str, if_managed: bool) -> Result<(u64, u64)> {
-        for variable in &self.module(module)?.program.variables {
+        let program = &self.module(module)?.program;
+        for variable in &program.variables {
             if variable.symbol == name && (variable.is_managed || !if_managed) {
                 return Ok((variable.address, variable.bytes));
             }
         }
-        Err(Error::NotFound)
+        let is_kernel = program.kernels.iter().any(|kernel| kernel == name);
+        Err(if is_kernel { Error::InvalidValue } else { Error::NotFound })
     }
 
     pub(super) fn contents(&self, owner: Owner) -> Result<(&Image, &program::Module)> {

@@ -47,7 +47,8 @@ fn wrong_images_and_names_are_refused() {
     fails!(INVALID_VALUE, cuModuleLoadData(unused(), null()));
     fails!(FILE_NOT_FOUND, cuModuleLoad(unused(), c"no such file".as_ptr()));
     fails!(NOT_FOUND, cuModuleGetFunction(unused(), gpu.module, c"counter".as_ptr()));
-    fails!(NOT_FOUND, cuModuleGetGlobal_v2(unused(), unused(), gpu.module, c"fill".as_ptr()));
+    fails!(NOT_FOUND, cuModuleGetGlobal_v2(unused(), unused(), gpu.module, c"none".as_ptr()));
+    fails!(INVALID_VALUE, cuModuleGetGlobal_v2(unused(), unused(), gpu.module, c"fill".as_ptr()));
     fails!(INVALID_HANDLE, cuModuleUnload(null_mut()));
 }
 
