@@ -3,6 +3,7 @@
 mod analyzer;
 mod bench;
 mod bundle;
+mod candle_tests;
 mod check_cost;
 mod corpus;
 mod declarations;
@@ -38,6 +39,8 @@ enum Task {
     },
     /// Run only the GPU tests and the examples, on the emulator even if there is a GPU
     TestEmulated,
+    /// Fetch candle-core, and run its own CUDA tests on the emulator
+    TestCandle,
     /// Run the tests that depend on the toolkit with each of several toolkits
     TestToolkits {
         #[arg(default_values = suite::TOOLKITS)]
@@ -77,6 +80,7 @@ fn main() -> anyhow::Result<()> {
             suite::on_each_toolkit(&Workspace::with_toolkit()?, &versions)
         }
         Task::TestEmulated => suite::emulated(&Workspace::with_toolkit()?),
+        Task::TestCandle => candle_tests::run(&Workspace::with_toolkit()?),
         Task::TestExtras => extras::test(&Workspace::with_toolkit()?),
         Task::TestCorpus { files } => corpus::compare(&Workspace::with_toolkit()?, &files),
         Task::CheckPlatforms => platforms::check(&Workspace::with_toolkit()?),

@@ -120,7 +120,7 @@ fn audit_twins(ptx_files: &[PathBuf]) -> Result<()> {
 
 /// Copies a file or folder, except for the files that also exist below `replaced`. A file that is
 /// up to date is not written, so that Cargo has nothing to do on a second run.
-fn copy_changed(from: &Path, to: &Path, replaced: Option<&Path>) -> Result<()> {
+pub fn copy_changed(from: &Path, to: &Path, replaced: Option<&Path>) -> Result<()> {
     if from.is_dir() {
         fs::create_dir_all(to)?;
         for entry in fs::read_dir(from)? {
