@@ -1,4 +1,5 @@
-//! Runs every form as a kernel. This needs a GPU of sm_90 or later, or the emulator.
+//! Runs every form as a kernel. This needs an H100, an H200 or the emulator. Other GPUs may differ
+//! where PTX leaves a result open.
 
 use oracle_tests::bounds;
 use oracle_tests::digests::{self, RECORD, assert_none};
@@ -69,7 +70,7 @@ fn fault(form: &Form, inputs: &Columns, answers: &Columns) -> Option<String> {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn hopper_answers_every_form_as_the_emulator_and_the_stored_digests_do() {
+fn h100_answers_every_form_as_the_emulator_and_the_stored_digests_do() {
     let (context, forms) = (warpsmith::context(0).unwrap(), hopper_forms());
     let check = |batch| {
         let mut outcomes = Vec::new();
