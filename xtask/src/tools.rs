@@ -9,7 +9,7 @@ use warpsmith_build::internal::Environment;
 
 /// Returns the scratch folder `name`. `fill` installs into it first, unless an earlier run
 /// completed that.
-fn install(
+pub fn install(
     workspace: &Workspace,
     name: &str,
     fill: impl FnOnce(&Path) -> Result<()>,

@@ -90,7 +90,8 @@ entry_points! {
         driver.copy(copy.get()?.transfer()?, None)
     }
 
-    fn cuMemcpy3DAsync_v2 | cuMemcpy3DAsync_v2_ptsz | cuMemcpy3DPeerAsync | cuMemcpy3DPeerAsync_ptsz(
+    fn cuMemcpy3DAsync_v2 | cuMemcpy3DAsync_v2_ptsz
+        | cuMemcpy3DPeerAsync | cuMemcpy3DPeerAsync_ptsz(
         driver, copy: In<Copy3D>, stream: StreamId,
     ) {
         driver.copy(copy.get()?.transfer()?, Some(stream))

@@ -194,7 +194,8 @@ entry_points! {
 
     fn cuMemPoolGetAttribute(driver, pool: PoolId, attribute: u32, out: Out<u64>) {
         let value = driver.pool_attribute(pool, attribute)?;
-        if Driver::is_pool_switch(attribute) { out.cast().set(value as u32) } else { out.set(value) }
+        let is_switch = Driver::is_pool_switch(attribute);
+        if is_switch { out.cast().set(value as u32) } else { out.set(value) }
     }
 
     fn cuMemPoolSetAttribute(driver, pool: PoolId, attribute: u32, value: In<u64>) {

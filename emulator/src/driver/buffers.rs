@@ -270,7 +270,7 @@ impl Driver {
             3 | 4 => Large(address),
             6 | 8 => Small(is_managed.into()),
             7 | 20 => Large(id),
-            // The device's ordinal, and the ways of sharing memory, all of which the emulator lacks.
+            // The device's ordinal, and the ways of sharing memory, which the emulator lacks.
             9 | 10 | 15 | 21 => Small(0),
             14 => Large(0),
             11 | 19 => Large(start),

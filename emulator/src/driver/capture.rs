@@ -67,8 +67,8 @@ impl Driver {
         }
     }
 
-    /// The `CUstreamCaptureStatus` of a stream, with its graph and the nodes that its next work will
-    /// depend on.
+    /// The `CUstreamCaptureStatus` of a stream, with its graph and the nodes that its next work
+    /// will depend on.
     pub fn capture_status(&mut self, stream: StreamId) -> Result<(u32, GraphId, &[NodeId])> {
         let stream = self.resolve(stream)?;
         if !self.implicitly_awaited(stream).is_empty() {

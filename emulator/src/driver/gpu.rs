@@ -68,7 +68,7 @@ impl Gpu {
         !prefix.is_empty() && digits.starts_with(&prefix.replace('-', "").to_ascii_lowercase())
     }
 
-    /// The value of a `CUdevice_attribute`. A feature that the emulator lacks is reported as absent.
+    /// The value of a `CUdevice_attribute`. A feature that the emulator lacks counts as absent.
     pub fn attribute(&self, attribute: u32) -> Result<i32> {
         let limits = self.limits;
         let has = |feature| u32::from(limits.capability.supports(feature));

@@ -230,6 +230,6 @@ pub struct Failure {
 #[derive(Clone, Copy)]
 pub struct Fault {
     pub error: Error,
-    /// Whether a wait has reported it. Until then calls succeed, as if the kernel were still queued.
+    /// Whether a wait has reported it. Until then calls succeed, as if the kernel still ran.
     pub is_seen: bool,
 }

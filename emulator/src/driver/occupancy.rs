@@ -96,7 +96,7 @@ impl Driver {
         Ok(share.saturating_sub(code.limits.static_shared).min(most_dynamic_shared))
     }
 
-    /// How many of a launch's clusters the GPU holds at once, and the most blocks that one may have.
+    /// How many of a launch's clusters the GPU holds at once, and the most blocks in one.
     pub fn cluster_occupancy(
         &mut self,
         function: FunctionId,

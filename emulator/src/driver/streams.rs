@@ -177,8 +177,8 @@ impl Driver {
     /// Waits for the work before `clock`, on behalf of `stream`, and fails if that work did.
     ///
     /// The tests of one program share a context and its legacy stream. So a failure goes only to
-    /// the thread that submitted the work, or to one that waits for the very stream that was created
-    /// for it.
+    /// the thread that submitted the work, or to one that waits for the very stream that was
+    /// created for it.
     fn wait(&mut self, clock: &Clock, stream: StreamId) -> Result<()> {
         self.timeline.finish(clock);
         self.history.forget(self.timeline.finished());

@@ -39,7 +39,7 @@ impl Module {
         Self::read(text.into(), &[], memory)
     }
 
-    /// Loads the text again for another context, which has its own variables but for the managed ones.
+    /// Loads the text again for another context, which shares only the managed variables.
     pub fn duplicate(&self, memory: &mut Memory) -> Result<Self, InvalidPtx> {
         Self::read(self.text.clone(), &self.variables, memory)
     }

@@ -39,7 +39,7 @@ fn type_of(variable: &syntax::Variable) -> &'static str {
 /// Adds each variable to `variables` as it is allocated, so that the caller can free them after an
 /// error. Returns the items whose addresses the initializers hold.
 ///
-/// `first` has the variables of an earlier load of the same text, if its managed ones are to be used.
+/// `first` has the variables of an earlier load of the same text, whose managed ones are reused.
 pub(super) fn allocate(
     module: &Module,
     first: &[Variable],
