@@ -25,7 +25,7 @@ fn texts_files_and_compressed_fat_binaries_load() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, kernels::api::IMAGE).unwrap();
     let path = CString::new(file.path().to_str().unwrap()).unwrap();
-    let text = [text::api::IMAGE.as_ref(), b"\0".as_slice()].concat();
+    let text = [text::api::IMAGE, b"\0"].concat();
     for module in [
         made!(cuModuleLoad(path.as_ptr())),
         made!(cuModuleLoadData(text.as_ptr().cast())),
