@@ -1,7 +1,7 @@
 //! One call of a function by some threads of a warp: their registers and local variables.
 
 use super::lanes::{self, ALL, Mask};
-use super::word::{Value, Word};
+use super::word::{Column, Value, Word};
 use crate::operation::{Lanes, WARP};
 use crate::program::instruction::{Code, Destination, Pc, Slot, Source};
 use std::hash::{Hash, Hasher};
@@ -50,10 +50,17 @@ impl Local {
 
     #[inline]
     pub fn words(&mut self, lane: usize) -> &mut [Word] {
+        let (all, per_lane) = self.all_words();
+        &mut all[lane * per_lane..][..per_lane]
+    }
+
+    /// The words of each lane in turn, and how many each has.
+    #[inline]
+    pub fn all_words(&mut self) -> (&mut [Word], usize) {
         if self.words.is_empty() {
             self.words = vec![[0; 3]; self.words_per_lane * WARP];
         }
-        &mut self.words[lane * self.words_per_lane..][..self.words_per_lane]
+        (&mut self.words, self.words_per_lane)
     }
 }
 
@@ -115,6 +122,28 @@ impl Frame {
             _ => return Value::of(bits),
         };
         Value { bits, unwritten, is_computed: taint.computed >> lane & 1 != 0 }
+    }
+
+    /// Puts these lanes of a source into a column.
+    #[inline]
+    pub fn gather(&self, source: Source, mask: Mask, code: &Code, column: &mut Column) {
+        let values = self.get(source, code);
+        if mask == ALL {
+            column.bits = *values;
+        } else {
+            lanes::each(mask).for_each(|lane| column.bits[lane] = values[lane]);
+        }
+        for lane in lanes::each(self.unwritten_lanes(source) & mask) {
+            column.put(lane, self.value(source, lane, code));
+        }
+    }
+
+    #[inline]
+    pub fn set_column(&mut self, to: Destination, mask: Mask, column: &Column, origin: Origin) {
+        self.set(to, mask, &column.bits);
+        for lane in lanes::each(column.tainted & mask) {
+            self.set_lane(to, lane, column.get(lane), origin);
+        }
     }
 
     pub fn hash_content(&self, hasher: &mut impl Hasher) {

@@ -155,6 +155,12 @@ impl Line {
         self.valid.contains(&address) && u64::from(bytes) <= self.valid.end - address
     }
 
+    /// The offsets of the bytes that lie in the allocation.
+    #[inline]
+    pub fn offsets(&self) -> Range<usize> {
+        offsets(&self.valid)
+    }
+
     fn write_back(&self, memory: &mut Memory) {
         let mut changed = self.changed;
         if changed == 0 {

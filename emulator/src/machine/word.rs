@@ -1,5 +1,8 @@
 //! Values in registers and in memory, along with which of their bits nothing has written.
 
+use super::lanes::Mask;
+use crate::operation::{Lanes, WARP};
+
 /// The content of one thread's register, or of up to eight bytes of memory.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Value {
@@ -35,6 +38,35 @@ impl Value {
     pub fn extend_sign(self, bytes: u32) -> Self {
         let extend = |bits: u64| ((bits << (64 - 8 * bytes)) as i64 >> (64 - 8 * bytes)) as u64;
         Self { bits: extend(self.bits), unwritten: extend(self.unwritten), ..self }
+    }
+}
+
+/// A value for each lane of a warp.
+#[derive(Default)]
+pub struct Column {
+    pub bits: Lanes,
+    /// The lanes that have unwritten bits, and their values. There rarely are any.
+    pub tainted: Mask,
+    taints: Option<Box<[Value; WARP]>>,
+}
+
+impl Column {
+    #[inline]
+    pub fn get(&self, lane: usize) -> Value {
+        match &self.taints {
+            Some(taints) if self.tainted >> lane & 1 != 0 => taints[lane],
+            _ => Value::of(self.bits[lane]),
+        }
+    }
+
+    /// Sets a lane that has not been set before.
+    #[inline]
+    pub fn put(&mut self, lane: usize, value: Value) {
+        self.bits[lane] = value.bits;
+        if value.unwritten != 0 {
+            self.tainted |= 1 << lane;
+            self.taints.get_or_insert_default()[lane] = value;
+        }
     }
 }
 

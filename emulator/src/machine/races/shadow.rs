@@ -151,7 +151,7 @@ impl Shadow {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(
         &mut self,
         offset: usize,
@@ -170,7 +170,7 @@ impl Shadow {
 
     /// `changes` tells whether the bytes got another value. `since` is the time at which the
     /// cluster's current segment started.
-    #[inline]
+    #[inline(always)]
     pub fn write(
         &mut self,
         (offset, bytes): (usize, u32),

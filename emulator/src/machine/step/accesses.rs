@@ -1,17 +1,17 @@
 //! Loads and stores of scalars, vectors and matrices.
 
-use super::locations::{Accessor, Location, Span};
+use super::locations::{Location, Span};
+use super::ports::Accessor;
 use super::state::{Flow, Result, Step};
 use crate::finding::Kind;
 use crate::machine::frame::Origin;
 use crate::machine::lanes::{self, Mask};
-use crate::machine::word::{Value, low_bytes};
+use crate::machine::word::{Column, Value, low_bytes};
 use crate::operation::{Lanes, WARP};
 use crate::program::addresses::Space;
 use crate::program::instruction::{Access, Destination, MatrixAccess, Scope, Source};
 
 impl Step<'_, '_, '_> {
-    #[inline]
     pub fn load_vector(
         &mut self,
         access: &Access,
@@ -19,41 +19,54 @@ impl Step<'_, '_, '_> {
         active: Mask,
     ) -> Result<Flow> {
         let addresses = self.addresses(access.address, active)?;
-        if access.scope != Scope::None {
-            if let Some(flow) = self.await_turn_for(access, &addresses, active) {
-                return Ok(flow);
-            }
-            self.has_polled = true;
+        if let Some(flow) = self.await_turn_for(access, &addresses, active) {
+            return Ok(flow);
         }
-        let (bytes, span) = (access.bytes, Span::of(access.bytes, results.len(), false));
         // All threads read the same bytes of an argument, so one of them can do it for the others.
         let is_uniform = access.address.space == Space::Argument
             && matches!(access.address.base, Source::Constant(_));
-        for lane in lanes::each(if is_uniform { 1 << lanes::first(active) } else { active }) {
-            let location = self.locate(lane, access.address.space, addresses[lane], span)?;
-            let by = self.accessor(lane, access.scope);
-            for (index, result) in results.iter().enumerate() {
-                let mut value = self.load(by, location.plus(index as u32 * bytes), bytes)?;
-                if access.is_guess {
-                    value = as_guess(value, bytes);
-                }
-                if access.is_signed {
-                    value = value.extend_sign(bytes);
-                }
-                if is_uniform {
-                    self.set_all(*result, active, value.bits);
-                } else {
-                    self.set_lane(*result, lane, value);
+        let (first, origin) = (lanes::first(active), Some(self.path.pc));
+        let readers = if is_uniform { 1 << first } else { active };
+        for (index, result) in results.iter().enumerate() {
+            let mut column = Column::default();
+            self.access_column::<false>(
+                access,
+                &addresses,
+                readers,
+                (index, results.len()),
+                &mut column,
+            )?;
+            if access.is_guess || access.is_signed {
+                let loaded = std::mem::take(&mut column);
+                for lane in lanes::each(readers) {
+                    let value = loaded.get(lane);
+                    let value = if access.is_guess { as_guess(value, access.bytes) } else { value };
+                    column.put(
+                        lane,
+                        if access.is_signed { value.extend_sign(access.bytes) } else { value },
+                    );
                 }
             }
-            if access.scope != Scope::None {
+            if is_uniform {
+                column.bits = [column.bits[first]; WARP];
+            }
+            self.frame_mut().set_column(*result, active, &column, origin);
+        }
+        if access.scope != Scope::None {
+            self.has_polled = true;
+            for lane in lanes::each(active) {
+                let location = self.locate(
+                    lane,
+                    access.address.space,
+                    addresses[lane],
+                    Span::of(1, 1, false),
+                )?;
                 self.observe(lane, location, access.acquires);
             }
         }
         Ok(Flow::Next)
     }
 
-    #[inline]
     pub fn store_vector(
         &mut self,
         access: &Access,
@@ -65,23 +78,37 @@ impl Step<'_, '_, '_> {
             return Ok(flow);
         }
         let released = access.releases.then(|| self.release(active).seen);
-        let (bytes, span) = (access.bytes, Span::of(access.bytes, values.len(), true));
-        for lane in lanes::each(active) {
-            let location = self.locate(lane, access.address.space, addresses[lane], span)?;
-            let by = self.accessor(lane, access.scope);
-            for (index, source) in values.iter().enumerate() {
-                let (value, origin) = (self.value(*source, lane), self.frame().origin(*source));
-                self.store_value(by, location.plus(index as u32 * bytes), bytes, value, origin)?;
+        let locate = |step: &Self, lane: usize| {
+            step.locate(lane, access.address.space, addresses[lane], Span::of(1, 1, true))
+        };
+        for (index, source) in values.iter().enumerate() {
+            let mut column = Column::default();
+            self.frame().gather(*source, active, self.grid.code, &mut column);
+            self.access_column::<true>(
+                access,
+                &addresses,
+                active,
+                (index, values.len()),
+                &mut column,
+            )?;
+            for lane in lanes::each(column.tainted) {
+                self.check_result(
+                    lane,
+                    locate(self, lane)?,
+                    column.get(lane).cut(access.bytes),
+                    self.frame().origin(*source),
+                )?;
             }
-            if access.scope != Scope::None {
-                self.publish(lane, location, access.scope, released.as_ref());
+        }
+        if access.scope != Scope::None {
+            for lane in lanes::each(active) {
+                self.publish(lane, locate(self, lane)?, access.scope, released.as_ref());
             }
         }
         Ok(Flow::Next)
     }
 
-    /// A store that refuses to let arithmetic on unwritten values into global memory.
-    #[inline]
+    /// Stores for one lane what came from its registers or from a copy.
     pub fn store_value(
         &mut self,
         by: Accessor,
@@ -91,8 +118,13 @@ impl Step<'_, '_, '_> {
         origin: Origin,
     ) -> Result<()> {
         self.store(by, to, bytes, value)?;
-        if value.cut(bytes).is_computed && matches!(to, Location::Global(_)) {
-            return Err(self.unwritten(by.lane, origin, "goes into a result in global memory"));
+        self.check_result(by.lane, to, value.cut(bytes), origin)
+    }
+
+    /// Arithmetic on unwritten values does no harm until its result reaches global memory.
+    fn check_result(&self, lane: usize, to: Location, value: Value, origin: Origin) -> Result<()> {
+        if value.is_computed && matches!(to, Location::Global(_)) {
+            return Err(self.unwritten(lane, origin, "goes into a result in global memory"));
         }
         Ok(())
     }

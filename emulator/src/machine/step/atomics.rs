@@ -1,7 +1,8 @@
 //! Atomic updates and fences, and the order that they make between threads.
 
 use super::accesses::as_guess;
-use super::locations::{Accessor, Location, Span};
+use super::locations::{Location, Span};
+use super::ports::Accessor;
 use super::state::{Flow, Result, Step};
 use crate::machine::lanes::{self, Mask};
 use crate::machine::races::clocks::{Knowledge, level};

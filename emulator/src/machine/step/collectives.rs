@@ -8,7 +8,7 @@ use crate::finding::Kind;
 use crate::machine::frame::Origin;
 use crate::machine::lanes::{self, Mask};
 use crate::machine::warp::{Path, State};
-use crate::machine::word::Value;
+use crate::machine::word::{Column, Value};
 use crate::operation::WARP;
 use crate::program::instruction::{Action, Collective, CollectiveKind, Shuffle};
 
@@ -16,7 +16,7 @@ use crate::program::instruction::{Action, Collective, CollectiveKind, Shuffle};
 #[derive(Default)]
 struct Meeting {
     members: [Mask; WARP],
-    values: [Value; WARP],
+    values: Column,
     /// The lane and the clamp of a shuffle.
     controls: [[u32; 2]; WARP],
     origin: Origin,
@@ -62,14 +62,14 @@ impl Step<'_, '_, '_> {
                 .map(|each| frame.get(each, code));
             for lane in lanes::each(path.lanes) {
                 meeting.members[lane] = members[lane] as Mask;
-                meeting.values[lane] = frame.value(other.sources[0], lane, code);
                 meeting.controls[lane] = [lane_of[lane] as u32, clamp[lane] as u32];
             }
+            frame.gather(other.sources[0], path.lanes, code, &mut meeting.values);
             meeting.origin = meeting.origin.or(frame.origin(other.sources[0]));
             present |= path.lanes;
         }
 
-        let mut results = [[Value::default(); 2]; WARP];
+        let mut results = <[Column; 2]>::default();
         let mut done = 0;
         for (members, group) in lanes::groups(present, |lane| meeting.members[lane]) {
             // Lanes that have exited are not waited for.
@@ -79,16 +79,16 @@ impl Step<'_, '_, '_> {
                 done |= group;
             }
         }
+        if !self.grid.options.checks {
+            results[0].tainted = 0;
+        }
         let has_source = self.frame().unwritten_lanes(collective.sources[0]) & done != 0;
         let origin = if has_source { meeting.origin } else { Some(self.path.pc) };
         for index in 0..self.warp.paths.len() {
             let path = self.warp.paths[index];
             let Some(other) = of_kind(&path).filter(|_| path.lanes & done != 0) else { continue };
-            for lane in lanes::each(path.lanes & done) {
-                for (result, mut value) in other.results.into_iter().zip(results[lane]) {
-                    value.unwritten &= if self.grid.options.checks { u64::MAX } else { 0 };
-                    self.warp.frames[path.frame].set_lane(result, lane, value, origin);
-                }
+            for (result, column) in other.results.into_iter().zip(&results) {
+                self.warp.frames[path.frame].set_column(result, path.lanes & done, column, origin);
             }
             self.warp.paths[index] =
                 Path { lanes: path.lanes & done, pc: path.pc + 1, state: State::Ready, ..path };
@@ -118,22 +118,26 @@ impl Step<'_, '_, '_> {
 
 impl Meeting {
     /// Sets the result and the predicate of each lane of a group.
-    fn compute(&self, kind: CollectiveKind, group: Mask, results: &mut [[Value; 2]; WARP]) {
+    fn compute(&self, kind: CollectiveKind, group: Mask, results: &mut [Column; 2]) {
         let values = &self.values;
-        let unwritten = || lanes::select(group, |lane| values[lane].unwritten != 0);
+        let unwritten = || values.tainted & group;
         // The lanes whose predicate is known to be true, and those where it is known to be false.
         let votes = || {
-            let holds = lanes::select(group, |lane| values[lane].bits & 1 != 0);
+            let holds = lanes::select(group, |lane| values.bits[lane] & 1 != 0);
             (holds & !unwritten(), group & !holds & !unwritten())
         };
         let vote = |holds: bool, is_settled: bool| {
             Value::computed(holds.into(), !is_settled && unwritten() != 0)
         };
         let matching = |lane: usize, bits: u64| {
-            lanes::select(group, |other| (values[other].bits ^ values[lane].bits) & bits == 0)
+            lanes::select(group, |other| (values.bits[other] ^ values.bits[lane]) & bits == 0)
         };
         let mut each_lane = |result: &dyn Fn(usize) -> [Value; 2]| {
-            lanes::each(group).for_each(|lane| results[lane] = result(lane));
+            for lane in lanes::each(group) {
+                let [value, predicate] = result(lane);
+                results[0].put(lane, value);
+                results[1].put(lane, predicate);
+            }
         };
         let common = match kind {
             CollectiveKind::Sync => return,
@@ -143,8 +147,9 @@ impl Meeting {
                     let from = source.map_or(lane, |source| source as usize);
                     // A lane that does not take part has no value to give.
                     let value =
-                        if group >> from & 1 != 0 { values[from] } else { Value::UNWRITTEN };
-                    results[lane] = [value, Value::of(source.is_some().into())];
+                        if group >> from & 1 != 0 { values.get(from) } else { Value::UNWRITTEN };
+                    results[0].put(lane, value);
+                    results[1].bits[lane] = source.is_some().into();
                 }
                 return;
             }
@@ -175,7 +180,7 @@ impl Meeting {
             }
             CollectiveKind::Reduce(operation, of) => {
                 let combine = arithmetic::atomic(operation, of, false);
-                let all = lanes::each(group).map(|lane| values[lane].cut(4).bits);
+                let all = lanes::each(group).map(|lane| values.get(lane).cut(4).bits);
                 [Value::computed(
                     combine.and_then(|combine| all.reduce(combine)).unwrap_or(0),
                     unwritten() != 0,

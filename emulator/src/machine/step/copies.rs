@@ -3,8 +3,9 @@
 //! Here the bytes move at once, but the accesses are recorded for another actor than the thread.
 //! Using the bytes without waiting for the copy is therefore found as a race.
 
-use super::locations::{Accessor, Location, Span};
+use super::locations::{Location, Span};
 use super::mbarriers::{Place, Signal};
+use super::ports::Accessor;
 use super::state::{Flow, Result, Step};
 use crate::arithmetic;
 use crate::finding::Kind;

@@ -1,15 +1,13 @@
-//! One thread's access to memory: where its address leads, and whether it may go there.
+//! Where a thread's address leads, and the finding if it may not go there.
 
 use super::state::{Result, Step};
 use crate::finding::{Finding, Kind};
 use crate::machine::lanes::Mask;
-use crate::machine::races::clocks::Observer;
-use crate::machine::races::shadow::{LINE, Race, Record};
-use crate::machine::word::{self, Value};
+use crate::machine::races::shadow::Race;
 use crate::machine::wording;
 use crate::operation::Lanes;
 use crate::program::addresses::{self, RANK_SHIFT, SHARED_OFFSET_BITS, SHARED_TAGS, Space};
-use crate::program::instruction::{Address, Scope};
+use crate::program::instruction::Address;
 
 /// A place in memory. All but a global one are known to lie within their variable.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,16 +21,18 @@ pub enum Location {
 impl Location {
     #[inline]
     pub fn plus(self, bytes: u32) -> Self {
-        match self {
-            Self::Global(address) => Self::Global(address.wrapping_add(bytes.into())),
-            Self::Shared { rank, offset, variable } => {
-                Self::Shared { rank, offset: offset + bytes, variable }
+        self.moved(bytes.into())
+    }
+
+    #[inline]
+    pub fn moved(mut self, bytes: i64) -> Self {
+        match &mut self {
+            Self::Global(address) => *address = address.wrapping_add_signed(bytes),
+            Self::Shared { offset, .. } | Self::Local { offset, .. } | Self::Argument(offset) => {
+                *offset = offset.wrapping_add(bytes as u32);
             }
-            Self::Local { frame, variable, offset } => {
-                Self::Local { frame, variable, offset: offset + bytes }
-            }
-            Self::Argument(offset) => Self::Argument(offset + bytes),
         }
+        self
     }
 }
 
@@ -55,28 +55,14 @@ impl Span {
     }
 }
 
-/// Who makes an access.
-#[derive(Clone, Copy)]
-pub struct Accessor {
-    pub lane: usize,
-    /// The lane's thread, or a copy that it started.
-    pub actor: u32,
-    pub scope: Scope,
-}
-
 impl Step<'_, '_, '_> {
-    #[inline]
-    pub fn accessor(&self, lane: usize, scope: Scope) -> Accessor {
-        Accessor { lane, actor: self.thread(lane), scope }
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn addresses(&self, address: Address, active: Mask) -> Result<Lanes> {
         let bases = self.written(address.base, active, "decides an address")?;
         Ok(std::array::from_fn(|lane| bases[lane].wrapping_add_signed(address.offset)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn locate(
         &self,
         lane: usize,
@@ -100,7 +86,7 @@ impl Step<'_, '_, '_> {
         Ok(location)
     }
 
-    #[inline]
+    #[inline(always)]
     fn locate_shared(&self, lane: usize, address: u32, span: Span) -> Result<(Location, u32)> {
         let offset = address & ((1 << SHARED_OFFSET_BITS) - 1);
         let tag = (address >> SHARED_OFFSET_BITS) % SHARED_TAGS;
@@ -165,101 +151,6 @@ impl Step<'_, '_, '_> {
         Err(self.outside(lane, "an argument", &place, span))
     }
 
-    /// Reads 1, 2, 4 or 8 aligned bytes.
-    #[inline]
-    pub fn load(&mut self, by: Accessor, location: Location, bytes: u32) -> Result<Value> {
-        let (cluster, checks) = (&mut *self.cluster, self.grid.options.checks);
-        let (value, shadow, offset) = match location {
-            Location::Global(address) => {
-                let Some(line) = cluster.cache.line(address, bytes, self.reach.get()) else {
-                    return Err(self.outside_global(by.lane, address, Span::of(bytes, 1, false)));
-                };
-                let offset = address as usize % LINE;
-                (word::read(&line.words, offset, bytes), Some(&mut line.shadow), offset)
-            }
-            Location::Shared { rank, offset, .. } => {
-                let (shared, offset) = (&mut cluster.shared[rank as usize], offset as usize);
-                let value = word::read(&shared.words, offset, bytes);
-                (value, shared.shadows.get_mut(offset / LINE), offset % LINE)
-            }
-            Location::Local { frame, variable, offset } => {
-                let words =
-                    self.warp.frames[frame as usize].locals[variable as usize].words(by.lane);
-                (word::read(words, offset as usize, bytes), None, 0)
-            }
-            Location::Argument(offset) => {
-                (word::read(&self.grid.arguments, offset as usize, bytes), None, 0)
-            }
-        };
-        if !checks {
-            return Ok(Value::of(value.bits));
-        }
-        if let Some(shadow) = shadow {
-            let (warp, actors) = (&self.warp.clock, &self.grid.actors);
-            let thread = warp.first_thread + by.lane as u32;
-            let observer =
-                Observer { thread, actors, block: &cluster.clocks[self.warp.rank], warp };
-            let record = Record::new(by.actor, cluster.now, self.path.pc, by.scope);
-            if let Err(race) = shadow.read(offset, bytes, record, &observer) {
-                return Err(self.race(location, bytes, race));
-            }
-        }
-        Ok(value)
-    }
-
-    /// Writes 1, 2, 4 or 8 aligned bytes.
-    #[inline]
-    pub fn store(
-        &mut self,
-        by: Accessor,
-        location: Location,
-        bytes: u32,
-        value: Value,
-    ) -> Result<()> {
-        let cluster = &mut *self.cluster;
-        let (changes, shadow, offset) = match location {
-            Location::Global(address) => {
-                let Some(line) = cluster.cache.line(address, bytes, self.reach.get()) else {
-                    return Err(self.outside_global(by.lane, address, Span::of(bytes, 1, true)));
-                };
-                let offset = address as usize % LINE;
-                let changes = word::write(&mut line.words, offset, bytes, value);
-                line.changed |= if changes { ((1 << bytes) - 1) << offset } else { 0 };
-                (changes, Some(&mut line.shadow), offset)
-            }
-            Location::Shared { rank, offset, .. } => {
-                let (shared, offset) = (&mut cluster.shared[rank as usize], offset as usize);
-                let changes = word::write(&mut shared.words, offset, bytes, value);
-                (changes, shared.shadows.get_mut(offset / LINE), offset % LINE)
-            }
-            Location::Local { frame, variable, offset } => {
-                let words =
-                    self.warp.frames[frame as usize].locals[variable as usize].words(by.lane);
-                word::write(words, offset as usize, bytes, value);
-                return Ok(());
-            }
-            Location::Argument(_) => {
-                return Err(self.undefined(by.lane, "wrote to an argument of the kernel"));
-            }
-        };
-        cluster.changes += u64::from(changes);
-        if let Some(shadow) = shadow
-            && self.grid.options.checks
-        {
-            let (warp, actors) = (&self.warp.clock, &self.grid.actors);
-            let thread = warp.first_thread + by.lane as u32;
-            let observer =
-                Observer { thread, actors, block: &cluster.clocks[self.warp.rank], warp };
-            let record = Record::new(by.actor, cluster.now, self.path.pc, by.scope);
-            if let Err(race) =
-                shadow.write((offset, bytes), record, changes, &observer, cluster.segment_start)
-            {
-                return Err(self.race(location, bytes, race));
-            }
-        }
-        Ok(())
-    }
-
     /// Names a location, where an element has this many bytes.
     pub fn describe(&self, location: Location, element: u32) -> String {
         match location {
@@ -290,7 +181,7 @@ impl Step<'_, '_, '_> {
     }
 
     #[cold]
-    fn race(&self, location: Location, bytes: u32, race: Race) -> Box<Finding> {
+    pub fn race(&self, location: Location, bytes: u32, race: Race) -> Box<Finding> {
         let space = if matches!(location, Location::Global(_)) { "global" } else { "shared" };
         wording::race(self.grid, space, &self.describe(location, bytes), race)
     }
@@ -302,9 +193,10 @@ impl Step<'_, '_, '_> {
     }
 
     #[cold]
-    fn outside_global(&self, lane: usize, address: u64, span: Span) -> Box<Finding> {
-        let place = self.describe(Location::Global(address), span.element);
-        if self.reach.get().memory.was_freed(address) {
+    pub fn outside_global(&self, lane: usize, location: Location, span: Span) -> Box<Finding> {
+        let place = self.describe(location, span.element);
+        if matches!(location, Location::Global(address) if self.reach.get().memory.was_freed(address))
+        {
             return self.finding(
                 Kind::OutOfBounds,
                 "use after free",

@@ -8,6 +8,7 @@ mod compute;
 mod copies;
 mod locations;
 mod mbarriers;
+mod ports;
 mod printf;
 mod state;
 mod synchronization;
