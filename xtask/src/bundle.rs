@@ -45,6 +45,10 @@ pub fn pack(workspace: &Workspace, options: &Options) -> Result<()> {
         ("ffi-tests", "ffi-tests"),
         ("guard-tests", "guard-tests"),
         ("released-tests", "released-tests"),
+        ("driver-api-tests", "driver-api-tests"),
+        ("emulator-tests", "emulator-tests"),
+        ("oracle-tests", "oracle-tests"),
+        ("warp-oracle-tests", "warp-oracle"),
     ] {
         programs.push((
             name.to_owned(),

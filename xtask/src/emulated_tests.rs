@@ -13,19 +13,66 @@ use std::process::Command;
 
 const STAGE: &str = "emulated";
 
-/// Tests or an example that cannot pass on the emulator.
+/// Why some tests and examples cannot pass on the emulator.
 struct LeftOut {
-    /// The package's folder.
-    folder: &'static str,
-    /// The start of the tests' names. It is empty for an example.
-    tests: &'static str,
     reason: &'static str,
+    /// Each entry has a package's folder, and the start of its tests' names. That is empty for an
+    /// example.
+    entries: &'static [(&'static str, &'static str)],
 }
 
-const STATIC_LIBRARY: &str = "the emulator refuses a static library's calls of the CUDA runtime";
+const LEFT_OUT: [LeftOut; 7] = [
+    LeftOut {
+        reason: "the emulator refuses a static library's calls of the CUDA runtime",
+        entries: &[
+            ("examples/cub-sort", ""),
+            ("tests/ffi", "empty_kernels::a_launch_from_cpp"),
+            ("tests/ffi", "faults::"),
+            ("tests/ffi", "host_functions::"),
+        ],
+    },
+    LeftOut {
+        reason: "the emulator lacks textures and surfaces",
+        entries: &[("tests/ffi", "textures::")],
+    },
+    LeftOut {
+        reason: "the emulator lacks launches from a kernel",
+        entries: &[("tests/launch", "loading::a_linked_kernel_launches")],
+    },
+    LeftOut {
+        reason: "`tune` needs a GPU's clock",
+        entries: &[("examples/tune", ""), ("tests/launch", "tuning::")],
+    },
+    LeftOut {
+        reason: "one released program uses `tune`, textures and a static library",
+        entries: &[("tests/released", "released_types")],
+    },
+    LeftOut {
+        reason: "the test is of what ptxas decides: a kernel's registers, or which products it fuses",
+        entries: &[
+            ("tests/guards", "spaces::a_product_is_fused"),
+            ("tests/launch", "loading::ptx_gets_its_limits"),
+        ],
+    },
+    LeftOut {
+        reason: "the test launches billions of threads",
+        entries: &[
+            ("tests/launch", "options::the_longest_grid"),
+            ("tests/launch", "sweep::verdicts_"),
+        ],
+    },
+];
 
-const LEFT_OUT: &[LeftOut] =
-    &[LeftOut { folder: "examples/cub-sort", tests: "", reason: STATIC_LIBRARY }];
+/// The starts of the names that are left out of the package in `folder`.
+fn left_out_of(folder: &Path) -> Vec<&'static str> {
+    let mut starts = Vec::new();
+    for (own, start) in LEFT_OUT.iter().flat_map(|each| each.entries) {
+        if Path::new(own) == folder {
+            starts.push(*start);
+        }
+    }
+    starts
+}
 
 /// Fewer random kernels and arguments than a GPU gets, unless the variables ask for more.
 const SIZES: [(&str, &str); 2] = [("FRESH_KERNELS", "25"), ("GUARD_ROUNDS", "8")];
@@ -51,7 +98,7 @@ pub fn run(
     ensure!(tests > 0, "Cargo built no test program named `gpu`");
 
     let mut examples = examples.to_vec();
-    examples.retain(|name| !LEFT_OUT.iter().any(|each| each.folder == format!("examples/{name}")));
+    examples.retain(|name| left_out_of(&Path::new("examples").join(name)).is_empty());
     let mut build = emulator.command();
     build.args(["build", "--message-format=json-render-diagnostics"]);
     let built = json_lines(build.args(examples.iter().map(|name| format!("--package={name}"))))?;
@@ -65,8 +112,11 @@ pub fn run(
          did not run:",
         examples.len()
     );
-    for LeftOut { folder, tests, reason } in LEFT_OUT {
-        eprintln!("  {}: {reason}", [*folder, tests].join(" ").trim_end());
+    for LeftOut { reason, entries } in LEFT_OUT {
+        eprintln!("  because {reason}:");
+        for (folder, start) in entries {
+            eprintln!("    {folder} {start}");
+        }
     }
     Ok(())
 }
@@ -83,15 +133,10 @@ fn run_tests(
     let listed = String::from_utf8(listed.stdout)?;
     let mut names: Vec<&str> =
         listed.lines().filter_map(|line| line.strip_suffix(": test")).collect();
-    for left_out in LEFT_OUT.iter().filter(|each| Path::new(each.folder) == folder) {
+    for start in left_out_of(folder) {
         let before = names.len();
-        names.retain(|name| !name.starts_with(left_out.tests));
-        ensure!(
-            names.len() < before,
-            "{} has no test {} to leave out",
-            left_out.folder,
-            left_out.tests
-        );
+        names.retain(|name| !name.starts_with(start));
+        ensure!(names.len() < before, "{} has no test {start} to leave out", folder.display());
     }
     if names.is_empty() {
         return Ok(0);

@@ -76,6 +76,12 @@ fn gpu_tests(workspace: &Workspace, capability: ComputeCapability) -> Command {
     if capability.major < 8 {
         cargo.args(["--exclude", "guard-tests"]);
     }
+    // These confirm the answers of an H100, to which the emulator is held.
+    if capability.number() != 90 {
+        for package in ["driver-api-tests", "emulator-tests", "oracle-tests", "warp-oracle"] {
+            cargo.args(["--exclude", package]);
+        }
+    }
     cargo.args(["--", "--ignored", "--skip", "emulated_"]);
     if capability.major < 9 {
         cargo.args(["--skip", "hopper_", "--skip", "verdicts_"]);

@@ -37,7 +37,7 @@ extern "C" __global__ void add_by_hand(unsigned char* to, int at, unsigned* word
         unsigned sum = (assumed >> shift) + 1 & 0xff;
         old = atomicCAS(word, assumed, assumed & ~(0xff << shift) | sum << shift);
     } while (old != assumed);
-    *word_seen = old;
+    atomicExch(word_seen, old);
 }
 
 // This is like add_by_hand, but nvcc takes the low bits from the index and not from the address.
@@ -54,7 +54,7 @@ extern "C" __global__ void add_at_an_index(unsigned char* to, int at, unsigned* 
 
 extern "C" __global__ void add_to_the_word(unsigned char* to, int at, unsigned* word_seen) {
     size_t address = (size_t)(to + at);
-    *word_seen = atomicAdd((unsigned*)(address & ~size_t(3)), 1u << 8 * (address & 3));
+    atomicExch(word_seen, atomicAdd((unsigned*)(address & ~size_t(3)), 1u << 8 * (address & 3)));
 }
 
 // The atomic adds 1 to a half, and 0 to the other one in its word.

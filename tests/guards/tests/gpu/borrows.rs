@@ -123,6 +123,8 @@ fn a_buffer_of_the_default_stream_is_not_freed_in_another_context() {
         other.bind_to_thread().unwrap();
         drop(from);
         let _successors = [(); 8].map(|()| other.default_stream().clone_htod(&[9]).unwrap());
+        // cudarc will free these on the default stream of whichever context is current then.
+        other.synchronize().unwrap();
         assert_eq!(stream.clone_dtoh(&late).unwrap(), [5]);
     });
 }

@@ -233,13 +233,13 @@ fn stopped_threads_hold_up_no_others() {
         None
     );
     assert_eq!(stream.clone_dtoh(&to).unwrap(), [256]);
-    assert!(
-        overrun(
-            &stream,
-            launch!(buffers::reduce<<<4096, 256, 0, &stream>>>(&from.slice(..75), &mut to))
-        )
-        .is_some()
-    );
+    // The threads that go on sum what the stopped ones never wrote, and the blocks race for the
+    // result. The emulator would rightly report both. It finds a deadlock without its checks too.
+    crate::in_own_process(&[("WARPSMITH_EMULATOR_CHECKS", "0")], |_| {
+        let short = from.slice(..75);
+        let launched = launch!(buffers::reduce<<<4096, 256, 0, &stream>>>(&short, &mut to));
+        assert!(overrun(&stream, launched).is_some());
+    });
 }
 
 #[test]

@@ -64,15 +64,23 @@ fn ptx_gets_its_limits_from_the_driver() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn linked_files_call_and_launch_each_other() {
+fn linked_files_call_each_other() {
     let (stream, _lock) = gpu();
     let mut out = stream.alloc_zeros::<i32>(1).unwrap();
     linked::callee::bonus.write(&stream, &[200]).unwrap();
     unsafe { launch!(linked::caller::calls_other_file<<<1, 1, 0, &stream>>>(&mut out)) }.unwrap();
-    unsafe { launch!(linked::caller::launches_child<<<1, 1, 0, &stream>>>(&mut out)) }.unwrap();
-    assert_eq!(stream.clone_dtoh(&out).unwrap(), [207]);
+    assert_eq!(stream.clone_dtoh(&out).unwrap(), [201]);
     unsafe { launch!(linked::caller::set_static<<<1, 1, 0, &stream>>>(&mut out)) }.unwrap();
     assert_eq!(stream.clone_dtoh(&out).unwrap(), [7]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_linked_kernel_launches_one_of_another_file() {
+    let (stream, _lock) = gpu();
+    let mut out = stream.alloc_zeros::<i32>(1).unwrap();
+    unsafe { launch!(linked::caller::launches_child<<<1, 1, 0, &stream>>>(&mut out)) }.unwrap();
+    assert_eq!(stream.clone_dtoh(&out).unwrap(), [6]);
 }
 
 #[test]
