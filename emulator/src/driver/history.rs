@@ -5,9 +5,13 @@
 //! the number of launches.
 
 use super::clock::{Clock, Stamp};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
+
+/// How much recent work, and how many of its accesses, may wait to be filed.
+const MOST_RECENT_WORK: usize = 32;
+const MOST_RECENT_ACCESSES: usize = 1 << 22;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Usage {
@@ -94,18 +98,32 @@ impl<W> Records<W> {
     }
 }
 
-pub struct History<W>(BTreeMap<Layer, Records<W>>);
+/// Work whose accesses are not yet filed by address. A strided kernel has millions, and most work
+/// is finished before anything that could race with it comes.
+struct Recent<W> {
+    work: Arc<W>,
+    stamp: Stamp,
+    accesses: Vec<Access>,
+    /// The memory that has been freed since.
+    freed: Vec<Range<u64>>,
+}
+
+pub struct History<W> {
+    layers: BTreeMap<Layer, Records<W>>,
+    /// Oldest first.
+    recent: VecDeque<Recent<W>>,
+}
 
 impl<W> Default for History<W> {
     fn default() -> Self {
-        Self(BTreeMap::new())
+        Self { layers: BTreeMap::new(), recent: VecDeque::new() }
     }
 }
 
 impl<W> History<W> {
     /// The first of these accesses that races with an earlier one, for work at `clock`.
     pub fn race<'a>(
-        &self,
+        &mut self,
         accesses: &'a [Access],
         clock: &Clock,
     ) -> Option<(&'a Access, &Record<W>)> {
@@ -114,7 +132,7 @@ impl<W> History<W> {
 
     /// Unordered work that `is_wanted`, and whose atomic write one of these atomic accesses saw.
     pub fn signalling(
-        &self,
+        &mut self,
         accesses: &[Access],
         clock: &Clock,
         is_wanted: &dyn Fn(&W) -> bool,
@@ -127,13 +145,16 @@ impl<W> History<W> {
     }
 
     fn unordered<'a>(
-        &self,
+        &mut self,
         accesses: &'a [Access],
         clock: &Clock,
         matters: &dyn Fn(Layer, &Access) -> bool,
         is_wanted: &dyn Fn(&W) -> bool,
     ) -> Option<(&'a Access, &Record<W>)> {
-        for (layer, records) in &self.0 {
+        while self.recent.iter().any(|recent| !clock.follows(recent.stamp)) {
+            self.file_oldest();
+        }
+        for (layer, records) in &self.layers {
             let is_ordered = |tick| clock.follows(Stamp { lane: layer.lane, tick });
             if is_ordered(records.newest_tick) {
                 continue;
@@ -152,31 +173,54 @@ impl<W> History<W> {
         None
     }
 
-    pub fn add(&mut self, work: &Arc<W>, Stamp { lane, tick }: Stamp, accesses: Vec<Access>) {
+    pub fn add(&mut self, work: W, stamp: Stamp, accesses: Vec<Access>) {
+        let size = |recent: &Recent<W>| recent.accesses.len();
+        while self.recent.len() >= MOST_RECENT_WORK
+            || self.recent.iter().map(size).sum::<usize>() > MOST_RECENT_ACCESSES
+        {
+            self.file_oldest();
+        }
+        self.recent.push_back(Recent { work: Arc::new(work), stamp, accesses, freed: Vec::new() });
+    }
+
+    fn file_oldest(&mut self) {
+        let Some(Recent { work, stamp, accesses, freed }) = self.recent.pop_front() else { return };
+        let Stamp { lane, tick } = stamp;
         for access in accesses {
             if access.usage == Usage::Free || access.range.is_empty() {
                 continue;
             }
             let layer = Layer { lane, usage: access.usage, is_atomic: access.is_atomic };
             let empty = Records { by_start: BTreeMap::new(), newest_tick: tick };
-            let records = self.0.entry(layer).or_insert(empty);
+            let records = self.layers.entry(layer).or_insert(empty);
             records.newest_tick = tick;
             records.erase(&access.range);
             let record = Record { work: work.clone(), access, tick };
             records.by_start.insert(record.access.range.start, record);
         }
+        for range in &freed {
+            self.erase_filed(range);
+        }
     }
 
     /// Forgets memory that has been freed.
     pub fn erase(&mut self, range: &Range<u64>) {
-        for records in self.0.values_mut() {
+        self.erase_filed(range);
+        for recent in &mut self.recent {
+            recent.freed.push(range.clone());
+        }
+    }
+
+    fn erase_filed(&mut self, range: &Range<u64>) {
+        for records in self.layers.values_mut() {
             records.erase(range);
         }
     }
 
-    /// Forgets the lanes whose work has all finished, since nothing can race with it any more.
+    /// Forgets work that has finished, since nothing can race with it any more.
     pub fn forget(&mut self, finished: &Clock) {
-        self.0.retain(|layer, records| {
+        self.recent.retain(|recent| !finished.follows(recent.stamp));
+        self.layers.retain(|layer, records| {
             !finished.follows(Stamp { lane: layer.lane, tick: records.newest_tick })
         });
     }
@@ -200,6 +244,11 @@ mod tests {
             match random.u8(..50) {
                 0 => timeline.finish(&other),
                 1..20 => clock.join(&other),
+                // Memory is freed, and may be allocated again at the same address.
+                20 => {
+                    history.erase(&(0..64));
+                    log.clear();
+                }
                 _ => {}
             }
             history.forget(timeline.finished());
@@ -217,10 +266,10 @@ mod tests {
             });
             assert_eq!(history.race(std::slice::from_ref(&access), clock).is_some(), expected);
             races += usize::from(expected);
-            history.add(&Arc::new(()), stamp, vec![access.clone()]);
+            history.add((), stamp, vec![access.clone()]);
             log.push((stamp, access));
         }
         assert!((100..1900).contains(&races), "{races}");
-        assert!(history.0.values().all(|records| records.by_start.len() < 64));
+        assert!(history.layers.values().all(|records| records.by_start.len() < 64));
     }
 }

@@ -12,7 +12,7 @@ use crate::finding::{Finding, Kind};
 use crate::machine::{self, Launch, Outcome, Touch};
 use crate::memory::FIRST_REGION;
 use std::cell::Cell;
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -165,7 +165,7 @@ impl Driver {
             // later use of the same bytes.
             return self.report(&finding, &done, work);
         }
-        self.history.add(&Arc::new(done), work, accesses);
+        self.history.add(done, work, accesses);
     }
 
     fn report(&mut self, finding: &Finding, done: &Done, work: Stamp) {
