@@ -21,6 +21,7 @@ pages! {
     caching: "docs/caching.md",
     cli: "docs/cli.md",
     editors: "docs/editors.md",
+    emulator: "docs/emulator.md",
     environment: "docs/environment.md",
     guards: "docs/guards.md",
     guide: "docs/guide.md",
