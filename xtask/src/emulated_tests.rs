@@ -115,7 +115,7 @@ pub fn run(
     for LeftOut { reason, entries } in LEFT_OUT {
         eprintln!("  because {reason}:");
         for (folder, start) in entries {
-            eprintln!("    {folder} {start}");
+            eprintln!("    {}", [*folder, start].join(" ").trim_end());
         }
     }
     Ok(())

@@ -12,6 +12,7 @@ mod emulator;
 mod emulator_speed;
 mod extras;
 mod failures;
+mod installation;
 mod opaque;
 mod platforms;
 mod ports;
@@ -48,6 +49,8 @@ enum Task {
     },
     /// Install sccache, CUTLASS, clangd and the like below target/, and run the tests that need them or a full disk
     TestExtras,
+    /// Install the command line from a git URL and from packages, and run the demo on its emulator
+    TestInstall,
     /// Compare the machine code of candle's kernels, compiled in shards, with plain nvcc's
     TestCorpus {
         /// Such as quantized.cu; by default, all
@@ -81,6 +84,7 @@ fn main() -> anyhow::Result<()> {
         }
         Task::TestEmulated => suite::emulated(&Workspace::with_toolkit()?),
         Task::TestCandle => candle_tests::run(&Workspace::with_toolkit()?),
+        Task::TestInstall => installation::test(&Workspace::with_toolkit()?),
         Task::TestExtras => extras::test(&Workspace::with_toolkit()?),
         Task::TestCorpus { files } => corpus::compare(&Workspace::with_toolkit()?, &files),
         Task::CheckPlatforms => platforms::check(&Workspace::with_toolkit()?),
