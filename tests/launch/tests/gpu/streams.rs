@@ -79,7 +79,9 @@ fn threads_race_to_load_and_to_raise_the_shared_limit() {
         [unloaded::kernels::basics::touch_shared, unloaded::as_text::basics::touch_shared];
     let rivals = kernels.map(|kernel| race(kernel, stream.context()));
     println!("threads inside a first launch at once: {rivals:?}");
-    assert!(rivals.iter().any(|count| *count > 1), "no two threads raced");
+    // The emulator may load a kernel sooner than a second thread wakes.
+    let is_emulated = stream.context().name().unwrap().ends_with("(emulated)");
+    assert!(is_emulated || rivals.iter().any(|count| *count > 1), "no two threads raced");
 }
 
 #[test]
