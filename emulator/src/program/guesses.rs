@@ -21,7 +21,8 @@ impl<'a> Swappers<'a> {
         })
     }
 
-    /// The registers whose value may reach the expected value of a compare-and-swap unchanged.
+    /// The registers whose value may reach the expected value of a compare-and-swap, unchanged or
+    /// masked. A guarded kernel masks the bytes of the word that lie outside its buffer.
     pub fn guesses(&mut self, module: &Module<'a>, body: &Body<'a>) -> FxHashSet<usize> {
         let mut pending = Vec::new();
         let mut arguments = Vec::new();
@@ -35,7 +36,7 @@ impl<'a> Swappers<'a> {
                     (&mut pending, &operands[2..3])
                 }
                 ("st", [_, value @ ..]) if opcode.contains(".param") => (&mut arguments, value),
-                ("mov" | "cvt" | "selp", [Operand::Register(to), sources @ ..]) => {
+                ("mov" | "cvt" | "selp" | "and" | "or", [Operand::Register(to), sources @ ..]) => {
                     (copied_from.entry(to.index).or_default(), sources)
                 }
                 ("call", [Operand::Function(name), ..] | [_, Operand::Function(name), ..]) => {

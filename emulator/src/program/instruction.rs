@@ -170,6 +170,9 @@ pub struct Access {
     pub releases: bool,
     /// Whether it reads the first guess of a compare-and-swap loop.
     pub is_guess: bool,
+    /// A bit for each byte of a load that the kernel uses, if nvcc has made the load wider than the
+    /// source's. The other bytes may lie outside the variable or buffer.
+    pub used_bytes: Option<u32>,
 }
 
 /// Computes the new value of memory from the old one and an operand.

@@ -1,7 +1,7 @@
 //! A loaded PTX text, whose kernels are decoded when they are first asked for.
 
 use super::decode;
-use super::instruction::{Action, Scope};
+use super::instruction::{Action, Scope, Source};
 use super::kernel::Kernel;
 use super::lines::{self, Lines};
 use super::linker::Linker;
@@ -119,6 +119,14 @@ impl Module {
                 Action::Fence(scope) => can_release |= *scope == Scope::Device,
                 Action::Store(access, _) => can_release |= access.releases,
                 Action::Atomic(atomic) => can_release |= atomic.access.releases,
+                Action::Barrier(barrier) => {
+                    // ptxas reserves all sixteen barriers if a register chooses among them.
+                    let highest = match barrier.number {
+                        Source::Constant(index) => code.constants[index as usize][0].min(15),
+                        Source::Register(_) => 15,
+                    };
+                    limits.barriers = limits.barriers.max(highest as u32 + 1);
+                }
                 _ => {}
             }
         }

@@ -29,13 +29,14 @@ impl Step<'_, '_, '_> {
         let readers = if is_uniform { 1 << first } else { active };
         for (index, result) in results.iter().enumerate() {
             let mut column = Column::default();
-            self.access_column::<false>(
-                access,
-                &addresses,
-                readers,
-                (index, results.len()),
-                &mut column,
-            )?;
+            let element = (index, results.len());
+            if access.used_bytes.is_some() {
+                for lane in lanes::each(readers) {
+                    column.put(lane, self.load_used_bytes(access, lane, addresses[lane], element)?);
+                }
+            } else {
+                self.access_column::<false>(access, &addresses, readers, element, &mut column)?;
+            }
             if access.is_guess || access.is_signed {
                 let loaded = std::mem::take(&mut column);
                 for lane in lanes::each(readers) {
@@ -65,6 +66,32 @@ impl Step<'_, '_, '_> {
             }
         }
         Ok(Flow::Next)
+    }
+
+    /// Reads one element of a load that has [`Access::used_bytes`]. Its other bytes are zero.
+    fn load_used_bytes(
+        &mut self,
+        access: &Access,
+        lane: usize,
+        address: u64,
+        (element, count): (usize, usize),
+    ) -> Result<Value> {
+        let (used, mut whole) = (access.used_bytes.unwrap_or(u32::MAX), Value::of(0));
+        for byte in 0..access.bytes {
+            let offset = element as u32 * access.bytes + byte;
+            if used.checked_shr(offset).unwrap_or(0) & 1 == 0 {
+                continue;
+            }
+            let alignment = if offset == 0 { access.bytes * count as u32 } else { 1 };
+            let span = Span { alignment, ..Span::of(1, 1, false) };
+            let at = address.wrapping_add(offset.into());
+            let location = self.locate(lane, access.address.space, at, span)?;
+            let part = self.load(self.accessor(lane, Scope::None), location, 1)?;
+            whole.bits |= part.bits << (8 * byte);
+            whole.unwritten |= part.unwritten << (8 * byte);
+            whole.is_computed |= part.is_computed;
+        }
+        Ok(whole)
     }
 
     pub fn store_vector(

@@ -43,6 +43,7 @@ fn common<'a>(
         acquires,
         releases,
         is_guess: false,
+        used_bytes: None,
     };
     Some(Common { access, of, elements: modifiers.vector() * bytes_of(of).div_ceil(8) as usize })
 }

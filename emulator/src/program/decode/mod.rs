@@ -11,7 +11,7 @@ mod operands;
 mod special;
 mod synchronization;
 
-use super::instruction::{Action, Function, Instruction, Pc};
+use super::instruction::{Action, Function, Instruction, Pc, Scope};
 use super::lines::{Origin, Tracker};
 use super::linker::Linker;
 use super::modifiers::Modifiers;
@@ -38,17 +38,19 @@ pub(super) fn function(
     let mut decoder = Decoder::new(linker, &module.items[item], &body);
     let mut labels = vec![0; body.labels];
     let mut tracker = Tracker::default();
+    let mut used_bytes = None;
     let offset_of = |text: &str| text.as_ptr().addr() - module.text.as_ptr().addr();
     for (index, statement) in body.statements.iter().enumerate() {
         match statement {
             Statement::Label(label) => labels[label.0] = origins.len() as Pc,
             Statement::Location(location) => tracker.pass(*location),
             Statement::Instruction(instruction) => {
-                decode(&mut decoder, instruction);
+                decode(&mut decoder, instruction, used_bytes.take());
                 let count = decoder.linker.code.instructions.len();
                 origins.resize(count, tracker.origin(offset_of(instruction.opcode)));
             }
-            Statement::Pragma(_) | Statement::Callees(_) => {}
+            Statement::Pragma(text) => used_bytes = used_bytes_in(text),
+            Statement::Callees(_) => {}
         }
         decoder.slots.end_statement(index);
     }
@@ -78,12 +80,28 @@ pub(super) fn function(
     Ok(())
 }
 
-fn decode<'a>(decoder: &mut Decoder<'_, '_, 'a>, instruction: &syntax::Instruction<'a>) {
+/// The mask of a `.pragma "used_bytes_mask 4095"`, which applies to the next instruction.
+fn used_bytes_in(pragma: &str) -> Option<u32> {
+    let mask = pragma.trim_matches('"').strip_prefix("used_bytes_mask")?;
+    Some(warpsmith_code::ptx::integer(mask.trim())? as u32)
+}
+
+fn decode<'a>(
+    decoder: &mut Decoder<'_, '_, 'a>,
+    instruction: &syntax::Instruction<'a>,
+    used_bytes: Option<u32>,
+) {
     let mut modifiers = Modifiers::of(instruction.opcode);
-    let action = match action(decoder, instruction.opcode, &mut modifiers, &instruction.operands) {
-        Some(action) if modifiers.are_all_taken() => action,
-        _ => Action::Lacking(decoder.lacking_name.take().unwrap_or(instruction.opcode).into()),
-    };
+    let mut action =
+        match action(decoder, instruction.opcode, &mut modifiers, &instruction.operands) {
+            Some(action) if modifiers.are_all_taken() => action,
+            _ => Action::Lacking(decoder.lacking_name.take().unwrap_or(instruction.opcode).into()),
+        };
+    if let Action::Load(access, _) = &mut action
+        && access.scope == Scope::None
+    {
+        access.used_bytes = used_bytes;
+    }
     let condition = instruction
         .condition
         .map(|condition| (decoder.slots.get(condition.predicate, 0), condition.is_negated));
