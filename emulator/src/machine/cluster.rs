@@ -8,7 +8,7 @@ use super::races::clocks::{BlockClock, WarpClock};
 use super::warp::{Path, State, Warp};
 use super::{barriers, hangs, step};
 use crate::finding::Finding;
-use crate::operation::WARP;
+use crate::operation::{Lanes, WARP};
 use std::hash::{Hash, Hasher};
 
 /// The instructions that a cluster runs before the others get their chance.
@@ -22,6 +22,8 @@ pub struct Cluster {
     /// The indices of the warps, in the order in which they run.
     order: Vec<usize>,
     pub status: Status,
+    /// Whether its last turn ended with its threads spinning.
+    pub is_waiting: bool,
 }
 
 pub enum Status {
@@ -38,7 +40,13 @@ impl Cluster {
     /// The cluster gets its memory when it first runs, which happens in parallel.
     pub fn new(number: u32) -> Self {
         let state = ClusterState { number, now: 1, segment_start: 1, ..ClusterState::default() };
-        Self { state, warps: Vec::new(), order: Vec::new(), status: Status::Paused }
+        Self {
+            state,
+            warps: Vec::new(),
+            order: Vec::new(),
+            status: Status::Paused,
+            is_waiting: false,
+        }
     }
 
     fn start(&mut self, grid: &Grid) {
@@ -81,6 +89,9 @@ impl Cluster {
             self.start(grid);
         }
         self.status = self.run_warps(grid, &mut reach).unwrap_or_else(Status::Failed);
+        if reach.exclusive().is_some() {
+            self.is_waiting = matches!(self.status, Status::Spinning);
+        }
         if matches!(self.status, Status::Finished | Status::Failed(_)) {
             self.warps = Vec::new();
             self.state.shared = Vec::new();
@@ -90,7 +101,7 @@ impl Cluster {
     fn run_warps(&mut self, grid: &Grid, reach: &mut Reach) -> Result<Status, Box<Finding>> {
         let has_turn = reach.exclusive().is_some();
         let warps_per_block = self.warps.len() / self.state.blocks.len();
-        let last_step = self.state.steps + QUANTUM;
+        let last_step = self.state.steps + QUANTUM.min(grid.options.steps);
         let mut idle_passes = 0;
         while idle_passes < IDLE_PASSES {
             let (steps, changes, spins) = (self.state.steps, self.state.changes, self.state.spins);
@@ -118,8 +129,12 @@ impl Cluster {
                 }
                 return Err(Box::new(hangs::deadlock(grid, &self.warps)));
             }
-            let is_idle = self.state.changes == changes && self.state.spins != spins;
-            idle_passes = if is_idle { idle_passes + 1 } else { 0 };
+            // An iteration that has barriers takes several passes, of which only one has a spin.
+            if self.state.changes != changes {
+                idle_passes = 0;
+            } else if self.state.spins != spins {
+                idle_passes += 1;
+            }
         }
         Ok(self.unless_turn_is_needed(Status::Spinning))
     }
@@ -129,10 +144,15 @@ impl Cluster {
     }
 
     /// Feeds a hasher with where every thread is, and with their registers and local memory.
-    pub fn hash_threads(&self, hasher: &mut impl Hasher) {
+    /// Returns about how many steps take as long as that did.
+    pub fn hash_threads(&self, hasher: &mut impl Hasher) -> u64 {
+        let mut cost = 0;
         for warp in &self.warps {
             warp.paths.hash(hasher);
-            warp.frames.iter().for_each(|frame| frame.hash_content(hasher));
+            for frame in &warp.frames {
+                cost += frame.hash_content(hasher) / size_of::<Lanes>();
+            }
         }
+        cost as u64
     }
 }

@@ -146,9 +146,15 @@ impl Frame {
         }
     }
 
-    pub fn hash_content(&self, hasher: &mut impl Hasher) {
+    /// Returns how many bytes it has hashed.
+    pub fn hash_content(&self, hasher: &mut impl Hasher) -> usize {
         self.values.hash(hasher);
-        self.locals.iter().for_each(|local| local.words.hash(hasher));
+        let mut bytes = size_of_val(&self.values[..]);
+        for local in &self.locals {
+            local.words.hash(hasher);
+            bytes += size_of_val(&local.words[..]);
+        }
+        bytes
     }
 
     /// The lanes in which a predicate holds.

@@ -32,7 +32,9 @@ pub struct Rounds<'a> {
 #[derive(Default)]
 struct Repetition {
     changes: u64,
-    still_rounds: u32,
+    /// How often it has looked since the last change, and the count of steps at which it looks next.
+    looks: u32,
+    next_look: u64,
     remembered: u64,
 }
 
@@ -73,7 +75,7 @@ impl<'a> Rounds<'a> {
                 repetition = Repetition::default();
             } else if has_polled && window < capacity && self.started < grid.clusters {
                 window = capacity.min(2 * window);
-            } else if repetition.is_seen_in(&self.resident) {
+            } else if repetition.is_seen_in(&self.resident, self.steps()) {
                 return Err(self.repeats_for_ever());
             } else if self.steps() - steps_at_last_finish > grid.options.steps {
                 return Err(self.out_of_steps());
@@ -99,6 +101,8 @@ impl<'a> Rounds<'a> {
         for cluster in &mut order {
             commit(cluster, global, grid)?;
         }
+        // A block mostly waits for an earlier one, so in this order a whole chain ends in one round.
+        order.sort_by_key(|cluster| cluster.is_waiting.then_some(cluster.state.number));
         for cluster in order {
             if matches!(cluster.status, Status::NeedsTurn) {
                 cluster.run(grid, Reach::Exclusive(global));
@@ -143,20 +147,27 @@ fn commit(cluster: &mut Cluster, global: &mut Global, grid: &Grid) -> Result<(),
 
 impl Repetition {
     /// This is Brent's method: each state is compared with the one that was remembered when the
-    /// count of rounds was last a power of two.
-    fn is_seen_in(&mut self, clusters: &[Cluster]) -> bool {
-        let changes = clusters.iter().map(|cluster| cluster.state.changes).sum();
+    /// count of looks was last a power of two. Looks are spaced so that they take no longer than
+    /// the steps between them.
+    fn is_seen_in(&mut self, clusters: &[Cluster], steps: u64) -> bool {
+        // Time passes, so a loop that reads a clock is not stuck.
+        let changes =
+            clusters.iter().map(|each| each.state.changes + each.state.clock_readings).sum();
         if changes != self.changes {
             *self = Self { changes, ..Self::default() };
         }
-        self.still_rounds += 1;
-        if self.still_rounds < STILL_ROUNDS {
+        if steps < self.next_look {
+            return false;
+        }
+        self.looks += 1;
+        if self.looks < STILL_ROUNDS {
             return false;
         }
         let mut hasher = FxHasher::default();
-        clusters.iter().for_each(|cluster| cluster.hash_threads(&mut hasher));
-        let is_seen = self.still_rounds > STILL_ROUNDS && hasher.finish() == self.remembered;
-        if self.still_rounds.is_power_of_two() {
+        let cost: u64 = clusters.iter().map(|cluster| cluster.hash_threads(&mut hasher)).sum();
+        self.next_look = steps + cost;
+        let is_seen = self.looks > STILL_ROUNDS && hasher.finish() == self.remembered;
+        if self.looks.is_power_of_two() {
             self.remembered = hasher.finish();
         }
         is_seen

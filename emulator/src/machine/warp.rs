@@ -53,6 +53,26 @@ pub struct Warp {
     pub needs_turn: bool,
     /// How often it has been paused in the middle of a loop.
     pub pauses: u32,
+    pub iteration: Iteration,
+}
+
+/// What a warp has done since it last jumped back, which tells whether its loop only waits.
+#[derive(Default)]
+pub struct Iteration {
+    /// Whether it has read a value that another thread may change, and may have read it before.
+    pub has_polled: bool,
+    /// Whether it changed anything before it last paused, as it does at a barrier.
+    pub has_changed: bool,
+    last_polled: u64,
+}
+
+impl Iteration {
+    /// A loop that works its way up through an array is not waiting. One that waits must come back
+    /// to an address sooner or later.
+    pub fn poll(&mut self, address: u64) {
+        self.has_polled |= address <= self.last_polled;
+        self.last_polled = address;
+    }
 }
 
 pub struct Commit {

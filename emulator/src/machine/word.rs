@@ -25,6 +25,16 @@ impl Value {
         Self { bits, unwritten: if is_unwritten { u64::MAX } else { 0 }, is_computed: is_unwritten }
     }
 
+    /// Puts a part in at this bit, where the value has zeros so far.
+    #[inline]
+    pub fn with(self, part: Self, bit: u8) -> Self {
+        Self {
+            bits: self.bits | part.bits << bit,
+            unwritten: self.unwritten | part.unwritten << bit,
+            is_computed: self.is_computed || part.is_computed,
+        }
+    }
+
     /// Keeps the low bytes.
     #[inline]
     pub fn cut(self, bytes: u32) -> Self {
@@ -59,7 +69,7 @@ impl Column {
         }
     }
 
-    /// Sets a lane that has not been set before.
+    /// Sets a lane that has had no unwritten bits, or that keeps some.
     #[inline]
     pub fn put(&mut self, lane: usize, value: Value) {
         self.bits[lane] = value.bits;

@@ -31,6 +31,8 @@ pub struct Memory {
     live: BTreeMap<u64, Allocation>,
     freed: VecDeque<Freed>,
     regions_used: u64,
+    /// The bytes that kernels have from `malloc`.
+    pub heap_bytes: u64,
 }
 
 pub struct Allocation {

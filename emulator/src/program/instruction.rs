@@ -83,6 +83,8 @@ pub enum Action {
     RestoreStack(Source),
 
     Load(Access, Box<[Destination]>),
+    /// Records an earlier, speculative load for the threads in which a predicate has this value.
+    LoadCounts(Access, Slot, bool),
     Store(Access, Box<[Source]>),
     Atomic(Box<Atomic>),
     Matrix(Box<MatrixAccess>),
@@ -170,9 +172,11 @@ pub struct Access {
     pub releases: bool,
     /// Whether it reads the first guess of a compare-and-swap loop.
     pub is_guess: bool,
-    /// A bit for each byte of a load that the kernel uses, if nvcc has made the load wider than the
-    /// source's. The other bytes may lie outside the variable or buffer.
-    pub used_bytes: Option<u32>,
+    /// Whether it is recorded only later, by an [`Action::LoadCounts`].
+    pub is_speculative: bool,
+    /// A bit for each byte of the vector that is really accessed. nvcc joins the loads of three
+    /// fields into one of four, whose other bytes may be another thread's or lie past the end.
+    pub used_bytes: u32,
 }
 
 /// Computes the new value of memory from the old one and an operand.

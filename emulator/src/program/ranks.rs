@@ -7,24 +7,60 @@ use super::instruction::{Action, Instruction, Pc};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// Sets `rank` and `is_join`. `start` is the index of the function's first instruction.
-pub(super) fn assign(instructions: &mut [Instruction], start: Pc) {
+/// Sets `rank` and `is_join` in the last function, whose first instruction is at `start`.
+///
+/// A warp gives way to others only where a branch closes a loop, but nvcc may close one by running
+/// on into its head. The instruction before such a head moves to the end, with a branch after it.
+/// Returns where each appended instruction came from.
+pub(super) fn assign(instructions: &mut Vec<Instruction>, start: usize) -> Vec<usize> {
+    rank(&mut instructions[start..], start as Pc);
+    let branch = |to: usize| Instruction {
+        condition: None,
+        action: Action::Branch(to as Pc),
+        rank: 0,
+        is_join: false,
+    };
+    let mut moved = Vec::new();
+    for index in start..instructions.len() - 1 {
+        let (before, head) = (&instructions[index], &instructions[index + 1]);
+        if goes_on(before) && head.rank < before.rank {
+            let to_end = branch(instructions.len());
+            let before = std::mem::replace(&mut instructions[index], to_end);
+            instructions.extend([before, branch(index + 1)]);
+            moved.extend([index; 2]);
+        }
+    }
+    if !moved.is_empty() {
+        rank(&mut instructions[start..], start as Pc);
+    }
+    moved
+}
+
+/// Whether any thread may run the next instruction after this one.
+fn goes_on(Instruction { condition, action, .. }: &Instruction) -> bool {
+    use Action::{Branch, BranchIndexed, Exit, Return, Trap};
+    condition.is_some() || !matches!(action, Branch(_) | BranchIndexed(..) | Return | Exit | Trap)
+}
+
+fn rank(instructions: &mut [Instruction], start: Pc) {
     let count = instructions.len();
     let mut successors = Vec::with_capacity(count);
     for index in 0..count {
         let instruction = &instructions[index];
-        let (targets, may_go_on) = match &instruction.action {
-            Action::Branch(target) => (std::slice::from_ref(target), false),
-            Action::BranchIndexed(_, targets) => (&targets[..], false),
-            Action::Return | Action::Exit | Action::Trap => (&[][..], false),
-            _ => (&[][..], true),
+        let targets = match &instruction.action {
+            Action::Branch(target) => std::slice::from_ref(target),
+            Action::BranchIndexed(_, targets) => targets,
+            _ => &[],
         };
         let mut next: Vec<usize> = targets.iter().map(|target| (target - start) as usize).collect();
-        let goes_on = (may_go_on || instruction.condition.is_some()) && index + 1 < count;
+        let goes_on = goes_on(instruction) && index + 1 < count;
         for target in &next {
             instructions[*target].is_join = true;
         }
         if goes_on {
+            // The lanes that skip an instruction must not be overtaken if the others pause in it.
+            let may_split = next.is_empty() && instructions[index].condition.is_some();
+            instructions[index + 1].is_join |= may_split;
             next.push(index + 1);
         }
         successors.push(next);

@@ -11,7 +11,7 @@ pub(super) struct Slots {
     of_register: Vec<[Option<Slot>; 2]>,
     /// For each statement, the registers that no later one needs.
     ending: Vec<Vec<usize>>,
-    is_short_lived: Vec<bool>,
+    lives: Vec<Option<Life>>,
     temporaries: Vec<Slot>,
     free: Vec<Slot>,
     pub count: u32,
@@ -22,6 +22,7 @@ struct Life {
     block: usize,
     last: usize,
     is_short: bool,
+    mentions: usize,
 }
 
 impl Slots {
@@ -34,10 +35,11 @@ impl Slots {
                 continue;
             };
             let mut mention = |register: Register, is_set: bool| {
-                let first = Life { block, last: index, is_short: is_set };
+                let first = Life { block, last: index, is_short: is_set, mentions: 0 };
                 let life = lives[register.index].get_or_insert(first);
                 life.is_short &= life.block == block;
                 life.last = index;
+                life.mentions += 1;
             };
             if let Some(condition) = instruction.condition {
                 mention(condition.predicate, false);
@@ -50,17 +52,15 @@ impl Slots {
             }
         }
         let mut ending = vec![Vec::new(); body.statements.len()];
-        let mut is_short_lived = vec![false; lives.len()];
         for (register, life) in lives.iter().enumerate() {
             if let Some(Life { last, is_short: true, .. }) = life {
                 ending[*last].push(register);
-                is_short_lived[register] = true;
             }
         }
         Self {
             of_register: vec![[None; 2]; lives.len()],
             ending,
-            is_short_lived,
+            lives,
             temporaries: Vec::new(),
             free: Vec::new(),
             count: CARRY + 1,
@@ -72,9 +72,21 @@ impl Slots {
         if let Some(slot) = self.of_register[register.index][half] {
             return slot;
         }
-        let slot = self.take(self.is_short_lived[register.index]);
+        let slot = self.take(self.lives[register.index].is_some_and(|life| life.is_short));
         self.of_register[register.index][half] = Some(slot);
         slot
+    }
+
+    /// How many operands of the function name a register.
+    pub fn mentions(&self, register: Register) -> usize {
+        self.lives[register.index].map_or(0, |life| life.mentions)
+    }
+
+    /// Whether any other operand of the function names a register of this one.
+    pub fn is_used_elsewhere(&self, operand: &Operand) -> bool {
+        let mut is_used = false;
+        each_register(operand, &mut |register| is_used |= self.mentions(register) > 1);
+        is_used
     }
 
     /// A slot that lasts until the end of the current statement.

@@ -28,9 +28,13 @@ const STORES: u32 = 1 << 26;
 /// Another thread stored the same value at the same time. A read may follow either store, and only
 /// this one is known, so reads are not checked against it.
 const REPEATED: u32 = 1 << 27;
-/// The write's cluster had used the byte shortly before, so its value may depend on the old one.
-/// Another cluster's write races with it even if the values are the same, as with `*sum += 1`.
+/// The write is atomic, or its cluster had used the byte shortly before, so its value may depend on
+/// the old one. Another cluster's write races with it even if the values are the same, as with
+/// `*sum += 1`.
 const UPDATES: u32 = 1 << 28;
+/// Another thread's atomic read has seen this atomic write. What follows that read then follows the
+/// write, with no fence, so later accesses are checked only against the reads.
+const OBSERVED: u32 = 1 << 29;
 
 impl Record {
     #[inline]
@@ -81,7 +85,9 @@ impl Record {
 
     #[inline]
     fn races_with(self, later: Self, observer: &Observer) -> bool {
-        !self.precedes(later, observer) && !self.is_atomic_with(later, observer.actors)
+        !self.precedes(later, observer)
+            && !self.has(OBSERVED)
+            && !self.is_atomic_with(later, observer.actors)
     }
 }
 
@@ -112,6 +118,17 @@ impl Cell {
             (true, true) if new.actor > high.actor => [low, new],
             (true, true) => return,
         };
+    }
+
+    #[inline]
+    fn drop_reads(&mut self, is_dropped: impl Fn(Record) -> bool) {
+        let [low, high] = self.reads;
+        if high.exists() && is_dropped(high) {
+            self.reads[1] = Record::default();
+        }
+        if low.exists() && is_dropped(low) {
+            self.reads = [self.reads[1], Record::default()];
+        }
     }
 }
 
@@ -160,8 +177,12 @@ impl Shadow {
         by: &Observer,
     ) -> Result<(), Race> {
         for cell in self.cells_of(offset, bytes) {
-            if cell.write.races_with(new, by) && !cell.write.has(REPEATED) {
-                return Err(Race { earlier: cell.write, later: new });
+            if !cell.write.precedes(new, by) {
+                if cell.write.is_atomic_with(new, by.actors) {
+                    cell.write = cell.write.with(OBSERVED);
+                } else if !cell.write.has(REPEATED | OBSERVED) {
+                    return Err(Race { earlier: cell.write, later: new });
+                }
             }
             cell.add_read(new, |old| old.precedes(new, by));
         }
@@ -181,6 +202,13 @@ impl Shadow {
     ) -> Result<(), Race> {
         let new = new.with(STORES);
         for cell in self.cells_of(offset, bytes) {
+            // Each atomic update reads from those before it, so it stands for all of them. That lets
+            // the last block of a reduction clear its counter with a plain store.
+            if new.is_atomic() {
+                cell.drop_reads(|old| {
+                    (old.is_store() || old.actor == new.actor) && old.is_atomic_with(new, by.actors)
+                });
+            }
             if !changes {
                 if cell.write.races_with(new, by) {
                     cell.write = cell.write.with(REPEATED);
@@ -188,7 +216,7 @@ impl Shadow {
                 cell.add_read(new, |old| old.precedes(new, by));
                 continue;
             }
-            let mut flags = 0;
+            let mut flags = if new.is_atomic() { UPDATES } else { 0 };
             for old in [cell.write, cell.reads[0], cell.reads[1]] {
                 if old.races_with(new, by) {
                     return Err(Race { earlier: old, later: new });
@@ -232,15 +260,17 @@ impl Segment<'_> {
     /// The cluster's own earlier accesses were checked as it ran, so only others' can race here.
     fn races(&self, earlier: Record, later: Record) -> bool {
         earlier.exists()
+            && !earlier.has(OBSERVED)
             && !self.is_own(earlier)
             && !earlier.is_atomic_with(later, self.actors)
             && !(self.follows)(earlier)
     }
 
     fn merge(&self, cell: &mut Cell, new: &Cell, is_same: impl Fn() -> bool) -> Result<(), Race> {
-        if new.write == cell.write.with(REPEATED) {
-            cell.write = new.write;
+        if new.write.with(REPEATED | OBSERVED) == cell.write.with(REPEATED | OBSERVED) {
+            cell.write = cell.write.with(new.write.site);
         }
+        cell.drop_reads(|old| !new.reads.contains(&old) && self.is_own(old));
         let mut writes = self.is_new(new.write);
         if writes && self.races(cell.write, new.write) && !new.write.has(UPDATES) && is_same() {
             cell.write = cell.write.with(REPEATED);
@@ -262,9 +292,7 @@ impl Segment<'_> {
             if self.races(cell.write, later) && !(cell.write.has(REPEATED) && is_same()) {
                 return Err(Race { earlier: cell.write, later });
             }
-            cell.add_read(later, |old| {
-                old.actor == later.actor || self.is_own(old) && !new.reads.contains(&old)
-            });
+            cell.add_read(later, |old| old.actor == later.actor);
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use crate::machine::lanes::{self, Mask};
 use crate::machine::word::{Column, Value, low_bytes};
 use crate::operation::{Lanes, WARP};
 use crate::program::addresses::Space;
-use crate::program::instruction::{Access, Destination, MatrixAccess, Scope, Source};
+use crate::program::instruction::{Access, Destination, MatrixAccess, SINK, Scope, Slot, Source};
 
 impl Step<'_, '_, '_> {
     pub fn load_vector(
@@ -27,15 +27,23 @@ impl Step<'_, '_, '_> {
             && matches!(access.address.base, Source::Constant(_));
         let (first, origin) = (lanes::first(active), Some(self.path.pc));
         let readers = if is_uniform { 1 << first } else { active };
-        for (index, result) in results.iter().enumerate() {
+        let span = span_of(access, results.len(), false);
+        for (start, result) in (0..).step_by(access.bytes as usize).zip(results) {
             let mut column = Column::default();
-            let element = (index, results.len());
-            if access.used_bytes.is_some() {
-                for lane in lanes::each(readers) {
-                    column.put(lane, self.load_used_bytes(access, lane, addresses[lane], element)?);
-                }
+            let used = used_bytes(access, start);
+            if used.count_ones() == access.bytes {
+                let piece = (start, access.bytes);
+                self.access_column::<false>(access, &addresses, readers, span, piece, &mut column)?;
             } else {
-                self.access_column::<false>(access, &addresses, readers, element, &mut column)?;
+                for byte in lanes::each(used) {
+                    let (mut part, piece) = (Column::default(), (start + byte as u32, 1));
+                    self.access_column::<false>(
+                        access, &addresses, readers, span, piece, &mut part,
+                    )?;
+                    for lane in lanes::each(readers) {
+                        column.put(lane, column.get(lane).with(part.get(lane), 8 * byte as u8));
+                    }
+                }
             }
             if access.is_guess || access.is_signed {
                 let loaded = std::mem::take(&mut column);
@@ -54,7 +62,7 @@ impl Step<'_, '_, '_> {
             self.frame_mut().set_column(*result, active, &column, origin);
         }
         if access.scope != Scope::None {
-            self.has_polled = true;
+            self.warp.iteration.poll(addresses[first]);
             for lane in lanes::each(active) {
                 let location = self.locate(
                     lane,
@@ -68,30 +76,20 @@ impl Step<'_, '_, '_> {
         Ok(Flow::Next)
     }
 
-    /// Reads one element of a load that has [`Access::used_bytes`]. Its other bytes are zero.
-    fn load_used_bytes(
+    pub fn count_load(
         &mut self,
         access: &Access,
-        lane: usize,
-        address: u64,
-        (element, count): (usize, usize),
-    ) -> Result<Value> {
-        let (used, mut whole) = (access.used_bytes.unwrap_or(u32::MAX), Value::of(0));
-        for byte in 0..access.bytes {
-            let offset = element as u32 * access.bytes + byte;
-            if used.checked_shr(offset).unwrap_or(0) & 1 == 0 {
-                continue;
-            }
-            let alignment = if offset == 0 { access.bytes * count as u32 } else { 1 };
-            let span = Span { alignment, ..Span::of(1, 1, false) };
-            let at = address.wrapping_add(offset.into());
-            let location = self.locate(lane, access.address.space, at, span)?;
-            let part = self.load(self.accessor(lane, Scope::None), location, 1)?;
-            whole.bits |= part.bits << (8 * byte);
-            whole.unwritten |= part.unwritten << (8 * byte);
-            whole.is_computed |= part.is_computed;
+        predicate: Slot,
+        wanted: bool,
+        active: Mask,
+    ) -> Result<()> {
+        let holds = self.frame().holds(predicate);
+        let unwritten = self.frame().unwritten_lanes(Source::Register(predicate));
+        let users = active & !unwritten & if wanted { holds } else { !holds };
+        if users != 0 {
+            self.load_vector(access, &[Destination { slot: SINK, width: 0 }], users)?;
         }
-        Ok(whole)
+        Ok(())
     }
 
     pub fn store_vector(
@@ -108,17 +106,25 @@ impl Step<'_, '_, '_> {
         let locate = |step: &Self, lane: usize| {
             step.locate(lane, access.address.space, addresses[lane], Span::of(1, 1, true))
         };
-        for (index, source) in values.iter().enumerate() {
+        let span = span_of(access, values.len(), true);
+        for (start, source) in (0..).step_by(access.bytes as usize).zip(values) {
+            if used_bytes(access, start) == 0 {
+                continue;
+            }
             let mut column = Column::default();
             self.frame().gather(*source, active, self.grid.code, &mut column);
             self.access_column::<true>(
                 access,
                 &addresses,
                 active,
-                (index, values.len()),
+                span,
+                (start, access.bytes),
                 &mut column,
             )?;
-            for lane in lanes::each(column.tainted) {
+            // An atomic store is a message, whose bytes stay unwritten for whoever uses them. The
+            // last tile of CUB's reduction by key posts the sum of its padding, which nobody reads.
+            let results = if access.scope == Scope::None { column.tainted } else { 0 };
+            for lane in lanes::each(results) {
                 self.check_result(
                     lane,
                     locate(self, lane)?,
@@ -214,10 +220,8 @@ impl Step<'_, '_, '_> {
                 };
                 self.store_value(by, location, bytes, part, self.frame().origin(*source))?;
             } else {
-                let (part, whole) = (self.load(by, location, bytes)?, &mut loaded[register][lane]);
-                whole.bits |= part.bits << piece.bit;
-                whole.unwritten |= part.unwritten << piece.bit;
-                whole.is_computed |= part.is_computed;
+                let whole = &mut loaded[register][lane];
+                *whole = whole.with(self.load(by, location, bytes)?, piece.bit);
             }
         }
         for (result, values) in access.fragment.iter().zip(loaded) {
@@ -225,6 +229,20 @@ impl Step<'_, '_, '_> {
         }
         Ok(Flow::Next)
     }
+}
+
+/// The span of a vector, up to its last byte that is used.
+#[inline]
+fn span_of(access: &Access, elements: usize, is_store: bool) -> Span {
+    let whole = Span::of(access.bytes, elements, is_store);
+    let unused = (access.used_bytes << (u32::BITS - whole.bytes)).leading_zeros();
+    Span { bytes: whole.bytes.saturating_sub(unused), ..whole }
+}
+
+/// A bit for each byte that is used of the element at this offset.
+#[inline]
+fn used_bytes(access: &Access, start: u32) -> u32 {
+    access.used_bytes >> start & ((1 << access.bytes) - 1)
 }
 
 /// An atomic on a value narrower than a word swaps the whole word, whose other bytes may be

@@ -20,7 +20,9 @@ impl Step<'_, '_, '_> {
         if let Some(flow) = self.await_turn_for(access, &addresses, active) {
             return Ok(flow);
         }
-        self.has_polled |= !atomic.results.is_empty();
+        if !atomic.results.is_empty() {
+            self.warp.iteration.poll(addresses[lanes::first(active)]);
+        }
         let released = access.releases.then(|| self.release(active).seen);
         let span = Span::of(access.bytes, atomic.operands.len(), true);
         for lane in lanes::each(active) {

@@ -94,8 +94,6 @@ impl Step<'_, '_, '_> {
             Special::Clock(shift) => {
                 self.cluster.clock_readings += 1;
                 let ticks = self.cluster.steps + self.cluster.clock_readings * TICKS_PER_READING;
-                // Time passes, so a loop that reads a clock is not stuck.
-                self.cluster.changes += 1;
                 return self.set_all(result, active, ticks >> shift);
             }
             Special::GridWorkspace(shift) => {

@@ -127,14 +127,17 @@ impl Step<'_, '_, '_> {
                 return Ok(false);
             }
             Mbarrier::Invalidate => {
-                self.store(self.accessor(lane, Scope::None), place.location, 8, Value::UNWRITTEN)?;
+                // The last thread to leave a `cuda::pipeline` does this, and only a `match` orders it
+                // after the rest of each warp. A later use is found anyway, as not initialized.
+                let by = self.accessor(lane, Scope::Cluster);
+                self.store(by, place.location, 8, Value::UNWRITTEN)?;
                 return Ok(false);
             }
             Mbarrier::Test { result, phase } => {
                 let is_over =
                     self.fields(lane, place)?.phase != u64::from(self.number(phase, lane)? & 1);
                 self.set_lane(result, lane, Value::of(is_over.into()));
-                self.has_polled |= !is_over;
+                self.warp.iteration.has_polled |= !is_over;
                 return Ok(is_over);
             }
             Mbarrier::ExpectBytes(bytes) => signal.bytes = self.number(bytes, lane)?.into(),

@@ -41,23 +41,15 @@ pub fn run(
     warp.needs_turn = false;
     let (last_step, changes_at_jump) = (cluster.steps + SLICE, cluster.changes);
     let path = Path { lanes: 0, frame: 0, pc: 0, state: State::Ready };
-    let mut step = Step {
-        grid,
-        reach,
-        cluster,
-        warp,
-        path,
-        last_step,
-        must_pause: false,
-        has_polled: false,
-        changes_at_jump,
-    };
+    let mut step =
+        Step { grid, reach, cluster, warp, path, last_step, must_pause: false, changes_at_jump };
     while !step.must_pause
         && let Some(path) = step.warp.take_path(grid.code)
     {
         step.path = path;
         step.run_path()?;
     }
+    step.warp.iteration.has_changed |= step.cluster.changes != step.changes_at_jump;
     // A path that yields stays behind until the others have had their chance.
     if !step.warp.can_run() {
         step.warp.wake(State::Yielding);
@@ -118,6 +110,9 @@ impl Step<'_, '_, '_> {
             Action::RestoreStack(saved) => self.restore_stack(*saved, active)?,
 
             Action::Load(access, results) => return self.load_vector(access, results, active),
+            Action::LoadCounts(access, predicate, wanted) => {
+                self.count_load(access, *predicate, *wanted, active)?;
+            }
             Action::Store(access, values) => return self.store_vector(access, values, active),
             Action::Atomic(atomic) => return self.atomic(atomic, active),
             Action::Matrix(access) => return self.matrix(access, active),
@@ -156,8 +151,11 @@ impl Step<'_, '_, '_> {
         let rank = |pc: Pc| self.grid.code.instructions[pc as usize].rank;
         let mut state = State::Ready;
         if rank(target) <= rank(self.path.pc) {
-            self.cluster.polls += u64::from(self.has_polled);
-            if self.has_polled && self.cluster.changes == self.changes_at_jump {
+            let has_polled = std::mem::take(&mut self.warp.iteration.has_polled);
+            let has_changed = std::mem::take(&mut self.warp.iteration.has_changed)
+                || self.cluster.changes != self.changes_at_jump;
+            self.cluster.polls += u64::from(has_polled);
+            if has_polled && !has_changed {
                 self.cluster.spins += 1;
                 state = State::Yielding;
             } else if self.cluster.steps >= self.last_step {
@@ -167,7 +165,6 @@ impl Step<'_, '_, '_> {
                     state = State::Yielding;
                 }
             }
-            self.has_polled = false;
             self.changes_at_jump = self.cluster.changes;
         }
         self.park(lanes, target, state)

@@ -178,22 +178,22 @@ impl Step<'_, '_, '_> {
         }
     }
 
-    /// Reads one element of a vector into `column`, or writes it from there, for all active lanes.
+    /// Reads a piece of a vector into `column`, or writes it from there, for all active lanes. The
+    /// piece is given by its offset and its size.
     pub fn access_column<const IS_STORE: bool>(
         &mut self,
         access: &Access,
         addresses: &Lanes,
         mut active: Mask,
-        (element, count): (usize, usize),
+        span: Span,
+        (start, bytes): (u32, u32),
         column: &mut Column,
     ) -> Result<()> {
-        let (space, bytes, scope) = (access.address.space, access.bytes, access.scope);
-        let (span, first_thread) = (Span::of(bytes, count, IS_STORE), self.thread(0));
+        let (space, scope, first_thread) = (access.address.space, access.scope, self.thread(0));
         let accessor = |lane: usize| Accessor { lane, actor: first_thread + lane as u32, scope };
         while active != 0 {
             let mut lane = lanes::first(active);
-            let location =
-                self.locate(lane, space, addresses[lane], span)?.plus(element as u32 * bytes);
+            let location = self.locate(lane, space, addresses[lane], span)?.plus(start);
             let Some((mut port, mut offset)) = self.open(location, bytes) else {
                 match IS_STORE {
                     true => self.store(accessor(lane), location, bytes, column.get(lane))?,
@@ -202,6 +202,9 @@ impl Step<'_, '_, '_> {
                 active &= active - 1;
                 continue;
             };
+            if access.is_speculative {
+                port.shadows = &mut [];
+            }
             let (base, first_offset) = (addresses[lane].wrapping_sub(offset as u64), offset);
             let room = port.valid.len().saturating_sub(bytes as usize - 1) as u64;
             loop {

@@ -26,9 +26,7 @@ pub struct Step<'a, 'r, 'm> {
     pub last_step: u64,
     /// Whether it should do so as soon as its lanes have left the current instruction.
     pub must_pause: bool,
-    /// Whether it has read a value that another thread may change, and the count of the cluster's
-    /// changes, since it last jumped back.
-    pub has_polled: bool,
+    /// The count of the cluster's changes when the warp last jumped back or went on after a pause.
     pub changes_at_jump: u64,
 }
 

@@ -4,13 +4,15 @@ use super::locations::Span;
 use super::printf;
 use super::state::{Flow, Result, Step};
 use crate::finding::Kind;
+use crate::machine::global::Global;
 use crate::machine::lanes::{self, Mask};
 use crate::machine::word::{self, Value};
+use crate::memory::Allocation;
 use crate::program::addresses::Space;
 use crate::program::instruction::{Call, Scope, SystemCall};
 
-/// A larger `malloc` in a kernel returns a null pointer.
-const LARGEST_MALLOC: u64 = 1 << 30;
+/// `malloc` in a kernel returns a null pointer once it has given out this much.
+const HEAP_BYTES: u64 = 1 << 30;
 /// What the allocations of `malloc` are called. `free` accepts no others.
 const FROM_MALLOC: &str = "malloc()";
 /// A launch keeps no more output than this. A GPU's buffer for `printf` is finite too.
@@ -100,22 +102,26 @@ impl Step<'_, '_, '_> {
     }
 
     fn malloc(&mut self, bytes: u64) -> u64 {
-        match self.reach.exclusive() {
-            Some(global) if bytes <= LARGEST_MALLOC => {
-                global.memory.allocate(bytes, Some(FROM_MALLOC.into())).unwrap_or(0)
-            }
-            _ => 0,
+        if let Some(Global { memory, .. }) = self.reach.exclusive()
+            && bytes <= HEAP_BYTES - memory.heap_bytes
+            && let Some(address) = memory.allocate(bytes, Some(FROM_MALLOC.into()))
+        {
+            memory.heap_bytes += bytes;
+            return address;
         }
+        0
     }
 
     fn free(&mut self, lane: usize, address: u64) -> Result<()> {
         let Some(global) = self.reach.exclusive().filter(|_| address != 0) else { return Ok(()) };
         // The cluster's copies of the allocation's lines must not outlive it.
         self.cluster.commit(global, self.grid)?;
-        let allocation = global.memory.find(address, 0);
-        if allocation.is_ok_and(|found| found.variable.as_deref() == Some(FROM_MALLOC))
+        if let Ok(Allocation { bytes, variable: Some(variable), .. }) =
+            global.memory.find(address, 0)
+            && let (FROM_MALLOC, bytes) = (variable.as_str(), *bytes)
             && global.memory.free(address, Some(std::sync::Arc::new(self.grid.line(self.path.pc))))
         {
+            global.memory.heap_bytes -= bytes;
             return Ok(());
         }
         let action = format!("freed {},", global.memory.describe(address));

@@ -1,12 +1,15 @@
 //! Decodes loads, stores and atomics.
 
-use super::operands::Decoder;
+use super::operands::{Decoder, flatten};
 use crate::operation::Literal;
 use crate::program::addresses::Space;
 use crate::program::instruction::{Access, Action, Atomic, MatrixAccess, Scope, Update};
 use crate::program::modifiers::{Modifiers, bytes_of};
 use crate::{arithmetic, matrix};
 use warpsmith_code::ptx::syntax::Operand;
+
+/// The widest vector of any GPU.
+const MOST_BYTES: u32 = 32;
 
 /// What the opcodes of all accesses have in common.
 struct Common {
@@ -43,9 +46,22 @@ fn common<'a>(
         acquires,
         releases,
         is_guess: false,
-        used_bytes: None,
+        is_speculative: false,
+        used_bytes: u32::MAX,
     };
-    Some(Common { access, of, elements: modifiers.vector() * bytes_of(of).div_ceil(8) as usize })
+    let elements = modifiers.vector() * bytes_of(of).div_ceil(8) as usize;
+    (elements as u32 * access.bytes <= MOST_BYTES).then_some(Common { access, of, elements })
+}
+
+/// A bit for each byte of those elements of a vector for which `is_used` holds.
+fn bytes_where(vector: &Operand, element_bytes: u32, is_used: impl Fn(&Operand) -> bool) -> u32 {
+    let mut mask = 0;
+    for (index, element) in (0..MOST_BYTES).zip(flatten(std::slice::from_ref(vector))) {
+        if is_used(element.operand) {
+            mask |= ((1_u32 << element_bytes) - 1).unbounded_shl(index * element_bytes);
+        }
+    }
+    mask
 }
 
 pub(super) fn load<'a>(
@@ -64,6 +80,11 @@ pub(super) fn load<'a>(
         access.is_guess = true;
         access.scope = Scope::Device;
     }
+    // Before PTX 8.3 there was no pragma, and only the unused registers show what nvcc has added.
+    let needed = bytes_where(results, access.bytes, |each| decoder.slots.is_used_elsewhere(each));
+    if needed != 0 {
+        access.used_bytes = needed & decoder.used_bytes.unwrap_or(u32::MAX);
+    }
     let results = decoder.destinations(results)?;
     (results.len() == elements).then(|| Action::Load(access, results.into()))
 }
@@ -73,9 +94,10 @@ pub(super) fn store<'a>(
     modifiers: &mut Modifiers,
     mut operands: &[Operand<'a>],
 ) -> Option<Action> {
-    let Common { access, of, elements } =
+    let Common { mut access, of, elements } =
         common(decoder, modifiers, operands.first()?, &mut operands)?;
     let [_, values] = operands else { return None };
+    access.used_bytes = bytes_where(values, access.bytes, |each| *each != Operand::Sink);
     let values = decoder.sources(values, Literal::of_type(of))?;
     (values.len() == elements).then(|| Action::Store(access, values.into()))
 }
@@ -89,13 +111,17 @@ pub(super) fn atomic<'a>(
     modifiers: &mut Modifiers,
     mut operands: &[Operand<'a>],
 ) -> Option<Atomic> {
-    let mut results = Vec::new();
-    if modifiers.stem == "atom" {
-        results = decoder.destinations(operands.first()?)?;
-        operands = &operands[1..];
-    }
+    let result = if modifiers.stem == "atom" { operands.split_off_first() } else { None };
     let Common { access, of, elements } =
         common(decoder, modifiers, operands.first()?, &mut operands)?;
+    // nvcc writes `atom` even where nothing uses the old value. As a `red` it need not learn what
+    // other threads have published, which for a histogram after a fence is a lot.
+    let results = match result {
+        Some(result) if access.acquires || decoder.slots.is_used_elsewhere(result) => {
+            decoder.destinations(result)?
+        }
+        _ => Vec::new(),
+    };
     modifiers.take("noftz");
     let operation = if modifiers.stem == "st" { "exch" } else { modifiers.one_of(&OPERATIONS)? };
     let (update, values) = match (operation, &operands[1..]) {

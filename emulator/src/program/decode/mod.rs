@@ -9,15 +9,18 @@ mod control;
 mod copies;
 mod operands;
 mod special;
+mod speculation;
 mod synchronization;
 
-use super::instruction::{Action, Function, Instruction, Pc, Scope};
+use super::instruction::{Action, Function, Instruction, Pc};
 use super::lines::{Origin, Tracker};
 use super::linker::Linker;
 use super::modifiers::Modifiers;
 use super::variables::InvalidPtx;
 use super::{addresses, ranks};
 use operands::Decoder;
+use speculation::Speculation;
+use warpsmith_code::ptx;
 use warpsmith_code::ptx::syntax::{self, Operand, Statement};
 
 /// The most instructions of a kernel with its callees. The record of an access has room for these.
@@ -37,19 +40,28 @@ pub(super) fn function(
     let start = linker.code.instructions.len();
     let mut decoder = Decoder::new(linker, &module.items[item], &body);
     let mut labels = vec![0; body.labels];
+    let mut speculations: Vec<Speculation> = Vec::new();
     let mut tracker = Tracker::default();
-    let mut used_bytes = None;
     let offset_of = |text: &str| text.as_ptr().addr() - module.text.as_ptr().addr();
     for (index, statement) in body.statements.iter().enumerate() {
         match statement {
             Statement::Label(label) => labels[label.0] = origins.len() as Pc,
             Statement::Location(location) => tracker.pass(*location),
             Statement::Instruction(instruction) => {
-                decode(&mut decoder, instruction, used_bytes.take());
+                for due in speculations.extract_if(.., |each| each.statement == index) {
+                    due.emit(&mut decoder);
+                }
+                decode(&mut decoder, instruction);
+                speculations.extend(Speculation::of(&mut decoder, &body.statements, index));
+                decoder.used_bytes = None;
                 let count = decoder.linker.code.instructions.len();
                 origins.resize(count, tracker.origin(offset_of(instruction.opcode)));
             }
-            Statement::Pragma(text) => used_bytes = used_bytes_in(text),
+            Statement::Pragma(text) => {
+                if let Some(mask) = text.trim_matches('"').strip_prefix("used_bytes_mask ") {
+                    decoder.used_bytes = ptx::integer(mask.trim()).map(|mask| mask as u32);
+                }
+            }
             Statement::Callees(_) => {}
         }
         decoder.slots.end_statement(index);
@@ -59,14 +71,7 @@ pub(super) fn function(
     origins.push(tracker.origin(offset_of(name)));
 
     let Decoder { slots, locals, results, parameters, .. } = decoder;
-    if origins.len() > MOST_INSTRUCTIONS || slots.count > MOST_SLOTS {
-        return Err(InvalidPtx(format!(
-            "{name} is too large: the emulator takes {MOST_INSTRUCTIONS} instructions, and \
-             {MOST_SLOTS} registers that live beyond a basic block"
-        )));
-    }
-    let instructions = &mut linker.code.instructions[start..];
-    for Instruction { action, .. } in instructions.iter_mut() {
+    for Instruction { action, .. } in &mut linker.code.instructions[start..] {
         let targets = match action {
             Action::Branch(target) => std::slice::from_mut(target),
             Action::BranchIndexed(_, targets) => targets,
@@ -74,34 +79,26 @@ pub(super) fn function(
         };
         targets.iter_mut().for_each(|target| *target = labels[*target as usize]);
     }
-    ranks::assign(instructions, start as Pc);
+    for moved in ranks::assign(&mut linker.code.instructions, start) {
+        origins.push(origins[moved]);
+    }
+    if origins.len() > MOST_INSTRUCTIONS || slots.count > MOST_SLOTS {
+        return Err(InvalidPtx(format!(
+            "{name} is too large: the emulator takes {MOST_INSTRUCTIONS} instructions, and \
+             {MOST_SLOTS} registers that live beyond a basic block"
+        )));
+    }
     let (address, start, slots) = (addresses::function(item), start as Pc, slots.count);
     linker.code.functions.push(Function { address, start, slots, locals, results, parameters });
     Ok(())
 }
 
-/// The mask of a `.pragma "used_bytes_mask 4095"`, which applies to the next instruction.
-fn used_bytes_in(pragma: &str) -> Option<u32> {
-    let mask = pragma.trim_matches('"').strip_prefix("used_bytes_mask")?;
-    Some(warpsmith_code::ptx::integer(mask.trim())? as u32)
-}
-
-fn decode<'a>(
-    decoder: &mut Decoder<'_, '_, 'a>,
-    instruction: &syntax::Instruction<'a>,
-    used_bytes: Option<u32>,
-) {
+fn decode<'a>(decoder: &mut Decoder<'_, '_, 'a>, instruction: &syntax::Instruction<'a>) {
     let mut modifiers = Modifiers::of(instruction.opcode);
-    let mut action =
-        match action(decoder, instruction.opcode, &mut modifiers, &instruction.operands) {
-            Some(action) if modifiers.are_all_taken() => action,
-            _ => Action::Lacking(decoder.lacking_name.take().unwrap_or(instruction.opcode).into()),
-        };
-    if let Action::Load(access, _) = &mut action
-        && access.scope == Scope::None
-    {
-        access.used_bytes = used_bytes;
-    }
+    let action = match action(decoder, instruction.opcode, &mut modifiers, &instruction.operands) {
+        Some(action) if modifiers.are_all_taken() => action,
+        _ => Action::Lacking(decoder.lacking_name.take().unwrap_or(instruction.opcode).into()),
+    };
     let condition = instruction
         .condition
         .map(|condition| (decoder.slots.get(condition.predicate, 0), condition.is_negated));

@@ -31,6 +31,8 @@ pub(super) struct Decoder<'l, 'm, 'a> {
     pub guesses: FxHashSet<usize>,
     /// The name that made the current instruction fail, if its opcode is not at fault.
     pub lacking_name: Option<&'a str>,
+    /// The mask that a pragma gives the current instruction, if it is a load.
+    pub used_bytes: Option<u32>,
     is_kernel: bool,
     body: &'l Body<'a>,
     /// One for each of the body's variables.
@@ -113,6 +115,7 @@ impl<'l, 'm, 'a> Decoder<'l, 'm, 'a> {
             parameters,
             guesses,
             lacking_name: None,
+            used_bytes: None,
             is_kernel,
             body,
             homes,

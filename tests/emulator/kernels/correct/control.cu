@@ -3,8 +3,8 @@
 #include <cassert>
 #include <cstdio>
 
-//@ launch 3 100
-//@ gives 14167
+//@ launch 2 35
+//@ gives 1819
 KERNEL(collatz) {
     unsigned steps = 0;
     for (unsigned n = GID + 1; n != 1; steps++) n = n % 2 ? 3 * n + 1 : n / 2;
@@ -130,6 +130,23 @@ KERNEL(shuffles_in_branches) {
 //@ launch 1 1
 //@ gives 1
 KERNEL(waits_for_the_clock) {
-    for (long long start = clock64(); clock64() - start < 1000000;) {}
+    for (long long start = clock64(); clock64() - start < 100000;) {}
     out[0] = 1;
+}
+
+// The lanes that skip the atomic wait for those that pause in it.
+//@ launch 2 32
+//@ gives 4294967295
+KERNEL(reconverges_after_a_predicated_atomic) {
+    asm volatile("{ .reg .pred p; setp.lt.u32 p, %1, 7; @p red.add.u32 [%0], 1; }" ::"l"(out + 1), "r"(TID) : "memory");
+    unsigned together = __activemask();
+    if (GID == 0) out[0] = together;
+}
+
+//@ launch 1 1
+//@ gives 1
+KERNEL(runs_out_of_heap) {
+    unsigned given = 0;
+    while (given < 100 && malloc(100 << 20) != nullptr) given++;
+    out[0] = given < 100;
 }

@@ -2,6 +2,7 @@
 #include "../case.cuh"
 #include <cooperative_groups.h>
 #include <cuda/barrier>
+#include <cuda/pipeline>
 #include <cuda_pipeline.h>
 #include <mma.h>
 
@@ -70,4 +71,26 @@ KERNEL(tensor_cores) {
     store_matrix_sync(c, product, 16, mem_row_major);
     __syncwarp();
     if (TID == 0) out[0] = c[15];
+}
+
+// The lanes of one warp wait for each other, and the last to leave destroys the pipeline's barriers.
+//@ launch 1 34
+//@ gives 1275
+KERNEL(producers_and_consumers) {
+    __shared__ unsigned stages[2][17];
+    __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 2> state;
+    for (unsigned i = TID; i < 51; i += 34) fresh[i] = i;
+    auto role = TID % 2 ? cuda::pipeline_role::producer : cuda::pipeline_role::consumer;
+    auto pipeline = cuda::make_pipeline(cooperative_groups::this_thread_block(), &state, role);
+    for (unsigned tile = 0; tile < 3; tile++) {
+        if (TID % 2) {
+            pipeline.producer_acquire();
+            cuda::memcpy_async(&stages[tile % 2][TID / 2], fresh + 17 * tile + TID / 2, 4, pipeline);
+            pipeline.producer_commit();
+        } else {
+            pipeline.consumer_wait();
+            atomicAdd(out, stages[tile % 2][16 - TID / 2]);
+            pipeline.consumer_release();
+        }
+    }
 }

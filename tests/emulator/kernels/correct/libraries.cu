@@ -124,14 +124,14 @@ KERNEL(tiles) {
     if (odd.thread_rank() == 0) atomicAdd(out, odd.size() + (TID == 0) * 9);
 }
 
-//@ launch 100 64 cooperative
-//@ gives 192
+//@ launch 66 2 cooperative
+//@ gives 6
 KERNEL(grid_barrier) {
     auto grid = cg::this_grid();
     fresh[GID] = GID;
     for (int round = 0; round < 3; round++) {
         grid.sync();
-        unsigned next = fresh[(GID + 64) % grid.size()];
+        unsigned next = fresh[(GID + 2) % grid.size()];
         grid.sync();
         fresh[GID] = next;
     }

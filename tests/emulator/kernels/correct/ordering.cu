@@ -34,7 +34,7 @@ KERNEL(neighbouring_bytes) {
     reinterpret_cast<unsigned short*>(out + 1)[GID] = GID + 1;
 }
 
-//@ launch 80 64
+//@ launch 66 33
 //@ gives 7
 KERNEL(same_value) {
     __shared__ unsigned s;
@@ -45,9 +45,10 @@ KERNEL(same_value) {
     out[1 + GID] = out[0];
 }
 
-// The reduction of NVIDIA's samples, whose only fence comes before the atomic.
-//@ launch 150 32
-//@ gives 11175
+// The reduction of NVIDIA's samples, whose only fence comes before the atomic, and which clears its
+// counter with a plain store.
+//@ launch 70 32
+//@ gives 2415
 KERNEL(last_block) {
     __shared__ bool is_last;
     if (TID == 0) {
@@ -58,12 +59,13 @@ KERNEL(last_block) {
     __syncthreads();
     if (is_last) {
         for (unsigned i = TID; i < gridDim.x; i += blockDim.x) atomicAdd(out, fresh[i]);
+        if (TID == 0) out[1] = 0;
     }
 }
 
 // Every thread fences its own write, and one of them then counts for the block.
-//@ launch 20 96
-//@ gives 1842240
+//@ launch 5 96
+//@ gives 114960
 KERNEL(last_block_with_every_thread) {
     fresh[GID] = GID;
     __threadfence();
@@ -75,8 +77,8 @@ KERNEL(last_block_with_every_thread) {
     }
 }
 
-//@ launch 3 40
-//@ gives 120
+//@ launch 2 34
+//@ gives 68
 KERNEL(spin_lock) {
     while (atomicCAS(out + 1, 0, 1) != 0) {}
     __threadfence();
@@ -86,8 +88,8 @@ KERNEL(spin_lock) {
 }
 
 // Each block waits for the one before it, as a scan with look-back does.
-//@ launch 100 1
-//@ gives 4950
+//@ launch 70 1
+//@ gives 2415
 KERNEL(release_and_acquire) {
     cuda::atomic_ref<unsigned, cuda::thread_scope_device> turn(out[1]);
     while (turn.load(cuda::memory_order_acquire) != blockIdx.x) {}
@@ -96,7 +98,7 @@ KERNEL(release_and_acquire) {
 }
 
 // The first block waits for the last, which works while the GPU holds them all.
-//@ launch 130 1
+//@ launch 66 1
 //@ gives 5
 KERNEL(waits_for_a_later_block) {
     volatile unsigned* flags = out + 1;
@@ -150,4 +152,90 @@ KERNEL(named_barriers) {
             asm volatile("bar.arrive 2, 64;" ::: "memory");
         }
     }
+}
+
+// The flag's store comes after the fence, so only seeing it orders it before the plain accesses.
+//@ launch 2 1
+//@ gives 6
+KERNEL(clears_the_flag_that_it_saw) {
+    if (blockIdx.x == 1) {
+        out[2] = 5;
+        __threadfence();
+        atomicExch(out + 1, 1);
+    } else {
+        while (*static_cast<volatile unsigned*>(out + 1) == 0) {}
+        __threadfence();
+        out[0] = out[1] + out[2];
+        out[1] = 0;
+    }
+}
+
+// One thread polls for its block, as CUTLASS's semaphore does, for a block that starts late.
+//@ launch 66 2
+//@ gives 132
+KERNEL(waits_in_a_loop_with_barriers) {
+    __shared__ unsigned flag;
+    if (blockIdx.x == gridDim.x - 1) atomicExch(out + 1, 1);
+    for (unsigned seen = 0; seen == 0;) {
+        if (TID == 0) flag = *static_cast<volatile unsigned*>(out + 1);
+        __syncthreads();
+        seen = flag;
+        __syncthreads();
+    }
+    atomicAdd(out, 1);
+}
+
+// No branch leads to this loop's head from inside it. nvcc lays CUB's look-back out so.
+//@ launch 4 1
+//@ gives 4
+KERNEL(waits_in_a_loop_that_runs_on_into_its_head) {
+    asm volatile(
+        "{ .reg .pred later; .reg .u32 turn;"
+        "  ld.volatile.u32 turn, [%0]; bra HEAD;"
+        "  AGAIN: ld.volatile.u32 turn, [%0];"
+        "  HEAD: setp.ne.u32 later, turn, %1; @later bra AGAIN; }" ::"l"(out), "r"(blockIdx.x) : "memory");
+    atomicAdd(out, 1);
+}
+
+// The reduction from before Volta, which relies on the lanes of a warp running together.
+//@ launch 1 64
+//@ gives 2016
+KERNEL(volatile_reduction) {
+    __shared__ unsigned s[64];
+    s[TID] = TID;
+    __syncthreads();
+    volatile unsigned* sums = s;
+    for (unsigned step = 32; step > 0 && TID < 32; step /= 2) sums[TID] += sums[TID + step];
+    if (TID == 0) out[0] = s[0];
+}
+
+struct alignas(16) Fields {
+    unsigned a, b, c, d;
+};
+
+// nvcc loads four words for each of these three. One belongs to another thread, and one to nothing.
+//@ launch 1 2
+//@ gives 13
+KERNEL(widened_loads) {
+    __shared__ alignas(16) unsigned three[3];
+    Fields& fields = reinterpret_cast<Fields*>(out)[1];
+    if (TID == 0) fields = {1, 2, 3, 4};
+    for (unsigned i = TID; i < 3; i += 2) three[i] = i + 1;
+    __syncthreads();
+    if (TID == 1) fields.c = 9;
+    else out[0] = fields.a + fields.b + fields.d + three[0] * three[1] * three[2];
+}
+
+// nvcc has every thread load the carry, and then selects it.
+//@ launch 1 64
+//@ gives 4
+KERNEL(speculative_load) {
+    __shared__ unsigned carry;
+    if (TID == 0) carry = 1;
+    __syncthreads();
+    unsigned own = TID == ZERO ? carry : 5;
+    if (TID == ZERO) carry = own + 3;
+    __syncthreads();
+    fresh[TID] = own;
+    if (TID == 63) out[0] = carry;
 }

@@ -73,3 +73,11 @@ KERNEL(narrow_atomic) {
     __syncthreads();
     if (TID == 0) out[0] = *reinterpret_cast<unsigned char*>(fresh);
 }
+
+// A tile posts a sum that includes its padding, and no other tile uses it.
+//@ launch 1 1
+//@ gives 1
+KERNEL(posts_what_nobody_reads) {
+    *static_cast<volatile unsigned*>(out + 1) = fresh[0] + 1;
+    out[0] = 1;
+}

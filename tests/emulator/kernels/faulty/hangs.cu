@@ -68,7 +68,7 @@ KERNEL(barrier_across_too_large_a_grid) {
 }
 
 //@ launch 1 1
-//@ finds no block finished within 300000 steps
+//@ finds no block finished within 20000 steps
 //@ says thread 0 of block 0 spins at {A}
 KERNEL(misses_its_end) {
     for (unsigned long long i = ZERO; i != 7 + ZERO; i += 2) fresh[i % 64] = i; //A

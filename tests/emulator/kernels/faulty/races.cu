@@ -52,14 +52,14 @@ KERNEL(overwrites_too_early) {
 KERNEL(sum_without_atomics) { out[0] += 1; } //A
 
 // The two blocks are never resident together.
-//@ launch 300 1
+//@ launch 100 1
 //@ finds data race on global memory
 //@ says thread 0 of block 0 wrote * at {A}
-//@ says thread 0 of block 299 read it at {B}*
+//@ says thread 0 of block 99 read it at {B}*
 KERNEL(reads_an_earlier_block) {
     if (blockIdx.x == 0) fresh[0] = 1; //A
     asm volatile("" ::: "memory");
-    if (blockIdx.x == 299) out[0] = fresh[0]; //B
+    if (blockIdx.x == 99) out[0] = fresh[0]; //B
 }
 
 //@ launch 2 1
@@ -188,4 +188,26 @@ KERNEL(no_cluster_barrier) {
     __syncthreads();
     fresh[blockIdx.x] = *cluster.map_shared_rank(&s, 1 - blockIdx.x);
     cluster.sync();
+}
+
+// The load is speculative, and thread 40 does select it.
+//@ launch 1 64
+//@ finds data race on shared memory
+//@ says thread 40 of block 0 read *
+KERNEL(selects_a_value_too_early) {
+    __shared__ unsigned carry;
+    if (TID == 0) carry = 1;
+    __syncthreads();
+    fresh[TID] = TID == 40 + ZERO ? carry : 5;
+    if (TID == 0) carry = 2;
+    __syncthreads();
+    out[TID] = carry;
+}
+
+// Only the last block has seen the other blocks' updates.
+//@ launch 8 1
+//@ finds data race on global memory
+KERNEL(clears_a_counter_too_early) {
+    __threadfence();
+    if (atomicAdd(out, 1) == 2) out[0] = 0;
 }

@@ -53,7 +53,7 @@ fn seeds(base: Options) -> Vec<Options> {
     (0..SEEDS).map(|seed| Options { seed, ..base }).collect()
 }
 
-const PATIENT: Options = Options { steps: 5_000_000, ..CHECKED };
+const PATIENT: Options = Options { steps: 200_000, ..CHECKED };
 
 #[test]
 fn correct_kernels_raise_no_alarm() {

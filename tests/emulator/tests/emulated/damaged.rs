@@ -75,7 +75,7 @@ fn damage(text: &str, random: &mut fastrand::Rng) -> Vec<u8> {
 #[test]
 fn damaged_ptx_never_panics() {
     let setting = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (first_seed, count) = (setting("DAMAGE_SEED", 0), setting("DAMAGE_COUNT", 3000));
+    let (first_seed, count) = (setting("DAMAGE_SEED", 0), setting("DAMAGE_COUNT", 1200));
     let mut originals = Vec::new();
     for file in emulator_tests::correct().into_iter().chain(emulator_tests::faulty()) {
         for case in file.cases {

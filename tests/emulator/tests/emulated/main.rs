@@ -2,4 +2,5 @@
 
 mod cases;
 mod damaged;
+mod random_races;
 mod run;

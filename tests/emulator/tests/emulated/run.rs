@@ -5,7 +5,7 @@ use warpsmith_emulator::machine::{self, Launch, Options, Outcome};
 use warpsmith_emulator::memory::Memory;
 use warpsmith_emulator::program::{InvalidPtx, Module};
 
-pub const CHECKED: Options = Options { seed: 0, checks: true, steps: 300_000 };
+pub const CHECKED: Options = Options { seed: 0, checks: true, steps: 20_000 };
 
 pub struct Loaded {
     memory: Memory,
@@ -40,7 +40,8 @@ impl Loaded {
             dynamic_shared: case.shared,
             is_cooperative: case.is_cooperative,
             arguments: &arguments,
-            resident_blocks: 264,
+            // This is a little more than the blocks that the emulator starts with.
+            resident_blocks: 70,
             multiprocessors: 132,
         };
         let outcome = machine::run(&launch, memory, options);
