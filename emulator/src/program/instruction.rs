@@ -83,8 +83,7 @@ pub enum Action {
     RestoreStack(Source),
 
     Load(Access, Box<[Destination]>),
-    /// Records an earlier, speculative load for the threads in which a predicate has this value.
-    LoadCounts(Access, Slot, bool),
+    LateRecord(Box<LateRecord>),
     Store(Access, Box<[Source]>),
     Atomic(Box<Atomic>),
     Matrix(Box<MatrixAccess>),
@@ -172,11 +171,20 @@ pub struct Access {
     pub releases: bool,
     /// Whether it reads the first guess of a compare-and-swap loop.
     pub is_guess: bool,
-    /// Whether it is recorded only later, by an [`Action::LoadCounts`].
-    pub is_speculative: bool,
+    /// A speculative load is not recorded. It sets this slot for a [`LateRecord`] instead.
+    pub pending: Option<Slot>,
     /// A bit for each byte of the vector that is really accessed. nvcc joins the loads of three
     /// fields into one of four, whose other bytes may be another thread's or lie past the end.
     pub used_bytes: u32,
+}
+
+/// Records a speculative load for the threads that are about to use its value.
+pub struct LateRecord {
+    pub access: Access,
+    /// It holds in the lanes that have run the load and not recorded it.
+    pub pending: Slot,
+    /// A predicate, and the value that it must have for the loaded value to matter.
+    pub only_if: Option<(Slot, bool)>,
 }
 
 /// Computes the new value of memory from the old one and an operand.

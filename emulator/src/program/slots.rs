@@ -77,15 +77,17 @@ impl Slots {
         slot
     }
 
-    /// How many operands of the function name a register.
-    pub fn mentions(&self, register: Register) -> usize {
-        self.lives[register.index].map_or(0, |life| life.mentions)
+    /// A slot that no register has, and that starts as 0 in every lane.
+    pub fn lasting(&mut self) -> Slot {
+        self.take(false)
     }
 
     /// Whether any other operand of the function names a register of this one.
     pub fn is_used_elsewhere(&self, operand: &Operand) -> bool {
         let mut is_used = false;
-        each_register(operand, &mut |register| is_used |= self.mentions(register) > 1);
+        each_register(operand, &mut |register| {
+            is_used |= self.lives[register.index].is_some_and(|life| life.mentions > 1);
+        });
         is_used
     }
 
@@ -113,7 +115,7 @@ impl Slots {
 }
 
 /// Whether an instruction writes its first operand, if that is a register.
-fn has_result(opcode: &str) -> bool {
+pub(super) fn has_result(opcode: &str) -> bool {
     let reads_it = matches!(stem_of(opcode), "bar" | "barrier" | "brx" | "call" | "stackrestore");
     !reads_it
 }

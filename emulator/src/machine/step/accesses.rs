@@ -9,7 +9,9 @@ use crate::machine::lanes::{self, Mask};
 use crate::machine::word::{Column, Value, low_bytes};
 use crate::operation::{Lanes, WARP};
 use crate::program::addresses::Space;
-use crate::program::instruction::{Access, Destination, MatrixAccess, SINK, Scope, Slot, Source};
+use crate::program::instruction::{
+    Access, Destination, LateRecord, MatrixAccess, SINK, Scope, Source,
+};
 
 impl Step<'_, '_, '_> {
     pub fn load_vector(
@@ -61,6 +63,9 @@ impl Step<'_, '_, '_> {
             }
             self.frame_mut().set_column(*result, active, &column, origin);
         }
+        if let Some(slot) = access.pending {
+            self.set_all(Destination { slot, width: 1 }, active, 1);
+        }
         if access.scope != Scope::None {
             self.warp.iteration.poll(addresses[first]);
             for lane in lanes::each(active) {
@@ -76,20 +81,17 @@ impl Step<'_, '_, '_> {
         Ok(Flow::Next)
     }
 
-    pub fn count_load(
-        &mut self,
-        access: &Access,
-        predicate: Slot,
-        wanted: bool,
-        active: Mask,
-    ) -> Result<()> {
-        let holds = self.frame().holds(predicate);
-        let unwritten = self.frame().unwritten_lanes(Source::Register(predicate));
-        let users = active & !unwritten & if wanted { holds } else { !holds };
-        if users != 0 {
-            self.load_vector(access, &[Destination { slot: SINK, width: 0 }], users)?;
+    pub fn record_late(&mut self, record: &LateRecord, active: Mask) -> Result<Flow> {
+        let mut users = active & self.frame().holds(record.pending);
+        if let Some((predicate, wanted)) = record.only_if {
+            let holds = self.frame().holds(predicate);
+            users &= if wanted { holds } else { !holds };
         }
-        Ok(())
+        if users != 0 && self.grid.options.checks {
+            self.load_vector(&record.access, &[Destination { slot: SINK, width: 0 }], users)?;
+            self.set_all(Destination { slot: record.pending, width: 1 }, users, 0);
+        }
+        Ok(Flow::Next)
     }
 
     pub fn store_vector(

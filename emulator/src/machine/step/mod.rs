@@ -110,9 +110,7 @@ impl Step<'_, '_, '_> {
             Action::RestoreStack(saved) => self.restore_stack(*saved, active)?,
 
             Action::Load(access, results) => return self.load_vector(access, results, active),
-            Action::LoadCounts(access, predicate, wanted) => {
-                self.count_load(access, *predicate, *wanted, active)?;
-            }
+            Action::LateRecord(record) => return self.record_late(record, active),
             Action::Store(access, values) => return self.store_vector(access, values, active),
             Action::Atomic(atomic) => return self.atomic(atomic, active),
             Action::Matrix(access) => return self.matrix(access, active),

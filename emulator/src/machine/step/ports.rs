@@ -202,7 +202,7 @@ impl Step<'_, '_, '_> {
                 active &= active - 1;
                 continue;
             };
-            if access.is_speculative {
+            if access.pending.is_some() {
                 port.shadows = &mut [];
             }
             let (base, first_offset) = (addresses[lane].wrapping_sub(offset as u64), offset);

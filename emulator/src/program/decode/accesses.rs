@@ -46,7 +46,7 @@ fn common<'a>(
         acquires,
         releases,
         is_guess: false,
-        is_speculative: false,
+        pending: decoder.pending,
         used_bytes: u32::MAX,
     };
     let elements = modifiers.vector() * bytes_of(of).div_ceil(8) as usize;

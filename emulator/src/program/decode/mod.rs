@@ -19,7 +19,7 @@ use super::modifiers::Modifiers;
 use super::variables::InvalidPtx;
 use super::{addresses, ranks};
 use operands::Decoder;
-use speculation::Speculation;
+use speculation::Speculations;
 use warpsmith_code::ptx;
 use warpsmith_code::ptx::syntax::{self, Operand, Statement};
 
@@ -40,7 +40,7 @@ pub(super) fn function(
     let start = linker.code.instructions.len();
     let mut decoder = Decoder::new(linker, &module.items[item], &body);
     let mut labels = vec![0; body.labels];
-    let mut speculations: Vec<Speculation> = Vec::new();
+    let speculations = Speculations::of(&body, &mut decoder);
     let mut tracker = Tracker::default();
     let offset_of = |text: &str| text.as_ptr().addr() - module.text.as_ptr().addr();
     for (index, statement) in body.statements.iter().enumerate() {
@@ -48,12 +48,10 @@ pub(super) fn function(
             Statement::Label(label) => labels[label.0] = origins.len() as Pc,
             Statement::Location(location) => tracker.pass(*location),
             Statement::Instruction(instruction) => {
-                for due in speculations.extract_if(.., |each| each.statement == index) {
-                    due.emit(&mut decoder);
-                }
+                speculations.record_before(index, &body, &mut decoder);
+                decoder.pending = speculations.loads.get(&index).copied();
                 decode(&mut decoder, instruction);
-                speculations.extend(Speculation::of(&mut decoder, &body.statements, index));
-                decoder.used_bytes = None;
+                (decoder.used_bytes, decoder.pending) = (None, None);
                 let count = decoder.linker.code.instructions.len();
                 origins.resize(count, tracker.origin(offset_of(instruction.opcode)));
             }

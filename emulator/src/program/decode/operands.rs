@@ -33,6 +33,8 @@ pub(super) struct Decoder<'l, 'm, 'a> {
     pub lacking_name: Option<&'a str>,
     /// The mask that a pragma gives the current instruction, if it is a load.
     pub used_bytes: Option<u32>,
+    /// The slot of the current instruction, if it is a speculative load.
+    pub pending: Option<Slot>,
     is_kernel: bool,
     body: &'l Body<'a>,
     /// One for each of the body's variables.
@@ -116,6 +118,7 @@ impl<'l, 'm, 'a> Decoder<'l, 'm, 'a> {
             guesses,
             lacking_name: None,
             used_bytes: None,
+            pending: None,
             is_kernel,
             body,
             homes,

@@ -239,3 +239,18 @@ KERNEL(speculative_load) {
     fresh[TID] = own;
     if (TID == 63) out[0] = carry;
 }
+
+// Here every thread loads the best value before the loop, and all but one ignore it.
+//@ launch 1 64
+//@ gives 18
+KERNEL(speculative_load_before_a_loop) {
+    __shared__ unsigned best;
+    if (TID == 0) best = 3;
+    __syncthreads();
+    for (unsigned i = 0; i < 6 + ZERO; i++) {
+        unsigned candidate = i * i * i % 23;
+        if (TID == 0 && candidate > best) best = candidate;
+    }
+    __syncthreads();
+    if (TID == 63) out[0] = best;
+}
