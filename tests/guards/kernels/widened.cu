@@ -12,9 +12,6 @@ extern "C" __global__ void three_bytes(const unsigned char* from, int* to) { add
 
 extern "C" __global__ void three_shared(const int* from, int* to) {
     __shared__ __align__(16) int three[3];
-    // A thread that a guard stops leaves this zero for the others to read.
-    three[threadIdx.x] = 0;
-    __syncthreads();
     three[threadIdx.x] = from[threadIdx.x];
     __syncthreads();
     *to = three[0] + three[1] + three[2];

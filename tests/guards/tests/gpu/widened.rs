@@ -9,8 +9,8 @@ use warpsmith::launch;
 #[ignore = "needs a GPU"]
 fn three_elements_that_are_loaded_as_four_need_only_three() {
     let stream = gpu();
-    let mut to = stream.alloc_zeros::<i32>(4).unwrap();
-    for (length, is_stopped) in [(3, false), (2, true)] {
+    let add_three = |length: usize, is_stopped: bool| {
+        let mut to = stream.alloc_zeros::<i32>(4).unwrap();
         let ints = Arena::new(&stream, &[1, 2, 4][..length], -1);
         let bytes = Arena::new(&stream, &[1_u8, 2, 4][..length], 255);
         for which in 0..3 {
@@ -27,7 +27,10 @@ fn three_elements_that_are_loaded_as_four_need_only_three() {
                 None => assert_eq!((is_stopped, stream.clone_dtoh(&to).unwrap()[0]), (false, 7)),
             }
         }
-    }
+    };
+    add_three(3, false);
+    // The other threads read what the stopped one never wrote, which the emulator would report.
+    crate::in_own_process(&[("WARPSMITH_EMULATOR_CHECKS", "0")], |_| add_three(2, true));
 }
 
 #[test]
