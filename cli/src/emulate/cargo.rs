@@ -11,6 +11,8 @@ use std::process::{Command, Stdio};
 /// The folder, within the user's target folder, that emulated builds go to.
 const SUBFOLDER: &str = "emulated";
 const BUILT_IN_PROFILES: [&str; 4] = ["dev", "release", "test", "bench"];
+/// The options of `emulate`, which belong before the command.
+const OWN_OPTIONS: [&str; 4] = ["--arch", "--seed", "--no-checks", "--steps"];
 
 /// Makes the command that runs Cargo with these arguments. It also returns the root of the
 /// workspace, if there is one.
@@ -22,12 +24,7 @@ pub fn command(arguments: &[OsString]) -> Result<(Command, Option<PathBuf>)> {
     // What follows `--` is for the program that Cargo runs.
     let end = arguments.iter().position(|word| word == "--").unwrap_or(arguments.len());
     let (mut own, forwarded) = (arguments[..end].to_vec(), &arguments[end..]);
-    if let Some(first) = own.first().map(Path::new)
-        && first.components().count() > 1
-    {
-        return Err(Error::new(format!("`{}` is no command of Cargo", first.display()))
-            .help("to run a program that is already built, put --exec before it"));
-    }
+    check_words(&own)?;
 
     let mut command = cargo(toolchain);
     let mut asking = cargo(toolchain);
@@ -60,6 +57,40 @@ pub fn command(arguments: &[OsString]) -> Result<(Command, Option<PathBuf>)> {
     }
     command.args(own).args(forwarded);
     Ok((command, folders.map(|folders| folders.workspace_root)))
+}
+
+/// Refuses the slips for which Cargo's own message would point the wrong way.
+fn check_words(words: &[OsString]) -> Result<()> {
+    let [first, rest @ ..] = words else { return Ok(()) };
+    let name = first.to_string_lossy();
+    let no_command = || Error::new(format!("`{name}` is no command of Cargo"));
+    if Path::new(first).components().count() > 1 {
+        return Err(
+            no_command().help("to run a program that is already built, put --exec before it")
+        );
+    }
+    if name == "cargo" {
+        return Err(no_command().help("leave it out, as in `cargo warpsmith emulate test`"));
+    }
+    // Any other command may have options with the same names, or pass them to a program.
+    if !["test", "t", "bench", "build", "b", "run", "r"].contains(&&*name) {
+        return Ok(());
+    }
+    let has_free_arguments = name.starts_with('r');
+    for word in rest {
+        let word = word.to_string_lossy();
+        if has_free_arguments && !word.starts_with('-') {
+            break;
+        }
+        let option = word.split('=').next().unwrap_or_default();
+        if OWN_OPTIONS.contains(&option) {
+            return Err(Error::new(format!("`cargo {name}` has no option {option}")).help(format!(
+                "put it before `{name}` if it is for the emulator, or after `--` if it is for the \
+                 program"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn cargo(toolchain: Option<&OsStr>) -> Command {
@@ -127,4 +158,20 @@ fn keep_line_tables(command: &mut Command, profile: &str) {
         command.env(debug, "line-tables-only");
     }
     command.env(format!("{prefix}_STRIP"), "none");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn misplaced_words_are_refused_and_those_of_other_programs_are_not() {
+        let check = |line: &str| check_words(&line.split(' ').map(Into::into).collect::<Vec<_>>());
+        for line in ["cargo test", "test --arch 80", "test name --seed=7", "run --no-checks"] {
+            assert!(check(line).is_err(), "{line}");
+        }
+        for line in ["test --release", "fuzz --seed 7", "run input --seed 7"] {
+            assert!(check(line).is_ok(), "{line}");
+        }
+    }
 }

@@ -7,6 +7,7 @@ use super::objects::{Buffer, BufferKind};
 use super::place::Trace;
 use super::report;
 use super::state::Driver;
+use crate::finding::{Finding, Kind};
 use crate::memory::{FIRST_REGION, Place};
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -66,7 +67,14 @@ impl Driver {
     }
 
     pub(super) fn check_room(&self, bytes: u64) -> Result<()> {
-        if bytes > Gpu::MEMORY - self.used { Err(Error::OutOfMemory) } else { Ok(()) }
+        let free = Gpu::MEMORY - self.used;
+        if bytes <= free {
+            return Ok(());
+        }
+        report::refusal("an allocation", &|| {
+            format!("it needs {bytes} bytes, and {free} are free")
+        });
+        Err(Error::OutOfMemory)
     }
 
     pub fn allocate_pinned(&mut self, bytes: u64, flags: u32) -> Result<u64> {
@@ -202,9 +210,19 @@ impl Driver {
     }
 
     pub(super) fn refuse_free(&self, address: u64) -> Error {
-        let given = self.memory.describe(address);
-        report::note(&format!("this call cannot free what it is given: {given}"));
+        let given = || format!("it is given {}", self.memory.describe(address));
+        if self.is_freed_on_device(address) {
+            report::of_call(&Finding::new(Kind::OutOfBounds, "double free").detail(given()));
+        } else {
+            report::refusal("a free", &given);
+        }
         Error::InvalidValue
+    }
+
+    /// No correct program uses such an address. One on the host proves nothing, since the program's
+    /// own allocator may have given it out again.
+    pub(super) fn is_freed_on_device(&self, address: u64) -> bool {
+        address >= FIRST_REGION && self.memory.was_freed(address)
     }
 
     /// The buffer that an address lies in, and its start.

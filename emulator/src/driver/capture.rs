@@ -5,6 +5,7 @@
 use super::error::{Error, Result};
 use super::handles::{ContextId, GraphId, NodeId, StreamId};
 use super::objects::{Capture, CaptureMode, CapturePoint, StreamKind};
+use super::report;
 use super::state::Driver;
 use super::work::Task;
 use rustc_hash::FxHashSet;
@@ -149,6 +150,17 @@ impl Driver {
     /// Fails with `error` and invalidates the captures of these streams, unless there are none.
     fn spoil_all(&mut self, streams: Vec<StreamId>, error: Error) -> Result<()> {
         let mut outcome = Ok(());
+        let is_of_other_thread = |capture: &Capture| {
+            capture.thread != self.caller.thread
+                && capture.streams.iter().any(|stream| streams.contains(stream))
+        };
+        if self.captures.values().any(is_of_other_thread) {
+            report::refusal("a call", &|| {
+                "another thread is capturing a graph, which now fails too, as on a GPU; run tests \
+                 that capture with --test-threads=1"
+                    .to_owned()
+            });
+        }
         for stream in streams {
             outcome = Err(self.spoil(stream, error));
         }

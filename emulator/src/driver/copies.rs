@@ -7,11 +7,15 @@ use super::objects::BufferKind;
 use super::report;
 use super::state::Driver;
 use super::work::{Fill, Pointer, Side, Transfer, Work};
+use crate::finding::{Finding, Kind};
 use crate::memory::{FIRST_REGION, Memory};
 use std::ptr;
 
 /// How many bytes are handled at once. It is the size of the pages of device memory.
 const CHUNK: u64 = 1 << 16;
+/// What the host sees of a byte that nothing wrote. It makes a NaN of a float and -1 of an integer,
+/// so that a test which counts on zeros fails.
+const UNWRITTEN: u8 = 0xff;
 
 /// Where the rows of one side of a copy lie.
 #[derive(Clone, Copy)]
@@ -95,6 +99,14 @@ impl Chunk {
         self.resize(length);
         let read = memory.read(address, &mut self.bytes, Some(&mut self.is_written));
         read.map_err(|_| Error::InvalidValue)
+    }
+
+    /// Prepares the chunk for host memory, which does not keep track of what was written.
+    fn expose_unwritten(&mut self) {
+        for (byte, is_written) in self.bytes.iter_mut().zip(&self.is_written) {
+            *byte = if *is_written { *byte } else { UNWRITTEN };
+        }
+        self.is_written.fill(true);
     }
 
     /// Stores the chunk, and returns how that used the memory. Bytes that stay as they are, or are
@@ -191,7 +203,14 @@ impl Driver {
             return Ok(());
         }
         let start = self.memory.describe(address);
-        report::note(&format!("{what} of {bytes} bytes is refused, since it starts at {start}"));
+        if self.is_freed_on_device(address) {
+            let finding = Finding::new(Kind::OutOfBounds, format!("use after free in {what}"));
+            report::of_call(&finding.detail(format!("it starts at {start}")));
+        } else if self.memory.find(address, 1).is_ok() {
+            report::refusal(what, &|| format!("its {bytes} bytes do not fit from {start}"));
+        } else {
+            report::refusal(what, &|| format!("it starts at {start}"));
+        }
         Err(Error::InvalidValue)
     }
 
@@ -226,6 +245,9 @@ impl Driver {
                 } else {
                     chunk.read(&self.memory, from, length)?;
                     note(&mut reads, from, length, Usage::Read);
+                    if to < FIRST_REGION && self.options.checks {
+                        chunk.expose_unwritten();
+                    }
                 }
                 if to_pageable {
                     let to = ptr::with_exposed_provenance_mut::<u8>(to as usize);

@@ -3,6 +3,7 @@
 use super::error::{Error, Result};
 use super::functions::Configured;
 use super::handles::{ContextId, FunctionId, StreamId};
+use super::report;
 use super::state::Driver;
 use super::work::{CheckedLaunch, Work};
 use std::ops::Range;
@@ -48,9 +49,15 @@ impl Driver {
         let function = self.function_in(function, context)?;
         let configured = self.configured(function)?;
         let Shapes { mut grid, block, dynamic_shared, cluster, is_cooperative } = shapes;
-        check_shapes(&configured, shapes).map_err(error_of)?;
-
         let Configured { code, gpu, .. } = &configured;
+        let refuse = |violation: Violation| {
+            let (name, target) = (&code.kernel.name, Some(gpu.capability.into()));
+            let why = || violation.describe(name, &code.limits, target).to_string();
+            report::refusal("a launch", &why);
+            error_of(violation)
+        };
+        check_shapes(&configured, shapes).map_err(refuse)?;
+
         let block = code.limits.required_block.unwrap_or(block);
         let cluster = code.limits.required_cluster.or(cluster);
         let blocks_per_cluster = cluster.map(|cluster| cluster.iter().product());
@@ -61,7 +68,7 @@ impl Driver {
             if !gpu.capability.supports(Feature::CooperativeLaunch) {
                 return Err(Error::NotSupported);
             }
-            code.limits.check_cooperative(&Shape::of(grid), resident_blocks).map_err(error_of)?;
+            code.limits.check_cooperative(&Shape::of(grid), resident_blocks).map_err(refuse)?;
         }
         if let Some(cluster) = cluster
             && code.limits.grid_counts_clusters

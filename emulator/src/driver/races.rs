@@ -4,6 +4,7 @@ use super::history::{Access, Record, Usage};
 use super::objects::{Doer, Done, StreamKind};
 use crate::finding::{Finding, Kind};
 use crate::memory::Memory;
+use warpsmith_arch::guards;
 
 pub(super) fn describe(
     (later, access): (&Done, &Access),
@@ -21,10 +22,18 @@ pub(super) fn describe(
         _ => "data race between streams",
     };
     let help = if is_one_graph {
-        "make one node depend on the other; in a capture, do that with an event"
+        "make one node depend on the other; in a capture, do that with an event".to_owned()
     } else {
-        "make the later stream wait for an event that is recorded after the earlier work, or \
-         synchronize between the two"
+        // These two races can be written with cudarc's ordering of streams turned on.
+        let of_cudarc = match earlier_access.usage {
+            Usage::Read => "\nnote: cudarc waits only for the last stream that read a buffer",
+            Usage::Allocate => "\nnote: cudarc records an event for `alloc_zeros`, but not `alloc`",
+            _ => "",
+        };
+        format!(
+            "make the later stream wait for an event that is recorded after the earlier work, or \
+             synchronize between the two{of_cudarc}"
+        )
     };
     let place = earlier.place_clause();
     let comma = if place.is_empty() { "" } else { "," };
@@ -39,9 +48,9 @@ pub(super) fn describe(
 }
 
 impl Done {
-    pub(super) fn name(&self) -> String {
+    fn name(&self) -> String {
         match &self.doer {
-            Doer::Kernel(kernel) => format!("`{}`", kernel.name),
+            Doer::Kernel(kernel) => format!("`{}`", kernel.name.replace(guards::SUFFIX, "")),
             Doer::Driver(name) => (*name).to_owned(),
         }
     }
@@ -53,6 +62,11 @@ impl Done {
             Doer::Kernel(_) => "launched",
             Doer::Driver(_) => "submitted",
         })
+    }
+
+    /// Such as `` in `reverse`, launched at src/main.rs:14``.
+    pub(super) fn whereabouts(&self) -> String {
+        format!(" in {}{}", self.name(), self.place_clause())
     }
 
     fn on_queue(&self) -> String {

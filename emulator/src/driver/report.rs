@@ -7,6 +7,10 @@ use crate::finding::{Finding, Kind};
 use crate::settings;
 use std::fs::File;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// The most refused calls that a process explains, since a test may make thousands on purpose.
+const MOST_REFUSALS: usize = 20;
 
 /// `whereabouts` follows the title, such as `` in `reverse`, launched at src/main.rs:14``.
 pub fn finding(finding: &Finding, whereabouts: &str) {
@@ -45,6 +49,18 @@ pub const USE_A_GPU: &str = "run this code on a GPU, and leave it out of emulate
 /// does not fail the command.
 pub fn note(text: &str) {
     print(&format!("note: {text}\n"));
+}
+
+/// Like [`note`], with the line of the call. `what` is such as `a copy`.
+pub fn refusal(what: &str, why: &dyn Fn() -> String) {
+    static REFUSALS: AtomicUsize = AtomicUsize::new(0);
+    let earlier = REFUSALS.fetch_add(1, Ordering::Relaxed);
+    if earlier < MOST_REFUSALS {
+        let place = Trace::here().line().map_or(String::new(), |line| format!(" at {line}"));
+        note(&format!("{what}{place} is refused: {}", why()));
+    } else if earlier == MOST_REFUSALS {
+        note("further calls are refused, and are not explained");
+    }
 }
 
 /// Passes on what a kernel's `printf` wrote.

@@ -15,11 +15,14 @@ use std::cell::Cell;
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
+use warpsmith_arch::guards;
 
 /// The most failures that are kept for their waits. Only a program that never waits has more.
 const MOST_FAILURES: usize = 1024;
 /// After this long, the user is told why a host function may never return.
 const PATIENCE: Duration = Duration::from_secs(10);
+const GUARDS_TRAP: &str = "this kernel has guards, which trap at an access outside a buffer; \
+    `warpsmith::synchronize` then names that access";
 
 thread_local! {
     static IS_CALLBACK: Cell<bool> = const { Cell::new(false) };
@@ -133,7 +136,12 @@ impl Driver {
         };
         let signals_host = launch.kernel.can_release && accesses.iter().any(is_hosts_flag);
         match finding {
-            Some(finding) => self.report(&finding, &done, work),
+            Some(mut finding) => {
+                if finding.kind == Kind::Trap && launch.kernel.name.contains(guards::SUFFIX) {
+                    finding = finding.help(GUARDS_TRAP);
+                }
+                self.report(&finding, &done.whereabouts(), work, queue);
+            }
             None => self.look_for_race(done, work, clock, accesses),
         }
         if signals_host {
@@ -161,15 +169,18 @@ impl Driver {
         }
         if let Some((access, earlier)) = self.history.race(&accesses, clock) {
             let finding = races::describe((&done, access), earlier, &self.memory);
+            // The title of a race with a free names the free already.
+            let is_free = access.usage == Usage::Free;
+            let whereabouts = if is_free { done.place_clause() } else { done.whereabouts() };
             // The work stays out of the history, so that one race is not reported again at each
             // later use of the same bytes.
-            return self.report(&finding, &done, work);
+            return self.report(&finding, &whereabouts, work, done.queue);
         }
         self.history.add(done, work, accesses);
     }
 
-    fn report(&mut self, finding: &Finding, done: &Done, work: Stamp) {
-        report::finding(finding, &format!(" in {}{}", done.name(), done.place_clause()));
+    fn report(&mut self, finding: &Finding, whereabouts: &str, work: Stamp, queue: Queue) {
+        report::finding(finding, whereabouts);
         let (error, is_fault) = match finding.kind {
             Kind::OutOfBounds => (Error::IllegalAddress, true),
             Kind::Misaligned => (Error::MisalignedAddress, true),
@@ -183,7 +194,7 @@ impl Driver {
         if is_fault {
             self.fault = Some(Fault { error, is_seen: false });
         } else {
-            self.fail_later(error, work, done.queue);
+            self.fail_later(error, work, queue);
         }
     }
 

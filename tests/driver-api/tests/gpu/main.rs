@@ -11,6 +11,7 @@ mod support;
 
 mod captures;
 mod contexts;
+mod emulated_mistakes;
 mod emulated_races;
 mod emulated_refusals;
 mod faults;

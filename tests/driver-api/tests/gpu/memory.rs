@@ -31,7 +31,18 @@ fn wrong_allocations_and_frees_are_refused() {
     fails!(INVALID_VALUE, cuMemFreeHost(unused()));
     ok!(cuMemFreeHost(pinned));
     ok!(cuMemFree_v2(buffer));
-    fails!(INVALID_VALUE, cuMemFree_v2(buffer));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_second_free_is_refused() {
+    // On the emulator it is a finding too.
+    alone(&[], || {
+        let _gpu = Gpu::new();
+        let buffer = zeros();
+        ok!(cuMemFree_v2(buffer));
+        fails!(INVALID_VALUE, cuMemFree_v2(buffer));
+    });
 }
 
 #[test]
