@@ -91,6 +91,8 @@ pub struct ClusterState {
     pub published: FxHashMap<(u64, Option<usize>), View>,
     /// All that any thread has learned from other clusters.
     pub heard: View,
+    /// The nodes of views that atomic reads have visited.
+    pub join_work: u64,
     pub output: Vec<u8>,
 
     /// The instructions that its warps have run.

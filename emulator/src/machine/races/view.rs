@@ -3,9 +3,16 @@
 //! A launch may have millions of actors, and each of them may have a view. So a view is a binary
 //! tree over the actors' numbers, whose nodes are shared between views. Joining two views takes
 //! time only for the parts in which they differ.
+//!
+//! Where thousands of threads fence and then meet at scattered atomics, views differ everywhere, and
+//! the time would grow with the square of the launch. A join that takes too long therefore gives
+//! every actor the latest time of any. That can hide a race, and never makes one up.
 
 use std::ops::Range;
 use std::sync::Arc;
+
+/// The most nodes that one join visits.
+const MOST_WORK: u64 = 8192;
 
 #[derive(Clone, Default)]
 pub struct View(Option<Arc<Node>>);
@@ -75,34 +82,63 @@ impl View {
     #[inline]
     pub fn join(&mut self, other: &Self) {
         if !other.is_empty() && !self.is(other) {
-            *self = self.joined(other);
+            self.join_within(other, MOST_WORK);
         }
     }
 
-    fn joined(&self, other: &Self) -> Self {
+    /// Joins by visiting no more than `work` nodes, and returns how many it did visit.
+    pub fn join_within(&mut self, other: &Self, work: u64) -> u64 {
+        let work = work.min(MOST_WORK);
+        let mut left = work;
+        if let Some(joined) = self.joined(other, &mut left) {
+            *self = joined;
+        } else if let (Some(a), Some(b)) = (&self.0, &other.0) {
+            let time = a.latest.max(b.latest);
+            let node = Node { bits: a.bits, time, latest: time, halves: Default::default() };
+            *self = Self(Some(Arc::new(node)));
+        }
+        work - left
+    }
+
+    /// `None` if there is too little work left.
+    fn joined(&self, other: &Self, work: &mut u64) -> Option<Self> {
         let (Some(a), Some(b)) = (&self.0, &other.0) else {
-            return if self.is_empty() { other } else { self }.clone();
+            return Some(if self.is_empty() { other } else { self }.clone());
         };
         if self.is(other) || a.time >= b.latest {
-            return self.clone();
+            return Some(self.clone());
         }
         if b.time >= a.latest {
-            return other.clone();
+            return Some(other.clone());
         }
+        *work = work.checked_sub(1)?;
         let time = a.time.max(b.time);
-        let halves = [0, 1].map(|half| a.halves[half].joined(&b.halves[half]));
+        let low = a.halves[0].joined(&b.halves[0], work)?;
+        let halves = [low, a.halves[1].joined(&b.halves[1], work)?];
         for (view, node) in [(other, b), (self, a)] {
             if node.time == time && node.halves[0].is(&halves[0]) && node.halves[1].is(&halves[1]) {
-                return view.clone();
+                return Some(view.clone());
             }
         }
-        Self(Some(Arc::new(Node { bits: a.bits, time, latest: a.latest.max(b.latest), halves })))
+        let node = Node { bits: a.bits, time, latest: a.latest.max(b.latest), halves };
+        Some(Self(Some(Arc::new(node))))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::View;
+
+    #[test]
+    fn a_join_that_runs_out_of_work_forgets_nothing() {
+        let [mut even, mut odd] = [(); 2].map(|()| View::default());
+        for actor in 0..64 {
+            let view = if actor % 2 == 0 { &mut even } else { &mut odd };
+            view.join(&View::of(actor..actor + 1, actor + 1, 6));
+        }
+        assert_eq!(even.join_within(&odd, 10), 10);
+        assert!((0..64).all(|actor| even.covers(actor, actor + 1) && !even.covers(actor, 65)));
+    }
 
     #[test]
     fn joins_as_a_plain_vector_does() {

@@ -12,6 +12,9 @@ use crate::program::instruction::{Atomic, Scope, Update};
 
 /// The most elements that one atomic has.
 const MOST_ELEMENTS: usize = 16;
+/// The nodes of views that a cluster's atomic reads may visit, at first and for each of its steps.
+const FIRST_WORK: u64 = 8192;
+const WORK_PER_STEP: u64 = 32;
 
 impl Step<'_, '_, '_> {
     pub fn atomic(&mut self, atomic: &Atomic, active: Mask) -> Result<Flow> {
@@ -136,8 +139,13 @@ impl Step<'_, '_, '_> {
         let Some(key) = key(location) else { return };
         let (cluster, rank) = (&mut *self.cluster, self.warp.rank);
         let from_afar = self.reach.get().published.get(&key);
+        let mut join = |own: &mut View, other: &View| {
+            let earned =
+                (FIRST_WORK + WORK_PER_STEP * cluster.steps).saturating_sub(cluster.join_work);
+            cluster.join_work += own.join_within(other, earned.max(WORK_PER_STEP));
+        };
         if let Some(view) = from_afar {
-            cluster.heard.join(view);
+            join(&mut cluster.heard, view);
         }
         let near = [None, Some(rank)].map(|audience| cluster.published.get(&(key, audience)));
         for view in near.into_iter().chain([from_afar]).flatten() {
@@ -146,7 +154,7 @@ impl Step<'_, '_, '_> {
             // that it is the last. So a thread that has fenced counts as acquiring.
             let has_fenced =
                 !known.fenced[0].is_empty() || !cluster.clocks[rank].knowledge.fenced[0].is_empty();
-            if acquires || has_fenced { &mut known.seen } else { &mut known.observed }.join(view);
+            join(if acquires || has_fenced { &mut known.seen } else { &mut known.observed }, view);
         }
     }
 }
