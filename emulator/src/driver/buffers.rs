@@ -211,18 +211,12 @@ impl Driver {
 
     pub(super) fn refuse_free(&self, address: u64) -> Error {
         let given = || format!("it is given {}", self.memory.describe(address));
-        if self.is_freed_on_device(address) {
+        if self.memory.is_dangling(address) {
             report::of_call(&Finding::new(Kind::OutOfBounds, "double free").detail(given()));
         } else {
             report::refusal("a free", &given);
         }
         Error::InvalidValue
-    }
-
-    /// No correct program uses such an address. One on the host proves nothing, since the program's
-    /// own allocator may have given it out again.
-    pub(super) fn is_freed_on_device(&self, address: u64) -> bool {
-        address >= FIRST_REGION && self.memory.was_freed(address)
     }
 
     /// The buffer that an address lies in, and its start.

@@ -187,6 +187,7 @@ impl Driver {
         pointer.may_be_pageable()
             && (1..FIRST_REGION).contains(&pointer.address())
             && self.memory.find(pointer.address(), 1).is_err()
+            && !self.memory.is_dangling(pointer.address())
     }
 
     fn is_on_host(&self, pointer: Pointer) -> bool {
@@ -203,7 +204,7 @@ impl Driver {
             return Ok(());
         }
         let start = self.memory.describe(address);
-        if self.is_freed_on_device(address) {
+        if self.memory.is_dangling(address) {
             let finding = Finding::new(Kind::OutOfBounds, format!("use after free in {what}"));
             report::of_call(&finding.detail(format!("it starts at {start}")));
         } else if self.memory.find(address, 1).is_ok() {

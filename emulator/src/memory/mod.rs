@@ -3,7 +3,7 @@
 mod host;
 mod pages;
 
-use host::HostBuffer;
+use host::{HostBuffer, Quarantine};
 use pages::{HostBytes, Storage};
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
@@ -30,6 +30,7 @@ pub type Place = Arc<dyn fmt::Display + Send + Sync>;
 pub struct Memory {
     live: BTreeMap<u64, Allocation>,
     freed: VecDeque<Freed>,
+    quarantine: Quarantine,
     regions_used: u64,
     /// The bytes that kernels have from `malloc`.
     pub heap_bytes: u64,
@@ -118,7 +119,12 @@ impl Memory {
 
     /// Ends the allocation that starts at `address`, and tells whether there was one.
     pub fn free(&mut self, address: u64, place: Option<Place>) -> bool {
-        let Some(Allocation { bytes, .. }) = self.live.remove(&address) else { return false };
+        let Some(Allocation { bytes, owner, .. }) = self.live.remove(&address) else {
+            return false;
+        };
+        if let Some(owner) = owner {
+            self.quarantine.hold(address..address + bytes, owner);
+        }
         if self.freed.len() == REMEMBERED {
             self.freed.pop_front();
         }
@@ -181,6 +187,16 @@ impl Memory {
     /// Whether the address lay in an allocation that has been freed.
     pub fn was_freed(&self, address: u64) -> bool {
         self.find(address, 1).is_err() && self.freed_at(address).is_some()
+    }
+
+    /// Whether the address lies in freed memory that the program's own allocator cannot have given
+    /// out again. No correct program uses such an address.
+    pub fn is_dangling(&self, address: u64) -> bool {
+        if address >= FIRST_REGION {
+            self.was_freed(address)
+        } else {
+            self.quarantine.holds(address)
+        }
     }
 
     fn freed_at(&self, address: u64) -> Option<&Freed> {

@@ -84,21 +84,3 @@ impl Lines {
         a == b || source(a).is_some() && source(a) == source(b)
     }
 }
-
-/// A path as a `.file` directive has it, with C's escapes undone.
-pub(super) fn unescape(path: &str) -> String {
-    let mut bytes = Vec::new();
-    let mut rest = path.as_bytes();
-    while let [first, later @ ..] = rest {
-        let (byte, after) = match rest {
-            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', after @ ..] => {
-                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), after)
-            }
-            [b'\\', escaped, after @ ..] => (*escaped, after),
-            _ => (*first, later),
-        };
-        bytes.push(byte);
-        rest = after;
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
-}

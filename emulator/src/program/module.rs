@@ -3,7 +3,7 @@
 use super::decode;
 use super::instruction::{Action, Scope, Source};
 use super::kernel::Kernel;
-use super::lines::{self, Lines};
+use super::lines::Lines;
 use super::linker::Linker;
 use super::variables::{self, InvalidPtx, Variable};
 use crate::memory::Memory;
@@ -15,6 +15,7 @@ use warpsmith_arch::KernelLimits;
 use warpsmith_code::ptx::syntax::{Head, Operand, Statement, stem_of};
 use warpsmith_code::ptx::{self, Item};
 use warpsmith_cpp::mangled::{Symbol, name_or, without_static_prefix};
+use warpsmith_cpp::preprocessed::unescape;
 
 /// The most bytes that the parameters of a kernel may have on any GPU.
 const MOST_PARAMETER_BYTES: u64 = 32_764;
@@ -135,7 +136,7 @@ impl Module {
         limits.stack = own_locals.fold(0, |sum, local| sum.saturating_add(local.bytes));
         let item = &parsed.items[item];
         let symbol = without_static_prefix(item.name);
-        let files = parsed.files.iter().map(|(number, path)| (*number, lines::unescape(path)));
+        let files = parsed.files.iter().map(|(number, path)| (*number, unescape(path.as_bytes())));
         Ok(Kernel {
             name: name_or(Symbol::parse(symbol).as_ref(), symbol),
             limits,

@@ -8,7 +8,5 @@
 //! needs and once with it. A GPU may give the right result for both. On the emulator, the test in
 //! `tests/racy.rs` fails with the two lines and the two threads that race, and the one in
 //! `tests/mended.rs` passes.
-//!
-//! The tests are separate programs because a finding ends its context, as a fault does on a GPU.
 
 warpsmith::include_kernels!(pub kernels);

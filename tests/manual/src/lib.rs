@@ -36,11 +36,12 @@ pages! {
 }
 
 /// The sources of the libraries that users compile.
-pub const LIBRARY_SOURCES: [&str; 9] = [
+pub const LIBRARY_SOURCES: [&str; 10] = [
     "arch/src",
     "build-support/src",
     "code/src",
     "cpp/src",
+    "emulator/src",
     "guards/src",
     "macros/src",
     "model/src",

@@ -12,6 +12,7 @@ use warpsmith_arch::guards::name_number;
 use warpsmith_arch::{Code, KernelLimits, Limits};
 use warpsmith_code::resources::{self, Report};
 use warpsmith_cpp::mangled::names::variable_title;
+use warpsmith_cpp::preprocessed::unescape;
 use warpsmith_guards::{Buffer, Request, guard, subset};
 use warpsmith_model::cached::{decode_module, encode_module};
 use warpsmith_model::{Guards, Kernel, Module, Stage};
@@ -132,7 +133,7 @@ fn rewrite(originals: &Originals, usage: &Report, roots: &Roots) -> Twins {
         guards.places.insert(name_number(symbol), variable_title(symbol));
     }
     for path in &files {
-        guards.places.insert(name_number(path), roots.shorten(path));
+        guards.places.insert(name_number(path), roots.shorten(&unescape(path.as_bytes())));
     }
     Twins { ptx: text.into_bytes(), guards }
 }

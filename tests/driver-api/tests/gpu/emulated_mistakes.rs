@@ -17,6 +17,10 @@ fn freed_memory_is_a_finding_although_the_error_is_ignored() {
         assert_finding(&["use after free in a memset", "byte 4"]);
         call!(cuMemFreeAsync(buffer, LEGACY));
         assert_finding(&["double free, called at ", "that was freed at "]);
+        let pinned = made!(cuMemAllocHost_v2(1 << 20));
+        ok!(cuMemFreeHost(pinned));
+        call!(cuMemcpyDtoH_v2(pinned, zeros(), 4));
+        assert_finding(&["use after free in a copy", "a buffer of 1048576 bytes that was freed"]);
         ok!(cuCtxSynchronize());
     });
 }
