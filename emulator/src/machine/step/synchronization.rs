@@ -12,6 +12,14 @@ impl Step<'_, '_, '_> {
     pub fn barrier(&mut self, barrier: &Barrier, active: Mask) -> Result<Flow> {
         let (lane, pc) = (lanes::first(active), self.path.pc);
         let number = self.number(barrier.number, lane)? as usize;
+        // Lanes that name another barrier or another count come to the instruction again.
+        let operands = [barrier.number, barrier.threads.unwrap_or(barrier.number)];
+        let [numbers, counts] = operands.map(|source| self.frame().get(source, self.grid.code));
+        let others = lanes::select(active, |other| {
+            (numbers[other], counts[other]) != (numbers[lane], counts[lane])
+        });
+        self.park(others, pc, State::Ready);
+        let active = active & !others;
         let threads = barrier.threads.map(|threads| self.number(threads, lane)).transpose()?;
         if number >= BARRIERS {
             return Err(self.undefined(

@@ -52,6 +52,11 @@ KERNEL(crossed_barriers) {
     else asm volatile("bar.sync 2, 64;"); //B
 }
 
+//@ launch 1 32
+//@ finds deadlock
+//@ says thread 0 of block 0 waits for barrier 1 at {A}
+KERNEL(lanes_at_different_barriers) { asm volatile("barrier.sync %0;" ::"r"(1 + TID / 16)); } //A
+
 //@ launch 3 32
 //@ finds deadlock in a loop that can never end
 //@ says thread 0 of block 0 spins at {A}*
