@@ -5,9 +5,14 @@ use crate::finding::{Finding, Kind};
 use crate::machine::lanes::Mask;
 use crate::machine::races::shadow::Race;
 use crate::machine::wording;
+use crate::memory::FIRST_REGION;
 use crate::operation::Lanes;
 use crate::program::addresses::{self, RANK_SHIFT, SHARED_OFFSET_BITS, SHARED_TAGS, Space};
 use crate::program::instruction::Address;
+use std::ops::Range;
+
+/// Where a host program's memory may lie. A lower address is more likely an index from null.
+const HOST_ADDRESSES: Range<u64> = 1 << 32..FIRST_REGION;
 
 /// A place in memory. All but a global one are known to lie within their variable.
 #[derive(Clone, Copy, PartialEq)]
@@ -195,8 +200,9 @@ impl Step<'_, '_, '_> {
     #[cold]
     pub fn outside_global(&self, lane: usize, location: Location, span: Span) -> Box<Finding> {
         let place = self.describe(location, span.element);
-        if matches!(location, Location::Global(address) if self.reach.get().memory.was_freed(address))
-        {
+        let address = if let Location::Global(address) = location { address } else { 0 };
+        let memory = &self.reach.get().memory;
+        if memory.was_freed(address) {
             return self.finding(
                 Kind::OutOfBounds,
                 "use after free",
@@ -204,7 +210,13 @@ impl Step<'_, '_, '_> {
                 &action(span, &format!("{place},")),
             );
         }
-        self.outside(lane, "global memory", &place, span)
+        let finding = self.outside(lane, "global memory", &place, span);
+        if HOST_ADDRESSES.contains(&address) && memory.nearest(address).is_none() {
+            return Box::new(
+                finding.help("if this is a pointer to the host's memory, copy its data to the GPU"),
+            );
+        }
+        finding
     }
 
     #[cold]
