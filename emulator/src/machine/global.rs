@@ -4,7 +4,6 @@
 //! the seed picks. So no result depends on the host's threads.
 
 use super::grid::Grid;
-use super::launch::Touch;
 use super::races::shadow::{Cell, LINE, Segment, Shadow};
 use super::races::view::View;
 use super::word::{self, Word};
@@ -224,35 +223,11 @@ impl<'m> Global<'m> {
         })
     }
 
-    /// Sums the launch's accesses up, for the check between streams.
-    pub fn footprint(&self, grid: &Grid) -> Vec<Touch> {
+    /// Takes the records of the launch's accesses, in the order of their addresses.
+    pub fn take_shadows(&mut self) -> Vec<(u64, Shadow)> {
         let mut lines: Vec<_> =
-            self.shadows.iter().map(|(key, (shadow, _))| (*key, shadow)).collect();
+            self.shadows.drain().map(|(key, (shadow, _))| (key, shadow)).collect();
         lines.sort_unstable_by_key(|(key, _)| *key);
-        let mut touches: Vec<Touch> = Vec::new();
-        for (key, shadow) in lines {
-            let mut address = key & !(LINE as u64 - 1);
-            for cell in &shadow.cells {
-                let range = address..address + (1 << shadow.shift);
-                address = range.end;
-                let is_write = cell.write.exists();
-                let record = if is_write { cell.write } else { cell.reads[0] };
-                let (is_atomic, instruction) = (record.is_atomic(), record.pc());
-                let is_store = record.is_store();
-                match touches.last_mut() {
-                    _ if !record.exists() => {}
-                    Some(last)
-                        if last.range.end == range.start
-                            && (last.is_write, last.is_store) == (is_write, is_store)
-                            && last.is_atomic == is_atomic
-                            && grid.kernel.are_on_one_line(last.instruction, instruction) =>
-                    {
-                        last.range.end = range.end;
-                    }
-                    _ => touches.push(Touch { range, is_write, is_store, is_atomic, instruction }),
-                }
-            }
-        }
-        touches
+        lines
     }
 }

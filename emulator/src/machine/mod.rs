@@ -9,6 +9,7 @@
 mod barriers;
 mod block;
 mod cluster;
+mod footprint;
 mod frame;
 mod global;
 mod grid;
@@ -46,7 +47,7 @@ pub fn run(launch: &Launch, memory: &mut Memory, options: Options) -> Outcome {
     let mut global = Global::new(memory);
     let mut rounds = Rounds::new(&grid);
     let finding = rounds.run(&mut global).err().map(|finding| *finding);
-    let mut footprint = global.footprint(&grid);
+    let mut footprint = footprint::of(&global.take_shadows(), launch.kernel);
     let Global { memory, output, .. } = global;
     memory.free(grid.workspace, None);
     // The launch may have freed memory of its own, which nothing else can race with any more.

@@ -96,7 +96,7 @@ impl<'a> Modifiers<'a> {
     }
 }
 
-/// The bytes of a type that [`Modifiers::data_type`] gives.
+/// The bytes of a PTX type, such as `f16x2`.
 pub fn bytes_of(data_type: &str) -> u32 {
     match data_type.trim_start_matches(char::is_alphabetic) {
         "8" => 1,
