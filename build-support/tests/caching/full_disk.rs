@@ -99,7 +99,8 @@ fn mounted_disks_of_every_size() {
                     .arg(&disk),
             );
             failures.push(assert_right_or_explained(&project.build(build), &right, &situation));
-            output_of(Command::new("umount").arg(&disk));
+            // A compiler that the failed build has killed may not have closed its files yet.
+            output_of(Command::new("umount").arg("--lazy").arg(&disk));
             assert!(project.build(build).products() == right_products, "after {situation}");
             if failures.ends_with(&[false; 2]) {
                 break;
