@@ -11,7 +11,6 @@ use super::wording;
 use crate::finding::{Finding, Kind};
 use crate::memory::Memory;
 use rustc_hash::FxHashMap;
-use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 /// The most memory that the records of one launch's accesses may take.
@@ -200,10 +199,7 @@ impl<'m> Global<'m> {
     ) -> Result<(), Box<Finding>> {
         let theirs = std::mem::take(&mut line.shadow);
         let size = |shadow: &Shadow| shadow.cells.len() * size_of::<Cell>();
-        let (shadow, version) = match self.shadows.entry(line.valid.start) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(Default::default()),
-        };
+        let (shadow, version) = self.shadows.entry(line.valid.start).or_default();
         self.shadow_bytes -= size(shadow);
         let mut merged = Ok(());
         if *version == line.version {

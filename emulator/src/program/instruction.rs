@@ -9,7 +9,7 @@ use std::sync::Arc;
 /// share a slot, and a 128-bit register has two.
 pub type Slot = u32;
 /// Results that the instruction drops go here.
-pub const SINK: Slot = 0;
+pub const DROPPED: Destination = Destination { slot: 0, width: 0 };
 pub const CARRY: Slot = 1;
 
 /// The index of an instruction among those of a kernel and its callees.

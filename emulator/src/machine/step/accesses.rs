@@ -10,7 +10,7 @@ use crate::machine::word::{Column, Value, low_bytes};
 use crate::operation::{Lanes, WARP};
 use crate::program::addresses::Space;
 use crate::program::instruction::{
-    Access, Destination, LateRecord, MatrixAccess, SINK, Scope, Source,
+    Access, DROPPED, Destination, LateRecord, MatrixAccess, Scope, Source,
 };
 
 impl Step<'_, '_, '_> {
@@ -88,7 +88,7 @@ impl Step<'_, '_, '_> {
             users &= if wanted { holds } else { !holds };
         }
         if users != 0 && self.grid.options.checks {
-            self.load_vector(&record.access, &[Destination { slot: SINK, width: 0 }], users)?;
+            self.load_vector(&record.access, &[DROPPED], users)?;
             self.set_all(Destination { slot: record.pending, width: 1 }, users, 0);
         }
         Ok(Flow::Next)

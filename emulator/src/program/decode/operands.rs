@@ -5,7 +5,7 @@ use crate::arithmetic;
 use crate::operation::{Form, Literal, Operation};
 use crate::program::addresses::{self, Space};
 use crate::program::instruction::{
-    Action, Address, Compute, Destination, Instruction, LocalVariable, Parameter, SINK, Slot,
+    Action, Address, Compute, DROPPED, Destination, Instruction, LocalVariable, Parameter, Slot,
     Source,
 };
 use crate::program::linker::Linker;
@@ -16,8 +16,6 @@ use warpsmith_arch::Limits;
 use warpsmith_code::ptx::Item;
 use warpsmith_code::ptx::syntax::{self, Base, Body, Joining, Operand, Register, Symbol};
 use warpsmith_cpp::mangled::names::variable_title;
-
-pub(super) const DROPPED: Destination = Destination { slot: SINK, width: 0 };
 
 pub(super) struct Decoder<'l, 'm, 'a> {
     pub linker: &'l mut Linker<'m, 'a>,

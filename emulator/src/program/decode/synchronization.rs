@@ -1,12 +1,13 @@
 //! Decodes barriers, fences, and the instructions in which the threads of a warp exchange values.
 
 use super::compute;
-use super::operands::{DROPPED, Decoder};
+use super::operands::Decoder;
 use crate::arithmetic;
 use crate::operation::Literal;
 use crate::program::addresses::Space;
 use crate::program::instruction::{
-    Action, Barrier, Collective, CollectiveKind, Mbarrier, PENDING_SHIFT, Reduction, Shuffle,
+    Action, Barrier, Collective, CollectiveKind, DROPPED, Mbarrier, PENDING_SHIFT, Reduction,
+    Shuffle,
 };
 use crate::program::modifiers::Modifiers;
 use warpsmith_code::ptx::syntax::Operand;
