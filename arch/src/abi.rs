@@ -153,13 +153,16 @@ pub enum Column {
     RustName,
     Symbol,
     Signature,
-    /// The names of the pointer parameters, with a comma after each. The string is empty for a
+    /// The names of the twin's references, with a comma after each. The string is empty for a
     /// kernel without a twin.
     Buffers,
     TextEnd,
     /// The index of the kernel's first parameter in the file's list of parameters.
     FirstParam,
     ParamCount,
+    /// The index of the twin's first reference in the file's list of references.
+    FirstReference,
+    ReferenceCount,
     /// The largest block that suits every code of the kernel, for the fast path of the compile-time
     /// checks. It is 0, which turns that path off, unless each code has [plain
     /// bounds](KernelLimits::has_plain_bounds) and allows the axes of [`Limits::WIDEST`].

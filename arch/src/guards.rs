@@ -6,12 +6,87 @@
 
 /// A twin's symbol is that of its original kernel, followed by this suffix.
 pub const SUFFIX: &str = "$guarded";
-/// The most pointer parameters that a guarded kernel can have.
-pub const MOST_BUFFERS: usize = 64;
+/// The most [`Reference`]s that a guarded kernel can have.
+pub const MOST_REFERENCES: usize = 64;
 /// The most parameters of any kind that a guarded kernel can have.
 pub const MOST_PARAMETERS: usize = 255;
 
-/// The start of a twin's extra, last parameter. The [`Bounds`] of each pointer parameter follow it.
+/// A pointer, texture, surface or tensor map among a kernel's parameters. It is a whole parameter,
+/// or a field of one at any depth. A twin reaches the launch's memory only through its references.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reference {
+    /// The index of the parameter that holds it.
+    pub parameter: usize,
+    /// Its distance in bytes from the start of that parameter.
+    pub offset: u32,
+    pub to: Referent,
+}
+
+/// What a [`Reference`] leads to, which decides what a launch passes as its bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Referent {
+    /// The [`Bounds`] are the buffer's addresses. The pointer's type gives its
+    /// [granule](crate::abi::Param::granule), and says whether the kernel may write through it.
+    Buffer { granule: u32, is_const: bool },
+    /// The [`Bounds`] are the range of handles that the kernel may use: just the one that was
+    /// passed, or none, or all.
+    Texture,
+    /// The [`Bounds`] are as for a texture, and `write_end` covers the handle only if the kernel
+    /// may write the surface.
+    Surface,
+    /// A launch passes [`TensorMapBounds`] in place of [`Bounds`].
+    TensorMap,
+}
+
+impl Reference {
+    /// Packs a twin's reference into one word. A twin has at most 255 parameters, of 4,096 bytes.
+    pub const fn pack(self) -> u32 {
+        let (kind, granule) = match self.to {
+            Referent::Buffer { granule, is_const } => (is_const as u32, granule),
+            Referent::Texture => (2, 0),
+            Referent::Surface => (3, 0),
+            Referent::TensorMap => (4, 0),
+        };
+        self.parameter as u32 | kind << 8 | granule << 11 | self.offset << 16
+    }
+
+    /// The inverse of [`pack`](Self::pack).
+    #[inline]
+    pub const fn unpack(word: u32) -> Self {
+        let to = match word >> 8 & 7 {
+            kind @ (0 | 1) => Referent::Buffer { granule: word >> 11 & 31, is_const: kind == 1 },
+            2 => Referent::Texture,
+            3 => Referent::Surface,
+            _ => Referent::TensorMap,
+        };
+        Self { parameter: word as usize & 255, offset: word >> 16, to }
+    }
+}
+
+/// What a twin may do with one tensor map. The GPU keeps a copy within the map's tensor, so these
+/// are only the facts about the map that the twin cannot read from it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct TensorMapBounds {
+    /// A bit for each number of axes with which the kernel may load through the map. It is
+    /// `1 << rank` for a map that borrows its buffer, and 0 if the map must not be used.
+    pub load_ranks: u64,
+    /// The counterpart of `load_ranks` for stores and reductions. It is 0 for a read-only map.
+    pub store_ranks: u64,
+    /// How many bytes of shared memory the copy of one tile spans, with the gaps of its swizzle.
+    pub tile_bytes: u64,
+    /// The alignment that a tile's address in shared memory needs for `tile_bytes` to hold.
+    pub tile_alignment: u64,
+}
+
+impl TensorMapBounds {
+    pub const NOTHING: Self = Self { load_ranks: 0, store_ranks: 0, ..Self::EVERYTHING };
+    /// The bounds of a map that an `unsafe` launch passes, of which nothing is known.
+    pub const EVERYTHING: Self =
+        Self { load_ranks: u64::MAX, store_ranks: u64::MAX, tile_bytes: 1, tile_alignment: 1 };
+}
+
+/// The start of a twin's extra, last parameter. The bounds of each [`Reference`] follow it.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Head {
@@ -88,7 +163,7 @@ pub struct Alarm<Word> {
     pub kernel: Word,
     /// A copy of [`Head::caller`].
     pub caller: Word,
-    /// The buffer or variable that was overrun: its index among the pointer parameters, the
+    /// The buffer or variable that was overrun: its index among the references, the
     /// [`name_number`] of a variable, or [`NO_PLACE`].
     pub place: Word,
     /// The low bits are the flags [`WRITES`], [`UNTRACED`] and [`BROKEN_WARP`]. The bits from
@@ -112,7 +187,7 @@ pub struct Alarm<Word> {
 
 /// The [`Alarm::place`] of an access that belongs to no buffer or variable. [`Alarm::offset`] then
 /// holds the address itself.
-pub const NO_PLACE: u32 = MOST_BUFFERS as u32;
+pub const NO_PLACE: u32 = MOST_REFERENCES as u32;
 /// This flag says that the access was a write.
 pub const WRITES: u32 = 1;
 /// This flag says that the pointer's origin is unknown, so the alarm's place is only the one that

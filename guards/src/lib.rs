@@ -42,6 +42,6 @@ mod refusal;
 mod rewrite;
 pub mod subset;
 
-pub use analysis::{Buffer, is_text};
+pub use analysis::is_text;
 pub use refusal::Refusal;
 pub use rewrite::{Guarded, Request, guard};

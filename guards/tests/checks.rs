@@ -1,7 +1,8 @@
 //! Tests on small PTX kernels of which accesses get a check, which share one, and what is refused.
 
+use warpsmith_arch::guards::{Reference, Referent};
 use warpsmith_guards::subset::Module;
-use warpsmith_guards::{Buffer, Request, guard};
+use warpsmith_guards::{Request, guard};
 
 fn guarded(body: &str) -> Result<String, String> {
     guarded_for(80, body)
@@ -21,7 +22,11 @@ ld.param.u64 base, [buffer]; ld.param.u32 n, [number];
     );
     let request = Request {
         symbol: "k",
-        buffers: &[Buffer { parameter: 0, granule: 4 }],
+        references: &[Reference {
+            parameter: 0,
+            offset: 0,
+            to: Referent::Buffer { granule: 4, is_const: false },
+        }],
         pointer_variables: &["links".into()],
         most_registers: None,
     };
@@ -301,7 +306,7 @@ fn the_text_grows_no_faster_than_the_kernel() {
             ".address_size 64\n.extern .func vprintf();\n{texts}.entry k(.param .u64 address) {{ {body} }}"
         );
         let request =
-            Request { symbol: "k", buffers: &[], pointer_variables: &[], most_registers: None };
+            Request { symbol: "k", references: &[], pointer_variables: &[], most_registers: None };
         guard(&Module::parse(&text).unwrap(), &request)
             .map(|guarded| guarded.text.len())
             .map_err(|why| why.to_string())

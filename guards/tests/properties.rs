@@ -5,8 +5,9 @@ mod reprint;
 
 use fastrand::Rng;
 use reprint::reprinted;
+use warpsmith_arch::guards::{Reference, Referent};
 use warpsmith_guards::subset::Module;
-use warpsmith_guards::{Buffer, Request, guard};
+use warpsmith_guards::{Request, guard};
 
 const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n.file 1 \"k.cu\"
 .global .align 4 .b8 table[16] = {1, 2};\n.const .u64 link = generic(table);\n.extern .shared .align 16 .b8 room[];\n";
@@ -78,12 +79,16 @@ ld.param.b64 a, [from]; ld.u32 b, [a]; st.param.b32 [result], b; ret; }}
 }
 
 fn guarded(module: &Module) -> Result<String, warpsmith_guards::Refusal> {
-    let buffers = [0, 1].map(|parameter| Buffer { parameter, granule: 4 });
+    let buffers = [0, 1].map(|parameter| Reference {
+        parameter,
+        offset: 0,
+        to: Referent::Buffer { granule: 4, is_const: false },
+    });
     Ok(guard(
         module,
         &Request {
             symbol: "k",
-            buffers: &buffers,
+            references: &buffers,
             pointer_variables: &[],
             most_registers: Some(32),
         },

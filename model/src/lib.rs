@@ -13,6 +13,7 @@ mod guards;
 mod identity;
 mod merge;
 mod metadata;
+mod references;
 
 pub use ffi::{
     Body, Constant, DeclaredType, Definition, Definitions, FfiType, Field, Function, Handle,
@@ -25,3 +26,4 @@ pub use metadata::{
     Guards, ImageFile, Kernel, Metadata, Module, Parameter, Part, Product, Stage, Step, Variable,
     Variant,
 };
+pub use references::NamedReference;

@@ -5,6 +5,7 @@
 //! is what a launch hands to the driver.
 
 pub(crate) mod argument_type;
+pub(crate) mod borrow;
 pub(crate) mod dynamic;
 pub(crate) mod exact;
 pub(crate) mod list;

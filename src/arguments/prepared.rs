@@ -1,10 +1,11 @@
 //! [`Prepared`] is an argument that is ready for the driver, whatever its Rust type was.
 
 use crate::arguments::argument_type::ArgumentType;
+use crate::arguments::borrow::Borrow;
 use cudarc::driver::sys::CUdeviceptr;
-use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
+use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut};
 use std::ffi::c_void;
-use std::mem::{ManuallyDrop, MaybeUninit};
+use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 /// Holds a value of up to 16 bytes in place, such as a number or an address.
@@ -28,30 +29,6 @@ impl Inline {
     }
 }
 
-/// What a guarded launch needs to know about a buffer.
-#[derive(Clone, Copy)]
-pub(crate) struct Extent {
-    pub bytes: u64,
-    /// The size of one element in bytes.
-    pub element: u32,
-    pub is_mutable: bool,
-    /// The stream that the buffer belongs to, and on which cudarc will free it.
-    owner: NonNull<CudaStream>,
-}
-
-impl Extent {
-    #[inline]
-    fn read_only<T>(buffer: &impl DeviceSlice<T>) -> Self {
-        let bytes = (buffer.len() as u64).saturating_mul(size_of::<T>() as u64);
-        Self {
-            bytes,
-            element: size_of::<T>() as u32,
-            is_mutable: false,
-            owner: NonNull::from(&**buffer.stream()),
-        }
-    }
-}
-
 /// One argument of a launch. This type has no type parameter and no destructor, which keeps a
 /// launch cheap for rustc to check.
 #[doc(hidden)]
@@ -60,14 +37,11 @@ pub struct Prepared<'a> {
     /// Points to the value in the caller's memory, which is borrowed for `'a`. If this is `None`,
     /// the value is in `inline`.
     borrowed: Option<NonNull<c_void>>,
-    /// cudarc records the buffer's use when this is dropped, which [`Self::record_use`] does.
-    tracking: ManuallyDrop<Option<SyncOnDrop<'a>>>,
     /// The argument's type, if the launch must still check it. It is `None` if the compiler has
     /// checked it.
     pub(crate) argument_type: Option<ArgumentType>,
-    /// Whether the argument is a buffer of another context than the launch's.
-    pub(crate) is_foreign: bool,
-    pub(crate) extent: Option<Extent>,
+    /// The buffer that the argument is, if it is one.
+    pub(crate) borrow: Option<Borrow<'a>>,
     /// Whether the argument's type is `Trusted`, so that a launch without `unsafe` takes it.
     pub(crate) is_trusted: bool,
     /// Whether this is a placeholder for a buffer that was not prepared, because the stream is
@@ -78,14 +52,11 @@ pub struct Prepared<'a> {
 impl<'a> Prepared<'a> {
     #[inline]
     pub(crate) fn inline<T>(value: T) -> Self {
-        let tracking = ManuallyDrop::new(None);
         Self {
             inline: Inline::new(value),
             borrowed: None,
-            tracking,
             argument_type: None,
-            is_foreign: false,
-            extent: None,
+            borrow: None,
             is_trusted: false,
             is_skipped_for_capture: false,
         }
@@ -112,9 +83,7 @@ impl<'a> Prepared<'a> {
 
     #[inline]
     pub(crate) fn buffer<T>(buffer: &'a impl DevicePtr<T>, stream: &'a CudaStream) -> Self {
-        let is_foreign = is_foreign(buffer.stream(), stream);
-        let extent = Extent::read_only(buffer);
-        Self::tracked(is_foreign, extent, buffer.device_ptr(stream))
+        Self::of_borrow(Borrow::shared(buffer, stream))
     }
 
     #[inline]
@@ -122,34 +91,22 @@ impl<'a> Prepared<'a> {
         buffer: &'a mut impl DevicePtrMut<T>,
         stream: &'a CudaStream,
     ) -> Self {
-        let is_foreign = is_foreign(buffer.stream(), stream);
-        let extent = Extent { is_mutable: true, ..Extent::read_only(buffer) };
-        Self::tracked(is_foreign, extent, buffer.device_ptr_mut(stream))
+        Self::of_borrow(Borrow::exclusive(buffer, stream))
     }
 
     #[inline]
-    fn tracked(
-        is_foreign: bool,
-        extent: Extent,
-        (address, tracking): (CUdeviceptr, SyncOnDrop<'a>),
-    ) -> Self {
-        let tracking = ManuallyDrop::new(Some(tracking));
-        Self { tracking, is_foreign, extent: Some(extent), ..Self::address(address) }
+    pub(crate) fn of_borrow(borrow: Borrow<'a>) -> Self {
+        let address = Self::address(borrow.address);
+        Self { borrow: Some(borrow), ..address }
     }
 
     #[inline]
-    pub(crate) fn trusted(self) -> Self {
-        Self { is_trusted: true, ..self }
-    }
-
-    /// Returns the buffer's own stream, if the argument is a trusted buffer.
-    #[inline]
-    pub(crate) fn owner(&self) -> Option<&'a CudaStream> {
-        if !self.is_trusted {
-            return None;
+    pub(crate) fn trusted(mut self) -> Self {
+        self.is_trusted = true;
+        if let Some(borrow) = &mut self.borrow {
+            borrow.trust();
         }
-        // SAFETY: each of the trusted types holds its stream for as long as it is borrowed.
-        Some(unsafe { self.extent?.owner.as_ref() })
+        self
     }
 
     /// Marks the argument, so that the launch checks at run time that `argument_type` fits the
@@ -172,21 +129,21 @@ impl<'a> Prepared<'a> {
         // value does not fill, and an address has no padding.
         unsafe { self.inline.0.as_ptr().cast::<CUdeviceptr>().read() }
     }
-
-    /// Returns whether the argument is a buffer whose use cudarc records with an event.
-    pub(crate) fn has_event(&self) -> bool {
-        matches!(*self.tracking, Some(SyncOnDrop::Record(Some(_))))
-    }
-
-    /// Makes cudarc record the buffer's use, so that other streams wait for the kernel. A launch
-    /// that is refused need not call this.
-    #[inline]
-    pub(crate) fn record_use(&mut self) {
-        drop(self.tracking.take());
-    }
 }
 
+/// Returns every buffer that the arguments borrow, with the index of its argument.
 #[inline]
-fn is_foreign(owner: &CudaStream, stream: &CudaStream) -> bool {
-    owner.context().cu_ctx() != stream.context().cu_ctx()
+pub(crate) fn borrows_of<'s, 'a>(
+    arguments: &'s [Prepared<'a>],
+) -> impl Iterator<Item = (usize, &'s Borrow<'a>)> {
+    let indexed = arguments.iter().enumerate();
+    indexed.filter_map(|(index, argument)| Some((index, argument.borrow.as_ref()?)))
+}
+
+/// The counterpart of [`borrows_of`] that can change the borrows.
+#[inline]
+pub(crate) fn borrows_of_mut<'s, 'a>(
+    arguments: &'s mut [Prepared<'a>],
+) -> impl Iterator<Item = &'s mut Borrow<'a>> {
+    arguments.iter_mut().filter_map(|argument| argument.borrow.as_mut())
 }

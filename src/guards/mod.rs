@@ -9,3 +9,4 @@ pub(crate) mod alarms;
 pub(crate) mod message;
 pub(crate) mod overrun;
 pub(crate) mod safety;
+mod trusted_buffers;

@@ -3,7 +3,7 @@
 use crate::arguments::prepared::Prepared;
 use crate::arguments::typed::{Null, via};
 use crate::driver::capture::is_capturing;
-use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DeviceSlice};
+use cudarc::driver::CudaStream;
 
 /// Marks a [`Kernel`](crate::Kernel) whose launches need `unsafe`.
 #[derive(Clone, Copy, Debug)]
@@ -83,27 +83,6 @@ impl<A> Trusted<via::Lanes> for A {}
 impl<A> Trusted<via::Reference> for A {}
 impl<A, const N: usize> Trusted<via::Struct<N>> for A {}
 impl Trusted<via::Address> for Null {}
-
-macro_rules! trusted_buffers {
-    ($([$($element:tt)*] $type:ty;)*) => {$(
-        impl<$($element)*, Via> Trusted<via::Buffer<T, Via>> for $type {
-            #[inline]
-            fn waits_for_events(&self) -> bool {
-                DeviceSlice::stream(&**self).context().is_managing_stream_synchronization()
-            }
-        }
-    )*};
-}
-
-// `&mut CudaView` is left out. cudarc has no `DevicePtrMut` for it, so a user's crate could add an
-// impl that returns any address.
-trusted_buffers! {
-    [T] &CudaSlice<T>;
-    [T] &CudaView<'_, T>;
-    [T] &CudaViewMut<'_, T>;
-    [T: AnyBits] &mut CudaSlice<T>;
-    [T: AnyBits] &mut CudaViewMut<'_, T>;
-}
 
 impl<Via, A: Trusted<Via>> Trusted<via::Optional<Via>> for Option<A> {
     #[inline]

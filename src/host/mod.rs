@@ -10,7 +10,7 @@ mod refusal;
 pub use arguments::{HostPointer, HostStream};
 pub use refusal::Refusal;
 
-use crate::arguments::prepared::Prepared;
+use crate::arguments::prepared::{Prepared, borrows_of, borrows_of_mut};
 use crate::driver::sync_mode::GpuLock;
 use crate::error::{Error, ErrorKind, Result, is_sync_mode_on};
 use crate::launch::foreign;
@@ -140,7 +140,7 @@ impl<'a> HostCall<'a> {
         if let Some(stream) = self.stream() {
             // The CUDA runtime launches in the thread's current context.
             stream.context().bind_to_thread()?;
-            if arguments.iter().any(|argument| argument.is_foreign) {
+            if borrows_of(&arguments).any(|(_, borrow)| borrow.is_foreign) {
                 foreign::check(self.name, stream.context(), &arguments)?;
             }
         }
@@ -156,8 +156,8 @@ impl<'a> HostCall<'a> {
         // SAFETY: the hook writes only within the `Refusal`, and calls `run_body` with this pointer
         // before it returns. An exception may unwind through both, since they are "C-unwind".
         unsafe { (self.hook)(&raw mut refusal, is_sync_mode, run_body, (&raw mut body).cast()) };
-        for argument in &mut arguments {
-            argument.record_use();
+        for borrow in borrows_of_mut(&mut arguments) {
+            borrow.record_use();
         }
         refusal.check(self.name, self.library.names, Location::caller())?;
         let Some(result) = result else { return Err(refusal.exception(self.name)) };

@@ -10,6 +10,7 @@ use std::hash::{Hash, Hasher};
 use std::mem::MaybeUninit;
 use std::sync::{PoisonError, RwLockReadGuard};
 use warpsmith_arch::abi::{self, Column, PACKED_WORDS, Param};
+use warpsmith_arch::guards::Reference;
 use warpsmith_arch::{Code, CudaVersion, KernelLimits, Limits};
 
 /// A sequence of little-endian `u32`s.
@@ -36,6 +37,8 @@ pub struct File {
     pub text: &'static str,
     /// The kernels' parameters, each a packed [`Param`].
     pub params: &'static Words,
+    /// The twins' references, each a packed [`Reference`].
+    pub references: &'static Words,
     /// The Rust types of the structs, vectors and handles among the parameters.
     pub exact: &'static [Exact],
     /// For each of `params`, one more than the index of its type in `exact`, or 0 if it has none.
@@ -132,7 +135,7 @@ impl Entry {
         self.text(Column::Signature)
     }
 
-    /// Returns the names of a twin's pointer parameters, with a comma after each.
+    /// Returns the names of a twin's references, with a comma after each.
     pub(crate) const fn buffers(self) -> &'static str {
         self.text(Column::Buffers)
     }
@@ -187,6 +190,14 @@ impl Entry {
             return None;
         }
         Some(Param::unpack(word(self.file().params, first + index)))
+    }
+
+    /// Returns a twin's references, in the order in which it takes their bounds.
+    #[inline]
+    pub(crate) fn references(self) -> impl Iterator<Item = Reference> {
+        let first = self.get(Column::FirstReference) as usize;
+        let end = first + self.get(Column::ReferenceCount) as usize;
+        (first..end).map(move |index| Reference::unpack(word(self.file().references, index)))
     }
 
     /// Returns the Rust type of a struct, vector or handle parameter. `index` must be that of a

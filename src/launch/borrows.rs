@@ -4,19 +4,19 @@
 //! free a buffer before the kernel ends, and no graph may run the kernel again afterwards.
 
 use super::default_stream;
-use crate::arguments::prepared::Prepared;
+use crate::arguments::borrow::Borrow;
+use crate::arguments::prepared::{Prepared, borrows_of};
 use crate::driver::capture::{self, is_capturing};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::table::Entry;
 use cudarc::driver::CudaStream;
 use std::sync::Arc;
-use warpsmith_arch::abi::Param;
 
 /// The value of `CU_STREAM_PER_THREAD`, a handle that means a different stream on each thread.
 const PER_THREAD_STREAM: usize = 2;
 const UNSAFE_ALTERNATIVE: &str = "or launch `kernel.unguarded()` in an `unsafe` block";
 
-/// Refuses a launch unless each of its buffers has a trusted length, and can be kept alive until
+/// Refuses a launch unless each of its buffers can be kept alive until
 /// the kernel ends. There must be one argument for each parameter.
 pub(super) fn check_arguments(
     twin: Entry,
@@ -28,32 +28,33 @@ pub(super) fn check_arguments(
         let why = "cannot have `pdl`, since it could then start while its buffers are still in other use; leave that out";
         return Err(refused(twin, why));
     }
-    for (index, argument) in arguments.iter().enumerate() {
-        let is_pointer = || matches!(twin.param(index), Some(Param::Const(_) | Param::Mut(_)));
-        let why = if !argument.is_trusted && is_pointer() {
-            "has no certain length; pass a buffer of cudarc's own"
+    for (index, borrow) in borrows_of(arguments) {
+        let Some(owner) = borrow.owner() else { continue };
+        let why = if owner.context().cu_ctx() != stream.context().cu_ctx() {
+            "is a buffer of another GPU or context, which could free it while the kernel runs; copy it here"
+        } else if owner.cu_stream().addr() == PER_THREAD_STREAM {
+            "is a buffer of the per-thread stream, which another thread could free while the kernel runs; allocate it on any other"
+        } else if owner.cu_stream() != stream.cu_stream() && is_capturing(owner) {
+            "is a buffer of a stream that is being captured, which could not wait for the kernel before it frees the buffer; end the capture first"
+        } else if !default_stream::may_be_freed_elsewhere(owner) {
+            continue;
+        } else if borrow.has_event() && owner.context().is_event_tracking() {
+            default_stream::force_multi_stream_mode(owner.context())?;
+            continue;
         } else {
-            let Some(owner) = argument.owner() else { continue };
-            if owner.context().cu_ctx() != stream.context().cu_ctx() {
-                "is a buffer of another GPU or context, which could free it while the kernel runs; copy it here"
-            } else if owner.cu_stream().addr() == PER_THREAD_STREAM {
-                "is a buffer of the per-thread stream, which another thread could free while the kernel runs; allocate it on any other"
-            } else if owner.cu_stream() != stream.cu_stream() && is_capturing(owner) {
-                "is a buffer of a stream that is being captured, which could not wait for the kernel before it frees the buffer; end the capture first"
-            } else if !default_stream::may_be_freed_elsewhere(owner) {
-                continue;
-            } else if argument.has_event() && owner.context().is_event_tracking() {
-                default_stream::force_multi_stream_mode(owner.context())?;
-                continue;
-            } else {
-                "is a buffer of the default stream without event tracking, which cudarc could free in another context while the kernel runs; allocate it on a `new_stream()`"
-            }
+            "is a buffer of the default stream without event tracking, which cudarc could free in another context while the kernel runs; allocate it on a `new_stream()`"
         };
-        let message =
-            format!("argument {} of {} {why}, {UNSAFE_ALTERNATIVE}", index + 1, twin.name());
-        return Err(Error::new(ErrorKind::Arguments, message));
+        return Err(refused_argument(twin, index, why));
     }
     Ok(())
+}
+
+/// The error for an argument that a launch without `unsafe` cannot take. `why` continues a sentence
+/// that starts with the argument.
+#[cold]
+pub(super) fn refused_argument(twin: Entry, index: usize, why: &str) -> Error {
+    let message = format!("argument {} of {} {why}, {UNSAFE_ALTERNATIVE}", index + 1, twin.name());
+    Error::new(ErrorKind::Arguments, message)
 }
 
 /// Calls `submit`, and orders the kernel before anything that could free its buffers or change its
@@ -66,11 +67,11 @@ pub(super) fn within_borrows(
     submit: &mut dyn FnMut() -> Result<()>,
 ) -> Result<()> {
     // The kernel must wait for earlier work on the buffers of other streams.
-    for argument in arguments {
-        let Some(owner) = other_owner(argument, stream) else { continue };
+    for (_, borrow) in borrows_of(arguments) {
+        let Some(owner) = other_owner(borrow, stream) else { continue };
         let is_ordered_by_cudarc = Arc::ptr_eq(owner.context(), stream.context())
             && owner.context().is_managing_stream_synchronization()
-            && argument.has_event();
+            && borrow.has_event();
         if !is_ordered_by_cudarc {
             stream.join(owner)?;
         } else if owner.cu_stream().is_null() {
@@ -85,8 +86,8 @@ pub(super) fn within_borrows(
     // each such stream is made to wait for this kernel.
     let mut last_owner = None;
     let mut is_ordered = true;
-    for argument in arguments {
-        if let Some(owner) = other_owner(argument, stream)
+    for (_, borrow) in borrows_of(arguments) {
+        if let Some(owner) = other_owner(borrow, stream)
             && last_owner != Some(owner.cu_stream())
         {
             last_owner = Some(owner.cu_stream());
@@ -106,8 +107,8 @@ pub(super) fn within_borrows(
 
 /// Returns the stream that a trusted buffer belongs to, unless that is the launch's `stream`.
 #[inline]
-fn other_owner<'a>(argument: &Prepared<'a>, stream: &CudaStream) -> Option<&'a CudaStream> {
-    argument.owner().filter(|owner| owner.cu_stream() != stream.cu_stream())
+fn other_owner<'a>(borrow: &Borrow<'a>, stream: &CudaStream) -> Option<&'a CudaStream> {
+    borrow.owner().filter(|owner| owner.cu_stream() != stream.cu_stream())
 }
 
 #[cold]

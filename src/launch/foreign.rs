@@ -1,6 +1,6 @@
 //! This module checks *foreign* buffers, which belong to another context than the launch.
 
-use crate::arguments::prepared::Prepared;
+use crate::arguments::prepared::{Prepared, borrows_of};
 use crate::error::{Error, ErrorKind, Result};
 use cudarc::driver::CudaContext;
 use cudarc::driver::sys::{self, CUdeviceptr, CUpointer_attribute};
@@ -11,13 +11,13 @@ use cudarc::driver::sys::{self, CUdeviceptr, CUpointer_attribute};
 #[cold]
 pub(crate) fn check(name: &str, context: &CudaContext, arguments: &[Prepared]) -> Result<()> {
     context.bind_to_thread()?;
-    for (index, argument) in arguments.iter().enumerate() {
-        if !argument.is_foreign {
+    for (index, borrow) in borrows_of(arguments) {
+        if !borrow.is_foreign {
             continue;
         }
-        let why = if !can_reach(argument.as_address()) {
+        let why = if !can_reach(borrow.address) {
             "which this one cannot reach; copy it here, or launch on a stream of its own context"
-        } else if argument.has_event() && context.is_managing_stream_synchronization() {
+        } else if borrow.has_event() && context.is_managing_stream_synchronization() {
             "and cudarc cannot order streams across contexts; copy it here, or pass a `RawPtr` and order them yourself"
         } else {
             continue;

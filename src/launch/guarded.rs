@@ -1,6 +1,7 @@
 //! This module launches a kernel's twin, and passes it the bounds of each buffer.
 
 use super::borrows;
+use super::bounds::{self, AllBounds};
 use super::options::Launch;
 use crate::arguments::prepared::Prepared;
 use crate::driver::capture::{in_relaxed_capture_mode, is_capturing};
@@ -13,8 +14,7 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::panic::Location;
 use std::time::{Duration, Instant};
-use warpsmith_arch::abi::Param;
-use warpsmith_arch::guards::{Bounds, Head, MOST_BUFFERS, MOST_PARAMETERS};
+use warpsmith_arch::guards::{Bounds, Head, MOST_PARAMETERS};
 
 /// The longest that a launch under `WARPSMITH_GUARDS` waits for its kernel. The wait has a limit
 /// because the kernel may itself be waiting for the program.
@@ -29,14 +29,6 @@ pub(super) enum LaunchSafety {
     /// The caller is responsible for whatever the guards cannot check, such as a pointer without a
     /// length.
     Unsafe,
-}
-
-/// The twin's extra, last parameter. `buffers` is filled only for the twin's pointer parameters,
-/// and the driver reads no further than that.
-#[repr(C)]
-struct AllBounds {
-    head: Head,
-    buffers: [MaybeUninit<Bounds>; MOST_BUFFERS],
 }
 
 impl Launch {
@@ -62,6 +54,7 @@ impl Launch {
         }
         let checked = self.checked(twin, stream, arguments)?;
         if safety == LaunchSafety::Safe {
+            bounds::check_are_known(twin, arguments)?;
             borrows::check_arguments(twin, stream, arguments, self.pdl)?;
         }
         let Some(checked) = checked else { return Ok(()) };
@@ -83,16 +76,11 @@ impl Launch {
                 Bounds::EVERYTHING
             },
         };
-        let mut all = AllBounds { head, buffers: [MaybeUninit::uninit(); MOST_BUFFERS] };
+        let mut all = AllBounds::new(head);
+        all.fill(twin, arguments);
         let mut pointers = [MaybeUninit::<*mut c_void>::uninit(); MOST_PARAMETERS + 1];
-        let mut buffers = 0;
         for (index, argument) in arguments.iter().enumerate() {
             pointers[index].write(argument.pointer());
-            if let Some(param @ (Param::Const(_) | Param::Mut(_))) = twin.param(index) {
-                let bounds = bounds_of(argument, param, all.head.untraced);
-                all.buffers[buffers].write(bounds.for_granule(param.granule()));
-                buffers += 1;
-            }
         }
         pointers[arguments.len()].write((&raw mut all).cast());
         // SAFETY: the first `arguments.len() + 1` pointers were just written.
@@ -118,29 +106,6 @@ impl Launch {
             return wait_for_a_fault(stream);
         }
         Ok(())
-    }
-}
-
-/// Returns the bounds of one pointer argument. An address that has no length gets `unknown`, unless
-/// it is null.
-fn bounds_of(argument: &Prepared, param: Param, unknown: Bounds) -> Bounds {
-    let start = argument.as_address();
-    let Some(extent) = argument.extent else {
-        return if start == 0 { Bounds::NOTHING } else { unknown };
-    };
-    let end = start.saturating_add(extent.bytes);
-    // No real buffer ends at so high an address. This one's size must have wrapped when it was
-    // allocated, so the kernel may access none of it.
-    if end > Bounds::FARTHEST as u64 {
-        return Bounds::NOTHING;
-    }
-    let (start, end) = (start as i64, end as i64);
-    let is_written = extent.is_mutable && matches!(param, Param::Mut(_));
-    Bounds {
-        start,
-        end,
-        write_end: if is_written { end } else { start },
-        element: extent.element.max(1).into(),
     }
 }
 

@@ -5,6 +5,7 @@
 //! `guarded`, which adds the bounds of the buffers.
 
 mod borrows;
+mod bounds;
 mod default_stream;
 mod demands;
 pub(crate) mod foreign;

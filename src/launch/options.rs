@@ -3,7 +3,7 @@
 use super::submit::{CheckedLaunch, refusal};
 use super::{demands, foreign};
 use crate::arguments::dynamic::check_arguments;
-use crate::arguments::prepared::Prepared;
+use crate::arguments::prepared::{Prepared, borrows_of};
 use crate::check::min_arch::{is_capability, not_a_capability};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::table::Entry;
@@ -85,7 +85,7 @@ impl Launch {
         {
             check_arguments(entry, arguments)?;
         }
-        if arguments.iter().any(|argument| argument.is_foreign) {
+        if borrows_of(arguments).any(|(_, borrow)| borrow.is_foreign) {
             foreign::check(entry.name(), stream.context(), arguments)?;
         }
         if let Some(number) = self.min_arch {

@@ -1,6 +1,6 @@
 //! This module hands a checked launch to the driver.
 
-use crate::arguments::prepared::Prepared;
+use crate::arguments::prepared::{Prepared, borrows_of_mut};
 use crate::driver::{faults, sync_mode};
 use crate::error::{Error, Result};
 use crate::loading::loaded::LoadedKernel;
@@ -101,8 +101,8 @@ impl CheckedLaunch {
         arguments: &mut [Prepared],
         outcome: Result<()>,
     ) -> Result<()> {
-        for argument in arguments {
-            argument.record_use();
+        for borrow in borrows_of_mut(arguments) {
+            borrow.record_use();
         }
         // If recording a buffer's use failed, cudarc has stored the error in the context. It is
         // taken here, so that it does not fail some later call.

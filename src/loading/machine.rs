@@ -106,6 +106,7 @@ mod tests {
         limits: &[],
         text: "",
         params: &[],
+        references: &[],
         exact: &[],
         exact_of: &[],
         rows: &[],

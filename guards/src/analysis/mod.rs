@@ -1,7 +1,7 @@
 //! Turns a kernel into one function without calls, analyses it, and lists the accesses that need a
 //! check.
 //!
-//! The passes in [`normalize`] change the function. The analyses then only read it, so a
+//! The passes in `normalize` change the function. The analyses then only read it, so a
 //! statement's index, which is always called `at`, identifies that statement from there on.
 //!
 //! Every access of a reachable basic block is either proved to lie within a variable, listed in
@@ -14,6 +14,7 @@ mod definitions;
 mod inline;
 mod intervals;
 mod named_addresses;
+mod normalize;
 mod provenance;
 mod regions;
 mod subword;
@@ -22,7 +23,7 @@ mod undefined_behavior;
 mod zeroing;
 
 pub(crate) use provenance::{Candidates, RegionSet, Tag, regions_in};
-pub use regions::{Buffer, is_text};
+pub use regions::is_text;
 pub(crate) use regions::{Region, Size};
 pub(crate) use subword::Update;
 
@@ -33,9 +34,11 @@ use crate::subset::module::Module;
 use control_flow::ControlFlowGraph;
 use definitions::Definitions;
 use intervals::Intervals;
+use normalize::normalize;
 use provenance::Provenance;
 use regions::Regions;
 use subword::SubwordAtomics;
+use warpsmith_arch::guards::Reference;
 use zeroing::Zeroing;
 
 /// The limit on comparisons of untraced accesses with regions, since ptxas takes a minute for this
@@ -72,11 +75,11 @@ pub(crate) struct UnprovenAccess {
 }
 
 impl<'a> Analysis<'a> {
-    pub fn of(module: &Module<'a>, kernel: &str, buffers: &[Buffer]) -> Result<Self> {
+    pub fn of(module: &Module<'a>, kernel: &str, references: &[Reference]) -> Result<Self> {
         let function = normalize(module, kernel)?;
         let cfg = ControlFlowGraph::of(&function);
         let definitions = Definitions::of(&function, &cfg);
-        let regions = Regions::of(module, &function, buffers)?;
+        let regions = Regions::of(module, &function, references)?;
         let intervals = Intervals::of(&function, &cfg, &definitions);
         let provenance = Provenance::of(&function, &cfg, &regions, &intervals);
         let unproven = unproven_accesses(module, &function, &cfg, &definitions, &intervals)?;
@@ -119,17 +122,6 @@ impl<'a> Analysis<'a> {
         }
         Ok(())
     }
-}
-
-/// Parses a kernel, and brings it into the shape that the analyses expect.
-fn normalize<'a>(module: &Module<'a>, kernel: &str) -> Result<Function<'a>> {
-    let mut function = inline::inline_calls(module, kernel)?;
-    undefined_behavior::remove(&mut function);
-    call_parameters::promote(&mut function)?;
-    named_addresses::move_to_registers(&mut function, module);
-    subword::copy_rounded_pointers(&mut function);
-    contraction::sink_multiplications(&mut function);
-    Ok(function)
 }
 
 /// Examines every reachable access and call, and returns the value of [`Analysis::unproven`].

@@ -131,14 +131,20 @@ impl Provenance {
         for &block in &cfg.reverse_postorder {
             for at in cfg.blocks[block].clone() {
                 let Some(instruction) = function.instruction(at) else { continue };
-                let transfer = match loaded_buffer(instruction, regions, intervals) {
-                    Some(region) => Transfer::unary(Rule::Copy, Source::Region(region)),
-                    None if may_load_a_pointer(instruction) => {
-                        Transfer::unary(Rule::Load, Source::Nothing)
-                    }
-                    None => Transfer::of_arithmetic(instruction, regions),
+                let otherwise = if may_load_a_pointer(instruction) {
+                    Transfer::unary(Rule::Load, Source::Nothing)
+                } else {
+                    Transfer::of_arithmetic(instruction, regions)
                 };
-                instruction.each_written(&mut |result| transfers.push((result, transfer)));
+                let mut lane = 0;
+                instruction.each_written(&mut |result| {
+                    let transfer = match loaded_reference(instruction, lane, regions, intervals) {
+                        Some(region) => Transfer::unary(Rule::Copy, Source::Region(region)),
+                        None => otherwise,
+                    };
+                    transfers.push((result, transfer));
+                    lane += 1;
+                });
             }
         }
         let mut provenance = Self(vec![Origin::default(); function.registers.len()]);
@@ -221,8 +227,9 @@ impl Provenance {
                 tags.push(Tag::Constant(region));
             }
         }
-        if let [_, Operand::Address(Base::Symbol(Symbol::Own(index)), 0)] = instruction.operands[..]
-            && let Some(buffer) = regions.of_parameter(index)
+        if let [_, Operand::Address(Base::Symbol(Symbol::Own(index)), offset)] =
+            instruction.operands[..]
+            && let Some(buffer) = regions.of_parameter(index, offset)
         {
             tags.push(Tag::Constant(buffer));
         }
@@ -260,18 +267,21 @@ fn derive(rule: Rule, a: Origin, b: Origin) -> Origin {
     Origin { regions, is_mixed, may_be_unknown, has_a_loaded_term, cancels_a_pointer }
 }
 
-/// The buffer whose pointer an instruction loads from the kernel's parameters.
-fn loaded_buffer<'a>(
+/// The region of the reference that an instruction loads from the kernel's parameters. `lane` picks
+/// one of the results of a vector load.
+fn loaded_reference<'a>(
     instruction: &Instruction<'a>,
+    lane: i64,
     regions: &Regions<'a>,
     intervals: &Intervals<'a>,
 ) -> Option<usize> {
-    if let [Operand::Register(result), Operand::Address(address, 0)] = instruction.operands[..]
-        && let Some(Interval { base: Some(base), max: 0, .. }) = intervals.of_base(address)
+    if let [_, Operand::Address(address, offset)] = instruction.operands[..]
+        && let Some(Interval { base: Some(base), min, max }) = intervals.of_base(address)
         && let Symbol::Own(index) = base.symbol
-        && result.of.bits() == 64
+        && min == max
+        && instruction.opcode.ends_with("64")
     {
-        regions.of_parameter(index)
+        regions.of_parameter(index, min + offset + 8 * lane)
     } else {
         None
     }

@@ -8,15 +8,14 @@ use crate::refusal::{Refusal, Result};
 use crate::subset::function::{Base, Function, Kind, Operand, Space, Symbol, Variable};
 use crate::subset::module::Module;
 use std::collections::HashMap;
+use warpsmith_arch::guards::{Reference, Referent};
 
 /// A variable outside global memory must be smaller than this, since its address may have 32 bits.
 const NON_GLOBAL_SIZE_LIMIT: u64 = 1 << 28;
 
-/// A pointer parameter of a kernel.
+/// A buffer that a pointer among the kernel's parameters leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Buffer {
-    /// Its index among all parameters.
-    pub parameter: usize,
     /// The size in bytes of its usual access. As the buffer's end, the runtime passes the first
     /// address at which an access of this size does not fit.
     pub granule: u32,
@@ -50,6 +49,8 @@ pub enum Region<'a> {
     /// A buffer that the launch passes. Whether it is writable is known only at run time, from its
     /// bounds.
     Buffer(Buffer),
+    /// A texture, surface or tensor map that the launch passes. No address lies in it.
+    Resource,
     Variable {
         symbol: Symbol<'a>,
         name: &'a str,
@@ -64,6 +65,7 @@ impl Region<'_> {
     pub fn is_reached_through(&self, through: Space) -> bool {
         let own = match self {
             Self::Buffer(_) => Space::Global,
+            Self::Resource => return false,
             Self::Variable { space, .. } => *space,
         };
         through == own
@@ -77,13 +79,19 @@ impl Region<'_> {
 }
 
 pub struct Regions<'a> {
-    /// A region is known by its index in this list. The buffers come first, in their order.
+    /// A region is known by its index in this list. The first are those of `references`, in their
+    /// order.
     pub all: Vec<Region<'a>>,
+    pub references: Vec<Reference>,
     index_of_symbol: HashMap<Symbol<'a>, usize>,
 }
 
 impl<'a> Regions<'a> {
-    pub fn of(module: &Module<'a>, function: &Function<'a>, buffers: &[Buffer]) -> Result<Self> {
+    pub fn of(
+        module: &Module<'a>,
+        function: &Function<'a>,
+        references: &[Reference],
+    ) -> Result<Self> {
         let is_used = used_outside_calls(function);
         let mut symbols = Vec::new();
         for instruction in function.instructions() {
@@ -98,8 +106,11 @@ impl<'a> Regions<'a> {
         }
 
         let (mut all, mut index_of_symbol) = (Vec::new(), HashMap::new());
-        for buffer in buffers {
-            all.push(Region::Buffer(*buffer));
+        for reference in references {
+            all.push(match reference.to {
+                Referent::Buffer { granule, .. } => Region::Buffer(Buffer { granule }),
+                _ => Region::Resource,
+            });
         }
         for symbol in symbols {
             if index_of_symbol.contains_key(&symbol) {
@@ -114,18 +125,17 @@ impl<'a> Regions<'a> {
             index_of_symbol.insert(symbol, all.len());
             all.push(Region::Variable { symbol, name, space, size, is_writable });
         }
-        Ok(Self { all, index_of_symbol })
+        Ok(Self { all, references: references.to_vec(), index_of_symbol })
     }
 
     pub fn of_symbol(&self, symbol: Symbol<'a>) -> Option<usize> {
         self.index_of_symbol.get(&symbol).copied()
     }
 
-    /// The region of the buffer that the kernel's parameter with this index points to.
-    pub fn of_parameter(&self, index: usize) -> Option<usize> {
-        self.all.iter().position(
-            |region| matches!(region, Region::Buffer(buffer) if buffer.parameter == index),
-        )
+    /// The region of the reference that lies at this offset in the parameter with this index.
+    pub fn of_parameter(&self, index: usize, offset: i64) -> Option<usize> {
+        (self.references.iter())
+            .position(|each| (each.parameter, i64::from(each.offset)) == (index, offset))
     }
 }
 

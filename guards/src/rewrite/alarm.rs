@@ -138,7 +138,7 @@ impl Writer<'_, '_> {
         // A barrier with a thread count would wait for ever for a thread that has exited, so such a
         // kernel must fault. It clears `keeps_running` to do so, since the host would otherwise not
         // attribute the fault to a guard.
-        if self.analysis.function.instructions().any(|each| each.is_a_counted_barrier()) {
+        if self.analysis.function.needs_every_thread() {
             emit!(self, "st.volatile.global.b64 [{table}+{setting}], 0");
             emit!(self, "membar.sys");
         }

@@ -194,6 +194,7 @@ impl Writer<'_, '_> {
             Region::Buffer(buffer) => {
                 return self.passed_limits(offset_of_buffer(region), buffer.granule, footprint);
             }
+            Region::Resource => unreachable!("no address is compared with a resource"),
             Region::Variable { symbol, space, size, is_writable, .. } => {
                 (symbol, space, size, is_writable)
             }

@@ -18,6 +18,7 @@ use crate::analysis::UnprovenAccess;
 use crate::plan::{AccessRange, Block};
 use crate::subset::accesses::{Count, Extent, Word};
 use crate::subset::function::{Condition, Instruction, Operand, Register, Type};
+use warpsmith_arch::guards::{BROKEN_WARP, NO_PLACE};
 
 /// A matrix's stride must be fewer elements than this, or the offsets that ptxas computes within
 /// the matrix could wrap.
@@ -99,7 +100,7 @@ impl Writer<'_, '_> {
         let is_present = predicate!(self, "mov.pred", "-1");
         emit!(self, "{when}vote.sync.ballot.b32 {lanes}, {is_present}, -1");
         let lacks_a_lane = predicate!(self, "setp.ne.b32", "{lanes}, -1");
-        self.stop_if_warp_is_broken(lacks_a_lane);
+        self.stop_if(lacks_a_lane, NO_PLACE, BROKEN_WARP, None);
     }
 
     fn dynamic_extent(&mut self, extent: Extent) -> DynamicExtent {

@@ -8,7 +8,7 @@ use super::bounds::{Footprint, Limits};
 use super::writer::{Writer, emit, predicate, value};
 use crate::analysis::{Candidates, Region, UnprovenAccess, regions_in};
 use crate::subset::function::{Line, Operand, Register, Type};
-use warpsmith_arch::guards::{BROKEN_WARP, NO_PLACE, UNTRACED, WIDTH_SHIFT, WRITES};
+use warpsmith_arch::guards::{NO_PLACE, UNTRACED, WIDTH_SHIFT, WRITES};
 
 /// What an alarm tells of the accesses in one footprint, if that fails its check.
 pub struct Diagnostic {
@@ -71,19 +71,22 @@ impl Writer<'_, '_> {
         });
     }
 
-    /// Ends the thread if `lacks_a_lane` holds, with an alarm that names no access.
-    pub fn stop_if_warp_is_broken(&mut self, lacks_a_lane: Register) {
+    /// Ends the thread if `fails` holds, with an alarm that has this place and these flags, and no
+    /// address.
+    pub fn stop_if(&mut self, fails: Register, place: u32, flags: u32, line: Option<Line>) {
         let failed = self.new_label();
         let alarm = self.alarm_registers();
-        emit!(self, "@{lacks_a_lane} bra {failed}");
+        emit!(self, "@{fails} bra {failed}");
         self.in_cold_code(&mut |writer| {
             writer.write_label(failed);
             writer.describe_no_variable();
-            for unused in [alarm.address, alarm.spread, alarm.line] {
+            for unused in [alarm.address, alarm.spread] {
                 emit!(writer, "mov.b64 {unused}, 0");
             }
-            emit!(writer, "mov.b32 {}, {NO_PLACE}", alarm.place);
-            emit!(writer, "mov.b32 {}, {BROKEN_WARP}", alarm.flags);
+            let line = writer.number_of_line(line);
+            emit!(writer, "mov.b64 {}, {line}", alarm.line);
+            emit!(writer, "mov.b32 {}, {place}", alarm.place);
+            emit!(writer, "mov.b32 {}, {flags}", alarm.flags);
             emit!(writer, "bra {}", alarm.label);
         });
     }
@@ -162,7 +165,7 @@ impl Writer<'_, '_> {
     /// The number that stands for a region in an alarm's `place`.
     fn number_of_region(&mut self, region: usize) -> u32 {
         match self.analysis.regions.all[region] {
-            Region::Buffer(_) => region as u32,
+            Region::Buffer(_) | Region::Resource => region as u32,
             Region::Variable { name, .. } => self.number_of_variable(name),
         }
     }

@@ -20,12 +20,12 @@ mod subword;
 mod writer;
 mod zeroing;
 
-use crate::analysis::{Analysis, Buffer};
+use crate::analysis::Analysis;
 use crate::plan::{self, Block};
 use crate::refusal::{Refusal, Result};
 use crate::subset::function::Function;
 use crate::subset::module::Module;
-use warpsmith_arch::guards::{MOST_BUFFERS, MOST_PARAMETERS, SUFFIX};
+use warpsmith_arch::guards::{MOST_PARAMETERS, MOST_REFERENCES, Reference, SUFFIX};
 use warpsmith_code::ptx::print::register_declarations;
 use writer::{BOUNDS, Writer};
 
@@ -35,7 +35,7 @@ const MOST_PARAMETER_BYTES: u64 = 4096;
 /// Which kernel to guard, and what its PTX does not show.
 pub struct Request<'r> {
     pub symbol: &'r str,
-    pub buffers: &'r [Buffer],
+    pub references: &'r [Reference],
     /// The symbols of the file's variables whose type may hold a pointer.
     pub pointer_variables: &'r [String],
     /// A limit on the twin's registers per thread. It is ignored if the kernel has one of its own.
@@ -53,7 +53,7 @@ pub struct Guarded {
 
 /// Writes the twin of one of a module's kernels, or says why that kernel cannot be guarded.
 pub fn guard(module: &Module, request: &Request) -> Result<Guarded> {
-    let analysis = Analysis::of(module, request.symbol, request.buffers)?;
+    let analysis = Analysis::of(module, request.symbol, request.references)?;
     analysis.check_untraced_accesses(request.pointer_variables)?;
     let function = &analysis.function;
     let mut text = signature(function, request)?;
@@ -80,16 +80,16 @@ pub fn guard(module: &Module, request: &Request) -> Result<Guarded> {
 
 /// The twin's text up to its body.
 fn signature(kernel: &Function, request: &Request) -> Result<String> {
-    if request.buffers.len() > MOST_BUFFERS || kernel.parameters > MOST_PARAMETERS {
+    if request.references.len() > MOST_REFERENCES || kernel.parameters > MOST_PARAMETERS {
         return Err(Refusal::new(format!(
-            "it has over {MOST_BUFFERS} pointers or {MOST_PARAMETERS} parameters"
+            "it has over {MOST_REFERENCES} pointers or {MOST_PARAMETERS} parameters"
         )));
     }
     let mut bytes = 0_u64;
     for parameter in &kernel.variables[..kernel.parameters] {
         bytes = bytes.next_multiple_of(parameter.alignment) + parameter.bytes.unwrap_or(0);
     }
-    let bounds_bytes = bounds::offset_of_buffer(request.buffers.len());
+    let bounds_bytes = bounds::offset_of_buffer(request.references.len());
     if bytes.next_multiple_of(8) + bounds_bytes as u64 > MOST_PARAMETER_BYTES {
         return Err(Refusal::new(format!(
             "its parameters and their bounds come to over {MOST_PARAMETER_BYTES} bytes"

@@ -96,6 +96,11 @@ impl<'a> Function<'a> {
         (0..self.statements.len()).filter_map(|at| self.instruction(at))
     }
 
+    /// Whether the other threads could wait for ever for a thread that has exited.
+    pub(crate) fn needs_every_thread(&self) -> bool {
+        self.instructions().any(Instruction::is_a_counted_barrier)
+    }
+
     pub(crate) fn new_register(&mut self, of: Type) -> Register {
         self.registers.push(of);
         Register { index: self.registers.len() - 1, of }
@@ -147,7 +152,7 @@ impl<'a> Instruction<'a> {
 
     /// Whether it is a barrier that waits for a given number of threads. Any other barrier stops
     /// waiting for a thread that has exited.
-    pub fn is_a_counted_barrier(&self) -> bool {
+    fn is_a_counted_barrier(&self) -> bool {
         // Every barrier takes its number, and one with a result also takes a predicate.
         let without_a_count = 1 + usize::from(self.has_result());
         matches!(self.stem(), "bar" | "barrier")

@@ -106,7 +106,8 @@ impl DeviceCompiler<'_> {
             let kernels =
                 module.kernels.iter().filter(|kernel| has_kernel(&kernel.symbol)).collect();
             let pointer_variables = &module.pointer_variables;
-            let originals = Originals { ptx: &ptx, code, kernels, pointer_variables };
+            let originals =
+                Originals { ptx: &ptx, code, kernels, types: &module.types, pointer_variables };
             let twins = self.assembler.twins(unit, &originals, self.roots)?;
             ptx.extend_from_slice(&twins.ptx);
             guards = twins.guards;

@@ -7,15 +7,14 @@ use crate::plan::Unit;
 use crate::util::error::Result;
 use crate::world::roots::Roots;
 use std::collections::HashSet;
-use warpsmith_arch::abi::Param;
-use warpsmith_arch::guards::name_number;
+use warpsmith_arch::guards::{Reference, name_number};
 use warpsmith_arch::{Code, KernelLimits, Limits};
 use warpsmith_code::resources::{self, Report};
 use warpsmith_cpp::mangled::names::variable_title;
 use warpsmith_cpp::preprocessed::unescape;
-use warpsmith_guards::{Buffer, Request, guard, subset};
+use warpsmith_guards::{Request, guard, subset};
 use warpsmith_model::cached::{decode_module, encode_module};
-use warpsmith_model::{Guards, Kernel, Module, Stage};
+use warpsmith_model::{Definitions, Guards, Kernel, Module, Stage};
 use warpsmith_util::digest::Digest;
 
 /// The most registers per thread with which a multiprocessor can still hold its full number of
@@ -28,6 +27,8 @@ pub(crate) struct Originals<'a> {
     pub ptx: &'a [u8],
     pub code: Code,
     pub kernels: Vec<&'a Kernel>,
+    /// The types of the kernels' parameters.
+    pub types: &'a Definitions,
     /// The symbols of the variables whose types may hold a pointer.
     pub pointer_variables: &'a [String],
 }
@@ -74,8 +75,8 @@ impl Assembler<'_> {
         let mut signatures = Vec::new();
         for kernel in &originals.kernels {
             let mut signature = kernel.symbol.as_bytes().to_vec();
-            for parameter in &kernel.parameters {
-                signature.extend_from_slice(&parameter.kind.pack().to_le_bytes());
+            for reference in originals.references_of(kernel) {
+                signature.extend_from_slice(&reference.pack().to_le_bytes());
             }
             signatures.push(signature);
         }
@@ -104,7 +105,7 @@ fn rewrite(originals: &Originals, usage: &Report, roots: &Roots) -> Twins {
         let own_usage = usage.get(&(target, symbol.clone()));
         let request = Request {
             symbol,
-            buffers: &buffers_of(kernel),
+            references: &originals.references_of(kernel),
             pointer_variables: originals.pointer_variables,
             most_registers: own_usage.map(|own| most_registers(own.registers, &gpu)),
         };
@@ -138,14 +139,10 @@ fn rewrite(originals: &Originals, usage: &Report, roots: &Roots) -> Twins {
     Twins { ptx: text.into_bytes(), guards }
 }
 
-fn buffers_of(kernel: &Kernel) -> Vec<Buffer> {
-    let mut buffers = Vec::new();
-    for (index, parameter) in kernel.parameters.iter().enumerate() {
-        if let Param::Const(_) | Param::Mut(_) = parameter.kind {
-            buffers.push(Buffer { parameter: index, granule: parameter.kind.granule() });
-        }
+impl Originals<'_> {
+    fn references_of(&self, kernel: &Kernel) -> Vec<Reference> {
+        kernel.references(self.types).iter().map(|named| named.reference).collect()
     }
-    buffers
 }
 
 /// The most registers that a twin may have if its original has `of_original`. The twin must accept

@@ -6,7 +6,7 @@ use super::source::Source;
 use super::twins::{self, Twin};
 use super::types::Spelling;
 use std::collections::HashMap;
-use warpsmith_arch::abi::{self, Column, Param};
+use warpsmith_arch::abi::{self, Column};
 use warpsmith_arch::{Code, CudaVersion, KernelLimits, Limits};
 use warpsmith_model::{FfiType, Kernel, Part, Product, Variant};
 use warpsmith_util::lists::listed;
@@ -87,6 +87,8 @@ struct Table {
     text: String,
     /// The packed kind of each parameter of each kernel.
     params: Vec<u32>,
+    /// The packed references of each twin.
+    references: Vec<u32>,
     /// For each kernel and twin, a [`Row`] followed by one number for each code. That number is 1
     /// plus an index into `limits`, or 0 if the code lacks the kernel.
     rows: Vec<u32>,
@@ -106,15 +108,18 @@ impl Table {
         twin: Option<Twin>,
         source: Source,
     ) -> Row {
-        // The names of the buffer parameters are listed, so that the error of a failed guard can
-        // name its buffer.
+        let mut row = [0; Column::COUNT];
+        // The names of the references are listed, so that the error of a failed guard can name its
+        // buffer.
         let mut buffers = String::new();
-        for (index, parameter) in kernel.parameters.iter().enumerate() {
-            if twin.is_some() && matches!(parameter.kind, Param::Const(_) | Param::Mut(_)) {
-                buffers += &(parameter.title(index) + ",");
+        row[Column::FirstReference as usize] = self.references.len() as u32;
+        if twin.is_some() {
+            for named in kernel.references(&source.module.types) {
+                buffers += &(named.name + ",");
+                self.references.push(named.reference.pack());
+                row[Column::ReferenceCount as usize] += 1;
             }
         }
-        let mut row = [0; Column::COUNT];
         for (column, text) in [
             (Column::Name, kernel.name.as_str()),
             (Column::RustName, rust_name),
@@ -250,7 +255,7 @@ pub(super) fn kernels(source: Source, rust_names: &[String], lists: &mut CodeLis
          pub static FILE: __ws::File = __ws::File {{ source: {source:?}, \
          codes: super::CODES{list}, gpus: super::GPUS{list}, \
          limits: &__ws::unpack_all([{limits}]), text: {text:?}, params: {params}, \
-         exact: &[{exact}], exact_of: {exact_of}, \
+         references: {references}, exact: &[{exact}], exact_of: {exact_of}, \
          rows: {rows}, places: &{places:?}, guards_variables: {guards_variables}, \
          toolkit: {toolkit}, driver: {driver}, state: || (&IMAGE, &SLOTS) }};\n\
          pub const fn kernel<P, S>(index: usize) -> __ws::Kernel<P, S> \
@@ -267,6 +272,7 @@ pub(super) fn kernels(source: Source, rust_names: &[String], lists: &mut CodeLis
         limits = table.limits.texts.join(", "),
         text = table.text,
         params = byte_string(&table.params),
+        references = byte_string(&table.references),
         exact = table.exact.texts.join(", "),
         exact_of = byte_string(&table.exact_of),
         rows = byte_string(&table.rows),

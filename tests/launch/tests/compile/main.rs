@@ -2,7 +2,9 @@
 //! run the real Cargo on a crate that depends on warpsmith under another name.
 
 mod cases;
+mod graph_cases;
 mod guard_cases;
+mod reference_cases;
 mod strict_cases;
 mod user_crate;
 
@@ -100,6 +102,13 @@ fn cargo_check_refuses_what_a_launch_without_unsafe_cannot_take() {
 }
 
 #[test]
+fn cargo_check_refuses_unsound_references_and_graphs() {
+    for group in [reference_cases::GROUPS, graph_cases::GROUPS].concat() {
+        assert_cargo_refuses("check", "references", group);
+    }
+}
+
+#[test]
 fn buffers_stay_borrowed_until_the_launch() {
     assert_cargo_refuses("check", "borrows", cases::BORROWS);
 }
@@ -133,6 +142,8 @@ fn every_good_version_builds_and_passes_pedantic_clippy() {
         guard_cases::SAFETY,
         guard_cases::LIMITS,
         guard_cases::ONLY_GOOD,
+        &reference_cases::GROUPS.concat(),
+        &graph_cases::GROUPS.concat(),
     ]
     .concat();
     for command in ["build", "clippy"] {

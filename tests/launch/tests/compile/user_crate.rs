@@ -31,14 +31,15 @@ impl UserCrate {
     /// Returns the errors and warnings of `cargo <command>` for a library with this source.
     pub fn diagnostics(&self, command: &str, name: &str, source: &str) -> Vec<Diagnostic> {
         let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
-        let [workspace, ffi, guards] =
-            ["../..", "../ffi", "../guards"].map(|path| tests.join(path));
+        let [workspace, ffi, guards, references] =
+            ["../..", "../ffi", "../guards", "../references"].map(|path| tests.join(path));
         fs::create_dir_all(&self.root).unwrap();
         let manifest = format!(
             "[package]\nname = \"user\"\nedition = \"2021\"\n[lib]\npath = \"{name}.rs\"\n[workspace]\n\
              [lints.clippy]\npedantic = \"warn\"\n[profile.dev]\ndebug = \"line-tables-only\"\n\
              [dependencies]\nrenamed = {{ package = \"warpsmith\", path = {workspace:?} }}\nlaunch-tests.path = {tests:?}\n\
-             ffi-tests.path = {ffi:?}\nguard-tests.path = {guards:?}\n"
+             ffi-tests.path = {ffi:?}\nguard-tests.path = {guards:?}\n\
+             reference-tests.path = {references:?}\n"
         );
         fs::write(self.root.join("Cargo.toml"), manifest).unwrap();
         fs::write(self.root.join(format!("{name}.rs")), source).unwrap();
