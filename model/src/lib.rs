@@ -8,6 +8,7 @@
 //! interface.
 
 mod ffi;
+mod flaws;
 mod formats;
 mod guards;
 mod identity;

@@ -1,7 +1,7 @@
 //! The types that describe a build: its files, kernels, variables, images and steps.
 
 use crate::ffi::{Constant, DeclaredType, Definitions, FfiType, Function};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 use warpsmith_arch::abi::{Param, Scalar};
 use warpsmith_arch::guards::SUFFIX;
@@ -75,6 +75,8 @@ pub struct Module {
     pub image: Option<ImageFile>,
     /// In an incremental build, the small images that the bindings load. `image` then has only PTX.
     pub parts: Vec<Part>,
+    /// The image that holds the file's twins, if they are not in `image` or `parts`.
+    pub twin_image: Option<ImageFile>,
     /// The kernels that at least one of `codes` has, sorted by name.
     pub kernels: Vec<Kernel>,
     /// The kernels that exist only on targets which are not built, sorted by name. They have no
@@ -117,6 +119,9 @@ pub struct Guards {
     /// For each kernel that lacks a twin in some code, a clause that says why. The key is the
     /// kernel's symbol.
     pub refusals: BTreeMap<String, String>,
+    /// The symbols of the kernels that have no twin in any code of this build, but would have one
+    /// for another target. Their type must not depend on which targets were built.
+    pub guarded_elsewhere: BTreeSet<String>,
     /// The names of variables and source files, by the numbers that stand for them in the alarm of
     /// a failed guard. A snapshot does not store them.
     pub places: BTreeMap<u32, String>,

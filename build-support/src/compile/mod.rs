@@ -80,7 +80,8 @@ fn make(
 
     let others = &OtherTargets { compiler, runner, cache, preprocessor, roots, console };
     let prober = &Prober { compiler, runner, cache, preprocessor, roots };
-    let describer = &Describer { scheduler, preprocessor, others, prober, cache, roots, console };
+    let describer =
+        &Describer { scheduler, preprocessor, device, others, prober, cache, roots, console };
 
     let is_linked = product.links_device_code();
     let packer = &Packer { compiler, runner, cache, is_linked, options: Memo::new() };
@@ -90,16 +91,16 @@ fn make(
 
     match product {
         Product::Fatbins if *is_incremental => {
-            describer.files(units, &|unit, texts| images.parts(unit, texts)).map(Built::in_parts)
+            describer.files(units, &|source| images.parts(source)).map(Built::in_parts)
         }
         Product::Fatbins => {
-            describer.files(units, &|unit, texts| images.fatbin(unit, texts)).map(Built::of_files)
+            describer.files(units, &|source| images.fatbin(source)).map(Built::with_twins)
         }
         Product::PtxTexts => {
-            describer.files(units, &|unit, texts| images.ptx(unit, texts)).map(Built::of_files)
+            describer.files(units, &|source| images.ptx(source)).map(Built::with_twins)
         }
         Product::LinkedFatbin => {
-            let files = describer.files(units, &|unit, texts| device.compile(unit, texts))?;
+            let files = describer.files(units, &|source| device.compile(source))?;
             device_link::fatbin(files, &linker(), packer, scheduler)
         }
         Product::Library => library::build(units, &objects, describer, None),

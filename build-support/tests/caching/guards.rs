@@ -4,6 +4,7 @@
 use crate::common::{fatbins, holds, ptx, static_library};
 use crate::machine_code::{UNCOMPRESSED, kernels_in};
 use crate::support::{Outcome, Project, SAXPY, assert_mentions};
+use std::collections::BTreeSet;
 use std::fs;
 use warpsmith_build::Build;
 use warpsmith_build::internal::metadata::Stage;
@@ -41,6 +42,43 @@ fn rewriting_is_cached_and_never_stale() {
         assert_eq!(warm.ran(Stage::Guard).len(), 1, "{of}");
         warm.assert_equals(&project.build_uncached(&guarded()), of);
     }
+}
+
+#[test]
+fn a_kernel_is_safe_or_not_whichever_target_is_built() {
+    let mut project = Project::new();
+    let source = "
+        #define GREEDY *to = *(int*)malloc(*to);
+        __global__ void never(int* to) { GREEDY }
+        __global__ void only_below_90(int* to) {
+        #if __CUDA_ARCH__ >= 900
+            GREEDY
+        #endif
+            to[1] = 1;
+        }
+        __global__ void empty_below_90(int* to) {
+        #if __CUDA_ARCH__ >= 900
+            GREEDY
+        #endif
+        }
+        #if __CUDA_ARCH__ >= 900
+        __global__ void absent_below_90(int* to) { GREEDY }
+        __global__ void absent_but_fine(int* to) { *to = 1; }
+        #endif";
+    project.set("WARPSMITH_UPDATE_SNAPSHOT", "1").write("kernels/a.cu", source);
+    let build = guarded().snapshot("k.snapshot").clone();
+    let safe_kernels = |outcome: Outcome| {
+        let module = &outcome.metadata().modules[0];
+        let safe = module.all_kernels().filter(|kernel| module.why_unsafe(kernel).is_none());
+        BTreeSet::from_iter(safe.map(|kernel| kernel.name.clone()))
+    };
+    let expected = BTreeSet::from(["absent_but_fine", "only_below_90"].map(String::from));
+    for targets in ["80-real", "80-real;90", "90-real"] {
+        let built = project.set("WARPSMITH_ARCHS", targets).build(&build);
+        assert_eq!(safe_kernels(built), expected, "{targets}");
+    }
+    project.unset("WARPSMITH_UPDATE_SNAPSHOT").set("WARPSMITH_CHECK_ONLY", "1");
+    assert_eq!(safe_kernels(project.build(&build)), expected, "from the snapshot");
 }
 
 #[test]

@@ -59,7 +59,25 @@ impl<'a> Divisible<'a> {
     pub fn text_of(&self, part: &Part) -> Vec<u8> {
         let module = &self.references.module;
         let own = part.symbols.iter().filter_map(|name| module.index_of(name.as_bytes()));
-        let mut wanted = Vec::from_iter(closure(own.collect(), &self.mentions));
+        self.text_of_items(Vec::from_iter(closure(own.collect(), &self.mentions)))
+    }
+
+    /// The PTX of all that the kernels need, without the kernels themselves. Copies of the kernels
+    /// can be added to it, to make a second image. `None` if a kernel uses a variable that must be
+    /// in one image only.
+    pub fn without_kernels(&self) -> Option<Vec<u8>> {
+        let items = &self.references.module.items;
+        let kernels = (0..items.len()).filter(|index| items[*index].is_kernel());
+        let mut wanted = Vec::from_iter(closure(kernels.collect(), &self.mentions));
+        wanted.retain(|index| !items[*index].is_kernel());
+        if wanted.iter().any(|index| belongs_to_one_part(&items[*index])) {
+            return None;
+        }
+        Some(self.text_of_items(wanted))
+    }
+
+    fn text_of_items(&self, mut wanted: Vec<usize>) -> Vec<u8> {
+        let module = &self.references.module;
         // Every part keeps all `extern __shared__` declarations, since the highest alignment among
         // them decides where dynamic shared memory starts.
         for (index, item) in module.items.iter().enumerate() {

@@ -21,6 +21,12 @@ pub fn encode(metadata: &Metadata) -> String {
         if let Some(image) = &module.image {
             out.record("image").text(&module.source).text(&image.name).value(image.bytes);
         }
+        if let Some(image) = &module.twin_image {
+            out.record("twins").text(&module.source).text(&image.name).value(image.bytes);
+        }
+        for symbol in &module.guards.guarded_elsewhere {
+            out.record("guarded-elsewhere").texts([&module.source, symbol]);
+        }
         for Part { image, symbols } in &module.parts {
             out.record("part")
                 .text(&module.source)
@@ -62,9 +68,14 @@ fn read_images_and_steps(text: &str, metadata: &mut Metadata) -> Option<()> {
             continue;
         }
         let module = &mut metadata.modules[*indices.get(&fields.text()?)?];
+        if kind == "guarded-elsewhere" {
+            module.guards.guarded_elsewhere.insert(fields.text()?);
+            continue;
+        }
         let image = ImageFile { name: fields.text()?, bytes: fields.value()? };
         match kind {
             "image" => module.image = Some(image),
+            "twins" => module.twin_image = Some(image),
             "part" => module.parts.push(Part { image, symbols: fields.collect() }),
             _ => return None,
         }

@@ -1,15 +1,16 @@
 //! Compiling a file to each of its codes, such as `sm_80` or `compute_90`, and merging the facts
 //! that the compilers report for each.
 //!
-//! Targets that get the same PTX share a run of the front end. The back end, which adds guards and
-//! runs ptxas, then runs for each code as soon as its PTX is ready.
+//! Targets that get the same PTX share a run of the front end. The back end, which runs ptxas,
+//! then runs for each code as soon as its PTX is ready. The module `guarded` has the back end of a
+//! file with guards.
 
 use super::facts::{Compiled, EmptyEntry, Facts, bare_module, record_figures};
 use super::front_end::{FrontEnd, FrontEndOutput};
 use crate::compile::preprocess::Text;
 use crate::compile::shards::SeenShards;
 use crate::compile::steps::cicc::CiccInput;
-use crate::compile::steps::{Assembler, CodeBytes, Originals};
+use crate::compile::steps::{Assembler, CodeBytes};
 use crate::compile::tools::{Scheduler, ToolResult, Warnings, diagnostics};
 use crate::plan::Unit;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -26,26 +27,27 @@ pub(crate) struct CodePtx {
     pub code: Code,
     pub ptx: Vec<u8>,
     /// The front end's module, in which each kernel's variant has been assigned to this code.
-    module: Module,
+    pub(super) module: Module,
     front_end: Arc<FrontEndOutput>,
 }
 
 /// The back end's output for one code. It covers all of a file's kernels, or those of one part.
+#[derive(Clone, Default)]
 pub(crate) struct BackEndOutput {
     /// A cubin, or PTX if that is the code.
     pub bytes: Vec<u8>,
     /// The PTX that was assembled, if the emulator needs it.
     pub for_emulator: Option<CodeBytes>,
-    ptxas_output: String,
-    guards: Guards,
+    pub(super) ptxas_output: String,
+    pub(super) guards: Guards,
 }
 
 /// One code of a file, after the back end.
 pub(crate) struct CompiledCode {
     pub code: Code,
-    /// The cubin or PTX text. It is empty in an incremental build, where each part has its own.
-    bytes: Vec<u8>,
-    for_emulator: Option<CodeBytes>,
+    /// The cubin or PTX text, and any PTX for the emulator. It is empty unless
+    /// [`DeviceCompiler::compile_each`] made it.
+    bytes: Vec<CodeBytes>,
     pub front_end: Arc<FrontEndOutput>,
     module: Module,
     warnings: String,
@@ -65,18 +67,13 @@ pub(crate) struct DeviceCompiler<'a> {
 }
 
 impl DeviceCompiler<'_> {
-    /// Returns a cubin or a PTX text for each of the file's codes, in their order.
-    pub fn compile(&self, unit: &Unit, texts: &[Text]) -> Result<Compiled<Vec<CodeBytes>>> {
-        merge_codes(unit, self.compile_each(unit, texts)?)
-    }
-
-    /// Like [`compile`](Self::compile), but keeps the facts of each code apart.
+    /// Compiles a file without guards to each of its codes, in their order.
     pub fn compile_each(&self, unit: &Unit, texts: &[Text]) -> Result<Vec<CompiledCode>> {
         let mut codes = self.after_front_end(unit, texts, &|mut input| {
             let ptx = std::mem::take(&mut input.ptx);
-            let output = self.back_end(unit, &input, ptx, &|_| true)?;
+            let output = self.back_end(unit, input.code, ptx)?;
             let compiled = input.finish(&[&output]);
-            Ok(CompiledCode { bytes: output.bytes, for_emulator: output.for_emulator, ..compiled })
+            Ok(CompiledCode { bytes: output.into_codes(input.code), ..compiled })
         })?;
         sort(&mut codes, &|a, b| a.code.cmp(&b.code));
         Ok(codes)
@@ -89,43 +86,17 @@ impl DeviceCompiler<'_> {
         Ok(codes)
     }
 
-    /// Adds twins to `ptx` if the file has guards, and assembles it if the code is machine code.
-    ///
-    /// `ptx` is either all of the PTX of `input`, or one part of it. `has_kernel` tells from a
-    /// kernel's symbol whether `ptx` contains that kernel.
-    pub fn back_end(
-        &self,
-        unit: &Unit,
-        input: &CodePtx,
-        mut ptx: Vec<u8>,
-        has_kernel: &dyn Fn(&str) -> bool,
-    ) -> Result<BackEndOutput> {
-        let CodePtx { code, ref module, .. } = *input;
-        let mut guards = Guards::default();
-        if unit.has_guards() {
-            let kernels =
-                module.kernels.iter().filter(|kernel| has_kernel(&kernel.symbol)).collect();
-            let pointer_variables = &module.pointer_variables;
-            let originals =
-                Originals { ptx: &ptx, code, kernels, types: &module.types, pointer_variables };
-            let twins = self.assembler.twins(unit, &originals, self.roots)?;
-            ptx.extend_from_slice(&twins.ptx);
-            guards = twins.guards;
-        }
+    /// The back end of a file without guards. It assembles `ptx` if the code is machine code.
+    pub fn back_end(&self, unit: &Unit, code: Code, ptx: Vec<u8>) -> Result<BackEndOutput> {
         if code.is_ptx() {
-            return Ok(BackEndOutput {
-                bytes: ptx,
-                for_emulator: None,
-                ptxas_output: String::new(),
-                guards,
-            });
+            return Ok(BackEndOutput { bytes: ptx, ..BackEndOutput::default() });
         }
         let ToolResult { bytes, output } = self.assembler.assemble(unit, &ptx, code)?;
         let mut for_emulator = None;
         if unit.emulated_code == Some(code) {
             for_emulator = Some(CodeBytes { code: Code::Ptx(code.target()), bytes: ptx });
         }
-        Ok(BackEndOutput { bytes, for_emulator, ptxas_output: output, guards })
+        Ok(BackEndOutput { bytes, for_emulator, ptxas_output: output, guards: Guards::default() })
     }
 
     /// Runs the front end, and hands each code to `next` as soon as its PTX is there.
@@ -194,6 +165,15 @@ impl<'a> TargetGroup<'a> {
     }
 }
 
+impl BackEndOutput {
+    /// What an image gets of this output, which is that of `code`.
+    pub fn into_codes(self, code: Code) -> Vec<CodeBytes> {
+        let mut codes = vec![CodeBytes { code, bytes: self.bytes }];
+        codes.extend(self.for_emulator);
+        codes
+    }
+}
+
 impl CodePtx {
     fn new(front_end: &Arc<FrontEndOutput>, code: Code) -> Self {
         let mut module = front_end.module.clone();
@@ -204,8 +184,9 @@ impl CodePtx {
 
     /// Completes the module with the twins and each kernel's figures, such as its registers.
     /// Together, the `outputs` must cover all of the file's kernels.
-    pub fn finish(self, outputs: &[&BackEndOutput]) -> CompiledCode {
-        let Self { code, mut module, front_end, .. } = self;
+    pub fn finish(&self, outputs: &[&BackEndOutput]) -> CompiledCode {
+        let (code, mut module) = (self.code, self.module.clone());
+        let front_end = Arc::clone(&self.front_end);
         let mut warnings = front_end.warnings.clone();
         let mut ptxas_output = String::new();
         for output in outputs {
@@ -218,7 +199,7 @@ impl CodePtx {
             record_figures(&mut module, code, &report, &cubins);
             warnings += &format!("\n{}", diagnostics(&ptxas_output));
         }
-        CompiledCode { code, bytes: Vec::new(), for_emulator: None, front_end, module, warnings }
+        CompiledCode { code, bytes: Vec::new(), front_end, module, warnings }
     }
 }
 
@@ -230,12 +211,11 @@ pub(crate) fn merge_codes(
 ) -> Result<Compiled<Vec<CodeBytes>>> {
     let mut facts = Facts::new(bare_module(unit), Warnings::default(), Vec::new());
     let (mut all_bytes, mut modules) = (Vec::new(), Vec::new());
-    for CompiledCode { code, bytes, for_emulator, front_end, module, warnings } in codes {
+    for CompiledCode { code, bytes, front_end, module, warnings } in codes {
         facts.warnings.add(&warnings, &format!("sm_{}", code.target()));
         facts.empty_entries.append(&mut EmptyEntry::all_in(&front_end.ptx, code));
         facts.plain_types.extend(front_end.plain_types.clone());
-        all_bytes.push(CodeBytes { code, bytes });
-        all_bytes.extend(for_emulator);
+        all_bytes.extend(bytes);
         modules.push(module);
     }
     match warpsmith_model::merge(bare_module(unit), modules) {

@@ -4,7 +4,9 @@
 mod codes;
 mod facts;
 mod front_end;
+mod guarded;
 
 pub(crate) use codes::{BackEndOutput, CodePtx, DeviceCompiler, merge_codes};
 pub(crate) use facts::{Compiled, EmptyEntry, Facts, bare_module, record_figures};
 pub(crate) use front_end::FrontEnd;
+pub(crate) use guarded::{GuardedFile, ImageCodes, Source, ToGuard};

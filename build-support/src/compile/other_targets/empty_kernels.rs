@@ -4,10 +4,9 @@
 //! A kernel counts as empty if its PTX does nothing for one target, and something for another.
 //! Other targets are compiled only for a kernel that does nothing on every target that was built.
 
-use super::conditionals;
 use super::reduced::OtherTargets;
 use crate::compile::device_code::EmptyEntry;
-use crate::compile::preprocess::{Pass, Text, fingerprints};
+use crate::compile::preprocess::Text;
 use crate::plan::Unit;
 use crate::util::error::Result;
 use std::collections::{HashMap, HashSet};
@@ -38,12 +37,6 @@ struct MissingTarget<'a> {
     kernels: Vec<&'a Kernel>,
 }
 
-#[derive(Default)]
-struct Search<'a> {
-    missing: Vec<MissingTarget<'a>>,
-    texts: Vec<Text>,
-}
-
 impl OtherTargets<'_> {
     /// Finds the empty kernels, and warns of those that are empty on every target of the build. A
     /// kernel that also does nothing on every other target is assumed to be meant that way, and
@@ -67,8 +60,19 @@ impl OtherTargets<'_> {
                 None => {}
             }
         }
-        let Search { missing, texts } =
-            self.search_other_targets(unit, empty_in_all_built, built)?;
+        let (mut missing, mut texts) = (Vec::new(), Vec::new());
+        if !empty_in_all_built.is_empty() {
+            texts = self.search(unit, built, None, &mut |text| {
+                let symbols = self.symbols_with_code(unit, text, &empty_in_all_built)?;
+                let with_code: HashSet<&str> = symbols.lines().collect();
+                let has_code = |kernel: &mut &Kernel| with_code.contains(&*kernel.symbol);
+                let kernels: Vec<_> = empty_in_all_built.extract_if(.., has_code).collect();
+                if !kernels.is_empty() {
+                    missing.push(MissingTarget { target: text.pass.target, kernels });
+                }
+                Ok(empty_in_all_built.is_empty())
+            })?;
+        }
         for missing in &missing {
             self.console.warn(missing.warning(unit));
             empty.extend_from_slice(&missing.kernels);
@@ -83,52 +87,6 @@ impl OtherTargets<'_> {
             kernels.push(EmptyKernel { symbol: symbol.clone(), codes });
         }
         Ok(EmptyKernels { kernels, texts })
-    }
-
-    /// Tries other targets, the nearest first, until each of the `remaining` kernels has code in
-    /// one.
-    fn search_other_targets<'k>(
-        &self,
-        unit: &Unit,
-        mut remaining: Vec<&'k Kernel>,
-        built: &[Text],
-    ) -> Result<Search<'k>> {
-        let mut search = Search::default();
-        let mut tried = unit.targets();
-        let mut seen_code: HashSet<_> =
-            built.iter().map(|text| text.fingerprint.without_lines).collect();
-        let model = &built[0].pass;
-        let distance =
-            |target: &Target| target.capability.number().abs_diff(model.target.capability.number());
-        // Another target may include more headers, whose conditionals lead to yet more targets.
-        while !remaining.is_empty() {
-            let read = fingerprints(&[built, &search.texts]);
-            let mut targets = conditionals::with_other_code(unit, &read, self.roots);
-            targets.retain(|target| !tried.contains(target));
-            if targets.is_empty() {
-                break;
-            }
-            sort(&mut targets, &|a, b| distance(a).cmp(&distance(b)));
-            for target in targets {
-                if remaining.is_empty() {
-                    break;
-                }
-                tried.push(target);
-                let pass = Pass { name: format!("sm_{target}"), target, ..model.clone() };
-                let Some(text) = self.preprocessor.text_if_valid(unit, pass)? else { continue };
-                if seen_code.insert(text.fingerprint.without_lines) {
-                    let symbols = self.symbols_with_code(unit, &text, &remaining)?;
-                    let with_code: HashSet<&str> = symbols.lines().collect();
-                    let has_code = |kernel: &mut &Kernel| with_code.contains(&*kernel.symbol);
-                    let kernels: Vec<_> = remaining.extract_if(.., has_code).collect();
-                    if !kernels.is_empty() {
-                        search.missing.push(MissingTarget { target, kernels });
-                    }
-                }
-                search.texts.push(text);
-            }
-        }
-        Ok(search)
     }
 }
 

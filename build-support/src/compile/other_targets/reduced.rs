@@ -19,20 +19,20 @@ use warpsmith_util::bytes::words;
 use warpsmith_util::digest::Key;
 
 /// One thing to find out by compiling a reduced text.
-struct Query<'a> {
+pub(super) struct Query<'a> {
     /// A cache key that covers everything that the answer depends on, except the text.
-    key: Key,
+    pub key: Key,
     /// What the file is compiled for, as the progress line says it.
-    purpose: String,
+    pub purpose: String,
     /// Removes kernel bodies from the text. Returns `None` if the answer is known to be empty, so
     /// that the front end need not run.
-    reduce: &'a dyn Fn(&[u8]) -> Option<Vec<u8>>,
+    pub reduce: &'a dyn Fn(&[u8]) -> Option<Vec<u8>>,
     /// Reads the answer from the front end's output.
-    read: &'a dyn Fn(&CiccOutput) -> Result<Vec<u8>>,
+    pub read: &'a dyn Fn(&CiccOutput) -> Result<Vec<u8>>,
 }
 
-/// Asks about the targets that are not built. The modules `declarations` and `empty_kernels` add
-/// the methods that choose which targets to ask.
+/// Asks about the targets that are not built. The modules `declarations`, `empty_kernels` and
+/// `guarded` add the methods that choose which targets to ask.
 pub(crate) struct OtherTargets<'a> {
     pub compiler: &'a Compiler<'a>,
     pub runner: &'a Runner<'a>,
@@ -76,7 +76,7 @@ impl OtherTargets<'_> {
 
     /// Returns the cached answer to a query, or else runs the front end for it. The answer is empty
     /// if the text does not compile, since the file then cannot be built for that target.
-    fn answer(&self, unit: &Unit, text: &Text, query: Query) -> Result<Vec<u8>> {
+    pub(super) fn answer(&self, unit: &Unit, text: &Text, query: Query) -> Result<Vec<u8>> {
         let keys = Keys::of_text(query.key, unit, text);
         if let Some(Entry { blobs: [_, answer], .. }) = keys.get(self.cache) {
             return Ok(answer);

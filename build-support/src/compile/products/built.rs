@@ -1,5 +1,6 @@
 //! The result of compiling, which is gathered from the finished files.
 
+use super::file_images::FileImages;
 use super::incremental::Parts;
 use super::source_file::File;
 use crate::cache::Inputs;
@@ -44,6 +45,22 @@ impl Built {
         for mut file in files {
             let image = Image { name: file.unit.image_file.clone(), bytes: take(&mut file.output) };
             built.add(image, vec![file]);
+        }
+        built
+    }
+
+    /// Gathers files that each have an image, and may have another for their twins.
+    pub fn with_twins(files: Vec<File<FileImages>>) -> Self {
+        let mut built = Self::default();
+        for mut file in files {
+            let name = file.unit.image_file.clone();
+            let twins =
+                Image { name: format!("twins-of-{name}"), bytes: take(&mut file.output.twins) };
+            if !twins.bytes.is_empty() {
+                file.module.twin_image = Some(twins.file());
+                built.images.push(twins);
+            }
+            built.add(Image { name, bytes: take(&mut file.output.main) }, vec![file]);
         }
         built
     }

@@ -1,11 +1,9 @@
 //! Making the image of one file: its PTX text, or a fat binary with its code for all targets.
 
 use crate::cache::Cache;
-use crate::compile::device_code::{Compiled, DeviceCompiler};
-use crate::compile::preprocess::Text;
-use crate::compile::steps::{CodeBytes, Keys, Packer};
+use crate::compile::device_code::{Compiled, DeviceCompiler, ImageCodes, Source};
+use crate::compile::steps::Packer;
 use crate::compile::tools::{Compiler, Scheduler};
-use crate::plan::Unit;
 use crate::util::error::Result;
 
 /// Makes and caches the images of single files. The module `incremental` adds the method that
@@ -18,32 +16,52 @@ pub(crate) struct ImageMaker<'a> {
     pub packer: &'a Packer<'a>,
 }
 
+/// The image of one file, and that of its twins.
+pub(crate) struct FileImages {
+    pub main: Vec<u8>,
+    /// It is empty if the file has no twins, or if they are in `main`.
+    pub twins: Vec<u8>,
+}
+
 impl ImageMaker<'_> {
-    pub fn fatbin(&self, unit: &Unit, texts: &[Text]) -> Result<Compiled> {
-        self.cached("fatbin", unit, texts, &|codes| {
-            self.packer.pack(&unit.flags, &unit.name, &codes)
+    pub fn fatbin(&self, source: Source) -> Result<Compiled<FileImages>> {
+        self.cached("fatbin", source, &|| {
+            let Compiled { output: ImageCodes { main, twins }, facts } =
+                self.device.compile_apart(source)?;
+            let pack = |codes| self.packer.pack(&source.unit.flags, &source.unit.name, codes);
+            let twins = if twins.is_empty() { Vec::new() } else { pack(&twins)? };
+            Ok(Compiled { output: FileImages { main: pack(&main)?, twins }, facts })
         })
     }
 
     /// Makes an image that is a PTX text. The plan gives such a file exactly one code.
-    pub fn ptx(&self, unit: &Unit, texts: &[Text]) -> Result<Compiled> {
-        self.cached("ptx", unit, texts, &|mut codes| Ok(codes.swap_remove(0).bytes))
+    pub fn ptx(&self, source: Source) -> Result<Compiled<FileImages>> {
+        self.cached("ptx", source, &|| {
+            let Compiled { mut output, facts } = self.device.compile(source)?;
+            let main = output.swap_remove(0).bytes;
+            Ok(Compiled { output: FileImages { main, twins: Vec::new() }, facts })
+        })
     }
 
+    /// The cache holds the size of the main image in 8 bytes, and then both images.
     fn cached(
         &self,
         purpose: &str,
-        unit: &Unit,
-        texts: &[Text],
-        make_image: &dyn Fn(Vec<CodeBytes>) -> Result<Vec<u8>>,
-    ) -> Result<Compiled> {
-        let keys = Keys::of_file(self.compiler.key(purpose, &unit.flags), unit, texts);
-        if let Some(compiled) = Compiled::load(&keys, self.cache) {
-            return Ok(compiled);
+        source: Source,
+        compile: &dyn Fn() -> Result<Compiled<FileImages>>,
+    ) -> Result<Compiled<FileImages>> {
+        let keys = source.keys(self.compiler.key(purpose, &source.unit.flags));
+        if let Some(Compiled { output, facts }) = Compiled::load(&keys, self.cache)
+            && let Some((size, images)) = output.split_first_chunk()
+            && let Some((main, twins)) = images.split_at_checked(u64::from_le_bytes(*size) as usize)
+        {
+            let output = FileImages { main: main.to_vec(), twins: twins.to_vec() };
+            return Ok(Compiled { output, facts });
         }
-        let Compiled { output, facts } = self.device.compile(unit, texts)?;
-        let image = make_image(output)?;
-        facts.store(&image, &keys, self.cache);
-        Ok(Compiled { output: image, facts })
+        let compiled = compile()?;
+        let FileImages { main, twins } = &compiled.output;
+        let stored = [&(main.len() as u64).to_le_bytes()[..], main, twins].concat();
+        compiled.facts.store(&stored, &keys, self.cache);
+        Ok(compiled)
     }
 }

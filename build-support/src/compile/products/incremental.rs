@@ -2,9 +2,8 @@
 //! changed.
 
 use super::file_images::ImageMaker;
-use crate::compile::device_code::{BackEndOutput, CodePtx, Compiled, merge_codes};
-use crate::compile::preprocess::Text;
-use crate::compile::steps::{CodeBytes, Keys};
+use crate::compile::device_code::{BackEndOutput, CodePtx, Compiled, Source, ToGuard, merge_codes};
+use crate::compile::steps::CodeBytes;
 use crate::plan::Unit;
 use crate::util::error::Result;
 use warpsmith_arch::Code;
@@ -33,19 +32,23 @@ struct CompiledPart {
 }
 
 impl ImageMaker<'_> {
-    pub fn parts(&self, unit: &Unit, texts: &[Text]) -> Result<Compiled<Parts>> {
-        let keys = Keys::of_file(self.compiler.key("parts", &unit.flags), unit, texts);
+    pub fn parts(&self, source: Source) -> Result<Compiled<Parts>> {
+        let unit = source.unit;
+        let keys = source.keys(self.compiler.key("parts", &unit.flags));
         if let Some(Compiled { output, facts }) = Compiled::load(&keys, self.cache)
             && let Some(output) = Parts::decode(&output)
         {
             return Ok(Compiled { output, facts });
         }
-        let inputs = self.device.ptx_of_each(unit, texts)?;
+        let inputs = match source.guarded {
+            Some(file) => &file.inputs,
+            None => &self.device.ptx_of_each(unit, source.texts)?,
+        };
         let (compiled, ptx) = self
             .scheduler
-            .both(&|| self.compile_parts(unit, &inputs), &|| self.pack_ptx(unit, &inputs))?;
+            .both(&|| self.compile_parts(source, inputs), &|| self.pack_ptx(unit, inputs))?;
         let mut codes = Vec::new();
-        for (index, input) in inputs.into_iter().enumerate() {
+        for (index, input) in inputs.iter().enumerate() {
             let outputs: Vec<_> = compiled.iter().map(|part| &part.outputs[index]).collect();
             codes.push(input.finish(&outputs));
         }
@@ -66,7 +69,8 @@ impl ImageMaker<'_> {
         self.packer.pack(&unit.flags, &unit.name, &codes)
     }
 
-    fn compile_parts(&self, unit: &Unit, inputs: &[CodePtx]) -> Result<Vec<CompiledPart>> {
+    fn compile_parts(&self, source: Source, inputs: &[CodePtx]) -> Result<Vec<CompiledPart>> {
+        let unit = source.unit;
         let texts = self.scheduler.map(inputs, &|input| Ok(Divisible::parse(&input.ptx)))?;
         let texts: Vec<Divisible> = texts.into_iter().collect::<Option<_>>().unwrap_or_default();
         let mut parts = parts::divide(&texts);
@@ -76,18 +80,25 @@ impl ImageMaker<'_> {
             parts.push(parts::Part::default());
         }
         self.scheduler.map_heaviest_first(&parts, &|_| 0, &|part| {
-            let is_in_part = |symbol: &str| part.contains(symbol);
-            let (mut codes, mut outputs) = (Vec::new(), Vec::new());
-            for (index, input) in inputs.iter().enumerate() {
-                let mut output = match texts.get(index) {
-                    Some(text) => {
-                        self.device.back_end(unit, input, text.text_of(part), &is_in_part)?
-                    }
-                    None => self.device.back_end(unit, input, input.ptx.clone(), &|_| true)?,
-                };
-                codes.push(CodeBytes { code: input.code, bytes: output.bytes.clone() });
-                codes.extend(output.for_emulator.take());
-                outputs.push(output);
+            let ptx_of = |index: usize| match texts.get(index) {
+                Some(text) => text.text_of(part),
+                None => inputs[index].ptx.clone(),
+            };
+            let mut outputs = Vec::new();
+            if let Some(file) = source.guarded {
+                let has_kernel = &|symbol: &str| texts.is_empty() || part.contains(symbol);
+                let select = |index| ToGuard { ptx: ptx_of(index), has_kernel, beside_twins: None };
+                for guarded in self.device.guard_each_code(unit, file, &select)? {
+                    outputs.push(guarded.main);
+                }
+            } else {
+                for (index, input) in inputs.iter().enumerate() {
+                    outputs.push(self.device.back_end(unit, input.code, ptx_of(index))?);
+                }
+            }
+            let mut codes = Vec::new();
+            for (input, output) in inputs.iter().zip(&outputs) {
+                codes.extend(output.clone().into_codes(input.code));
             }
             let symbols = part.symbols.iter().map(ToString::to_string).collect();
             let bytes = self.packer.pack(&unit.flags, &unit.name, &codes)?;

@@ -4,11 +4,16 @@
 
 use super::unguarded::warn_of_unguarded;
 use crate::cache::{Cache, Fingerprint};
-use crate::compile::device_code::{Compiled, Facts};
-use crate::compile::other_targets::{EmptyKernel, OtherTargets, without_empty_code};
+use crate::compile::device_code::{
+    Compiled, DeviceCompiler, Facts, GuardedFile, Source, merge_codes,
+};
+use crate::compile::other_targets::{
+    EmptyKernel, OtherDeclarations, OtherTargets, without_empty_code,
+};
 use crate::compile::preprocess::{Pass, Preprocessor, Text, fingerprints, instances};
 use crate::compile::probes::constants::{self, Constants, Failures};
 use crate::compile::probes::{Probed, Prober, docs};
+use crate::compile::steps::references_in;
 use crate::compile::tools::{Scheduler, Warnings};
 use crate::plan::Unit;
 use crate::util::error::Result;
@@ -34,12 +39,13 @@ pub(crate) struct File<'a, C = Vec<u8>> {
 }
 
 /// Makes a file's code from the text for each of its targets.
-type Compile<'a, C> = &'a (dyn Fn(&Unit, &[Text]) -> Result<Compiled<C>> + Sync);
+type Compile<'a, C> = &'a (dyn Fn(Source) -> Result<Compiled<C>> + Sync);
 
 /// Turns a compiled file into a [`File`], whose module has all that the bindings need.
 pub(crate) struct Describer<'a> {
     pub scheduler: &'a Scheduler,
     pub preprocessor: &'a Preprocessor<'a>,
+    pub device: &'a DeviceCompiler<'a>,
     pub others: &'a OtherTargets<'a>,
     pub prober: &'a Prober<'a>,
     pub cache: &'a Cache,
@@ -66,10 +72,20 @@ impl Describer<'_> {
 
     fn file<'u, C: Send>(&self, unit: &'u Unit, compile: Compile<C>) -> Result<File<'u, C>> {
         let texts = self.preprocessor.texts(unit, &Pass::for_devices(unit))?;
-        let ask_others = || self.others.declarations(unit, &texts);
-        let (mut compiled, others) = self.scheduler.both(&|| compile(unit, &texts), &ask_others)?;
+        let source = Source { unit, texts: &texts, guarded: None };
+        let (mut compiled, others, probed) = if unit.has_guards() {
+            let (guarded, others, probed) = self.before_guards(unit, &texts)?;
+            (compile(Source { guarded: Some(&guarded), ..source })?, others, Some(probed))
+        } else {
+            let ask_others = || self.others.declarations(unit, &texts);
+            let (compiled, others) = self.scheduler.both(&|| compile(source), &ask_others)?;
+            (compiled, others, None)
+        };
         let conflicts = warpsmith_model::add_absent(&mut compiled.facts.module, others.modules);
-        let probed = self.prober.kernel_file(unit, &compiled.facts, &texts, &others.texts)?;
+        let probed = match probed {
+            Some(probed) => probed,
+            None => self.prober.kernel_file(unit, &compiled.facts, &texts, &others.texts)?,
+        };
         let mut file = self.finish(unit, compiled, &probed, texts)?;
         for warning in conflicts {
             self.console.warn(warning);
@@ -78,6 +94,24 @@ impl Describer<'_> {
             file.fingerprints.push(text.fingerprint);
         }
         Ok(file)
+    }
+
+    /// Runs the front end and the probes of a file with guards. The twins and the bindings then get
+    /// their references from the same answers, and so cannot disagree.
+    fn before_guards(
+        &self,
+        unit: &Unit,
+        texts: &[Text],
+    ) -> Result<(GuardedFile, OtherDeclarations, Probed)> {
+        let ask_others = || self.others.declarations(unit, texts);
+        let (inputs, others) =
+            self.scheduler.both(&|| self.device.ptx_of_each(unit, texts), &ask_others)?;
+        let codes = inputs.iter().map(|input| input.finish(&[])).collect();
+        let mut facts = merge_codes(unit, codes)?.facts;
+        warpsmith_model::add_absent(&mut facts.module, others.modules.clone());
+        let probed = self.prober.kernel_file(unit, &facts, texts, &others.texts)?;
+        let references = references_in(&probed.with_types(facts.module, unit, self.console)?);
+        Ok((GuardedFile { inputs, references }, others, probed))
     }
 
     /// Completes the module of a file that was compiled from `texts`, and prints its warnings. If
@@ -104,7 +138,8 @@ impl Describer<'_> {
 
         let (are_safe, are_everywhere) = (unit.is_guarded, unit.guards_every_launch);
         let guards = Guards { are_safe, are_everywhere, ..module.guards };
-        let module = Module { constants: found, guards, is_strict: unit.is_strict, ..module };
+        let mut module = Module { constants: found, guards, is_strict: unit.is_strict, ..module };
+        let texts_for_guards = self.others.find_guarded_elsewhere(unit, &mut module, &texts)?;
         let docs = docs::of_module(&module, &fingerprints(&[&texts]), roots, cache);
         let module = Module { docs, ..module };
 
@@ -117,8 +152,8 @@ impl Describer<'_> {
         if unit.guards_every_launch {
             warn_of_unguarded(&module, console);
         }
-        let fingerprints =
-            texts.into_iter().chain(empty.texts).map(|text| text.fingerprint).collect();
+        let all_texts = texts.into_iter().chain(empty.texts).chain(texts_for_guards);
+        let fingerprints = all_texts.map(|text| text.fingerprint).collect();
         let (empty_kernels, embedded) = (empty.kernels, Vec::new());
         Ok(File { unit, output, module, fingerprints, failed_constants, empty_kernels, embedded })
     }

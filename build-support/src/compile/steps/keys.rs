@@ -37,8 +37,7 @@ impl<'a> Keys<'a> {
     /// The keys of a file's result for all of its targets.
     pub fn of_file(base: Key, unit: &'a Unit, texts: &'a [Text]) -> Self {
         let codes = unit.codes.iter().chain(&unit.emulated_code).map(ToString::to_string);
-        let guards = u8::from(unit.has_guards());
-        Self::new(base.with([guards]).with_all(codes).with_all(&unit.module), unit, texts)
+        Self::new(base.with_all(codes).with_all(&unit.module), unit, texts)
     }
 
     /// Like [`of_file`](Self::of_file), for a compiler that reads the sources by their real paths.

@@ -11,7 +11,7 @@ mod packer;
 
 pub(crate) use assembler::Assembler;
 pub(crate) use description::{Description, describe};
-pub(crate) use guards::Originals;
+pub(crate) use guards::{Originals, References, Twins, references_in, with_references};
 pub(crate) use keys::{Entry, Keys};
 pub(crate) use linker::Linker;
 pub(crate) use packer::{CodeBytes, Packer, image_option};

@@ -13,6 +13,7 @@ use warpsmith_util::digest::Digest;
 const FATBIN_FILE: &str = "unit.fatbin";
 
 /// The cubin or PTX text of one code. A fat binary holds one of these for each of its codes.
+#[derive(Clone)]
 pub(crate) struct CodeBytes {
     pub code: Code,
     pub bytes: Vec<u8>,
