@@ -3,6 +3,7 @@
 //! No branch can skip a check, because only a block's first statement keeps its label, and every
 //! check of the block comes after that.
 
+use super::checks::Established;
 use super::writer::{Writer, emit, predication};
 use crate::analysis::Tag;
 use crate::plan::{Block, BlockPlan, Check, FastVersion, PlacedCheck};
@@ -61,8 +62,7 @@ impl<'a> Writer<'_, 'a> {
         statements: Range<usize>,
         mut checks: &[PlacedCheck],
     ) {
-        // Whether all lanes of the warp were seen to be present, and no check has come since.
-        let mut is_warp_complete = false;
+        let mut established = Established::default();
         for at in statements {
             match &self.analysis.function.statements[at] {
                 Statement::Label(label) if at == block.statements.start => self.write_label(*label),
@@ -85,16 +85,13 @@ impl<'a> Writer<'_, 'a> {
                                 _ => self.check_single(instruction, access),
                             },
                         }
-                        is_warp_complete = false;
+                        established.is_warp_complete = false;
                         checks = later;
                     }
                     if is_written {
                         continue;
                     }
-                    if !is_warp_complete && instruction.is_a_matrix_access() {
-                        self.check_warp_is_complete(instruction.condition);
-                        is_warp_complete = instruction.condition.is_none();
-                    }
+                    self.check_operands(block, at, &mut established);
                     self.update_tag(instruction);
                     emit!(self, "{instruction}");
                 }

@@ -39,7 +39,24 @@ struct DynamicExtent {
     alignment: Option<u32>,
 }
 
+/// What the checks before earlier statements of a basic block have established.
+#[derive(Default)]
+pub struct Established {
+    /// Whether all lanes of the warp were seen to be present, and no check has come since.
+    pub is_warp_complete: bool,
+}
+
 impl Writer<'_, '_> {
+    /// Writes the checks of the statement `at` that `plan` does not place. Every copy of every
+    /// instruction needs this call, after its other checks.
+    pub fn check_operands(&mut self, block: &Block, at: usize, established: &mut Established) {
+        let Some(instruction) = block.analysis.function.instruction(at) else { return };
+        if !established.is_warp_complete && instruction.is_a_matrix_access() {
+            self.check_warp_is_complete(instruction.condition);
+            established.is_warp_complete = instruction.condition.is_none();
+        }
+    }
+
     /// Checks all the ranges with one branch, before the statement `at`.
     pub fn check_group(&mut self, block: &Block, at: usize, ranges: &[AccessRange]) {
         let mut rematerializer = Rematerializer::new(block, at);
@@ -94,7 +111,7 @@ impl Writer<'_, '_> {
     /// Stops the rest of a warp that comes to a matrix access without all its lanes. The GPU may
     /// take an address from a lane that a check has stopped, and the PTX ISA manual says under
     /// `stmatrix` that an exited lane makes the behavior undefined. `condition` is the access's.
-    pub fn check_warp_is_complete(&mut self, condition: Option<Condition>) {
+    fn check_warp_is_complete(&mut self, condition: Option<Condition>) {
         let when = predication(condition);
         let lanes = value!(self, Type::B32, "mov.b32", "-1");
         let is_present = predicate!(self, "mov.pred", "-1");
