@@ -11,7 +11,7 @@ fn main() {
     }
     let mut build = Build::new();
     // Many kernels are wrong on purpose, and nvcc notices some of that.
-    build.archs("90").output(Output::Ptx).flag("-std=c++17").flag("--disable-warnings");
+    build.archs("90a").output(Output::Ptx).flag("-std=c++17").flag("--disable-warnings");
     build.clone().dir("kernels").line_info(true).compile("optimised");
     build.dir("kernels/correct").device_debug(true).compile("debugged");
 }

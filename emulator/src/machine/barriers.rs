@@ -1,10 +1,11 @@
-//! Releases the warps that wait at a barrier, once all have arrived.
+//! Releases the warps that wait at a barrier or for their warpgroup, once all have arrived.
 
 use super::block::{BarrierState, ClusterState};
 use super::grid::Grid;
 use super::lanes;
-use super::warp::{BARRIERS, State, Warp};
+use super::warp::{BARRIERS, GROUP_WARPS, Path, State, Warp};
 use super::word::Value;
+use crate::finding::{Finding, Kind};
 use crate::operation::WARP;
 use crate::program::instruction::{Action, Reduction};
 
@@ -60,6 +61,53 @@ fn release(grid: &Grid, warp: &mut Warp, number: usize, barrier: &BarrierState) 
         }
         path.pc += 1;
         path.state = State::Ready;
+    }
+}
+
+/// Lets the warpgroup of the warp `index` go on, if all four warps have done their part of a
+/// `wgmma`. That orders none of their own accesses. `warps` are those of the block.
+pub fn settle_warpgroup(
+    grid: &Grid,
+    cluster: &mut ClusterState,
+    index: u32,
+    warps: &mut [Warp],
+) -> Result<(), Box<Finding>> {
+    let first = (index - index % GROUP_WARPS) as usize;
+    let Some(group) = warps.get_mut(first..first + GROUP_WARPS as usize) else { return Ok(()) };
+    let is_waiting =
+        |warp: &Warp| matches!(warp.paths[..], [Path { state: State::AwaitsWarpgroup, .. }]);
+    if !group.iter().all(is_waiting) {
+        return Ok(());
+    }
+    let pc = group[0].paths[0].pc;
+    if let Some(other) = group.iter().find(|it| !grid.kernel.are_on_one_line(it.paths[0].pc, pc)) {
+        let mut finding = Finding::new(Kind::Disagreement, "warps disagree on a `wgmma`");
+        for warp in [&group[0], other] {
+            let (thread, line) = (grid.name(warp.clock.first_thread), grid.line(warp.paths[0].pc));
+            finding = finding.detail(format!("{thread} ran the one at {line}"));
+        }
+        return Err(Box::new(finding.help("all 128 threads of a warpgroup must run the same one")));
+    }
+    let time = if grid.options.checks { cluster.tick() } else { 0 };
+    for warp in group {
+        warp.products.read_until = time;
+        warp.paths[0].pc += 1;
+        warp.paths[0].state = State::Ready;
+    }
+    Ok(())
+}
+
+/// Wakes the warps of a block whose `setmaxnreg` can now have its registers.
+pub fn settle_registers(grid: &Grid, cluster: &ClusterState, rank: usize, warps: &mut [Warp]) {
+    let spare = cluster.blocks[rank].spare_registers;
+    let (Some(at_entry), 1..) = (grid.kernel.registers_at_entry, spare) else { return };
+    for warp in warps {
+        if let [path] = &mut warp.paths[..]
+            && let State::AwaitsRegisters(count) = path.state
+            && warp.registers.unwrap_or(at_entry) + spare >= count
+        {
+            path.state = State::Ready;
+        }
     }
 }
 

@@ -18,6 +18,8 @@ pub struct Block {
     /// A bit for each warp that has threads left.
     pub live_warps: u32,
     pub barriers: [BarrierState; BARRIERS],
+    /// The registers for each lane that warps have given up with `setmaxnreg`.
+    pub spare_registers: u32,
 }
 
 pub struct SharedMemory {

@@ -59,6 +59,7 @@ impl Cluster {
                 number,
                 live_warps: ALL >> (32 - warps),
                 barriers: Default::default(),
+                spare_registers: 0,
             });
             self.state.shared.push(SharedMemory::new(grid));
             self.state.clocks.push(BlockClock { first_thread, ..BlockClock::default() });
@@ -110,10 +111,12 @@ impl Cluster {
                 if !warp.can_run() || warp.needs_turn && !has_turn {
                     continue;
                 }
-                let rank = warp.rank;
+                let (rank, index) = (warp.rank, warp.index);
                 step::run(grid, reach, &mut self.state, warp)?;
                 let of_block = &mut self.warps[rank * warps_per_block..][..warps_per_block];
                 barriers::settle_block(grid, &mut self.state, rank, of_block);
+                barriers::settle_warpgroup(grid, &mut self.state, index, of_block)?;
+                barriers::settle_registers(grid, &self.state, rank, of_block);
                 barriers::settle_cluster(&mut self.state, &mut self.warps);
                 if self.state.steps >= last_step || self.state.cache.is_full() {
                     self.order.rotate_left(place + 1);

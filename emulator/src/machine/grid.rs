@@ -35,7 +35,7 @@ impl<'a> Grid<'a> {
         let blocks = volume(launch.grid);
         let count = blocks * u128::from(threads);
         let actors =
-            Actors::new(threads, cluster_blocks, blocks as u64, kernel.code.has_async_copies);
+            Actors::new(threads, cluster_blocks, blocks as u64, kernel.code.has_async_accesses);
         let Some(actors) = actors.filter(|_| count <= MOST_THREADS.into()) else {
             return Err(Finding::new(Kind::Unsupported, "a launch that is too large to emulate")
                 .detail(format!(
@@ -97,6 +97,7 @@ impl<'a> Grid<'a> {
             Role::Thread(index) => thread(index),
             Role::CopiesOf(index) => format!("an asynchronous copy by {}", thread(index)),
             Role::BulkCopies => format!("an asynchronous copy by {block}"),
+            Role::ProductsOf(index) => format!("a `wgmma` by warpgroup {index} of {block}"),
         }
     }
 

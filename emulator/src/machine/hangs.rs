@@ -49,6 +49,10 @@ fn describe(grid: &Grid, warp: &Warp, path: &Path) -> String {
             format!("waits for the lanes {mask:#010x}")
         }
         (State::AwaitsWarp, _) => "waits for its whole warp".to_owned(),
+        (State::AwaitsWarpgroup, _) => "waits for its whole warpgroup".to_owned(),
+        (State::AwaitsRegisters(count), _) => {
+            format!("waits for other warps to give up enough registers that it can have {count}")
+        }
         (State::AwaitsBarrier(0), _) => "waits for the block's barrier".to_owned(),
         (State::AwaitsBarrier(number), _) => format!("waits for barrier {number}"),
         (State::AwaitsCluster, _) => "waits for the cluster's barrier".to_owned(),

@@ -16,6 +16,7 @@ mod grid;
 mod hangs;
 mod lanes;
 mod launch;
+mod products;
 mod races;
 mod rounds;
 mod step;

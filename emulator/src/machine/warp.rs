@@ -2,12 +2,15 @@
 
 use super::frame::Frame;
 use super::lanes::Mask;
+use super::products::Products;
 use super::races::clocks::WarpClock;
 use crate::program::instruction::{Code, Groups, Pc};
 use std::cmp::Reverse;
 
 /// The barriers of a block.
 pub const BARRIERS: usize = 16;
+/// The warps of a warpgroup.
+pub const GROUP_WARPS: u32 = 4;
 
 /// Threads of one warp that are at the same instruction of the same call.
 #[derive(Clone, Copy, Hash)]
@@ -25,6 +28,10 @@ pub enum State {
     Yielding,
     /// Its instruction needs other threads of the warp.
     AwaitsWarp,
+    /// It has done its part of a `wgmma`, which the other three warps have yet to do.
+    AwaitsWarpgroup,
+    /// Its `setmaxnreg` asks for this many registers, which the block cannot spare yet.
+    AwaitsRegisters(u32),
     AwaitsBarrier(usize),
     AwaitsCluster,
 }
@@ -49,6 +56,9 @@ pub struct Warp {
     pub owes_cluster_wait: Mask,
     /// The groups of copies that are not known to be complete, oldest first.
     pub commits: Vec<Commit>,
+    pub products: Products,
+    /// The registers of each thread, once `setmaxnreg` has changed their number.
+    pub registers: Option<u32>,
     /// Whether its next instruction can run only in the cluster's turn.
     pub needs_turn: bool,
     /// How often it has been paused in the middle of a loop.

@@ -70,6 +70,9 @@ pub fn race(grid: &Grid, space: &str, place: &str, Race { earlier, later }: Race
             "wait for the copy, and then synchronize the threads that use its bytes"
         }
         (Role::BulkCopies, _) => "wait for the copy's mbarrier first",
+        (Role::ProductsOf(_), _) => {
+            "wait for it with wgmma.wait_group, and then synchronize with the threads that overwrite its tile"
+        }
         _ if earlier.pc() == later.pc() => "give each thread its own element, or use an atomic",
         (_, Scope::Block) => "put __syncthreads() between them",
         (_, Scope::Cluster) => "put cluster.sync() between them",

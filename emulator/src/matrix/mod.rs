@@ -1,9 +1,10 @@
-//! The instructions in which a whole warp works on matrices.
+//! The instructions in which a whole warp, or a group of four, works on matrices.
 //!
 //! PTX leaves open where `wmma` keeps each element, and how a sum of products is rounded. Here both
 //! are as on Hopper, whichever GPU is emulated, and `tests/warp-oracle` compares every form with
 //! such a GPU's answers.
 
+mod descriptor;
 mod fragment;
 mod opcode;
 mod product;
@@ -12,8 +13,11 @@ mod tensor_core;
 #[cfg(test)]
 mod tests;
 mod transfer;
+mod warpgroup;
 
+pub use descriptor::{CHUNK, Descriptor, LINE_BYTES};
 pub use transfer::{Piece, Pieces, Transfer};
+pub use warpgroup::{ROWS_PER_WARP, WarpgroupProduct, decode_warpgroup};
 
 use crate::operation::{Form, Lanes, Literal, Operation};
 use opcode::Opcode;

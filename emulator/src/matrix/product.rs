@@ -3,7 +3,7 @@
 use super::fragment::{Fragment, Role};
 use super::opcode::Element::{self, Bit, Float, Signed, Unsigned};
 use super::opcode::{Layout, Opcode, Shape};
-use super::sums::Method;
+use super::sums::{self, Method};
 use crate::arithmetic::float::{BF16, E4M3, E5M2, F16, F32, F64, Rounding, TF32};
 use crate::operation::{Lanes, Literal, Operation};
 use std::sync::Arc;
@@ -78,7 +78,7 @@ pub fn wmma(opcode: &mut Opcode) -> Option<Product> {
 }
 
 /// `step` is how many floating-point products a tensor core adds at once.
-fn method(opcode: &mut Opcode, elements: [Element; 4], step: usize) -> Option<Method> {
+pub fn method(opcode: &mut Opcode, elements: [Element; 4], step: usize) -> Option<Method> {
     Some(match elements {
         [Float(d @ (F16 | F32)), Float(F16), Float(F16), Float(c @ (F16 | F32))] => {
             Method::TensorCore { d, factors: F16, c, step }
@@ -149,20 +149,11 @@ impl Product {
         }
     }
 
-    /// Kernels often multiply whole tiles of which only some rows were loaded, and drop the other
-    /// rows of the result. So an unwritten element spoils only the sums that it is a part of.
     fn spread(&self, unwritten: &[&Lanes], results: &mut [Lanes]) {
         results.fill(Lanes::default());
         for fragments @ [d, a, ..] in &self.parts {
             let [a_lines, b_lines, mut sums] = read(fragments, unwritten);
-            let [rows, columns] = [a_lines, b_lines].map(|lines| -> Vec<bool> {
-                lines.chunks(a.length).map(|line| line.iter().any(|&bits| bits != 0)).collect()
-            });
-            for (sums, row) in sums.chunks_mut(d.length).zip(rows) {
-                for (sum, &column) in sums.iter_mut().zip(&columns) {
-                    *sum = if row || column || *sum != 0 { d.mask() } else { 0 };
-                }
-            }
+            sums::spread(&a_lines, &b_lines, a.length, &mut sums, d.mask());
             d.write(&sums, results);
         }
     }

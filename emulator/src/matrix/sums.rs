@@ -1,4 +1,4 @@
-//! The ways in which an H100 adds up the products of `mma`, one for each kind of element.
+//! The ways in which an H100 adds up the products of `mma` and `wgmma`, one for each kind of element.
 
 use super::tensor_core::TensorCore;
 use crate::arithmetic::float::{F16, F32, F64, Format, Rounding, TF32};
@@ -12,7 +12,9 @@ pub enum Method {
     Double(Rounding),
     /// Adds `step` products at a time.
     TensorCore { d: Format, factors: Format, c: Format, step: usize },
-    /// For 8-bit floats. `as_f16` has the `f16` for each byte of A and of B.
+    /// For the 8-bit floats of `wgmma`, which the tensor core adds with less precision.
+    EightBit { sums: Format, factors: [Format; 2] },
+    /// For the 8-bit floats of `mma`. `as_f16` has the `f16` for each byte of A and of B.
     Widened { sums: Format, as_f16: Box<[[u16; 256]; 2]> },
     /// For `mma.m8n8k4` with `f16`, which ptxas turns into ordinary `f32` arithmetic.
     WithoutTensorCore { d: Format, c: Format },
@@ -54,11 +56,15 @@ impl Method {
                 // If C and D differ, the narrow one is converted outside the tensor core.
                 let inside = if c == d { c } else { F32 };
                 convert_all(c, inside, sums);
-                let core = TensorCore { factors, sums: inside, a: &a, b: &b, k };
+                let core = TensorCore { factors: [factors; 2], sums: inside, a: &a, b: &b, k };
                 for positions in Vec::from_iter(0..k).chunks(step) {
                     core.add(positions, sums);
                 }
                 convert_all(inside, d, sums);
+            }
+            Self::EightBit { sums: format, factors } => {
+                let core = TensorCore { factors, sums: format, a: &a, b: &b, k };
+                core.add_eight_bit(sums);
             }
             Self::Widened { sums: format, ref as_f16 } => {
                 for (elements, table) in [&mut a, &mut b].into_iter().zip(as_f16.iter()) {
@@ -66,7 +72,7 @@ impl Method {
                         *element = table[usize::from(*element as u8)].into();
                     }
                 }
-                add_widened(TensorCore { factors: F16, sums: format, a: &a, b: &b, k }, sums);
+                add_widened(TensorCore { factors: [F16; 2], sums: format, a: &a, b: &b, k }, sums);
             }
             Self::WithoutTensorCore { d, c } => {
                 let widen = |format, bits| f32::from_bits(convert(format, F32, bits) as u32);
@@ -86,6 +92,25 @@ impl Method {
             }
         }
     }
+}
+
+/// Sets the unwritten bits of the sums, given those of A, B and C. `all` has the bits of a sum.
+///
+/// Kernels often multiply whole tiles of which only some rows were loaded, and drop the other rows
+/// of the result. So an unwritten element spoils only the sums that it is a part of.
+pub fn spread(a: &[u64], b: &[u64], k: usize, sums: &mut [u64], all: u64) {
+    let [rows, columns] = [a, b].map(|lines| -> Vec<bool> {
+        lines.chunks(k).map(|line| line.iter().any(|&bits| bits != 0)).collect()
+    });
+    for_each_sum(
+        &rows,
+        &columns,
+        1,
+        sums,
+        |row, column, sum| {
+            if row[0] || column[0] || sum != 0 { all } else { 0 }
+        },
+    );
 }
 
 /// Replaces each sum with what `add` makes of a line of A, a line of B and that sum.

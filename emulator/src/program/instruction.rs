@@ -1,7 +1,7 @@
 //! A decoded instruction, in which every name and modifier has become a number or an enum.
 
 use super::addresses::Space;
-use crate::matrix::Transfer;
+use crate::matrix::{Transfer, WarpgroupProduct};
 use crate::operation::{Lanes, Operation};
 use std::sync::Arc;
 
@@ -35,8 +35,8 @@ pub struct Code {
     pub instructions: Vec<Instruction>,
     pub functions: Vec<Function>,
     pub constants: Vec<Lanes>,
-    /// Whether an instruction starts a copy that finishes in the background.
-    pub has_async_copies: bool,
+    /// Whether an instruction starts a copy or a product that finishes in the background.
+    pub has_async_accesses: bool,
 }
 
 pub struct Function {
@@ -87,6 +87,7 @@ pub enum Action {
     Store(Access, Box<[Source]>),
     Atomic(Box<Atomic>),
     Matrix(Box<MatrixAccess>),
+    Warpgroup(Warpgroup),
     Fence(Scope),
 
     Branch(Pc),
@@ -219,6 +220,45 @@ pub struct MatrixAccess {
     pub fragment: Box<[Destination]>,
     /// What a store takes.
     pub values: Box<[Source]>,
+}
+
+/// An instruction of the four warps that make up a warpgroup.
+pub enum Warpgroup {
+    Fence,
+    Multiply(Box<Multiplication>),
+    Commit,
+    /// Waits until no more than this many groups of products are pending.
+    Wait(u32),
+    /// Checks the next instruction, which reads or overwrites these accumulators.
+    Touch {
+        reads: Box<[Slot]>,
+        writes: Box<[Slot]>,
+    },
+    /// `setmaxnreg`.
+    SetRegisters(u32),
+}
+
+/// `wgmma.mma_async`.
+pub struct Multiplication {
+    pub product: WarpgroupProduct,
+    pub d: Box<[Destination]>,
+    pub a: Factor,
+    pub b: Tile,
+    /// Whether the product is added to D, and does not replace it.
+    pub accumulates: Source,
+    pub negates: bool,
+}
+
+pub enum Factor {
+    Registers([Source; 4]),
+    Shared(Tile),
+}
+
+/// A matrix in shared memory.
+#[derive(Clone, Copy)]
+pub struct Tile {
+    pub descriptor: Source,
+    pub is_transposed: bool,
 }
 
 pub struct Call {

@@ -13,6 +13,9 @@ pub struct Kernel {
     pub limits: KernelLimits,
     /// The value of `.maxnreg`.
     pub most_registers: Option<u32>,
+    /// The registers that each thread starts with, for `setmaxnreg`. ptxas drops that instruction
+    /// from a kernel whose directives do not decide their number.
+    pub registers_at_entry: Option<u32>,
     /// Where each parameter lies among the bytes of a launch's arguments.
     pub parameters: Vec<Range<usize>>,
     /// The opcodes and functions in it that the emulator lacks. Reaching one stops a launch.

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 use warpsmith_arch::KernelLimits;
-use warpsmith_code::ptx::syntax::{Head, Operand, Statement, stem_of};
+use warpsmith_code::ptx::syntax::{Operand, Statement, stem_of};
 use warpsmith_code::ptx::{self, Item};
 use warpsmith_cpp::mangled::{Symbol, name_or, without_static_prefix};
 use warpsmith_cpp::preprocessed::unescape;
@@ -139,8 +139,9 @@ impl Module {
         let files = parsed.files.iter().map(|(number, path)| (*number, unescape(path.as_bytes())));
         Ok(Kernel {
             name: name_or(Symbol::parse(symbol).as_ref(), symbol),
+            registers_at_entry: registers_at_entry(item, &limits),
             limits,
-            most_registers: item.head().and_then(most_registers),
+            most_registers: directive(item, ".maxnreg"),
             parameters: parameters(item)?,
             lacks: lacks.into_iter().collect(),
             can_release,
@@ -171,9 +172,25 @@ fn functions_in_operands(module: &ptx::Module) -> Result<BTreeSet<usize>, Invali
     Ok(found)
 }
 
-fn most_registers(head: &Head) -> Option<u32> {
-    let directive = head.directives.iter().find(|directive| directive.name == ".maxnreg")?;
+/// The first value of one of a kernel's directives.
+fn directive(kernel: &Item, name: &str) -> Option<u32> {
+    let directive = kernel.head()?.directives.iter().find(|directive| directive.name == name)?;
     ptx::integer(directive.values.first()?)?.try_into().ok()
+}
+
+fn registers_at_entry(kernel: &Item, limits: &KernelLimits) -> Option<u32> {
+    /// Each quarter of a multiprocessor has this many registers for each lane, which it gives to
+    /// its warps in steps of eight.
+    const PER_LANE: u64 = 512;
+    if let Some(most) = directive(kernel, ".maxnreg") {
+        return Some(most.min(256).next_multiple_of(8));
+    }
+    let threads = match limits.required_block {
+        Some(shape) => shape.into_iter().fold(1, u32::saturating_mul),
+        None => limits.max_threads?,
+    };
+    let warps = u64::from(threads.div_ceil(32)) * u64::from(directive(kernel, ".minnctapersm")?);
+    Some((PER_LANE.checked_div(warps.div_ceil(4))? / 8 * 8).min(256) as u32)
 }
 
 fn parameters(kernel: &Item) -> Result<Vec<Range<usize>>, InvalidPtx> {

@@ -114,9 +114,10 @@ impl Slots {
     }
 }
 
-/// Whether an instruction writes its first operand, if that is a register.
+/// Whether an instruction writes its first operand, if that is a register, without reading it.
 pub(super) fn has_result(opcode: &str) -> bool {
-    let reads_it = matches!(stem_of(opcode), "bar" | "barrier" | "brx" | "call" | "stackrestore");
+    let reads_it =
+        matches!(stem_of(opcode), "bar" | "barrier" | "brx" | "call" | "stackrestore" | "wgmma");
     !reads_it
 }
 

@@ -58,17 +58,21 @@ macro_rules! files {
 
 /// The kernels on which the emulator must find nothing.
 pub fn correct() -> Vec<File> {
-    files!("correct", built::optimised::correct, [control, copies, libraries, ordering, padding])
+    files!(
+        "correct",
+        built::optimised::correct,
+        [control, copies, libraries, ordering, padding, warpgroups]
+    )
 }
 
 /// The same kernels compiled with `-G`, which keeps their calls and their local variables.
 pub fn correct_debugged() -> Vec<File> {
-    files!("correct", built::debugged, [control, copies, libraries, ordering, padding])
+    files!("correct", built::debugged, [control, copies, libraries, ordering, padding, warpgroups])
 }
 
 /// The kernels that each have one fault.
 pub fn faulty() -> Vec<File> {
-    files!("faulty", built::optimised::faulty, [bounds, hangs, races, unwritten])
+    files!("faulty", built::optimised::faulty, [bounds, hangs, races, unwritten, warpgroups])
 }
 
 fn cases(source: &str, file: &str) -> Vec<Case> {
@@ -88,7 +92,7 @@ fn cases(source: &str, file: &str) -> Vec<Case> {
                 _ => panic!("{file} has an unknown comment: {line}"),
             }
         } else if let Some((name, _)) =
-            line.strip_prefix("KERNEL(").and_then(|rest| rest.split_once(')'))
+            line.strip_prefix("KERNEL(").and_then(|rest| rest.split_once([')', ',']))
         {
             assert!(case.kernel.is_empty(), "{name} has no `//@ launch`");
             case.kernel = name.to_owned();

@@ -1,4 +1,5 @@
-//! Numbers everything in a launch that can access memory: the threads, and their background copies.
+//! Numbers everything in a launch that can access memory: the threads, their background copies,
+//! and the products of each warpgroup.
 //!
 //! A background copy is not in program order with the thread that started it, so it counts as
 //! another actor. A thread catches up with that actor by waiting for the copy.
@@ -7,6 +8,8 @@ use crate::program::instruction::{Groups, Scope};
 
 /// How many of a block's mbarriers can be told apart by the copies that signal them.
 const MBARRIERS: u32 = 64;
+/// The most warpgroups of a block.
+const WARPGROUPS: u32 = 8;
 
 #[derive(Clone, Copy)]
 pub struct Actors {
@@ -24,12 +27,14 @@ pub enum Role {
     CopiesOf(u32),
     /// Copies that signal an mbarrier.
     BulkCopies,
+    /// The `wgmma` instructions of this warpgroup.
+    ProductsOf(u32),
 }
 
 impl Actors {
     /// `None` if the actors are too many to number.
     pub fn new(threads: u32, cluster_blocks: u32, blocks: u64, has_copies: bool) -> Option<Self> {
-        let per_block = if has_copies { 3 * threads + MBARRIERS } else { threads };
+        let per_block = if has_copies { 3 * threads + MBARRIERS + WARPGROUPS } else { threads };
         let count = u32::try_from(blocks.checked_mul(per_block.into())?).ok()?;
         let bits = u32::BITS - count.leading_zeros();
         Some(Self { threads, per_block, per_cluster: per_block * cluster_blocks, bits })
@@ -50,6 +55,10 @@ impl Actors {
         self.first_of(block) + 3 * self.threads + offset / 8 % MBARRIERS
     }
 
+    pub fn products_of(self, block: u32, warpgroup: u32) -> u32 {
+        self.first_of(block) + 3 * self.threads + MBARRIERS + warpgroup
+    }
+
     pub fn cluster_of(self, actor: u32) -> u32 {
         actor / self.per_cluster
     }
@@ -60,7 +69,10 @@ impl Actors {
         let role = match within / self.threads {
             0 => Role::Thread(within),
             1 | 2 => Role::CopiesOf(within % self.threads),
-            _ => Role::BulkCopies,
+            _ => match (within - 3 * self.threads).checked_sub(MBARRIERS) {
+                Some(warpgroup) => Role::ProductsOf(warpgroup),
+                None => Role::BulkCopies,
+            },
         };
         (actor / self.per_block, role)
     }

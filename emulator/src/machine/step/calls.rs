@@ -124,7 +124,11 @@ impl Step<'_, '_, '_> {
         }
         self.warp.live &= !active;
         if self.warp.live == 0 {
-            self.cluster.blocks[self.warp.rank].live_warps &= !(1 << self.warp.index);
+            let block = &mut self.cluster.blocks[self.warp.rank];
+            block.live_warps &= !(1 << self.warp.index);
+            // PTX does not say whether other warps get these registers, so they may count on it.
+            let registers = self.warp.registers.or(self.grid.kernel.registers_at_entry);
+            block.spare_registers += registers.unwrap_or(0);
             self.warp.frames = Vec::new();
         }
         // The rest of the warp no longer waits for these lanes.

@@ -13,6 +13,7 @@ mod printf;
 mod state;
 mod synchronization;
 mod system;
+mod warpgroups;
 
 use super::block::ClusterState;
 use super::frame::Frame;
@@ -114,6 +115,7 @@ impl Step<'_, '_, '_> {
             Action::Store(access, values) => return self.store_vector(access, values, active),
             Action::Atomic(atomic) => return self.atomic(atomic, active),
             Action::Matrix(access) => return self.matrix(access, active),
+            Action::Warpgroup(action) => return self.warpgroup(action, active),
             Action::Fence(scope) => self.fence(*scope, active),
 
             Action::Branch(target) => return Ok(self.jump(active, *target)),

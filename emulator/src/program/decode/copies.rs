@@ -18,7 +18,7 @@ pub(super) fn copy<'a>(
     mut operands: &[Operand<'a>],
 ) -> Option<Action> {
     modifiers.take("async").then_some(())?;
-    decoder.linker.code.has_async_copies = true;
+    decoder.linker.code.has_async_accesses = true;
     let groups = if modifiers.take("bulk") { Groups::Bulk } else { Groups::Plain };
     if modifiers.take_cache_hints() {
         operands = operands.split_last()?.1;
@@ -119,7 +119,7 @@ pub(super) fn remote_store<'a>(
     operands: &[Operand<'a>],
 ) -> Option<Action> {
     modifiers.take(SIGNALS_MBARRIER).then_some(())?;
-    decoder.linker.code.has_async_copies = true;
+    decoder.linker.code.has_async_accesses = true;
     let (mbarrier, operands) = operands.split_last()?;
     let store = accesses::atomic(decoder, modifiers, operands)?;
     let mbarrier = decoder.address(mbarrier, store.access.address.space)?;

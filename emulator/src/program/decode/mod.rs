@@ -11,6 +11,7 @@ mod operands;
 mod special;
 mod speculation;
 mod synchronization;
+mod warpgroups;
 
 use super::instruction::{Action, Function, Instruction, Pc};
 use super::lines::{Origin, Tracker};
@@ -20,6 +21,7 @@ use super::variables::InvalidPtx;
 use super::{addresses, ranks};
 use operands::Decoder;
 use speculation::Speculations;
+use warpgroups::Accumulators;
 use warpsmith_code::ptx;
 use warpsmith_code::ptx::syntax::{self, Operand, Statement};
 
@@ -41,6 +43,7 @@ pub(super) fn function(
     let mut decoder = Decoder::new(linker, &module.items[item], &body);
     let mut labels = vec![0; body.labels];
     let speculations = Speculations::of(&body, &mut decoder);
+    let accumulators = Accumulators::of(&body);
     let mut tracker = Tracker::default();
     let offset_of = |text: &str| text.as_ptr().addr() - module.text.as_ptr().addr();
     for (index, statement) in body.statements.iter().enumerate() {
@@ -50,7 +53,7 @@ pub(super) fn function(
             Statement::Instruction(instruction) => {
                 speculations.record_before(index, &body, &mut decoder);
                 decoder.pending = speculations.loads.get(&index).copied();
-                decode(&mut decoder, instruction);
+                decode(&mut decoder, instruction, &accumulators);
                 (decoder.used_bytes, decoder.pending) = (None, None);
                 let count = decoder.linker.code.instructions.len();
                 origins.resize(count, tracker.origin(offset_of(instruction.opcode)));
@@ -91,7 +94,11 @@ pub(super) fn function(
     Ok(())
 }
 
-fn decode<'a>(decoder: &mut Decoder<'_, '_, 'a>, instruction: &syntax::Instruction<'a>) {
+fn decode<'a>(
+    decoder: &mut Decoder<'_, '_, 'a>,
+    instruction: &syntax::Instruction<'a>,
+    accumulators: &Accumulators,
+) {
     let mut modifiers = Modifiers::of(instruction.opcode);
     let action = match action(decoder, instruction.opcode, &mut modifiers, &instruction.operands) {
         Some(action) if modifiers.are_all_taken() => action,
@@ -100,6 +107,9 @@ fn decode<'a>(decoder: &mut Decoder<'_, '_, 'a>, instruction: &syntax::Instructi
     let condition = instruction
         .condition
         .map(|condition| (decoder.slots.get(condition.predicate, 0), condition.is_negated));
+    if let Some(check) = accumulators.check(decoder, instruction) {
+        decoder.emit_if(condition, check);
+    }
     decoder.emit_if(condition, action);
 }
 
@@ -134,10 +144,10 @@ fn action<'a>(
         "shfl" | "vote" | "match" | "redux" | "elect" | "activemask" => {
             synchronization::collective(decoder, modifiers, operands)
         }
-        // These steer caches, timing or registers. Kernels run one after the other here, so
+        "wgmma" | "setmaxnreg" => warpgroups::decode(decoder, opcode, modifiers, operands),
+        // These steer caches or timing. Kernels run one after the other here, so
         // `griddepcontrol` has nothing to wait for.
-        "prefetch" | "prefetchu" | "applypriority" | "nanosleep" | "pmevent" | "setmaxnreg"
-        | "griddepcontrol" => {
+        "prefetch" | "prefetchu" | "applypriority" | "nanosleep" | "pmevent" | "griddepcontrol" => {
             modifiers.take_all();
             Some(Action::Nothing)
         }
