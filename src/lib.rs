@@ -63,6 +63,7 @@ mod tuning;
 mod types;
 pub mod vector;
 
+pub use arguments::alias::{ReadOnly, SameAs, read_only};
 pub use arguments::dynamic::{DynArg, Dynamic};
 pub use arguments::list::Arguments;
 pub use arguments::typed::{Bytes, Null, RawPtr};
@@ -71,15 +72,18 @@ pub use driver::{capability, context};
 pub use error::{Error, ErrorKind};
 pub use guards::overrun::{Overrun, on_overrun, synchronize};
 pub use guards::safety::{AnyBits, Guarded, Unsafe};
+pub use host::with_plain;
 pub use kernel::Kernel;
 pub use kernel::variable::Variable;
 pub use loading::loaded::LoadedKernel;
 pub use resources::{
-    Edge, Sampling, Surface, Swizzle, TensorElement, TensorMap, TensorMapBuilder, Texel, Texture,
+    Edge, Sampling, Surface, SurfaceRef, Swizzle, TensorElement, TensorMap, TensorMapBuilder,
+    TensorMapRef, Texel, Texture, TextureRef,
 };
 pub use tuning::{Tuning, tune};
 pub use types::handle::{SurfaceHandle, TextureHandle};
 pub use types::pointer::{ConstPtr, MutPtr};
+pub use types::pointer_ref::{ConstRef, MutRef};
 pub use warpsmith_arch as arch;
 
 /// The generated bindings and the macros reach the runtime through this module. It is not a public
@@ -87,7 +91,9 @@ pub use warpsmith_arch as arch;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::arguments::dynamic::Dynamic;
+    pub use crate::arguments::element::AlsoTakes;
     pub use crate::arguments::exact::Exact;
+    pub use crate::arguments::fields::{Lowering, RefForm};
     pub use crate::arguments::passing::{PassOther, PassRaw, PassValue, Reborrow, Settle};
     pub use crate::arguments::typed::{Bytes, Null};
     pub use crate::check::*;
@@ -105,10 +111,11 @@ pub mod __private {
     pub use crate::launch::{Launch, malformed, stream, switch};
     pub use crate::loading::image::{Aligned, Image};
     pub use crate::loading::loaded::Slot;
-    pub use crate::resources::TensorMap;
+    pub use crate::resources::{SurfaceRef, TensorMap, TensorMapRef, TextureRef};
     pub use crate::types::handle::{SurfaceHandle, TextureHandle};
     pub use crate::types::plain::{Padding, Plain, assert_layout, starting_with, zeroed};
     pub use crate::types::pointer::{ConstPtr, MutPtr};
+    pub use crate::types::pointer_ref::{ConstRef, MutRef};
     pub use crate::{__as_code as as_code, __define_unsafe as define_unsafe, vector};
     pub use core::option::Option::{None, Some};
     pub use core::primitive::i128;

@@ -14,8 +14,9 @@
 //! The size of C++'s `long` depends on the platform, so `long4` is [`Longlong4`] on Linux and
 //! [`Int4`] on Windows. The other vectors of `long` follow the same rule.
 
+use crate::arguments::element::AlsoTakes;
 use crate::arguments::prepared::Prepared;
-use crate::arguments::typed::{Argument, Element, fits, via};
+use crate::arguments::typed::{Argument, fits, via};
 use crate::float::stored::{bf16, f16};
 use crate::types::plain::{Plain, plain};
 use cudarc::driver::CudaStream;
@@ -54,8 +55,8 @@ macro_rules! vector {
         }
 
         plain!([] $name;);
-        impl Element<$name, via::Lanes> for $lane {}
-        impl Element<$name, via::Lanes> for [$lane; $count] {}
+        impl<Rules> AlsoTakes<$lane, Rules> for $name {}
+        impl<Rules> AlsoTakes<[$lane; $count], Rules> for $name {}
         fits!([] [$lane; $count] as $name, via::Lanes => |lanes, _| Prepared::borrowed(lanes););
     };
 }

@@ -27,7 +27,7 @@ pub(crate) enum Literal {
 }
 
 #[inline]
-fn scalar_of<T: 'static>() -> Option<Scalar> {
+pub(crate) fn scalar_of<T: 'static>() -> Option<Scalar> {
     macro_rules! first_match {
         ($($type:ty => $scalar:ident),*) => {
             $(if TypeId::of::<T>() == TypeId::of::<$type>() { Some(Scalar::$scalar) } else)* { None }
@@ -46,6 +46,16 @@ fn scalar_of<T: 'static>() -> Option<Scalar> {
 #[inline]
 fn passes_for(given: Option<Scalar>, wanted: Scalar) -> bool {
     given == Some(wanted) || wanted == Scalar::I8 && given == scalar_of::<std::ffi::c_char>()
+}
+
+/// Returns whether a pointer to `wanted` takes a buffer of `given`.
+#[inline]
+fn points_to(wanted: Scalar, given: Option<Scalar>) -> bool {
+    match wanted {
+        Scalar::U8 | Scalar::I8 => true,
+        Scalar::Bool => matches!(given, Some(Scalar::Bool | Scalar::U8)),
+        _ => given == Some(wanted),
+    }
 }
 
 impl ArgumentType {
@@ -81,7 +91,7 @@ impl ArgumentType {
             }
             (Self::Buffer { element, .. }, Param::Const(wanted))
             | (Self::Buffer { element, is_mutable: true, .. }, Param::Mut(wanted)) => {
-                wanted.is_none_or(|wanted| passes_for(element, wanted))
+                wanted.is_none_or(|wanted| points_to(wanted, element))
             }
             (Self::Address, Param::Const(_) | Param::Mut(_))
             | (Self::Address | Self::Buffer { .. } | Self::Value { size: 8, .. }, Param::Unknown) => {

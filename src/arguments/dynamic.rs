@@ -2,10 +2,8 @@
 //! argument of a kernel whose parameters are [`Dynamic`].
 
 use crate::arguments::argument_type::{ArgumentType, Literal};
-use crate::arguments::prepared::{Inline, Prepared};
+use crate::arguments::prepared::{Grant, Inline, Prepared};
 use crate::arguments::typed::{Argument, Null, RawPtr, fits, via};
-use crate::error::{Error, ErrorKind, Result};
-use crate::kernel::table::Entry;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr};
 use std::fmt;
 use std::marker::PhantomData;
@@ -16,59 +14,6 @@ use warpsmith_arch::abi::{Param, Scalar};
 /// A launch of such a kernel takes any arguments, and checks them when it runs.
 #[derive(Clone, Copy, Debug)]
 pub enum Dynamic {}
-
-/// Checks the number of arguments, and the type of each one that the compiler could not check.
-pub(crate) fn check_arguments(entry: Entry, arguments: &[Prepared]) -> Result<()> {
-    let count = arguments.len();
-    if count != entry.param_count() {
-        let message = format!(
-            "{} takes {} arguments, but the launch passes {count}",
-            entry.signature(),
-            entry.param_count()
-        );
-        return Err(Error::new(ErrorKind::Arguments, message));
-    }
-    for (index, argument) in arguments.iter().enumerate() {
-        let (Some(argument_type), Some(param)) = (argument.argument_type, entry.param(index))
-        else {
-            continue;
-        };
-        let exact = entry.exact(index);
-        if !argument_type.fits(param) || exact.is_some_and(|exact| !exact.takes(argument_type)) {
-            let wanted = match (exact, param) {
-                (None, _) => param.to_string(),
-                (Some(exact), Param::Const(_)) => format!("*const {}", exact.rust_type.name()),
-                (Some(exact), Param::Mut(_)) => format!("*mut {}", exact.rust_type.name()),
-                (Some(exact), _) => exact.rust_type.name(),
-            };
-            let message = format!(
-                "argument {} of {} is of type `{wanted}`, and cannot take {argument_type}",
-                index + 1,
-                entry.signature()
-            );
-            return Err(Error::new(ErrorKind::Arguments, message + missing_feature(param)));
-        }
-    }
-    Ok(())
-}
-
-/// Returns advice for the error message if the parameter needs a Cargo feature that is off. Without
-/// the feature, cudarc's half and fp8 types look like any other struct.
-fn missing_feature(param: Param) -> &'static str {
-    let (Param::Value(scalar) | Param::Const(Some(scalar)) | Param::Mut(Some(scalar))) = param
-    else {
-        return "";
-    };
-    match scalar {
-        Scalar::F16 | Scalar::Bf16 if !cfg!(feature = "f16") => {
-            "; turn on warpsmith's feature `f16`"
-        }
-        Scalar::F8E4M3 | Scalar::F8E5M2 if !cfg!(feature = "f8") => {
-            "; turn on warpsmith's feature `f8`"
-        }
-        _ => "",
-    }
-}
 
 /// A number or a buffer whose type is known only at run time.
 ///
@@ -83,6 +28,8 @@ fn missing_feature(param: Param) -> &'static str {
 pub struct DynArg<'a> {
     payload: Payload,
     argument_type: ArgumentType,
+    /// Replaces the grant of the prepared payload.
+    grant: Option<Grant<'static>>,
     borrow: PhantomData<&'a mut ()>,
 }
 
@@ -91,18 +38,41 @@ unsafe impl Send for DynArg<'_> {}
 
 enum Payload {
     Value(Inline),
-    /// A borrowed buffer with its type erased, and a function that knows the type and prepares it.
-    Buffer(*mut (), for<'s> unsafe fn(*mut (), &'s CudaStream) -> Prepared<'s>),
+    /// A reference with its type erased, and a function that knows the type and prepares it.
+    Borrowed(*mut (), Prepare),
 }
+
+type Prepare = for<'s> unsafe fn(*mut (), &'s CudaStream) -> Prepared<'s>;
 
 impl<'a> DynArg<'a> {
     /// Wraps a number, or any other value of up to 16 bytes.
     pub fn value<T: DeviceRepr + Copy + 'static>(value: T) -> Self {
-        Self {
-            payload: Payload::Value(Inline::new(value)),
-            argument_type: ArgumentType::value::<T>(),
-            borrow: PhantomData,
-        }
+        Self::new(Payload::Value(Inline::new(value)), ArgumentType::value::<T>())
+    }
+
+    fn new(payload: Payload, argument_type: ArgumentType) -> Self {
+        Self { payload, argument_type, grant: None, borrow: PhantomData }
+    }
+
+    pub(crate) fn address(address: u64) -> Self {
+        Self::new(Payload::Value(Inline::new(address)), ArgumentType::Address)
+    }
+
+    /// Wraps a reference with its type erased.
+    ///
+    /// # Safety
+    ///
+    /// `reference` must be a reference for `'a` that is `Send`, and `prepare` must take it.
+    pub(crate) unsafe fn erased(
+        reference: *mut (),
+        prepare: Prepare,
+        argument_type: ArgumentType,
+    ) -> Self {
+        Self::new(Payload::Borrowed(reference, prepare), argument_type)
+    }
+
+    pub(crate) fn granting(self, grant: Grant<'static>) -> Self {
+        Self { grant: Some(grant), ..self }
     }
 
     /// Wraps a buffer that the kernel only reads.
@@ -117,8 +87,8 @@ impl<'a> DynArg<'a> {
             unsafe { std::mem::transmute(Prepared::buffer(&*buffer.cast::<B>(), stream)) }
         }
         let payload =
-            Payload::Buffer(std::ptr::from_ref(buffer).cast_mut().cast(), prepare::<T, B>);
-        Self { payload, argument_type: ArgumentType::buffer::<T>(), borrow: PhantomData }
+            Payload::Borrowed(std::ptr::from_ref(buffer).cast_mut().cast(), prepare::<T, B>);
+        Self::new(payload, ArgumentType::buffer::<T>())
     }
 
     /// Wraps a buffer that the kernel may write.
@@ -131,8 +101,8 @@ impl<'a> DynArg<'a> {
             // reference's own. The result borrows from the buffer only for that lifetime.
             unsafe { std::mem::transmute(Prepared::buffer_mut(&mut *buffer.cast::<B>(), stream)) }
         }
-        let payload = Payload::Buffer(std::ptr::from_mut(buffer).cast(), prepare::<T, B>);
-        Self { payload, argument_type: ArgumentType::buffer_mut::<T>(), borrow: PhantomData }
+        let payload = Payload::Borrowed(std::ptr::from_mut(buffer).cast(), prepare::<T, B>);
+        Self::new(payload, ArgumentType::buffer_mut::<T>())
     }
 
     /// Declares that the buffer holds elements of `T`, whatever its own element type. Use this for
@@ -152,13 +122,14 @@ impl<'a> DynArg<'a> {
     pub(crate) fn prepared<'s>(&'s mut self, stream: &'s CudaStream) -> Prepared<'s> {
         let prepared = match self.payload {
             Payload::Value(value) => Prepared::inline(value),
-            Payload::Buffer(buffer, prepare) => {
+            Payload::Borrowed(buffer, prepare) => {
                 // SAFETY: `prepare` was stored together with this pointer, and `self` keeps the
                 // buffer borrowed for `'s`.
                 unsafe { prepare(buffer, stream) }
             }
         };
-        prepared.checked_as(self.argument_type)
+        let grant = self.grant.unwrap_or(prepared.grant);
+        prepared.granting(grant).checked_as(self.argument_type)
     }
 }
 
@@ -213,7 +184,7 @@ pub(crate) fn float_for(param: Option<Param>, value: f64) -> Prepared<'static> {
     }
 }
 
-/// Stands in for a literal that its parameter cannot hold, so that [`check_arguments`] refuses it.
+/// Stands in for a literal that its parameter cannot hold, so that the launch refuses it.
 fn unfit_literal(literal: Literal) -> Prepared<'static> {
     Prepared::inline(0).checked_as(ArgumentType::UnfitLiteral(literal))
 }

@@ -2,9 +2,10 @@
 //! [`Exact`] adds its Rust type, so that a check at run time can be as strict as one at compile
 //! time.
 
-use crate::arguments::argument_type::ArgumentType;
+use crate::arguments::argument_type::{ArgumentType, scalar_of};
 use crate::arguments::rust_type::RustType;
 use crate::vector::Vector;
+use warpsmith_arch::abi::Scalar;
 
 /// The Rust type of a parameter, or of the elements that a pointer parameter points to.
 #[doc(hidden)]
@@ -23,6 +24,7 @@ pub struct Exact {
 struct Lanes {
     array: &'static RustType,
     lane: &'static RustType,
+    scalar: fn() -> Option<Scalar>,
 }
 
 impl Exact {
@@ -31,9 +33,17 @@ impl Exact {
     }
 
     pub const fn vector<V: Vector>() -> Self {
-        let lanes =
-            Some(Lanes { array: RustType::of::<V::Array>(), lane: RustType::of::<V::Lane>() });
+        let lanes = Some(Lanes {
+            array: RustType::of::<V::Array>(),
+            lane: RustType::of::<V::Lane>(),
+            scalar: scalar_of::<V::Lane>,
+        });
         Self { lanes, align: align_of::<V>() as u64, ..Self::of::<V>() }
+    }
+
+    /// Returns the type of a vector's lanes.
+    pub(crate) fn lane(&self) -> Option<Scalar> {
+        (self.lanes?.scalar)()
     }
 
     /// Returns whether the argument has this type, or one that can stand in for it. Its size and

@@ -49,7 +49,7 @@ impl<'a> Arguments<'a> {
     /// Appends anything that `launch!` takes as an argument.
     ///
     /// The list does not know the kernel's parameters, so a literal must state its type: write
-    /// `2.0_f32`.
+    /// `2.0_f32`. A `NameRef` struct or a `TensorMapRef` must be passed by reference.
     pub fn push<Via>(&mut self, argument: impl Listed<'a, Via>) -> &mut Self {
         self.0.push(argument.into_item());
         self
@@ -136,7 +136,7 @@ listed! {
         |buffer| Item(Held::Dynamic(DynArg::buffer_mut(buffer)));
     ['a] DynArg<'a>, via::RunTime => |argument| Item(Held::Dynamic(argument));
     ['a] Null, via::Address => |_| RawPtr(0).into_item();
-    ['a] RawPtr, via::Address => |pointer| Item::copy_of(&pointer.0, ArgumentType::Address);
+    ['a] RawPtr, via::Address => |pointer| DynArg::address(pointer.0).into_item();
     ['a, Via: via::Nullable, A: Listed<'a, Via>] Option<A>, via::Optional<Via> =>
         |option| option.map_or_else(|| Null.into_item(), A::into_item);
 }

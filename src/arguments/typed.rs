@@ -1,11 +1,11 @@
 //! The impls of [`Argument`] decide at compile time which Rust values fit which kernel parameters.
 
 use crate::arguments::argument_type::size_fits;
+use crate::arguments::element::{Element, UnsignedChar};
 use crate::arguments::prepared::Prepared;
 use crate::types::plain::Plain;
 use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr};
-use std::ffi::{c_char, c_void};
 use std::marker::PhantomData;
 
 /// Stands in a [`Kernel`](crate::Kernel)'s type for a parameter of `N` bytes whose type the build
@@ -21,8 +21,8 @@ pub struct Null;
 
 /// A device address, as an argument for any pointer parameter.
 ///
-/// Use it to pass one buffer twice, or to pass memory that cudarc does not own. The type of the
-/// memory is not checked, and cudarc does not order other streams around its use.
+/// Use it to pass memory that cudarc does not own. The type of the memory is not checked, and cudarc
+/// does not order other streams around its use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RawPtr(pub CUdeviceptr);
 
@@ -32,6 +32,7 @@ pub struct RawPtr(pub CUdeviceptr);
     message = "a kernel parameter of type `{Param}` cannot take `{Self}`",
     label = "expected an argument for `{Param}`",
     note = "a number or generated type must have exactly the parameter's type; `*const T` takes `&buffer` and `*mut T` takes `&mut buffer`, of elements `T`",
+    note = "a `*mut T` that the kernel only reads takes `read_only(&buffer)`, and a `NameRef` struct is passed by value or as `&mut`",
     note = "a buffer behind an `Arc` or a second reference is passed as `&*buffer`, and an optional one as `option.as_ref()`",
     note = "`Bytes<N>` takes a `DeviceRepr` type; half and fp8 types need warpsmith's features `f16` and `f8`"
 )]
@@ -39,12 +40,6 @@ pub trait Argument<Param, Via> {
     #[doc(hidden)]
     fn prepare<'a>(&'a mut self, stream: &'a CudaStream) -> Prepared<'a>;
 }
-
-/// An element type whose buffers can be passed for a pointer to `E`. Every `E` accepts itself. In
-/// addition, `u64` accepts `usize`, `i64` accepts `isize`, `i8` accepts `c_char`, a vector accepts
-/// its lanes, and `c_void` accepts any type. The compiler infers `Via`.
-#[doc(hidden)]
-pub trait Element<E, Via> {}
 
 /// These marker types name the ways in which an argument can fit its parameter. Each impl of
 /// [`Argument`] has its own, so that no two impls overlap.
@@ -54,7 +49,6 @@ pub(crate) mod via {
     pub struct Same;
     pub struct PointerSized;
     pub struct Char;
-    pub struct Untyped;
     pub struct Lanes;
     pub struct Handle;
     /// This is the only marker that has a size. `check_size` reads the parameter's size from it.
@@ -64,6 +58,10 @@ pub(crate) mod via {
     pub struct Optional<Via>(PhantomData<Via>);
     pub struct Address;
     pub struct RunTime;
+    pub struct Fields<How = Same>(PhantomData<How>);
+    pub struct Lent;
+    pub struct Alias;
+    pub struct ReadOnly<Via>(PhantomData<Via>);
 
     /// Marks the ways of passing a pointer. Only such an argument may be wrapped in an `Option`,
     /// whose `None` is the null pointer.
@@ -71,6 +69,8 @@ pub(crate) mod via {
     impl<T, Via> Nullable for Buffer<T, Via> {}
     impl<Via> Nullable for Optional<Via> {}
     impl Nullable for Address {}
+    impl<Via> Nullable for ReadOnly<Via> {}
+    impl Nullable for Alias {}
 }
 
 /// Implements [`Argument`] once for each line of the shape
@@ -95,22 +95,6 @@ pub trait Pointer {}
 impl<T> Pointer for *const T {}
 impl<T> Pointer for *mut T {}
 
-/// This is `u8` where `c_char` is unsigned, as on Arm, and otherwise a type without values. A C++
-/// `char` is `i8` in a kernel's type on every platform, so an unsigned `c_char` needs impls of its
-/// own.
-type UnsignedChar = <c_char as CharType>::IfUnsigned;
-
-#[doc(hidden)]
-pub trait CharType {
-    type IfUnsigned;
-}
-impl CharType for u8 {
-    type IfUnsigned = u8;
-}
-impl CharType for i8 {
-    type IfUnsigned = Bytes<0>;
-}
-
 fits! {
     [T: DeviceRepr] T as T, via::Same => |value, _| Prepared::borrowed(value);
     [] usize as u64, via::PointerSized => |value, _| Prepared::inline(*value as u64);
@@ -123,11 +107,11 @@ fits! {
     };
     [T: Plain] &T as T, via::Reference => |value, _| Prepared::borrowed(*value);
 
-    [E, Via, T: Element<E, Via>, B: DevicePtr<T>] &B as *const E, via::Buffer<T, Via> =>
+    [E, T: Element<E>, B: DevicePtr<T>] &B as *const E, via::Buffer<T, via::Same> =>
         |buffer, stream| Prepared::buffer(&**buffer, stream);
-    [E, Via, T: Element<E, Via>, B: DevicePtr<T>] &mut B as *const E, via::Buffer<T, Via> =>
+    [E, T: Element<E>, B: DevicePtr<T>] &mut B as *const E, via::Buffer<T, via::Same> =>
         |buffer, stream| Prepared::buffer(&**buffer, stream);
-    [E, Via, T: Element<E, Via>, B: DevicePtrMut<T>] &mut B as *mut E, via::Buffer<T, Via> =>
+    [E, T: Element<E>, B: DevicePtrMut<T>] &mut B as *mut E, via::Buffer<T, via::Same> =>
         |buffer, stream| Prepared::buffer_mut(&mut **buffer, stream);
 
     [P: Pointer] Null as P, via::Address => |_, _| Prepared::address(0);
@@ -138,9 +122,3 @@ fits! {
             None => Prepared::address(0),
         };
 }
-
-impl<T> Element<T, via::Same> for T {}
-impl<T> Element<c_void, via::Untyped> for T {}
-impl Element<u64, via::PointerSized> for usize {}
-impl Element<i64, via::PointerSized> for isize {}
-impl Element<i8, via::Char> for UnsignedChar {}

@@ -3,7 +3,7 @@
 use crate::arguments::prepared::Prepared;
 use crate::arguments::typed::{Null, via};
 use crate::driver::capture::is_capturing;
-use cudarc::driver::CudaStream;
+use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut};
 
 /// Marks a [`Kernel`](crate::Kernel) whose launches need `unsafe`.
 #[derive(Clone, Copy, Debug)]
@@ -83,6 +83,30 @@ impl<A> Trusted<via::Lanes> for A {}
 impl<A> Trusted<via::Reference> for A {}
 impl<A, const N: usize> Trusted<via::Struct<N>> for A {}
 impl Trusted<via::Address> for Null {}
+
+impl<A> Trusted<via::Lent> for A {
+    #[inline]
+    fn waits_for_events(&self) -> bool {
+        true
+    }
+}
+
+/// A buffer type for which `&Self` or `&mut Self` may be [`Trusted`]. This trait names its elements,
+/// so that a struct's field or a tensor map can borrow it.
+#[doc(hidden)]
+pub trait TrustedBuffer {
+    type Element;
+}
+
+impl<T> TrustedBuffer for CudaSlice<T> {
+    type Element = T;
+}
+impl<T> TrustedBuffer for CudaView<'_, T> {
+    type Element = T;
+}
+impl<T> TrustedBuffer for CudaViewMut<'_, T> {
+    type Element = T;
+}
 
 impl<Via, A: Trusted<Via>> Trusted<via::Optional<Via>> for Option<A> {
     #[inline]

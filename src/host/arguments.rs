@@ -1,7 +1,9 @@
 //! These traits decide which Rust values fit the pointers and streams of a host function.
 
+use crate::arguments::alias::ReadOnly;
+use crate::arguments::element::{Element, Narrow};
 use crate::arguments::prepared::Prepared;
-use crate::arguments::typed::{Element, Null, Pointer, RawPtr, via};
+use crate::arguments::typed::{Null, Pointer, RawPtr, via};
 use cudarc::driver::sys::CUstream;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut};
 use std::ffi::c_void;
@@ -29,7 +31,7 @@ pub trait HostPointer<P, Via> {
 macro_rules! buffers {
     ($($bound:ident: $type:ty as $param:ty => |$buffer:ident, $stream:ident| $prepared:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<E, Via, T: Element<E, Via>, B: $bound<T>> HostPointer<$param, via::Buffer<T, Via>> for $type {
+        impl<E, T: Element<E, Narrow>, B: $bound<T>> HostPointer<$param, via::Buffer<T, via::Same>> for $type {
             const ALIGN: u64 = align_of::<E>() as u64;
 
             fn owner(&self) -> Option<&Arc<CudaStream>> {
@@ -49,6 +51,22 @@ buffers! {
     DevicePtr: &B as *const E => |buffer, stream| Prepared::buffer(&**buffer, stream);
     DevicePtr: &mut B as *const E => |buffer, stream| Prepared::buffer(&**buffer, stream);
     DevicePtrMut: &mut B as *mut E => |buffer, stream| Prepared::buffer_mut(&mut **buffer, stream);
+}
+
+#[diagnostic::do_not_recommend]
+impl<'b, E, Via, B> HostPointer<*mut E, via::ReadOnly<Via>> for ReadOnly<'b, B>
+where
+    &'b B: HostPointer<*const E, Via>,
+{
+    const ALIGN: u64 = <&B>::ALIGN;
+
+    fn owner(&self) -> Option<&Arc<CudaStream>> {
+        self.0.owner()
+    }
+
+    fn prepare<'a>(&'a mut self, stream: Option<&'a CudaStream>) -> Prepared<'a> {
+        self.0.prepare(stream)
+    }
 }
 
 macro_rules! addresses {

@@ -5,9 +5,11 @@
 #![allow(missing_docs, reason = "hidden; only bindings use these")]
 
 mod arguments;
+mod plain;
 mod refusal;
 
 pub use arguments::{HostPointer, HostStream};
+pub use plain::with_plain;
 pub use refusal::Refusal;
 
 use crate::arguments::prepared::{Prepared, borrows_of, borrows_of_mut};

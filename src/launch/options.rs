@@ -2,7 +2,7 @@
 
 use super::submit::{CheckedLaunch, refusal};
 use super::{demands, foreign};
-use crate::arguments::dynamic::check_arguments;
+use crate::arguments::checks::check_arguments;
 use crate::arguments::prepared::{Prepared, borrows_of};
 use crate::check::min_arch::{is_capability, not_a_capability};
 use crate::error::{Error, ErrorKind, Result};
@@ -78,11 +78,9 @@ impl Launch {
         &self,
         entry: Entry,
         stream: &CudaStream,
-        arguments: &[Prepared<'_>],
+        arguments: &mut [Prepared<'_>],
     ) -> Result<Option<CheckedLaunch>> {
-        if arguments.len() != entry.param_count()
-            || arguments.iter().any(|argument| argument.argument_type.is_some())
-        {
+        if arguments.len() != entry.param_count() || arguments.iter().any(Prepared::needs_checks) {
             check_arguments(entry, arguments)?;
         }
         if borrows_of(arguments).any(|(_, borrow)| borrow.is_foreign) {

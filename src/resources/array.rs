@@ -186,5 +186,8 @@ pub(super) fn destroy(context: &CudaContext, call: impl FnOnce() -> sys::CUresul
     //
     // SAFETY: the context is live.
     let entered = unsafe { result::ctx::set_current(context.cu_ctx()) };
-    context.record_err(entered.and_then(|()| result::ctx::synchronize()).and(call().result()));
+    // If the wait fails, as it does while a stream is being captured, a kernel may still be using the
+    // object. It is then leaked.
+    let waited = entered.and_then(|()| result::ctx::synchronize());
+    context.record_err(waited.and_then(|()| call().result()));
 }

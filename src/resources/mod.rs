@@ -2,15 +2,18 @@
 //! textures, surfaces and tensor maps.
 
 mod array;
-mod passing;
+mod object_ref;
 mod surface;
 mod tensor_map;
+mod tensor_map_ref;
 mod tensor_rules;
 mod texel;
 mod texture;
 
+pub use object_ref::{SurfaceRef, TextureRef};
 pub use surface::Surface;
 pub use tensor_map::{TensorElement, TensorMap, TensorMapBuilder};
+pub use tensor_map_ref::TensorMapRef;
 pub use tensor_rules::Swizzle;
 pub use texel::Texel;
 pub use texture::{Edge, Sampling, Texture};

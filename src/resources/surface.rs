@@ -1,13 +1,9 @@
 //! This module makes surface objects, which a kernel can both read and write.
 
 use super::array::{Array, destroy};
-use super::passing::passes_as;
 use super::texel::Texel;
 use super::texture::{Sampling, Texture};
-use crate::arguments::argument_type::ArgumentType;
-use crate::arguments::list::{Item, Listed, listed};
-use crate::arguments::prepared::Prepared;
-use crate::arguments::typed::{Argument, fits, via};
+use crate::arguments::prepared::{Flaw, Grant, Prepared};
 use crate::error::{Error, Result};
 use crate::types::handle::SurfaceHandle;
 use crate::types::plain::zeroed;
@@ -32,7 +28,7 @@ use std::sync::Arc;
 pub struct Surface<T> {
     handle: SurfaceHandle,
     array: Arc<Array>,
-    texel: PhantomData<T>,
+    texel: PhantomData<fn() -> T>,
 }
 
 impl<T: Texel> Surface<T> {
@@ -97,7 +93,14 @@ impl<T: Texel> Surface<T> {
         Texture::of_array::<T>(self.array.clone(), sampling)
     }
 
-    /// Returns the surface's handle, to put in a field of a generated struct. The handle is valid
+    pub(super) fn prepare_for(&self, stream: &CudaStream) -> Prepared<'static> {
+        if stream.context().cu_ctx() != self.array.context.cu_ctx() {
+            return Prepared::unfit(Flaw::ForeignObject);
+        }
+        Prepared::inline(self.handle).granting(Grant::Surface)
+    }
+
+    /// Returns the surface's handle, to put in a field of a plain struct. The handle is valid
     /// as long as the surface lives.
     pub fn handle(&self) -> SurfaceHandle {
         self.handle
@@ -110,5 +113,3 @@ impl<T> Drop for Surface<T> {
         destroy(&self.array.context, || unsafe { sys::cuSurfObjectDestroy(self.handle.0) });
     }
 }
-
-passes_as!(SurfaceHandle: [T: Texel] &Surface<T>, [T: Texel] &mut Surface<T>);

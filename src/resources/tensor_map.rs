@@ -29,20 +29,24 @@ use std::sync::Arc;
 /// ```
 ///
 /// The map does not borrow its buffer. Keep the buffer alive while a kernel can use the map, and
-/// order other streams around that use yourself.
+/// order other streams around that use yourself. A [`TensorMapRef`](crate::TensorMapRef) does both
+/// for you.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C, align(64))]
 pub struct TensorMap([u64; 16]);
 
 plain!([] TensorMap;);
 
-/// The settings of a [`TensorMap`] with `RANK` axes. [`TensorMap::tiled`] makes one.
+/// The settings of a [`TensorMap`] with `RANK` axes. [`TensorMap::tiled`] makes one, and so
+/// does [`TensorMapRef::tiled`](crate::TensorMapRef::tiled), whose builder holds the borrowed
+/// `Buffer`.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct TensorMapBuilder<const RANK: usize> {
+pub struct TensorMapBuilder<const RANK: usize, Buffer = ()> {
     context: Arc<CudaContext>,
     data_type: sys::CUtensorMapDataType,
-    tiling: Tiling<RANK>,
+    pub(super) tiling: Tiling<RANK>,
+    pub(super) buffer: Buffer,
 }
 
 /// An element type that a [`TensorMap`] can describe.
@@ -108,11 +112,34 @@ impl TensorMap {
             context: buffer.stream().context().clone(),
             data_type: T::DATA_TYPE,
             tiling,
+            buffer: (),
         }
     }
 }
 
 impl<const RANK: usize> TensorMapBuilder<RANK> {
+    /// Checks the settings, and has the driver encode them as a map.
+    ///
+    /// # Errors
+    ///
+    /// Returns [`ErrorKind::Arguments`] if the settings break one of the driver's rules, or if the
+    /// tensor reaches past the end of its buffer. Returns [`ErrorKind::Refused`] on a GPU below
+    /// capability 9.0.
+    pub fn build(&self) -> Result<TensorMap> {
+        self.encode(false)
+    }
+
+    pub(super) fn borrowing<Buffer>(self, buffer: Buffer) -> TensorMapBuilder<RANK, Buffer> {
+        let Self { context, data_type, tiling, buffer: () } = self;
+        TensorMapBuilder { context, data_type, tiling, buffer }
+    }
+}
+
+pub(super) fn invalid(rule: String) -> Error {
+    Error::new(ErrorKind::Arguments, format!("cannot make a tensor map: {rule}"))
+}
+
+impl<const RANK: usize, Buffer> TensorMapBuilder<RANK, Buffer> {
     /// Sets the distance between neighbouring elements on each axis, counted in elements. The first
     /// stride must be 1. By default, the tensor has no gaps.
     pub fn strides(mut self, elements: [usize; RANK]) -> Self {
@@ -146,18 +173,38 @@ impl<const RANK: usize> TensorMapBuilder<RANK> {
         self
     }
 
-    /// Checks the settings, and has the driver encode them as a map.
-    ///
-    /// # Errors
-    ///
-    /// Returns [`ErrorKind::Arguments`] if the settings break one of the driver's rules, or if the
-    /// tensor reaches past the end of its buffer. Returns [`ErrorKind::Refused`] on a GPU below
-    /// capability 9.0.
-    pub fn build(&self) -> Result<TensorMap> {
+    /// Returns the size of an element as the GPU sees it, or `None` if that is no whole number of
+    /// bytes.
+    pub(super) fn bytes_of_data_type(&self) -> Option<usize> {
+        use sys::CUtensorMapDataType::*;
+        match self.data_type {
+            CU_TENSOR_MAP_DATA_TYPE_UINT8 => Some(1),
+            CU_TENSOR_MAP_DATA_TYPE_UINT16
+            | CU_TENSOR_MAP_DATA_TYPE_FLOAT16
+            | CU_TENSOR_MAP_DATA_TYPE_BFLOAT16 => Some(2),
+            CU_TENSOR_MAP_DATA_TYPE_UINT32
+            | CU_TENSOR_MAP_DATA_TYPE_INT32
+            | CU_TENSOR_MAP_DATA_TYPE_FLOAT32
+            | CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ
+            | CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+            | CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ => Some(4),
+            CU_TENSOR_MAP_DATA_TYPE_UINT64
+            | CU_TENSOR_MAP_DATA_TYPE_INT64
+            | CU_TENSOR_MAP_DATA_TYPE_FLOAT64 => Some(8),
+            #[allow(unreachable_patterns, reason = "CUDA 12.8 added packed types")]
+            _ => None,
+        }
+    }
+
+    /// Checks the settings and encodes them. With `is_for_stores`, the buffer must also hold all
+    /// that a store can write.
+    pub(super) fn encode(&self, is_for_stores: bool) -> Result<TensorMap> {
         let gpu = capability(&self.context)?;
-        let invalid =
-            |rule| Error::new(ErrorKind::Arguments, format!("cannot make a tensor map: {rule}"));
-        let strides = self.tiling.check(&warpsmith_arch::Limits::or_guess(gpu)).map_err(invalid)?;
+        let limits = warpsmith_arch::Limits::or_guess(gpu);
+        let strides = self.tiling.check(&limits).map_err(invalid)?;
+        if is_for_stores {
+            self.tiling.check_stores(&strides).map_err(invalid)?;
+        }
         if gpu.number() < 90 {
             let message =
                 format!("a tensor map needs sm_90 or later, and the GPU is sm_{}", gpu.number());

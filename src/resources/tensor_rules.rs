@@ -79,6 +79,34 @@ impl<const RANK: usize> Tiling<RANK> {
         self.strides_in_bytes()
     }
 
+    /// Checks that the buffer holds all that a store can write. A store writes 16 bytes at a time,
+    /// and so also the padding after a row, even after the last. `strides` are those of
+    /// [`check`](Self::check).
+    pub(crate) fn check_stores(&self, strides: &[u64; RANK]) -> Result<(), String> {
+        let element = self.element_bytes as u128;
+        let mut end = (self.shape[0] as u128 * element).next_multiple_of(16);
+        for (size, stride) in self.shape.iter().zip(strides).skip(1) {
+            end += (*size as u128 - 1) * u128::from(*stride);
+        }
+        let (needed, length) = (end / element, self.length);
+        require!(
+            needed <= length as u128,
+            "a store writes 16 bytes at a time, so the buffer needs {needed} elements, and has {length}"
+        );
+        Ok(())
+    }
+
+    /// Returns how many bytes of shared memory a copy of one tile spans. The settings must have
+    /// passed [`check`](Self::check).
+    pub(crate) fn bytes_in_shared_memory(&self) -> u64 {
+        // A swizzled row takes up its whole span, and the GPU ignores the step of the first axis.
+        let mut bytes = (self.tile[0] * self.element_bytes).max(self.swizzle as usize) as u64;
+        for (size, step) in self.tile.iter().zip(self.steps).skip(1) {
+            bytes *= size.div_ceil(step) as u64;
+        }
+        bytes
+    }
+
     fn check_tile(&self, gpu: &Limits) -> Result<(), String> {
         let row = self.tile[0] * self.element_bytes;
         let span = self.swizzle as usize;

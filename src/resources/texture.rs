@@ -1,17 +1,13 @@
 //! This module makes texture objects, and describes how they are sampled.
 
 use super::array::{Array, check_size, destroy, empty_resource};
-use super::passing::passes_as;
 use super::texel::{Texel, channel_bytes, is_float};
-use crate::arguments::argument_type::ArgumentType;
-use crate::arguments::list::{Item, Listed, listed};
-use crate::arguments::prepared::Prepared;
-use crate::arguments::typed::{Argument, fits, via};
+use crate::arguments::lender::Lender;
+use crate::arguments::prepared::{Flaw, Grant, Prepared};
 use crate::error::{Error, ErrorKind, Result};
 use crate::types::handle::TextureHandle;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use cudarc::driver::{CudaContext, CudaStream, DevicePtr};
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 /// A texture object. Pass `&texture` to a launch for a `cudaTextureObject_t` parameter.
@@ -26,14 +22,28 @@ use std::sync::Arc;
 /// ```
 ///
 /// A texture that is made over a buffer borrows that buffer, and making it waits for earlier writes
-/// to the buffer. Dropping any texture waits for all work in its context.
+/// to the buffer. A launch without `unsafe` takes it if the buffer is a `CudaSlice` or one of its
+/// views. Dropping any texture waits for all work in its context.
 #[derive(Debug)]
 pub struct Texture<'a> {
     handle: TextureHandle,
     context: Arc<CudaContext>,
-    /// Keeps the texels alive, unless they are in a borrowed buffer.
-    _array: Option<Arc<Array>>,
-    buffer: PhantomData<&'a ()>,
+    texels: Texels<'a>,
+}
+
+/// The memory that a texture reads.
+#[derive(Debug)]
+enum Texels<'a> {
+    Array(#[allow(dead_code, reason = "keeps the texels alive")] Arc<Array>),
+    Buffer(Lender<'a>),
+    /// A buffer of a type whose address and length are not certain.
+    Untrusted,
+}
+
+impl<'a> Texels<'a> {
+    fn of<T>(buffer: &'a impl DevicePtr<T>) -> Self {
+        Lender::if_trusted::<T, _>(buffer).map_or(Self::Untrusted, Self::Buffer)
+    }
 }
 
 /// What a texture returns for coordinates that lie outside it.
@@ -142,7 +152,7 @@ impl<'a> Texture<'a> {
         resource.res.linear.format = T::FORMAT;
         resource.res.linear.numChannels = T::CHANNELS;
         resource.res.linear.sizeInBytes = buffer.num_bytes();
-        Self::new::<T>(context, &resource, Sampling::new(), None)
+        Self::new::<T>(context, &resource, Sampling::new(), Texels::of(buffer))
     }
 
     /// Makes a two-dimensional texture over a buffer of rows, for `tex2D`. Each row has `width`
@@ -181,7 +191,7 @@ impl<'a> Texture<'a> {
         resource.res.pitch2D.width = width;
         resource.res.pitch2D.height = height;
         resource.res.pitch2D.pitchInBytes = bytes;
-        Self::new::<T>(context, &resource, sampling, None)
+        Self::new::<T>(context, &resource, sampling, Texels::of(buffer))
     }
 
     /// Makes a two-dimensional texture for `tex2D`, from a copy of texels in the host's memory.
@@ -202,21 +212,34 @@ impl<'a> Texture<'a> {
         Self::of_array::<T>(Arc::new(array), sampling)
     }
 
-    /// Returns the texture's handle, to put in a field of a generated struct. The handle is valid
+    /// Returns the texture's handle, to put in a field of a plain struct. The handle is valid
     /// as long as the texture lives.
     pub fn handle(&self) -> TextureHandle {
         self.handle
     }
 
+    pub(super) fn prepare_for<'s>(&'s self, stream: &'s CudaStream) -> Prepared<'s> {
+        if stream.context().cu_ctx() != self.context.cu_ctx() {
+            return Prepared::unfit(Flaw::ForeignObject);
+        }
+        let mut prepared = match &self.texels {
+            Texels::Array(_) => Prepared::address(0).granting(Grant::Texture),
+            Texels::Buffer(lender) => lender.prepare_shared(stream).granting(Grant::Texture),
+            Texels::Untrusted => Prepared::address(0).granting(Grant::Raw),
+        };
+        prepared.set_address(self.handle.0);
+        prepared
+    }
+
     pub(super) fn of_array<T: Texel>(array: Arc<Array>, sampling: Sampling) -> Result<Self> {
-        Self::new::<T>(&array.context.clone(), &array.resource(), sampling, Some(array))
+        Self::new::<T>(&array.context.clone(), &array.resource(), sampling, Texels::Array(array))
     }
 
     fn new<T: Texel>(
         context: &Arc<CudaContext>,
         resource: &sys::CUDA_RESOURCE_DESC,
         sampling: Sampling,
-        array: Option<Arc<Array>>,
+        texels: Texels<'a>,
     ) -> Result<Self> {
         let description = sampling.describe::<T>()?;
         let mut handle = 0;
@@ -231,12 +254,7 @@ impl<'a> Texture<'a> {
             )
         };
         status.result().map_err(|cause| Error::of_driver("cannot make a texture", cause))?;
-        Ok(Self {
-            handle: TextureHandle(handle),
-            context: context.clone(),
-            _array: array,
-            buffer: PhantomData,
-        })
+        Ok(Self { handle: TextureHandle(handle), context: context.clone(), texels })
     }
 }
 
@@ -246,8 +264,6 @@ impl Drop for Texture<'_> {
         destroy(&self.context, || unsafe { sys::cuTexObjectDestroy(self.handle.0) });
     }
 }
-
-passes_as!(TextureHandle: [] &Texture<'_>);
 
 fn invalid(rule: String) -> Error {
     Error::new(ErrorKind::Arguments, format!("cannot make a texture: {rule}"))

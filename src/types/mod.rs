@@ -4,3 +4,4 @@
 pub(crate) mod handle;
 pub(crate) mod plain;
 pub(crate) mod pointer;
+pub(crate) mod pointer_ref;

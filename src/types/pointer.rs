@@ -1,7 +1,8 @@
 //! These are the typed device addresses that stand for pointers inside structs, buffers and
 //! variables.
 
-use crate::arguments::typed::{Element, RawPtr, via};
+use crate::arguments::element::{Element, Narrow};
+use crate::arguments::typed::RawPtr;
 use crate::types::plain::plain;
 use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{DevicePtr, DevicePtrMut};
@@ -13,7 +14,8 @@ macro_rules! pointers {
         $(#[$doc])*
         ///
         /// The pointer does not borrow its buffer. Keep the buffer alive while a kernel can use the
-        /// address, and order other streams around that use yourself.
+        /// address, and order other streams around that use yourself. The struct's `NameRef` form
+        /// does both for you.
         #[repr(transparent)]
         pub struct $name<T>(CUdeviceptr, PhantomData<fn() -> T>);
 
@@ -99,9 +101,9 @@ pointers! {
 impl<T> ConstPtr<T> {
     /// Points to the start of a buffer.
     ///
-    /// This takes the buffers that a launch takes for a `const T*`. So a pointer to `c_void` takes
-    /// a buffer of any type, and a pointer to a vector also takes a buffer of its components.
-    pub fn new<E: Element<T, Via>, Via>(buffer: &impl DevicePtr<E>) -> Self {
+    /// A pointer to `c_void` takes a buffer of any type, and a pointer to a vector also takes a
+    /// buffer of its components.
+    pub fn new<E: Element<T, Narrow>>(buffer: &impl DevicePtr<E>) -> Self {
         Self::from_address(buffer.device_ptr(buffer.stream()).0)
     }
 }
@@ -109,9 +111,9 @@ impl<T> ConstPtr<T> {
 impl<T> MutPtr<T> {
     /// Points to the start of a buffer.
     ///
-    /// This takes the buffers that a launch takes for a `T*`. So a pointer to `c_void` takes a
-    /// buffer of any type, and a pointer to a vector also takes a buffer of its components.
-    pub fn new<E: Element<T, Via>, Via>(buffer: &mut impl DevicePtrMut<E>) -> Self {
+    /// A pointer to `c_void` takes a buffer of any type, and a pointer to a vector also takes a
+    /// buffer of its components.
+    pub fn new<E: Element<T, Narrow>>(buffer: &mut impl DevicePtrMut<E>) -> Self {
         let stream = buffer.stream().clone();
         Self::from_address(buffer.device_ptr_mut(&stream).0)
     }
@@ -119,13 +121,13 @@ impl<T> MutPtr<T> {
 
 impl<T, B: DevicePtr<T>> From<&B> for ConstPtr<T> {
     fn from(buffer: &B) -> Self {
-        Self::new::<T, via::Same>(buffer)
+        Self::new::<T>(buffer)
     }
 }
 
 impl<T, B: DevicePtrMut<T>> From<&mut B> for MutPtr<T> {
     fn from(buffer: &mut B) -> Self {
-        Self::new::<T, via::Same>(buffer)
+        Self::new::<T>(buffer)
     }
 }
 

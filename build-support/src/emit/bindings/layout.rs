@@ -45,6 +45,8 @@ struct Extent {
     /// Whether the Rust type has exactly the fields of the C++ type, with no padding fields or
     /// opaque bytes. Only then does a call put both into the same registers.
     is_faithful: bool,
+    /// Whether the Rust type is a pointer, texture, surface or tensor map, or has a field that is.
+    has_references: bool,
 }
 
 /// The layouts of one file's types.
@@ -64,6 +66,12 @@ impl<'a> Layouts<'a> {
 
     pub fn get(&self, name: &str) -> Option<&Layout<'a>> {
         self.known.get(name).map(|(layout, _)| layout)
+    }
+
+    /// Whether the struct `name` has a field that is a pointer, texture, surface or tensor map, at
+    /// any depth.
+    pub fn has_references(&self, name: &str) -> bool {
+        self.known.get(name).is_some_and(|(_, extent)| extent.has_references)
     }
 
     /// Whether Rust and C++ pass a value of this type to a host function in the same way.
@@ -92,7 +100,13 @@ impl<'a> Layouts<'a> {
         let definition = self.types.get(name)?;
         if !self.known.contains_key(name) {
             let Definition { size, align, .. } = *definition;
-            let bytes = Extent { size, align, asks_alignment: align > 1, is_faithful: false };
+            let bytes = Extent {
+                size,
+                align,
+                asks_alignment: align > 1,
+                is_faithful: false,
+                has_references: false,
+            };
             // This placeholder ends the recursion if a damaged snapshot has a type contain itself.
             self.known.insert(name, (Layout::Opaque(String::new()), Extent { size: 0, ..bytes }));
             let resolved = match &definition.body {
@@ -158,7 +172,9 @@ impl<'a> Layouts<'a> {
         let is_faithful =
             slots.len() == fields.len() && fields.iter().all(|(_, extent)| extent.is_faithful);
         let asks_alignment = has_aligned_field || repr == Repr::Aligned;
-        Ok((Layout::Struct { slots, repr }, Extent { size, align, asks_alignment, is_faithful }))
+        let has_references = fields.iter().any(|(_, extent)| extent.has_references);
+        let extent = Extent { size, align, asks_alignment, is_faithful, has_references };
+        Ok((Layout::Struct { slots, repr }, extent))
     }
 
     /// The extent of a field's type, or `None` if Rust has no type for it.
@@ -168,6 +184,7 @@ impl<'a> Layouts<'a> {
             align: size.into(),
             asks_alignment: false,
             is_faithful: true,
+            has_references: false,
         };
         Some(match ffi_type {
             FfiType::Scalar(scalar) => plain(scalar.size()),
@@ -177,14 +194,23 @@ impl<'a> Layouts<'a> {
                 ..plain(lane.size() * lanes)
             },
             FfiType::Handle(Handle::TensorMap) => {
-                Extent { align: 64, asks_alignment: true, ..plain(128) }
+                Extent { align: 64, asks_alignment: true, has_references: true, ..plain(128) }
             }
-            FfiType::Size | FfiType::Handle(_) | FfiType::Pointer { .. } => plain(8),
+            FfiType::Size | FfiType::Handle(Handle::Stream) => plain(8),
+            FfiType::Handle(_) | FfiType::Pointer { .. } => {
+                Extent { has_references: true, ..plain(8) }
+            }
             FfiType::Array(element, length) => {
                 let element = self.extent(element)?;
                 // The host compiler lets even an empty array affect the choice of registers.
                 let is_faithful = element.is_faithful && *length > 0;
-                Extent { size: element.size.checked_mul(*length)?, is_faithful, ..element }
+                let has_references = element.has_references && *length > 0;
+                Extent {
+                    size: element.size.checked_mul(*length)?,
+                    is_faithful,
+                    has_references,
+                    ..element
+                }
             }
             FfiType::Named(name) => self.resolve(name)?,
             FfiType::Void | FfiType::Unknown => return None,

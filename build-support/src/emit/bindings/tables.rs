@@ -135,7 +135,8 @@ impl Table {
         row[Column::ParamCount as usize] = kernel.parameters.len() as u32;
         let demands_options = source.module.is_strict && needs_options(kernel);
         row[Column::DemandsOptions as usize] = demands_options.into();
-        row[Column::HasDemands as usize] = (demands_options || needs_alignment(kernel)).into();
+        row[Column::HasDemands as usize] =
+            (demands_options || needs_alignment(kernel, source.spelling)).into();
         for parameter in &kernel.parameters {
             self.params.push(parameter.kind.pack());
             self.exact_of.push(match parameter.known_ffi_type() {
@@ -164,10 +165,10 @@ impl Table {
 
 /// Whether a kernel takes a pointer to vectors such as `float4`. A launch may pass a buffer of
 /// their lanes, and must then check its alignment.
-fn needs_alignment(kernel: &Kernel) -> bool {
+fn needs_alignment(kernel: &Kernel, spelling: Spelling) -> bool {
     for parameter in &kernel.parameters {
         if let Some(FfiType::Pointer { to, .. }) = &parameter.ffi_type
-            && let FfiType::Vector(..) = **to
+            && spelling.has_lanes(to)
         {
             return true;
         }
@@ -187,7 +188,7 @@ fn needs_options(kernel: &Kernel) -> bool {
 /// that it points to.
 fn exact(ffi_type: &FfiType, spelling: Spelling) -> String {
     let ffi_type = if let FfiType::Pointer { to, .. } = ffi_type { to } else { ffi_type };
-    let constructor = if matches!(ffi_type, FfiType::Vector(..)) { "vector" } else { "of" };
+    let constructor = if spelling.has_lanes(ffi_type) { "vector" } else { "of" };
     format!("__ws::Exact::{constructor}::<{}>()", spelling.stored(ffi_type))
 }
 

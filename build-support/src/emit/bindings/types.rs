@@ -4,6 +4,7 @@
 //! the type re-exports it.
 
 use super::layout::{Layout, Layouts, Repr, Slot};
+use super::ref_forms::{self, Member};
 use super::tree::{ItemKind, Tree};
 use super::{docs, names};
 use std::collections::HashMap;
@@ -125,18 +126,74 @@ impl Spelling<'_> {
         }
     }
 
+    /// Spells the type that a field has in a `NameRef` struct, if the field is or has a reference.
+    fn borrowing(self, ffi_type: &FfiType) -> Option<String> {
+        Some(match ffi_type {
+            FfiType::Pointer { to, is_const } => {
+                // No buffer holds a type that is only declared, so its pointers take any buffer.
+                let definition = if let FfiType::Named(name) = &**to {
+                    self.0.module.types.get(name)
+                } else {
+                    None
+                };
+                let is_incomplete = definition.is_some_and(|definition| definition.size == 0);
+                let element = if is_incomplete { element_type(None) } else { self.stored(to) };
+                format!("__ws::{}Ref<'a, {element}>", if *is_const { "Const" } else { "Mut" })
+            }
+            FfiType::Handle(Handle::Texture) => "__ws::TextureRef<'a>".into(),
+            FfiType::Handle(Handle::Surface) => "__ws::SurfaceRef<'a>".into(),
+            FfiType::Handle(Handle::TensorMap) => "__ws::TensorMapRef<'a>".into(),
+            FfiType::Named(name) if self.0.layouts.has_references(name) => {
+                ref_forms::name_of(&self.0.paths[&**name]) + "<'a>"
+            }
+            FfiType::Array(element, length @ 1..) => {
+                format!("[{}; {length}]", self.borrowing(element)?)
+            }
+            _ => return None,
+        })
+    }
+
+    /// Whether a pointer to this type also takes a buffer of the type's lanes.
+    pub fn has_lanes(self, ffi_type: &FfiType) -> bool {
+        match ffi_type {
+            FfiType::Named(name) => self.packed_floats(name).is_some(),
+            _ => matches!(ffi_type, FfiType::Vector(..)),
+        }
+    }
+
+    /// Returns the type and the number of the floats in one of CUDA's packs of fp8 numbers. C++
+    /// defines each pack as a struct around one integer.
+    fn packed_floats(self, name: &str) -> Option<(Scalar, u64)> {
+        let (lane, count) = match name {
+            "__nv_fp8x2_e4m3" => (Scalar::F8E4M3, 2),
+            "__nv_fp8x4_e4m3" => (Scalar::F8E4M3, 4),
+            "__nv_fp8x2_e5m2" => (Scalar::F8E5M2, 2),
+            "__nv_fp8x4_e5m2" => (Scalar::F8E5M2, 4),
+            _ => return None,
+        };
+        if self.0.module.types.get(name)?.size == count { Some((lane, count)) } else { None }
+    }
+
     /// Re-exports the file's types from the Rust module `file`, each within its namespaces.
     pub fn export(self, file: &mut Tree) {
-        for (name, Definition { namespaces, title, body, .. }) in &self.0.module.types {
-            let mut place = &mut *file;
-            for namespace in namespaces {
-                place = place.free_namespace(names::of_type(namespace));
-            }
+        let types = &self.0.module.types;
+        for (name, definition) in types {
             // An enum becomes a tuple struct.
-            let kind =
-                if let Body::Enum(..) = body { ItemKind::TypeAndValue } else { ItemKind::Type };
-            let free = place.claim(names::of_type(title), kind);
+            let is_enum = matches!(definition.body, Body::Enum(..));
+            let kind = if is_enum { ItemKind::TypeAndValue } else { ItemKind::Type };
+            let place = module_of(definition, file);
+            let free = place.claim(names::of_type(&definition.title), kind);
             let _ = writeln!(place.code, "pub use {} as {free};", self.0.paths[&**name]);
+        }
+        // The `NameRef` structs come second, so that a C++ type of such a name keeps it.
+        for (name, definition) in types {
+            if self.0.layouts.has_references(name) {
+                let place = module_of(definition, file);
+                let own = ref_forms::name_of(&names::of_type(&definition.title));
+                let free = place.claim(own, ItemKind::Type);
+                let path = ref_forms::name_of(&self.0.paths[&**name]);
+                let _ = writeln!(place.code, "pub use {path} as {free};");
+            }
         }
     }
 
@@ -152,6 +209,7 @@ impl Spelling<'_> {
             layout_fact(&format!("size_of::<{own}>()"), *size),
             layout_fact(&format!("align_of::<{own}>()"), *align),
         ];
+        let mut members = Vec::new();
         let item = match (self.0.layouts.get(name), &definition.body) {
             (Some(Layout::Opaque(reason)), _) if *size == 0 => {
                 let doc = format!("{doc}. It can only be pointed to, since {reason}.");
@@ -167,7 +225,7 @@ impl Spelling<'_> {
                 };
                 format!(
                     "#[repr({repr})]\npub struct {own} {{\n{}}}",
-                    self.fields(name, &own, slots, &mut facts)
+                    self.fields(name, &own, slots, &mut facts, &mut members)
                 )
             }
             (_, Body::Enum(underlying, enumerators)) => format!(
@@ -195,6 +253,18 @@ impl Spelling<'_> {
         if !matches!(definition.body, Body::Enum(..)) {
             let _ = writeln!(impls, "__ws_zeroed!({own});");
         }
+        if let Some((lane, count)) = self.packed_floats(name) {
+            let lane = self.stored(&FfiType::Scalar(lane));
+            let _ = writeln!(
+                impls,
+                "impl __ws::vector::Vector for {own} {{ type Lane = {lane}; type Array = [{lane}; {count}]; }}\n\
+                 impl<__WsRules> __ws::AlsoTakes<{lane}, __WsRules> for {own} {{}}\n\
+                 impl<__WsRules> __ws::AlsoTakes<[{lane}; {count}], __WsRules> for {own} {{}}"
+            );
+        }
+        if self.0.layouts.has_references(name) {
+            impls += &ref_forms::definition(&own, &members, definition.default.is_some());
+        }
         match &definition.default {
             Some(bytes) => {
                 let _ = writeln!(impls, "__ws_default!({own}, b\"{}\");", bytes.escape_ascii());
@@ -211,8 +281,15 @@ impl Spelling<'_> {
     }
 
     /// Writes the fields of the struct that is `name` in C++ and `own` in Rust, and adds their
-    /// offsets to `facts`.
-    fn fields(self, name: &str, own: &str, slots: &[Slot], facts: &mut Vec<String>) -> String {
+    /// offsets to `facts`. If the struct has references, this also lists the fields in `members`.
+    fn fields(
+        self,
+        name: &str,
+        own: &str,
+        slots: &[Slot],
+        facts: &mut Vec<String>,
+        members: &mut Vec<Member>,
+    ) -> String {
         let mut rust_names = names::Members::default();
         let mut code = String::new();
         for slot in slots {
@@ -232,6 +309,16 @@ impl Spelling<'_> {
                     let doc = format!("{comment}At byte {}.", field.offset);
                     let rust_type = self.stored(&field.ffi_type);
                     let _ = writeln!(code, "#[doc = {doc:?}]\npub {rust_name}: {rust_type},");
+                    if self.0.layouts.has_references(name) {
+                        let borrowing = self.borrowing(&field.ffi_type);
+                        members.push(Member {
+                            name: rust_name,
+                            doc,
+                            offset: field.offset,
+                            has_references: borrowing.is_some(),
+                            rust_type: borrowing.unwrap_or(rust_type),
+                        });
+                    }
                 }
             }
         }
@@ -256,6 +343,15 @@ impl Spelling<'_> {
         }
         code
     }
+}
+
+/// Returns the module within `file` for the namespaces of a type.
+fn module_of<'t>(definition: &Definition, file: &'t mut Tree) -> &'t mut Tree {
+    let mut place = file;
+    for namespace in &definition.namespaces {
+        place = place.free_namespace(names::of_type(namespace));
+    }
+    place
 }
 
 /// One pair for `assert_layout`: an item of `core::mem` that measures the Rust type, and the value
