@@ -94,21 +94,25 @@ pub mod __private {
     pub use crate::arguments::element::AlsoTakes;
     pub use crate::arguments::exact::Exact;
     pub use crate::arguments::fields::{Lowering, RefForm};
-    pub use crate::arguments::passing::{PassOther, PassRaw, PassValue, Reborrow, Settle};
+    pub use crate::arguments::passing::PassOther;
     pub use crate::arguments::typed::{Bytes, Null};
     pub use crate::check::*;
     pub use crate::float::*;
-    pub use crate::guards::safety::{AnyBits, Guarded, may_overlap};
+    pub use crate::guards::safety::{AnyBits, Guarded};
     pub use crate::host::{
         HostBody, HostCall, HostPointer, HostStream, Library, Refusal, no_pointer,
     };
     pub use crate::kernel::lookup::find;
     pub use crate::kernel::table::{File, gpus, unpack_all};
     pub use crate::kernel::variable::{Variable, variable};
-    pub use crate::kernel::{Kernel, all_kernels, kernel, kernel_of, known, load_all, safety_of};
+    pub use crate::kernel::{Kernel, all_kernels, kernel, kernel_of, known, load_all};
+    pub use crate::launch::offer::{HoldsReferences, offer, this_argument_needs_unsafe_since};
+    pub use crate::launch::permit::{
+        Explains, Permit, Reason, explain, first_reason, reason_of, this_launch_needs_unsafe_since,
+    };
     pub use crate::launch::shape::{integer, shape};
-    pub use crate::launch::signature::{hint, many_slots, prepare, slots};
-    pub use crate::launch::{Launch, malformed, stream, switch};
+    pub use crate::launch::signature::{hint, many_slots, slots};
+    pub use crate::launch::{Launch, malformed, run, stream, switch};
     pub use crate::loading::image::{Aligned, Image};
     pub use crate::loading::loaded::Slot;
     pub use crate::resources::{SurfaceRef, TensorMap, TensorMapRef, TextureRef};
@@ -116,13 +120,33 @@ pub mod __private {
     pub use crate::types::plain::{Padding, Plain, assert_layout, starting_with, zeroed};
     pub use crate::types::pointer::{ConstPtr, MutPtr};
     pub use crate::types::pointer_ref::{ConstRef, MutRef};
-    pub use crate::{__as_code as as_code, __define_unsafe as define_unsafe, vector};
+    pub use crate::{
+        __as_code as as_code, __define_unsafe as define_unsafe, __explanation as explanation,
+        vector,
+    };
     pub use core::option::Option::{None, Some};
     pub use core::primitive::i128;
+    pub use core::result::Result::Ok;
     pub use cudarc::driver::sys::CUstream;
     pub use cudarc::driver::{CudaContext, DeviceRepr, ValidAsZeroBits};
     pub use warpsmith_arch::{Code, CudaVersion, Limits, Shape, Suffix, Target};
     pub use warpsmith_macros::launch;
 
     pub type Result<T> = core::result::Result<T, crate::Error>;
+
+    /// The traits whose methods the expansion of `launch!` calls.
+    pub mod methods {
+        pub use super::this_argument_needs_unsafe_since::{
+            it_does_not_borrow_what_it_points_to__pass_the_Ref_form as _,
+            its_length_or_type_is_not_certain__pass_a_CudaSlice_or_a_view_of_one as _,
+            the_kernel_could_leave_any_bits_in_it__use_u8_for_bool_or_implement_AnyBits as _,
+        };
+        pub use super::this_launch_needs_unsafe_since::{
+            pdl_could_start_the_kernel_while_its_buffers_are_still_in_other_use as _,
+            the_kernel_is_not_Guarded__call_guarded_if_it_is_erased__else_its_docs_say_why as _,
+        };
+        pub use crate::arguments::passing::{
+            PassOther as _, PassRaw as _, PassValue as _, Reborrow as _, Settle as _,
+        };
+    }
 }

@@ -87,6 +87,12 @@ macro_rules! include_kernels {
                 };
             }
             $crate::__private::define_unsafe! { $ }
+            const __WS_FIRST_REASON: ::core::primitive::u64 = __ws::first_reason(
+                ::core::concat!(::core::module_path!(), ":", ::core::line!(), ":", ::core::column!()),
+                ::core::option_env!("CARGO_BIN_NAME"),
+                ::core::cfg!(test),
+                ::core::env!("OUT_DIR"),
+            );
             // `env!` gets no message as its second argument, because rust-analyzer would then not
             // find the bindings.
             ::core::include!(::core::concat!(

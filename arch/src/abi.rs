@@ -152,7 +152,15 @@ pub enum Column {
     Name,
     RustName,
     Symbol,
+    /// The name for messages, if the build script gave the kernel one with `instantiate_as`.
+    /// Otherwise the string is empty.
+    Title,
     Signature,
+    /// The C++ names of the parameters, with a comma after each. An unnamed one is empty.
+    Labels,
+    /// Why some codes have the kernel but not its twin, as a clause. The string is empty if the
+    /// kernel has its twin in all its codes, or has no twin's row.
+    Refusal,
     /// The names of the twin's references, with a comma after each. The string is empty for a
     /// kernel without a twin.
     Buffers,
@@ -178,6 +186,9 @@ pub enum Column {
     LaunchedTwin,
     /// The row of the twin that can be launched without `unsafe`, or 0 if there is none.
     SafeTwin,
+    /// The number, within the file, of the reason why the kernel needs `unsafe` although its file
+    /// has guards. The numbers start at 1, and 0 means that there is no such reason.
+    Reason,
     /// 1 if a launch must be refused when it lacks the `cooperative` or `shared` that the kernel
     /// needs.
     DemandsOptions,
@@ -189,6 +200,10 @@ pub enum Column {
 impl Column {
     pub const COUNT: usize = Self::HasDemands as usize + 1;
 }
+
+/// Marks a code's word in the row of a twin if that code lacks the twin. The rest of the word then
+/// refers to the limits of the original kernel.
+pub const LACKS_TWIN: u32 = 1 << 31;
 
 /// The number of words in one packed [`KernelLimits`].
 pub const PACKED_WORDS: usize = 13;

@@ -14,7 +14,7 @@ const MOST_TYPED_ARGUMENTS: usize = 64;
 /// Writes the statements that prepare each argument and launch the kernel with `options`. They
 /// leave the outcome in the local variable `result`.
 pub fn prepare_and_run(launch: &Launch, options: &TokenStream) -> TokenStream {
-    let [kernel, stream, slots, result] = ["kernel", "stream", "slots", "result"].map(local);
+    let [kernel, slots, result] = ["kernel", "slots", "result"].map(local);
     let count = launch.arguments.len();
     let fits_a_tuple = count <= MOST_TYPED_ARGUMENTS;
 
@@ -35,10 +35,37 @@ pub fn prepare_and_run(launch: &Launch, options: &TokenStream) -> TokenStream {
         arguments.push(prepare(index, value, &slot, &mut size_checks));
     }
     let size_checks = evaluate_size_checks(launch, &size_checks);
+    let run = run(launch, options, &quote!([#(#arguments),*]));
     quote_spanned! {Span::mixed_site()=>
         let #slots = #make_slots;
         #size_checks
-        let #result = #kernel.__warpsmith_run(&#options, #stream, [#(#arguments),*]);
+        let #result = #run;
+    }
+}
+
+/// Writes the expression that launches the kernel with an array of prepared `arguments`. It checks
+/// their labels first, unless rustc does that because the kernel is a constant.
+fn run(launch: &Launch, options: &TokenStream, arguments: &TokenStream) -> TokenStream {
+    let [kernel, permit, stream] = ["kernel", "permit", "stream"].map(local);
+    let call = |arguments: &dyn ToTokens| {
+        quote_spanned! {Span::mixed_site()=>
+            __warpsmith::run(#kernel, &#permit, &#options, #stream, #arguments)
+        }
+    };
+    if launch.labels.is_empty() || classify::is_constant_kernel(&launch.kernel) {
+        return call(arguments);
+    }
+    let mut labels = vec![""; launch.arguments.len()];
+    for label in &launch.labels {
+        labels[label.index] = &label.name;
+    }
+    let [prepared, refused] = ["prepared", "refused"].map(local);
+    let call = call(&prepared);
+    quote_spanned! {Span::mixed_site()=>
+        match (#arguments, __warpsmith::check_labels(#kernel, &[#(#labels),*])) {
+            (#prepared, __warpsmith::Ok(())) => #call,
+            (_, #refused) => #refused,
+        }
     }
 }
 
@@ -71,7 +98,7 @@ fn prepare(
         None => {}
     }
 
-    let [kernel, sizes, safety, stream] = ["kernel", "sizes", "safety", "stream"].map(local);
+    let [kernel, sizes, permit, stream] = ["kernel", "sizes", "permit", "stream"].map(local);
     let size_check = if matches!(ungrouped(value), Expr::Reference(_)) {
         quote!(__warpsmith::SizeCheck::NOT_NEEDED)
     } else {
@@ -81,11 +108,13 @@ fn prepare(
     };
     let passed = pass(value, slot);
     let temporary = parenthesized(quote!(#passed,), last);
-    call_at(
+    let offer = call_at(
         value,
-        quote!(prepare),
-        quote_spanned!(first=> #safety, #slot, &mut #temporary, #stream, #size_check),
-    )
+        quote!(offer),
+        quote_spanned!(first=> &#permit, #slot, &mut #temporary, #stream, #size_check),
+    );
+    // The method is `unsafe` if a safe launch cannot take the argument.
+    quote_spanned!(last=> #offer.__warpsmith_take())
 }
 
 /// Writes the argument so that it behaves as in an ordinary call: a `&mut` in a variable is

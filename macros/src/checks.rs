@@ -3,6 +3,7 @@
 
 use crate::classify::{self, is_constant, ungrouped};
 use crate::emit::{call_at, constant_kernel, integer, optional, shape};
+use crate::labels::Label;
 use crate::options::Name;
 use crate::parse::Launch;
 use proc_macro2::{Span, TokenStream};
@@ -19,6 +20,7 @@ pub fn statement(launch: &Launch) -> TokenStream {
     if writer.knows_kernel {
         checks.push(writer.check_left_out());
     }
+    checks.extend(check_labels(launch));
     if checks.is_empty() {
         return TokenStream::new();
     }
@@ -33,6 +35,20 @@ pub fn statement(launch: &Launch) -> TokenStream {
             __warpsmith::mention(async { #(if const { #checks } { __warpsmith::nothing() })* });
         }
     }
+}
+
+/// Writes the check of a constant kernel's labels. They share one constant, so that two swapped
+/// labels give one error.
+fn check_labels(launch: &Launch) -> Option<TokenStream> {
+    if launch.labels.is_empty() {
+        return None;
+    }
+    let kernel = constant_kernel(launch)?;
+    let checks = launch.labels.iter().map(|Label { index, name, span }| {
+        let span = Span::mixed_site().located_at(*span);
+        quote_spanned!(span=> __warpsmith::check_label(#kernel, #index, #name))
+    });
+    Some(quote!(#(#checks)||*))
 }
 
 /// Writes the calls of one launch's checks. It holds their first two arguments, `kernel` and

@@ -65,6 +65,28 @@ pub fn is_constant_kernel(expr: &Expr) -> bool {
     }
 }
 
+/// Returns whether the kernel looks like a constant that depends on no generic parameter, and so
+/// may be used in a const generic argument. A path that may lead through a type does not: it has a
+/// capitalized prefix, as `T::KERNEL` has, or ends in an `UPPER_CASE` name, as `f32::KERNEL` does.
+pub fn is_concrete_kernel(expr: &Expr) -> bool {
+    if !is_constant_kernel(expr) {
+        return false;
+    }
+    match ungrouped(expr) {
+        Expr::Path(path) if path.qself.is_none() => {
+            let is_module = |segment: &syn::PathSegment| {
+                segment.arguments.is_none()
+                    && !segment.ident.to_string().starts_with(char::is_uppercase)
+            };
+            let segments = &path.path.segments;
+            segments.len() == 1
+                || segments.iter().rev().skip(1).all(is_module) && !is_upper_case(&last_name(path))
+        }
+        Expr::MethodCall(call) => is_concrete_kernel(&call.receiver),
+        _ => false,
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Number {
     Integer,

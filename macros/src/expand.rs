@@ -13,7 +13,7 @@ use syn::Expr;
 /// Expands a launch. `private` is the path of `warpsmith::__private` in the user's crate.
 pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
     let checks = checks::statement(launch);
-    let [kernel, safety, stream, result] = ["kernel", "safety", "stream", "result"].map(local);
+    let [kernel, permit, stream, result] = ["kernel", "permit", "stream", "result"].map(local);
 
     let mut names = vec![kernel.clone()];
     let mut values = vec![emit::kernel(launch)];
@@ -35,38 +35,57 @@ pub fn launch(launch: &Launch, private: &TokenStream) -> TokenStream {
         Some(list) => {
             let prepared = quote_spanned!(ends(list).first=> (#list).__warpsmith_prepare(#stream));
             quote_spanned! {Span::mixed_site()=>
-                let #result = #options.run_list(#kernel.erase(), #stream, #prepared);
+                let #result = #options.run_list(#kernel.erase(), &#permit, #stream, #prepared);
             }
         }
         None => arguments::prepare_and_run(launch, &options),
     };
 
-    // A launch without `unsafe` may not have `pdl`. If `pdl` is a literal `true`, the call of
-    // `may_overlap` makes that a type error.
+    // A launch without `unsafe` may not have `pdl`. For a guarded kernel, this method is therefore
+    // `unsafe`. A `pdl` that is not a literal is checked at run time.
     let mut pdl_check = TokenStream::new();
     if let Some(pdl) = launch.option(Name::Pdl)
         && classify::is_true(pdl)
     {
-        let safety_at_pdl = Ident::new(&safety.to_string(), ends(pdl).first);
-        let call = call_at(pdl, quote!(may_overlap), safety_at_pdl.into_token_stream());
-        pdl_check = quote_spanned!(Span::mixed_site()=> #call;);
+        let span = ends(pdl).first;
+        let permit_at_pdl = Ident::new(&permit.to_string(), span);
+        pdl_check = quote_spanned!(span=> #permit_at_pdl.__warpsmith_allow(););
     }
+    let get_permit = get_permit(launch);
 
     // The `match` keeps the temporaries of the options alive until the launch is made. Those of
     // the arguments live to the end of the statement that launches.
     quote_spanned! {Span::mixed_site()=> {
         use #private as __warpsmith;
-        use __warpsmith::{PassOther as _, PassRaw as _, PassValue as _, Reborrow as _, Settle as _};
+        use #private::methods::*;
         #checks
         match (#(#values,)*) {
             (#(#names,)*) => {
-                let #safety = __warpsmith::safety_of(#kernel);
+                let #permit = #get_permit;
                 #pdl_check
                 #run
                 #result
             }
         }
     }}
+}
+
+/// Writes the call that permits the launch. It is `unsafe` unless the kernel is guarded, and the
+/// path of its function then tells the user why. The runtime's `launch::permit` explains how.
+fn get_permit(launch: &Launch) -> TokenStream {
+    if let Some(list) = &launch.list {
+        let function =
+            quote!(this_launch_needs_unsafe_since::the_arguments_of_a_list_have_no_certain_length);
+        return call_at(list, function, TokenStream::new());
+    }
+    if classify::is_concrete_kernel(&launch.kernel) {
+        let kernel = emit::kernel(launch);
+        return quote_spanned! {Span::mixed_site()=>
+            __warpsmith::explain::<{ __warpsmith::reason_of(#kernel) }, _>().launch()
+        };
+    }
+    let kernel = local("kernel");
+    quote_spanned!(Span::mixed_site()=> #kernel.__warpsmith_launch())
 }
 
 /// Writes an expression that converts an option's value to the type that the runtime takes.

@@ -8,6 +8,7 @@ mod classify;
 mod emit;
 mod expand;
 mod fragments;
+mod labels;
 mod options;
 mod parse;
 mod unfinished;
@@ -19,7 +20,8 @@ pub fn launch(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let mut tokens = proc_macro2::TokenStream::from(input).into_iter();
     let runtime = tokens.next();
     let private = quote::quote!(#runtime::__private);
-    let tokens: Vec<_> = fragments::parenthesize(tokens).into_iter().collect();
+    let mut tokens: Vec<_> = fragments::parenthesize(tokens).into_iter().collect();
+    labels::escape_keywords(&mut tokens);
     match parse::launch(&tokens) {
         Ok(launch) => expand::launch(&launch, &private),
         Err(errors) => {

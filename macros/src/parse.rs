@@ -2,6 +2,7 @@
 //! and `kernel(arguments), option = ..`.
 
 use crate::classify::{spread, ungrouped};
+use crate::labels::{self, Label};
 use crate::options::{Kind, Name};
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use syn::parse::{ParseStream, Parser};
@@ -13,7 +14,9 @@ const USAGE: &str = "expected `kernel<<<grid, block, shared, stream>>>(arguments
 
 pub struct Launch {
     pub kernel: Expr,
+    /// The arguments, without their labels.
     pub arguments: Vec<Expr>,
+    pub labels: Vec<Label>,
     /// The `list` of `..list`, which stands in place of all arguments.
     pub list: Option<Expr>,
     /// The span of the parentheses around the arguments.
@@ -211,8 +214,22 @@ fn named_options(input: ParseStream) -> Result<Vec<(Ident, Expr)>> {
 }
 
 /// Checks the options and arguments of a launch, and reports all their mistakes at once.
-fn validate(Written { kernel, arguments, call_span, options }: Written) -> Result<Launch> {
+fn validate(Written { kernel, arguments: written, call_span, options }: Written) -> Result<Launch> {
     let mut mistakes = Vec::new();
+    let (mut arguments, mut labels) = (Vec::new(), Vec::new());
+    for (index, argument) in written.into_iter().enumerate() {
+        match labels::split(index, argument) {
+            Ok((Some(label), value)) if spread(&value).is_some() => {
+                let message = "`..list` stands for all arguments, so it takes no label";
+                mistakes.push(Error::new(label.span, message));
+            }
+            Ok((label, value)) => {
+                labels.extend(label);
+                arguments.push(value);
+            }
+            Err(mistake) => mistakes.push(mistake),
+        }
+    }
     let list = arguments.iter().find_map(spread).cloned();
     if let Some(list) = &list
         && arguments.len() > 1
@@ -222,7 +239,7 @@ fn validate(Written { kernel, arguments, call_span, options }: Written) -> Resul
             "`..list` stands for all arguments; push the others onto the list",
         ));
     }
-    let mut launch = Launch { kernel, arguments, list, call_span, options: Vec::new() };
+    let mut launch = Launch { kernel, arguments, labels, list, call_span, options: Vec::new() };
     let mut has_unknown = false;
     for (word, value) in options {
         let Some(name) = Name::parse(&word.to_string()) else {

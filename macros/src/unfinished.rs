@@ -5,6 +5,7 @@
 //! <https://github.com/rust-lang/rust-analyzer/issues/15122>. The expressions are hidden from
 //! rustc, since they would cause errors of their own.
 
+use crate::labels;
 use crate::parse::{is_punct, starts_with_chevrons};
 use proc_macro2::{Spacing, TokenStream, TokenTree};
 use quote::quote;
@@ -17,7 +18,8 @@ pub fn for_an_editor(launch: &[TokenTree], private: &TokenStream) -> TokenStream
     }
 }
 
-/// Splits a launch at its commas, its chevrons and the `name =` of each option.
+/// Splits a launch at its commas, its chevrons and the `name =` of each option. The labels of
+/// its arguments are left out, since they name nothing in Rust.
 fn split_expressions(mut rest: &[TokenTree]) -> Vec<TokenStream> {
     let mut expressions = Vec::new();
     let mut current = TokenStream::new();
@@ -26,7 +28,7 @@ fn split_expressions(mut rest: &[TokenTree]) -> Vec<TokenStream> {
             expressions.push(std::mem::take(&mut current));
             rest = &rest[length..];
         } else {
-            current.extend([first.clone()]);
+            current.extend([labels::remove(first)]);
             rest = &rest[1..];
         }
     }

@@ -14,7 +14,7 @@ pub(crate) fn check_arguments(entry: Entry, arguments: &mut [Prepared]) -> Resul
     if count != entry.param_count() {
         let message = format!(
             "{} takes {} arguments, but the launch passes {count}",
-            entry.signature(),
+            entry.titled_signature(),
             entry.param_count()
         );
         return Err(Error::new(ErrorKind::Arguments, message));
@@ -22,14 +22,14 @@ pub(crate) fn check_arguments(entry: Entry, arguments: &mut [Prepared]) -> Resul
     for (index, argument) in arguments.iter().enumerate() {
         check_type(entry, index, argument)?;
         if let Grant::Unfit(flaw) = argument.grant {
-            return Err(unfit(entry.signature(), index, flaw));
+            return Err(unfit(&entry.titled_signature(), index, flaw));
         }
     }
     for index in 0..count {
         if let Grant::SameAs(other) = arguments[index].grant {
             if let Some(why) = why_no_alias(entry, index, other, arguments) {
                 return Err(invalid(
-                    entry.signature(),
+                    &entry.titled_signature(),
                     index,
                     &format!("is `SameAs({other})`, but {why}"),
                 ));
@@ -59,7 +59,7 @@ fn check_type(entry: Entry, index: usize, argument: &Prepared) -> Result<()> {
     let given = argument.argument_type.unwrap_or(argument_type);
     let (wanted, advice) = (type_of(entry, index), missing_feature(param));
     let why = format!("is of type `{wanted}`, and cannot take {given}{advice}");
-    Err(invalid(entry.signature(), index, &why))
+    Err(invalid(&entry.titled_signature(), index, &why))
 }
 
 /// Spells the type of the parameter with this index, as `Kernel<(..)>` has it.

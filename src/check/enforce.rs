@@ -30,7 +30,7 @@ impl Check {
         {
             // The build has no target as new as `min_arch`. The code for such a GPU may have other
             // bounds than any that this build has seen.
-            return self.enforce_for_any_gpu(entry.name());
+            return self.enforce_for_any_gpu(entry.title());
         }
         let mut strictest: Option<(Violation, &KernelLimits, Target)> = None;
         let mut was_checked = false;
@@ -64,9 +64,9 @@ impl Check {
         }
         match strictest {
             Some((violation, limits, target)) => {
-                fail(&violation.explain(entry.name(), limits, Some(target)))
+                fail(&violation.explain(entry.title(), limits, Some(target)))
             }
-            None => !was_checked && self.enforce_for_any_gpu(entry.name()),
+            None => !was_checked && self.enforce_for_any_gpu(entry.title()),
         }
     }
 

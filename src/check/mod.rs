@@ -9,10 +9,12 @@
 mod enforce;
 mod failure;
 mod fast_path;
+mod labels;
 pub(crate) mod min_arch;
 mod rule;
 mod size;
 
+pub use labels::{check_label, check_labels};
 pub use size::{SizeCheck, check_size};
 
 use crate::check::min_arch::{first_gpu_from, is_capability, not_a_capability};
@@ -51,7 +53,11 @@ pub const fn check_min_arch(kernel: Option<Kernel>, number: i128) -> bool {
     // GPUs of the machine that it is made on.
     if is_built_at_floor && has_older_code {
         let mut message = Message::EMPTY;
-        message.text("no target from sm_").number(number).text(" on has ").text(kernel.name());
+        message
+            .text("no target from sm_")
+            .number(number)
+            .text(" on has ")
+            .text(kernel.entry.title());
         fail(message.text(" (#if __CUDA_ARCH__); lower `min_arch`, or launch another kernel"));
     }
     false

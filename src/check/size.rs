@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use warpsmith_arch::message::Message;
 
 /// Proves that an argument of type `A` has the size of its parameter, if that is a `Bytes<N>`.
-/// Passing this value to `prepare` is what lets rustc infer `A` and `Via` for the check.
+/// Passing this value to `offer` is what lets rustc infer `A` and `Via` for the check.
 pub struct SizeCheck<A, Via>(PhantomData<fn(A, Via)>);
 
 impl<A, Via> SizeCheck<A, Via> {

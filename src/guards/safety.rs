@@ -158,18 +158,3 @@ impl<A: Trusted<Via>, Via> Suits<Guarded, Via> for A {
         prepared.trusted()
     }
 }
-
-/// Marks the `Safety` of kernels whose launches may have `pdl`, which lets them overlap the
-/// stream's previous kernel. Only `Unsafe` implements it.
-#[doc(hidden)]
-#[diagnostic::on_unimplemented(
-    message = "a launch without `unsafe` cannot have `pdl`, since it could then start while its buffers are still in other use",
-    label = "leave this out, or launch `kernel.unguarded()` in an `unsafe` block"
-)]
-pub trait MayOverlap {}
-impl MayOverlap for Unsafe {}
-
-/// Does nothing. `launch!` calls it to make a literal `pdl` a type error for a guarded kernel.
-#[doc(hidden)]
-#[inline]
-pub fn may_overlap<Safety: MayOverlap>(_: std::marker::PhantomData<Safety>) {}

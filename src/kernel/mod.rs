@@ -33,9 +33,13 @@ use warpsmith_arch::{Code, ComputeCapability, KernelLimits};
 /// A plain `Kernel`, without `Params`, has its arguments checked at run time.
 ///
 /// `Safety` says whether a launch needs `unsafe`. With `guarded(true)` in the build script, each
-/// kernel that can be launched without `unsafe` is a `Kernel<Params, Guarded>`.
+/// kernel that can be launched without `unsafe` is a `Kernel<Params, Guarded>`. That type does not
+/// depend on the targets that are built, so the code for some GPUs may lack the guards. A safe
+/// launch on such a GPU returns an error, and [`runs_on`](Self::runs_on) tells beforehand.
 pub struct Kernel<Params = Dynamic, Safety = Unsafe> {
     pub(crate) entry: Entry,
+    /// Whether `Safety` is [`Guarded`]. The methods put no bound on `Safety`, and so cannot ask it.
+    pub(crate) needs_guards: bool,
     params: PhantomData<fn(Params) -> Params>,
     safety: PhantomData<Safety>,
 }
@@ -61,13 +65,16 @@ impl<Params, Safety> Kernel<Params, Safety> {
     /// time.
     ///
     /// A guarded kernel keeps its guards for the arguments whose length is known. Launching the
-    /// result needs `unsafe`, because it also takes arguments of unknown length.
+    /// result needs `unsafe`, because it also takes arguments of unknown length, and runs the
+    /// original kernel on a GPU whose code has no guards. [`guarded`](Self::guarded) makes it safe
+    /// again.
     pub const fn erase(self) -> Kernel {
         Kernel::of(self.entry)
     }
 
     /// Returns whether the kernel's launches are guarded, because the build script or
-    /// `WARPSMITH_GUARDS` asked for guards.
+    /// `WARPSMITH_GUARDS` asked for guards. The answer is the same for every GPU, although the code
+    /// for some may lack the guards.
     pub const fn is_guarded(self) -> bool {
         self.entry.launched_twin().is_some()
     }
@@ -90,25 +97,27 @@ impl<Params, Safety> Kernel<Params, Safety> {
     /// ```
     pub const fn guarded(self) -> Option<Kernel<Params, Guarded>> {
         match self.entry.safe_twin() {
-            Some(twin) => Some(Kernel::of(twin)),
+            Some(twin) => Some(Kernel { needs_guards: true, ..Kernel::of(twin) }),
             None => None,
         }
     }
 
     const fn of(entry: Entry) -> Self {
-        Self { entry, params: PhantomData, safety: PhantomData }
+        Self { entry, needs_guards: false, params: PhantomData, safety: PhantomData }
     }
 
     /// Returns each [`Code`] in which the kernel was compiled, along with the resources and limits
-    /// that the compiler reported for it there.
+    /// that the compiler reported for it there. For a [`Guarded`] kernel, these are the codes that
+    /// have its guards.
     pub fn variants(self) -> impl Iterator<Item = (Code, KernelLimits)> {
-        self.entry.variants()
+        self.entry.variants(self.needs_guards)
     }
 
-    /// Returns whether the program has code of this kernel for GPUs of the given capability.
+    /// Returns whether the program has code of this kernel for GPUs of the given capability. For a
+    /// [`Guarded`] kernel, that code must also have its guards.
     pub const fn runs_on(self, gpu: ComputeCapability) -> bool {
         match Code::best_for(self.entry.file().codes, gpu) {
-            Some(code) => self.entry.limits_in(code).is_some(),
+            Some(code) => self.entry.usable_in(code, self.needs_guards).is_some(),
             None => false,
         }
     }
@@ -127,16 +136,20 @@ impl<Params, Safety> Kernel<Params, Safety> {
     /// # Errors
     ///
     /// Returns [`NoImage`](crate::ErrorKind::NoImage) if the program has no code of the kernel that
-    /// this GPU and driver can run, and [`Driver`](crate::ErrorKind::Driver) if the driver fails
+    /// this GPU and driver can run, or if the kernel is [`Guarded`] and that code lacks its guards.
+    /// Returns [`Driver`](crate::ErrorKind::Driver) if the driver fails
     /// for another reason.
     pub fn load(self, context: &CudaContext) -> Result<&'static LoadedKernel, Error> {
-        let loaded = loading::get(self.entry, context)?;
-        if let Some(twin) = self.entry.launched_twin()
-            && twin != self.entry
-        {
-            Self::of(twin).load(context)?;
+        let mut entry = self.entry;
+        if let Some(twin) = entry.launched_twin() {
+            if !self.needs_guards && loading::lacks_twin(twin, context) {
+                entry = entry.original();
+            } else if twin != entry {
+                Self::of(twin).load(context)?;
+            }
         }
-        let failed = |cause| Error::of_driver(format_args!("cannot load {}", self.name()), cause);
+        let loaded = loading::get(entry, context)?;
+        let failed = |cause| Error::of_driver(format_args!("cannot load {}", entry.title()), cause);
         loaded.load_into(context).map_err(failed)?;
         Ok(loaded)
     }
@@ -175,25 +188,21 @@ impl<Params, Safety> fmt::Debug for Kernel<Params, Safety> {
 /// # Safety
 ///
 /// `file` must describe its image correctly, and `Params` must be [`Dynamic`] or mirror that
-/// kernel's parameters, since a launch passes arguments by those alone. If `Safety` is [`Guarded`],
-/// the row must be that of a twin which needs no `unsafe`.
+/// kernel's parameters, since a launch passes arguments by those alone. `Safety` must be [`Guarded`]
+/// if the row is that of a twin, which must then need no `unsafe`. Otherwise it must be [`Unsafe`].
 #[doc(hidden)]
 pub const unsafe fn kernel<Params, Safety>(
     file: &'static File,
     index: usize,
 ) -> Kernel<Params, Safety> {
-    Kernel::of(Entry::new(file, index))
+    let entry = Entry::new(file, index);
+    Kernel { needs_guards: entry.is_twin(), ..Kernel::of(entry) }
 }
 
 /// Returns its argument. `launch!` calls this to get a simple type error for anything but a kernel.
 #[doc(hidden)]
 pub const fn kernel_of<Params, Safety>(kernel: Kernel<Params, Safety>) -> Kernel<Params, Safety> {
     kernel
-}
-
-#[doc(hidden)]
-pub const fn safety_of<Params, Safety>(kernel: Kernel<Params, Safety>) -> PhantomData<Safety> {
-    kernel.safety
 }
 
 /// Converts a constant kernel to the argument that the compile-time checks take.
@@ -214,9 +223,7 @@ pub const unsafe fn all_kernels<const N: usize>(
     file: &'static File,
     has_twins: bool,
 ) -> [Kernel; N] {
-    // SAFETY: the caller vouches for the file. These kernels have no parameter types, so each
-    // launch checks its arguments at run time.
-    let mut kernels = [unsafe { kernel(file, 0) }; N];
+    let mut kernels = [Kernel::of(Entry::new(file, 0)); N];
     let mut index = 0;
     while index < N {
         kernels[index].entry.index = index;

@@ -9,7 +9,7 @@ use crate::loading::loaded::Slot;
 use std::hash::{Hash, Hasher};
 use std::mem::MaybeUninit;
 use std::sync::{PoisonError, RwLockReadGuard};
-use warpsmith_arch::abi::{self, Column, PACKED_WORDS, Param};
+use warpsmith_arch::abi::{self, Column, LACKS_TWIN, PACKED_WORDS, Param};
 use warpsmith_arch::guards::Reference;
 use warpsmith_arch::{Code, CudaVersion, KernelLimits, Limits};
 
@@ -45,8 +45,10 @@ pub struct File {
     pub exact_of: &'static Words,
     /// A row for each kernel and twin. A row has a word for each [`Column`], and then a word for
     /// each of `codes`. A code's word is 1 plus an index into `limits`, or 0 if the code lacks the
-    /// kernel.
+    /// kernel. In a twin's row, it may also have the bit [`LACKS_TWIN`].
     pub rows: &'static Words,
+    /// The number from which [`Column::Reason`] counts, so that no two files share a reason.
+    pub reasons: u64,
     /// The names of the variables and source files that an alarm refers to by number.
     pub places: &'static [(u32, &'static str)],
     /// Whether the file has variables, and its image has kernels that need no `unsafe`. Writes to
@@ -131,6 +133,37 @@ impl Entry {
         self.text(Column::Symbol)
     }
 
+    /// Returns the name by which messages call the kernel.
+    pub(crate) const fn title(self) -> &'static str {
+        let title = self.text(Column::Title);
+        if title.is_empty() { self.name() } else { title }
+    }
+
+    /// Returns the signature for a message, with the name from `instantiate_as` if there is one.
+    #[cold]
+    pub(crate) fn titled_signature(self) -> String {
+        if self.text(Column::Title).is_empty() {
+            return self.signature().to_owned();
+        }
+        format!("{} as {}", self.signature(), self.rust_name())
+    }
+
+    /// Returns the C++ names of the parameters, with a comma after each.
+    pub(crate) const fn labels(self) -> &'static str {
+        self.text(Column::Labels)
+    }
+
+    /// Returns why some codes lack the kernel's twin, as a clause. It is empty if none does.
+    pub(crate) const fn refusal(self) -> &'static str {
+        self.text(Column::Refusal)
+    }
+
+    /// Returns whether some codes have the kernel but not its twin.
+    #[inline]
+    pub(crate) const fn is_partial(self) -> bool {
+        self.get(Column::Refusal) != self.cell(Column::Refusal as usize + 1)
+    }
+
     pub(crate) const fn signature(self) -> &'static str {
         self.text(Column::Signature)
     }
@@ -143,6 +176,10 @@ impl Entry {
     /// Returns the row of the unguarded kernel, which is `self` unless that is a twin.
     pub(crate) const fn original(self) -> Self {
         Self { index: self.get(Column::Original) as usize, ..self }
+    }
+
+    pub(crate) const fn is_twin(self) -> bool {
+        self.get(Column::Original) as usize != self.index
     }
 
     /// Returns the twin that a launch of this row runs, if it runs one.
@@ -164,18 +201,34 @@ impl Entry {
         }
     }
 
-    /// Returns the kernel's limits in the code with this index, if that code has the kernel.
+    /// Returns the kernel's limits in the code with this index, if that code has the kernel. If the
+    /// code lacks only the twin, these are the limits of the original.
     pub(crate) const fn limits_in(self, code: usize) -> Option<&'static KernelLimits> {
-        match self.cell(Column::COUNT + code) {
+        match self.cell(Column::COUNT + code) & !LACKS_TWIN {
             0 => None,
             number => Some(&self.file().limits[number as usize - 1]),
         }
     }
 
-    /// Returns each code that has the kernel, with the kernel's limits in it.
-    pub(crate) fn variants(self) -> impl Iterator<Item = (Code, KernelLimits)> {
+    /// Returns whether this is a twin, and the code with this index has only its original.
+    pub(crate) const fn lacks_twin_in(self, code: usize) -> bool {
+        self.cell(Column::COUNT + code) & LACKS_TWIN != 0
+    }
+
+    /// Returns the limits in the code with this index, if a launch can use that code. With
+    /// `needs_guards`, it cannot use one that lacks the twin.
+    pub(crate) const fn usable_in(
+        self,
+        code: usize,
+        needs_guards: bool,
+    ) -> Option<&'static KernelLimits> {
+        if needs_guards && self.lacks_twin_in(code) { None } else { self.limits_in(code) }
+    }
+
+    /// Returns each code that the kernel is [usable in](Self::usable_in), with its limits there.
+    pub(crate) fn variants(self, needs_guards: bool) -> impl Iterator<Item = (Code, KernelLimits)> {
         let codes = self.file().codes.iter().enumerate();
-        codes.filter_map(move |(index, code)| Some((*code, *self.limits_in(index)?)))
+        codes.filter_map(move |(index, code)| Some((*code, *self.usable_in(index, needs_guards)?)))
     }
 
     #[inline]

@@ -31,7 +31,7 @@ pub(super) fn check(
             && argument.as_address() & (exact.align - 1) != 0
         {
             let address = argument.as_address();
-            return Err(Error::misaligned(entry.signature(), index, address, exact.align));
+            return Err(Error::misaligned(&entry.titled_signature(), index, address, exact.align));
         }
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! This module makes a launch at run time. It has the methods that the expansion of `launch!`
 //! calls.
 //!
+//! `permit` and `offer` decide whether the kernel and its arguments need `unsafe`.
 //! `options` checks a launch and `submit` hands it to the driver. A launch of a twin goes through
 //! `guarded`, which adds the bounds of the buffers.
 
@@ -10,7 +11,9 @@ mod default_stream;
 mod demands;
 pub(crate) mod foreign;
 mod guarded;
+pub(crate) mod offer;
 mod options;
+pub(crate) mod permit;
 pub(crate) mod shape;
 pub(crate) mod signature;
 mod submit;
@@ -22,64 +25,60 @@ use crate::error::Result;
 use crate::guards::safety::{Guarded, Unsafe};
 use crate::kernel::Kernel;
 use crate::kernel::table::Entry;
+use crate::loading;
 use cudarc::driver::CudaStream;
 use guarded::LaunchSafety;
+use permit::Permit;
 use std::ffi::c_void;
 use std::panic::Location;
 use std::ptr::null_mut;
 
+/// Tells the two kinds of kernel apart in generic code.
 #[doc(hidden)]
-impl<Params> Kernel<Params, Unsafe> {
-    /// Launches a kernel that needs `unsafe`.
-    ///
-    /// # Errors
-    ///
-    /// Returns the errors of [`launch!`](crate::launch!).
-    ///
-    /// # Safety
-    ///
-    /// See [`launch!`](crate::launch!).
-    #[track_caller]
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub unsafe fn __warpsmith_run<const N: usize>(
-        self,
-        options: &Launch,
-        stream: &CudaStream,
-        mut arguments: [Prepared<'_>; N],
-    ) -> Result<()> {
-        // SAFETY: the caller upholds the contract of `launch!`.
-        unsafe { options.run(self.entry, stream, &mut arguments, &mut [null_mut(); N]) }
-    }
+pub trait Safety {
+    const IS_GUARDED: bool;
 }
 
+impl Safety for Guarded {
+    const IS_GUARDED: bool = true;
+}
+
+impl Safety for Unsafe {
+    const IS_GUARDED: bool = false;
+}
+
+/// Launches a kernel.
+///
+/// # Errors
+///
+/// Returns the errors of [`launch!`](crate::launch!).
 #[doc(hidden)]
-impl<Params> Kernel<Params, Guarded> {
-    /// Launches a guarded kernel. This method takes `&self`, so that rustc prefers the `unsafe`
-    /// method of the same name where a kernel's type is not yet inferred.
-    ///
-    /// # Errors
-    ///
-    /// Returns the errors of [`launch!`](crate::launch!).
-    #[track_caller]
-    #[inline]
-    pub fn __warpsmith_run<const N: usize>(
-        &self,
-        options: &Launch,
-        stream: &CudaStream,
-        mut arguments: [Prepared<'_>; N],
-    ) -> Result<()> {
-        // SAFETY: a kernel of this type is a twin, and `launch!` prepared each argument by its
-        // parameter's type or marked it to be checked at run time.
-        unsafe {
-            options.run_guarded(
-                self.entry,
-                stream,
-                &mut arguments,
-                LaunchSafety::Safe,
-                Location::caller(),
-            )
+#[track_caller]
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn run<Params, S: Safety, const N: usize>(
+    kernel: Kernel<Params, S>,
+    permit: &Permit<S>,
+    options: &Launch,
+    stream: &CudaStream,
+    mut arguments: [Prepared<'_>; N],
+) -> Result<()> {
+    let mut entry = kernel.entry;
+    if S::IS_GUARDED {
+        // An argument that was skipped has no value, so the launch must go where it is refused.
+        let is_incomplete = || arguments.iter().any(|argument| argument.is_skipped_for_capture);
+        if !permit.waives_guards.get() || is_incomplete() {
+            let caller = Location::caller();
+            // SAFETY: a kernel of this type is a twin, and `launch!` prepared each argument by its
+            // parameter's type or marked it to be checked at run time.
+            return unsafe {
+                options.run_guarded(entry, stream, &mut arguments, LaunchSafety::Safe, caller)
+            };
         }
+        entry = entry.original();
     }
+    // SAFETY: only an `unsafe` function makes a `Permit<Unsafe>` or waives the guards, and its
+    // caller upholds the contract of `launch!`.
+    unsafe { options.run(entry, stream, &mut arguments, &mut [null_mut(); N]) }
 }
 
 impl Launch {
@@ -88,38 +87,39 @@ impl Launch {
     /// # Errors
     ///
     /// Returns the errors of [`launch!`](crate::launch!).
-    ///
-    /// # Safety
-    ///
-    /// See [`launch!`](crate::launch!).
     #[track_caller]
-    pub unsafe fn run_list(
+    pub fn run_list(
         &self,
         kernel: Kernel,
+        _: &Permit<Unsafe>,
         stream: &CudaStream,
         mut arguments: Vec<Prepared<'_>>,
     ) -> Result<()> {
         let mut pointers = vec![null_mut(); arguments.len()];
-        // SAFETY: the caller upholds the contract of `launch!`.
+        // SAFETY: whoever made the permit upholds the contract of `launch!`.
         unsafe { self.run(kernel.entry, stream, &mut arguments, &mut pointers) }
     }
 
-    /// Launches a kernel, or its twin if it has one to run. `pointers` is scratch space for a
+    /// Launches a kernel, or its twin if it has one to run on this GPU. `pointers` is scratch space for a
     /// pointer to each argument, which lets the caller keep it on the stack.
     #[track_caller]
     #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn run(
         &self,
-        entry: Entry,
+        mut entry: Entry,
         stream: &CudaStream,
         arguments: &mut [Prepared<'_>],
         pointers: &mut [*mut c_void],
     ) -> Result<()> {
         if let Some(twin) = entry.launched_twin() {
-            // SAFETY: the caller upholds the contract of `launch!`.
-            return unsafe {
-                self.run_guarded(twin, stream, arguments, LaunchSafety::Unsafe, Location::caller())
-            };
+            if !loading::lacks_twin(twin, stream.context()) {
+                let caller = Location::caller();
+                // SAFETY: the caller upholds the contract of `launch!`.
+                return unsafe {
+                    self.run_guarded(twin, stream, arguments, LaunchSafety::Unsafe, caller)
+                };
+            }
+            entry = entry.original();
         }
         let Some(checked) = self.checked(entry, stream, arguments)? else { return Ok(()) };
         for (pointer, argument) in pointers.iter_mut().zip(&*arguments) {

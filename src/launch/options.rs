@@ -84,7 +84,7 @@ impl Launch {
             check_arguments(entry, arguments)?;
         }
         if borrows_of(arguments).any(|(_, borrow)| borrow.is_foreign) {
-            foreign::check(entry.name(), stream.context(), arguments)?;
+            foreign::check(entry.title(), stream.context(), arguments)?;
         }
         if let Some(number) = self.min_arch {
             check_min_arch(number, entry, stream.context())?;
@@ -186,7 +186,7 @@ fn check_min_arch(number: i128, entry: Entry, context: &CudaContext) -> Result<(
     } else if i128::from(gpu.number()) < number {
         format!(
             "this launch of {} has min_arch = {number}, but the GPU is sm_{}; make it only where `warpsmith::capability` is high enough",
-            entry.name(),
+            entry.title(),
             gpu.number()
         )
     } else {

@@ -4,12 +4,9 @@
 use crate::arguments::dynamic::{self, Dynamic};
 use crate::arguments::passing::Hint;
 use crate::arguments::prepared::Prepared;
-use crate::arguments::typed::Argument;
-use crate::check::SizeCheck;
-use crate::guards::safety::Suits;
 use crate::kernel::Kernel;
 use crate::kernel::table::Entry;
-use cudarc::driver::{CudaStream, DeviceRepr};
+use cudarc::driver::DeviceRepr;
 use std::marker::PhantomData;
 use warpsmith_arch::abi::Param;
 
@@ -36,23 +33,6 @@ type Typed<P> = Position<P, ()>;
 /// The slot of a parameter that is known only at run time. It holds `None` if the parameter takes
 /// no literal, or if the argument has no parameter at all.
 type Untyped = Position<Dynamic, Option<Param>>;
-
-/// Prepares one argument for its slot. `launch!` wraps the argument in a tuple, so that it is
-/// always a temporary that can be borrowed mutably, even if it is an immutable variable.
-#[doc(hidden)]
-#[inline]
-pub fn prepare<'a, P, RunTime, Via, Safety, A: Argument<P, Via> + Suits<Safety, Via>>(
-    _: PhantomData<Safety>,
-    _: Position<P, RunTime>,
-    (argument,): &'a mut (A,),
-    stream: &'a CudaStream,
-    _: SizeCheck<A, Via>,
-) -> Prepared<'a> {
-    if A::would_spoil_capture(argument, stream) {
-        return Prepared::skipped_for_capture();
-    }
-    A::mark(argument.prepare(stream))
-}
 
 #[doc(hidden)]
 #[inline]

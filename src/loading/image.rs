@@ -22,6 +22,8 @@ pub struct Aligned<Bytes>(pub Bytes);
 pub struct Image {
     contents: Contents,
     library: Mutex<Option<Library>>,
+    /// The image with the twins of this one's kernels, unless they are in this one too.
+    twins: Option<&'static Image>,
     /// Keeps the image's variables from changing under a guarded kernel. A launch without `unsafe`
     /// holds this lock for reading while it is submitted, and `Variable::write` holds it for
     /// writing.
@@ -69,12 +71,22 @@ impl Image {
         Self::of(Contents::Missing)
     }
 
+    pub const fn with_twins(mut self, twins: &'static Self) -> Self {
+        self.twins = Some(twins);
+        self
+    }
+
     const fn of(contents: Contents) -> Self {
-        Self { contents, library: Mutex::new(None), variables: RwLock::new(()) }
+        Self { contents, library: Mutex::new(None), twins: None, variables: RwLock::new(()) }
     }
 
     pub(crate) fn is_missing(&self) -> bool {
         matches!(self.contents, Contents::Missing)
+    }
+
+    /// Like [`load`](Self::load), but for the twin of the kernel `symbol`.
+    pub(crate) fn load_twin_of(&self, symbol: &str) -> Result<sys::CUlibrary, DriverError> {
+        self.twins.unwrap_or(self).load(symbol)
     }
 
     /// Loads the image if need be, and returns the library in which to look for the kernel or

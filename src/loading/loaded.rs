@@ -71,6 +71,8 @@ pub(crate) struct Handles {
     pub launched: sys::CUkernel,
     /// The kernel that a twin was made from. For any other kernel, it equals `launched`.
     pub original: sys::CUkernel,
+    /// Whether this is an original kernel whose twin is missing from this GPU's code.
+    pub lacks_twin: bool,
 }
 
 /// The largest block and dynamic shared memory that a kernel can have on one GPU.

@@ -110,6 +110,7 @@ mod tests {
         exact: &[],
         exact_of: &[],
         rows: &[],
+        reasons: 0,
         places: &[],
         guards_variables: false,
         toolkit: CudaVersion::new(12, 9),

@@ -39,6 +39,9 @@ fn main() {
         .compile("just_in_time");
     Build::new().file("kernels/basics.cu").archs("75").output(Output::Ptx).compile("as_text");
     Build::new().file("other/parts.cu").archs("75;90").incremental(true).compile("in_parts");
+    let mut partly_guarded = Build::new();
+    partly_guarded.file("other/partly_guarded.cu").guarded(true);
+    partly_guarded.archs("75-real;90-real;compute_75").compile("partly");
     // A linked image has PTX only in a build for the emulator, on which the GPU tests also run.
     // SAFETY: the threads of the builds above have ended.
     unsafe { std::env::set_var("WARPSMITH_EMULATED_GPU", "90") };

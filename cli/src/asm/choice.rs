@@ -126,10 +126,16 @@ pub fn choose<'a>(checked: &'a Checked, options: &Options) -> Result<Chosen<'a>>
     }
     let mut symbol = kernel.symbol.clone();
     if options.guarded {
-        if module.guards.twin_of(kernel).is_none() {
+        let Some(twin) = module.guards.twin_of(kernel) else {
             let why = if module.guards.are_on() { module.why_unsafe(kernel) } else { None };
             let why = why.unwrap_or("its build lacks `.guarded(true)`".into());
             return Err(Error::new(format!("{name} is not guarded, since {why}")));
+        };
+        if twin.iter().all(|variant| variant.code != code)
+            && let Some(why) = module.guards.refusals.get(&kernel.symbol)
+        {
+            return Err(Error::new(format!("{name} is not guarded in {code}, since {why}"))
+                .help("choose another target with --target"));
         }
         symbol += guards::SUFFIX;
     }
@@ -139,11 +145,12 @@ pub fn choose<'a>(checked: &'a Checked, options: &Options) -> Result<Chosen<'a>>
 impl Chosen<'_> {
     /// Reads the cubin or the PTX text that holds the kernel.
     pub fn unpack(&self) -> Result<Vec<u8>> {
-        let Self { build, module, kernel, code, .. } = self;
+        let Self { build, module, kernel, code, symbol } = self;
         let part = module.parts.iter().find(|part| part.symbols.contains(&kernel.symbol));
         // An incremental build has its machine code in parts, and its PTX in the file's own image.
         let image = match part.or(module.parts.first()) {
             Some(part) if !code.is_ptx() => Some(&part.image),
+            _ if *symbol != kernel.symbol => module.twin_image.as_ref().or(module.image.as_ref()),
             _ => module.image.as_ref(),
         };
         let path = build.folder.path.join(image.map_or("", |image| &image.name));

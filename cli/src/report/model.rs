@@ -68,8 +68,35 @@ pub struct Guards {
     pub guarded: bool,
     /// Why the kernel is not guarded, as a clause.
     pub reason: Option<String>,
+    /// The codes in which a guarded kernel has no guards, if there are any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<MissingGuards>,
     /// The figures of the kernel's twin.
     pub targets: Vec<Figures>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct MissingGuards {
+    pub targets: Vec<String>,
+    /// Why those targets have no guards, as a clause.
+    pub reason: String,
+}
+
+impl MissingGuards {
+    fn of(
+        kernel: &metadata::Kernel,
+        twin: &[metadata::Variant],
+        module: &metadata::Module,
+    ) -> Option<Self> {
+        let reason = module.guards.refusals.get(&kernel.symbol)?.clone();
+        let mut targets = Vec::new();
+        for variant in &kernel.variants {
+            if twin.iter().all(|guarded| guarded.code != variant.code) {
+                targets.push(variant.code.to_string());
+            }
+        }
+        if targets.is_empty() { None } else { Some(Self { targets, reason }) }
+    }
 }
 
 impl Guards {
@@ -82,8 +109,18 @@ impl Guards {
         // parameters rule out a safe launch.
         let is_checked = module.guards.are_everywhere && twin.is_some();
         let reason = if is_checked { None } else { module.why_unsafe(kernel) };
-        let variants = if reason.is_none() { twin? } else { &[] };
-        Some(Self { guarded: reason.is_none(), reason, targets: figures_of(variants, launch) })
+        if reason.is_some() {
+            return Some(Self { guarded: false, reason, missing: None, targets: Vec::new() });
+        }
+        let missing = MissingGuards::of(kernel, twin?, module);
+        Some(Self { guarded: true, reason, missing, targets: figures_of(twin?, launch) })
+    }
+}
+
+impl Kernel {
+    /// The figures of the kernel's twin, which are none if it has no twin.
+    pub fn twin_figures(&self) -> &[Figures] {
+        self.guards.as_ref().map_or(&[], |guards| &guards.targets)
     }
 }
 
@@ -163,6 +200,7 @@ impl Build {
                 sources: modules.iter().map(|module| module.source.clone()).collect(),
                 targets: crate::units::texts(codes),
                 bytes: image.bytes
+                    + modules[0].twin_image.as_ref().map_or(0, |twins| twins.bytes)
                     + modules[0].parts.iter().map(|part| part.image.bytes).sum::<u64>(),
             });
         }

@@ -2,7 +2,7 @@
 //! comparison with a baseline.
 
 use super::compare::{Change, Comparison, Figure};
-use super::model::{Report, Step};
+use super::model::{MissingGuards, Report, Step};
 use super::names::Names;
 use super::options::View;
 use crate::output::{BAD, FAINT, GOOD, Page, paint};
@@ -15,27 +15,31 @@ use std::collections::BTreeMap;
 /// The most entries in a list of kernels, images, sources or changes, without `--all`.
 const SHORT_LIST: usize = 10;
 
-/// Says how many kernels are guarded, and why the others are not.
+/// Says how many kernels are guarded, why the others are not, and which targets of a guarded kernel
+/// have no guards.
 pub fn guards(report: &Report, names: &Names, view: &View, page: &mut Page) {
     let total = report.kernels.len();
     let without_guards = report.kernels.iter().filter(|kernel| kernel.guards.is_none()).count();
     if without_guards == total {
         return;
     }
-    let mut refused = Vec::new();
+    let mut guarded = 0;
+    let mut rows = Vec::new();
     for kernel in &report.kernels {
-        if let Some(reason) = kernel.guards.as_ref().and_then(|guards| guards.reason.as_ref()) {
-            let source = paint(FAINT, report.source_label(&kernel.build, &kernel.source));
-            refused.push(vec![
-                names.of_kernel(kernel),
-                format!("not guarded, since {reason}"),
-                source,
-            ]);
-        }
+        let Some(guards) = &kernel.guards else { continue };
+        guarded += usize::from(guards.guarded);
+        let verdict = match (&guards.reason, &guards.missing) {
+            (Some(reason), _) => format!("not guarded, since {reason}"),
+            (None, Some(MissingGuards { targets, reason })) => {
+                format!("not guarded in {}, since {reason}", units::listed(targets))
+            }
+            (None, None) => continue,
+        };
+        let source = paint(FAINT, report.source_label(&kernel.build, &kernel.source));
+        rows.push(vec![names.of_kernel(kernel), verdict, source]);
     }
-    let guarded = total - without_guards - refused.len();
     page.heading(format!("Guards: {guarded} of {} guarded", counted(total, "kernel")));
-    short_list(Table::new([Left; 3]), refused.into_iter(), view, page);
+    short_list(Table::new([Left; 3]), rows.into_iter(), view, page);
     if without_guards > 0 {
         page.line(format!("  {} in files without guards", counted(without_guards, "kernel")));
     }

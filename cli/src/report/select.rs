@@ -44,13 +44,19 @@ impl Selection {
     }
 }
 
-/// Keeps the figures that `is_kept` accepts, and the kernels that still have any. A twin keeps the
-/// same targets as its kernel.
+/// Keeps each target on which `is_kept` accepts the figures of a kernel or of its twin, and the
+/// kernels that still have a target.
 fn keep_figures(mut kernels: Vec<Kernel>, is_kept: impl Fn(&Figures) -> bool) -> Vec<Kernel> {
-    for Kernel { targets, guards, .. } in &mut kernels {
-        targets.retain(&is_kept);
-        if let Some(guards) = guards {
-            guards.targets.retain(|twin| targets.iter().any(|own| own.target == twin.target));
+    for kernel in &mut kernels {
+        let mut kept = Vec::new();
+        for figures in kernel.targets.iter().chain(kernel.twin_figures()) {
+            if is_kept(figures) {
+                kept.push(figures.target);
+            }
+        }
+        kernel.targets.retain(|figures| kept.contains(&figures.target));
+        if let Some(guards) = &mut kernel.guards {
+            guards.targets.retain(|figures| kept.contains(&figures.target));
         }
     }
     kernels.retain(|kernel| !kernel.targets.is_empty());

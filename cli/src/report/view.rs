@@ -37,8 +37,16 @@ pub fn summary(report: &Report, page: &mut Page) {
         kernels.iter().filter(|kernel| kernel.targets.iter().any(has)).count()
     };
     let Launch { block, dynamic_shared } = report.launch;
+    let spills_only_as_twin = |kernel: &&Kernel| {
+        kernel.twin_figures().iter().any(Figures::spills)
+            && !kernel.targets.iter().any(Figures::spills)
+    };
+    let of_twins = match kernels.iter().filter(spills_only_as_twin).count() {
+        0 => String::new(),
+        count => format!(" and {count} more when guarded"),
+    };
     page.line(format!(
-        "{} with spills, {} below {LOW_OCCUPANCY}% occupancy (at {}, with {} dynamic shared memory)",
+        "{} with spills{of_twins}, {} below {LOW_OCCUPANCY}% occupancy (at {}, with {} dynamic shared memory)",
         having(Figures::spills),
         having(|figures| figures.is_below(LOW_OCCUPANCY)),
         block.map_or("the best block".into(), |threads| format!("a block of {threads}")),
@@ -92,21 +100,28 @@ pub fn kernels(report: &Report, names: &Names, left_out: usize, view: &View, pag
 /// twin.
 fn add_with_signature(kernel: &Kernel, source: &str, table: &mut Table) {
     table.caption(format!("{}  {source}", signature(kernel)));
-    for figures in &kernel.targets {
-        table.row(cells(figures));
-    }
-    for figures in kernel.guards.iter().flat_map(|guards| &guards.targets) {
-        let mut cells = cells(figures);
-        cells[0] += " guarded";
+    for cells in rows(kernel) {
         table.row(cells);
     }
 }
 
-/// Adds a row for each target of the kernel. Only the first row shows its name and source.
+/// Adds a row for each target of the kernel and of its twin. Only the first row shows its name and
+/// source.
 fn add_with_name(kernel: &Kernel, mut name: String, mut source: String, table: &mut Table) {
-    for figures in &kernel.targets {
-        table.row([take(&mut name)].into_iter().chain(cells(figures)).chain([take(&mut source)]));
+    for cells in rows(kernel) {
+        table.row([take(&mut name)].into_iter().chain(cells).chain([take(&mut source)]));
     }
+}
+
+/// The cells for each target of the kernel, and then those for each target of its twin.
+fn rows(kernel: &Kernel) -> Vec<[String; 9]> {
+    let mut rows = Vec::from_iter(kernel.targets.iter().map(cells));
+    for figures in kernel.twin_figures() {
+        let mut cells = cells(figures);
+        cells[0] += " guarded";
+        rows.push(cells);
+    }
+    rows
 }
 
 /// Explains the marks and terms that appear in the table.

@@ -145,9 +145,12 @@ fn it_shows_which_kernels_are_guarded_and_why_others_are_not() {
     home.report("").exits(0).omits("uard");
     let kernels = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/guards/kernels/types.cu");
     (home.report("--guarded").arg(kernels).exits(0))
-        .prints("Guards: 4 of 8 kernels guarded")
+        .prints("Guards: 6 of 8 kernels guarded")
         .prints("sm_80 guarded")
-        .prints("of_bools not guarded, since its parameter `flags` lets it write a `bool`");
+        .prints("behind_a_pointer not guarded, since its parameter `rows` holds a pointer");
+    let partly = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/launch/other/partly_guarded.cu");
+    (home.report("--guarded").arg(partly).exits(0))
+        .prints("guarded_from_hopper not guarded in sm_80, since it has a recursive call");
     let guards =
         home.report("--guarded --json -k saxpy").exits(0).json()["kernels"][0]["guards"].take();
     assert_eq!(

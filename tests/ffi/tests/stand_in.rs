@@ -134,7 +134,7 @@ fn strict_needs_cooperative_and_shared_of_a_kernel_in_a_variable_too() {
             assert_fails(
                 refused,
                 ErrorKind::Refused,
-                &["0 bytes is under the 1 that staged<32> needs (extern __shared__)"],
+                &["0 bytes is under the 1 that staged (staged<32>) needs (extern __shared__)"],
             );
             launch!(together<<<1, 1, 0, s>>>(Null), cooperative).unwrap();
             launch!(staged<<<1, 1, { 0 }, s>>>(Null)).unwrap();

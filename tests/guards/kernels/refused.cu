@@ -47,7 +47,7 @@ extern "C" __global__ void use_an_offset(char* to, int which) {
 
 extern "C" __global__ void only_on_hopper(int* to) {
 #if __CUDA_ARCH__ >= 900
-    asm volatile("mapa.u64 %0, %0, 0;" : "+l"(to));
+    asm volatile("discard.global.L2 [%0], 128;" :: "l"(to));
 #endif
     *to = 7;
 }

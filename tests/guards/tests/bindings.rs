@@ -56,7 +56,6 @@ fn a_guarded_kernel_has_limits_of_its_own() {
 fn a_kernel_that_stays_unsafe_says_why() {
     for (kernel, reason) in [
         (refused::textured.erase(), "it uses `tex.1d.v4.f32.s32`, which guards do not cover"),
-        (refused::mapped.erase(), "its parameter 1 holds a texture, surface or tensor map"),
         (refused::allocating.erase(), "it calls `malloc`, whose code is not in its file"),
         (refused::printing.erase(), "it has a `printf` with `%s`, which may read anywhere"),
         (refused::formatting.erase(), "it has a `printf` whose format is not a literal"),
@@ -77,10 +76,7 @@ fn a_kernel_that_stays_unsafe_says_why() {
             refused::use_a_constant.erase(),
             "it may follow a pointer that is kept in the variable `names`",
         ),
-        (refused::only_on_hopper.erase(), "it uses `mapa.u64`"),
-        (types::in_a_struct.erase(), "its parameter `span` holds a pointer"),
         (types::behind_a_pointer.erase(), "its parameter `rows` holds a pointer"),
-        (types::of_bools.erase(), "its parameter `flags` lets it write a `bool`"),
         (types::of_flagged.erase(), "its parameter `flagged` lets it write a `bool`"),
     ] {
         assert!(!kernel.is_guarded() && kernel.guarded().is_none(), "{kernel:?}");
@@ -88,7 +84,16 @@ fn a_kernel_that_stays_unsafe_says_why() {
         assert!(BINDINGS.contains(&doc), "{doc}");
     }
     assert!(types::scale.is_guarded() && refused::keep.is_guarded());
+    assert!(types::in_a_struct.is_guarded() && types::of_bools.is_guarded());
     assert!(refused::use_an_offset.is_guarded());
+}
+
+#[test]
+fn a_kernel_that_only_some_targets_can_guard_is_guarded_and_names_the_others() {
+    let kernel: Kernel<(*mut i32,), Guarded> = refused::only_on_hopper;
+    assert_eq!(Vec::from_iter(kernel.variants().map(|(code, _)| code.to_string())), ["sm_80"]);
+    let doc = "The guards are missing in sm_90, compute_90, since it uses `discard.global.L2`";
+    assert!(BINDINGS.contains(doc) && BINDINGS.contains("| sm_90 | no guards |"));
 }
 
 #[test]

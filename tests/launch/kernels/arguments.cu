@@ -56,6 +56,9 @@ __global__ void set_anonymous(int* out) { *out = 4; }
 __global__ void overloaded(int* out) { *out = 5; }
 __global__ void overloaded(float* out) { *out = 6; }
 
+// Three of these names are keywords in Rust.
+extern "C" __global__ void labelled(int rows, int type, int, int self, const float* in) {}
+
 namespace math {
 template <class T, int Count> __global__ void fill(T value, T* out) {
     for (int i = 0; i < Count; i++) out[i] = value;

@@ -6,3 +6,4 @@ warpsmith::include_kernels!(pub just_in_time);
 warpsmith::include_kernels!(pub as_text);
 warpsmith::include_kernels!(pub in_parts);
 warpsmith::include_kernels!(pub linked);
+warpsmith::include_kernels!(pub partly);

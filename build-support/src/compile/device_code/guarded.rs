@@ -89,7 +89,6 @@ impl DeviceCompiler<'_> {
         };
         let texts = self.scheduler.map(&file.inputs, &without_kernels)?;
         let texts: Vec<Vec<u8>> = texts.into_iter().collect::<Option<_>>().unwrap_or_default();
-        let texts = &texts[..0];
         self.compile_guarded(source.unit, file, &texts)
     }
 

@@ -1,5 +1,6 @@
 //! Writes the documentation of generated items.
 
+use super::twins::Twin;
 use warpsmith_arch::Limits;
 use warpsmith_cpp::mangled::names::{doc_key, without_made_up_scope};
 use warpsmith_model::{Kernel, Module, Variable, Variant};
@@ -45,15 +46,15 @@ pub(super) fn comment(module: &Module, name: &str) -> String {
     text + if is_fenced { "```\n\n" } else { "\n" }
 }
 
-/// Documents a kernel's constant. `variants` are those of the kernel that the constant launches,
-/// which may be the guarded twin.
-pub(super) fn of_kernel(kernel: &Kernel, variants: &[Variant], module: &Module) -> String {
-    let safety = if !module.guards.are_safe {
-        String::new()
-    } else if let Some(reason) = module.why_unsafe(kernel) {
-        format!("It is not guarded, since {reason}.\n\n")
-    } else {
-        "It is guarded, so its launches need no `unsafe`.\n\n".into()
+/// Documents a kernel's constant, which launches `twin` if there is one.
+pub(super) fn of_kernel(kernel: &Kernel, twin: Option<Twin>, module: &Module) -> String {
+    let safety = match twin {
+        Some(twin) => of_guards(kernel, twin),
+        None if module.guards.are_safe => {
+            let reason = module.why_unsafe(kernel).unwrap_or_default();
+            format!("It is not guarded, since {reason}.\n\n")
+        }
+        None => String::new(),
     };
     let mut doc = format!(
         "{}`__global__ void {}`\n\n{safety}\
@@ -63,10 +64,35 @@ pub(super) fn of_kernel(kernel: &Kernel, variants: &[Variant], module: &Module) 
         kernel.signature()
     );
     for code in &module.codes {
-        let variant = variants.iter().find(|variant| variant.code == *code);
-        doc += &format!("| {code} | {} |\n", variant.map_or("absent | | | |".into(), row));
+        let original = kernel.variants.iter().find(|variant| variant.code == *code);
+        let cells = match (original, &twin) {
+            (None, _) => "absent | | | |".into(),
+            (Some(original), None) => row(original),
+            (Some(_), Some(twin)) => twin.variant_in(*code).map_or("no guards | | | |".into(), row),
+        };
+        doc += &format!("| {code} | {cells} |\n");
     }
     doc
+}
+
+/// The paragraph which says that a kernel is guarded, and which of its codes are not.
+fn of_guards(kernel: &Kernel, twin: Twin) -> String {
+    let mut text = String::from("It is guarded, so its launches need no `unsafe`.");
+    let mut unguarded = Vec::new();
+    for variant in &kernel.variants {
+        if twin.variant_in(variant.code).is_none() {
+            unguarded.push(variant.code);
+        }
+    }
+    if !unguarded.is_empty() {
+        text += &format!(
+            " The guards are missing in {}, since {}. On a GPU that runs such code, a launch \
+             without `unsafe` returns an error.",
+            listed(&unguarded),
+            twin.refusal
+        );
+    }
+    text + "\n\n"
 }
 
 /// The cells of a variant's row in a kernel's table, after the one with its code.

@@ -1,6 +1,7 @@
 //! Writes the public items of one source file: its kernels, its variables, and the items that list
 //! and find kernels.
 
+use super::reasons::Reasons;
 use super::source::Source;
 use super::tree::{Constant, Tree};
 use super::twins::{self, Twin};
@@ -22,6 +23,7 @@ pub(super) fn add(tree: &mut Tree, source: Source) -> Result<Vec<String>> {
     let module = source.module;
     let file = tree.add_file(module)?;
     add_fixed_items(file, source);
+    file.code += &Reasons::of(module).render(source.index);
 
     // Kernels of other targets count as overloads too, so that a kernel has the same name on every
     // machine.
@@ -84,14 +86,12 @@ fn add_fixed_items(file: &mut Tree, source: Source) {
 /// to launch, the constant stands for that twin.
 fn kernel_constant(kernel: &Kernel, row: usize, twin: Option<Twin>, source: Source) -> Constant {
     let Source { module, index, spelling, .. } = source;
-    let (safety, row, variants) = match twin {
-        Some(twin) if twin.is_safe => (", __ws::Guarded", twin.row, twin.variants),
-        _ => ("", row, &kernel.variants[..]),
-    };
+    let twin = twin.filter(|twin| twin.is_safe);
+    let (safety, row) = twin.map_or(("", row), |twin| (", __ws::Guarded", twin.row));
     let parameters = parameter_types(kernel, spelling);
     Constant {
         what: format!("{} in {}", kernel.signature(), module.source),
-        doc: docs::of_kernel(kernel, variants, module),
+        doc: docs::of_kernel(kernel, twin, module),
         rest: format!(
             ": __ws::Kernel<{parameters}{safety}> = __ws_tables::file{index}::kernel({row});"
         ),

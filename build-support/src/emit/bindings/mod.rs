@@ -17,6 +17,7 @@ mod functions;
 mod items;
 mod layout;
 mod names;
+mod reasons;
 mod ref_forms;
 mod source;
 mod tables;

@@ -2,6 +2,7 @@
 //! runtime and the checks of `launch!` read them. `warpsmith_arch::abi` defines the table's
 //! columns.
 
+use super::reasons::Reasons;
 use super::source::Source;
 use super::twins::{self, Twin};
 use super::types::Spelling;
@@ -40,6 +41,12 @@ impl<'a> Images<'a> {
         let bytes = |file: &str| format!("&__ws::Aligned(*::core::include_bytes!({file:?})).0");
         let fatbin = |bytes: &str| format!("__ws_trusted!(__ws::Image::fatbin({bytes}))");
         let mut text = format!("pub static BYTES: &[u8] = {};\n", bytes(file));
+        if let Some(twins) = &module.twin_image {
+            text += &format!("static TWIN_BYTES: &[u8] = {};\n", bytes(&twins.name));
+            text += &format!("static TWINS: __ws::Image = {};\n", fatbin("TWIN_BYTES"));
+            let image = fatbin("BYTES") + ".with_twins(&TWINS)";
+            return text + &format!("pub static IMAGE: __ws::Image = {image};\n");
+        }
         if module.parts.is_empty() {
             return text + &format!("pub static IMAGE: __ws::Image = {};\n", fatbin("BYTES"));
         }
@@ -90,7 +97,8 @@ struct Table {
     /// The packed references of each twin.
     references: Vec<u32>,
     /// For each kernel and twin, a [`Row`] followed by one number for each code. That number is 1
-    /// plus an index into `limits`, or 0 if the code lacks the kernel.
+    /// plus an index into `limits`, or 0 if the code lacks the kernel. In a twin's row, it may also
+    /// have the bit [`abi::LACKS_TWIN`].
     rows: Vec<u32>,
     /// The distinct structs, vectors and handles that parameters are or point to.
     exact: Interned,
@@ -120,11 +128,23 @@ impl Table {
                 row[Column::ReferenceCount as usize] += 1;
             }
         }
+        let mut labels = String::new();
+        for parameter in &kernel.parameters {
+            labels += &parameter.name;
+            labels.push(',');
+        }
+        let title = match &kernel.alias {
+            Some(alias) => format!("{alias} ({})", kernel.name),
+            None => String::new(),
+        };
         for (column, text) in [
             (Column::Name, kernel.name.as_str()),
             (Column::RustName, rust_name),
             (Column::Symbol, &kernel.symbol),
+            (Column::Title, &title),
             (Column::Signature, &kernel.signature()),
+            (Column::Labels, &labels),
+            (Column::Refusal, twin.map_or("", |twin| twin.refusal)),
             (Column::Buffers, &buffers),
             (Column::TextEnd, ""),
         ] {
@@ -147,15 +167,26 @@ impl Table {
         row
     }
 
-    /// Completes a row with the limits of `variants`, and adds it.
-    fn add_row(&mut self, mut row: Row, variants: &[Variant], codes: &[Code]) {
+    /// Completes the row of a kernel or of its `twin` with their limits, and adds it. In a code
+    /// that lacks the twin, an `unsafe` launch runs the original, so the row has the original's
+    /// limits there.
+    fn add_row(&mut self, mut row: Row, kernel: &Kernel, twin: Option<Twin>, codes: &[Code]) {
+        let mut variants = kernel.variants.clone();
+        for variant in &mut variants {
+            if let Some(guarded) = twin.as_ref().and_then(|twin| twin.variant_in(variant.code)) {
+                *variant = *guarded;
+            }
+        }
+        let variants = &variants;
         row[Column::PlainThreads as usize] = least(variants, plain_threads);
         row[Column::PlainShared as usize] = least(variants, KernelLimits::largest_dynamic_shared);
         self.rows.extend_from_slice(&row);
         for code in codes {
             self.rows.push(match variants.iter().find(|variant| variant.code == *code) {
                 Some(variant) => {
-                    1 + self.limits.index(format!("{:?}", abi::pack(&variant.limits))) as u32
+                    let index = self.limits.index(format!("{:?}", abi::pack(&variant.limits)));
+                    let lacks_twin = twin.is_some_and(|twin| twin.variant_in(*code).is_none());
+                    (1 + index as u32) | if lacks_twin { abi::LACKS_TWIN } else { 0 }
                 }
                 None => 0,
             });
@@ -228,41 +259,45 @@ pub(super) fn kernels(source: Source, rust_names: &[String], lists: &mut CodeLis
     let Source { metadata, module, .. } = source;
     let guards = &module.guards;
     let twins = twins::of(module);
+    let reasons = Reasons::of(module);
     let mut table = Table::default();
     let mut twin_rows = Vec::new();
     for (index, kernel) in module.all_kernels().enumerate() {
         let mut row = table.describe(kernel, &rust_names[index], twins[index], source);
         row[Column::Original as usize] = index as u32;
+        row[Column::Reason as usize] = reasons.numbers[index];
         if let Some(twin) = twins[index] {
             row[Column::SafeTwin as usize] = if twin.is_safe { twin.row as u32 } else { 0 };
             let mut of_twin = row;
             of_twin[Column::LaunchedTwin as usize] = twin.row as u32;
-            twin_rows.push((of_twin, twin.variants));
+            twin_rows.push((of_twin, kernel, twin));
             // Under `WARPSMITH_GUARDS`, a launch of the original runs the twin too.
             if guards.are_everywhere {
                 row = of_twin;
             }
         }
-        table.add_row(row, &kernel.variants, &module.codes);
+        table.add_row(row, kernel, None, &module.codes);
     }
-    for (row, variants) in &twin_rows {
-        table.add_row(*row, variants, &module.codes);
+    for (row, kernel, twin) in &twin_rows {
+        table.add_row(*row, kernel, Some(*twin), &module.codes);
     }
     let version = |version: CudaVersion| {
         format!("__ws::CudaVersion::new({}, {})", version.major, version.minor)
     };
     format!(
         "static SLOTS: [__ws::Slot; {rows_count}] = [const {{ __ws::Slot::new() }}; {rows_count}];\n\
+         pub const REASONS: u64 = super::super::__WS_FIRST_REASON + ({index} << 32);\n\
          pub static FILE: __ws::File = __ws::File {{ source: {source:?}, \
          codes: super::CODES{list}, gpus: super::GPUS{list}, \
          limits: &__ws::unpack_all([{limits}]), text: {text:?}, params: {params}, \
          references: {references}, exact: &[{exact}], exact_of: {exact_of}, \
-         rows: {rows}, places: &{places:?}, guards_variables: {guards_variables}, \
+         rows: {rows}, reasons: REASONS, places: &{places:?}, guards_variables: {guards_variables}, \
          toolkit: {toolkit}, driver: {driver}, state: || (&IMAGE, &SLOTS) }};\n\
          pub const fn kernel<P, S>(index: usize) -> __ws::Kernel<P, S> \
          {{ __ws_trusted!(__ws::kernel(&FILE, index)) }}\n\
          pub static KERNELS: &[__ws::Kernel] = \
          &__ws_trusted!(__ws::all_kernels::<{count}>(&FILE, {has_twins}));\n",
+        index = source.index,
         count = module.kernels.len(),
         rows_count = rust_names.len() + twin_rows.len(),
         has_twins = guards.are_safe,

@@ -248,6 +248,9 @@ impl Spelling<'_> {
         if module.takes_any_bits(&FfiType::Named(name.to_owned())) {
             let _ = writeln!(impls, "__ws_any_bits!({own});");
         }
+        if module.holds_references(&FfiType::Named(name.to_owned())) {
+            let _ = writeln!(impls, "impl __ws::HoldsReferences for {own} {{}}");
+        }
         // An enum gets no `ZEROED`. That constant serves to fill in a struct's remaining fields,
         // and it could clash with an enumerator's name.
         if !matches!(definition.body, Body::Enum(..)) {

@@ -33,6 +33,11 @@ impl Case {
         Self { is_safe: true, ..self }
     }
 
+    /// Makes the bad version the good one, in a function that allows `unsafe`.
+    pub const fn bad_but_unsafe(&self) -> Self {
+        Self { good: self.bad, is_safe: false, ..*self }
+    }
+
     pub const fn at(self, tokens: &'static str) -> Self {
         Self { points_at: Some(tokens), ..self }
     }

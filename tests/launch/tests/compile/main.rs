@@ -4,6 +4,7 @@
 mod cases;
 mod graph_cases;
 mod guard_cases;
+mod label_cases;
 mod reference_cases;
 mod strict_cases;
 mod user_crate;
@@ -19,7 +20,7 @@ use ffi_tests::strict::shapes::geometry::{Act, Params};
 use ffi_tests::{lenient, library::ops, strict::{self, shapes, textures}};
 use guard_tests::kernels::{buffers, plain, refused, types};
 use launch_tests::kernels::{self, arguments, basics, capped, hopper, limits, registers, stacks};
-use launch_tests::{kernels::arguments::{Affine, Tag}, turing_only};
+use launch_tests::{kernels::arguments::{Affine, Tag}, partly::partly_guarded, turing_only};
 use renamed::cudarc::driver::{CudaSlice, CudaStream};
 use renamed::float::{F8E4M3, F8E5M2, bf16, f16};
 use renamed::{Kernel, Null, launch};
@@ -96,7 +97,7 @@ fn cargo_check_refuses_what_strict_and_host_functions_do_not_take() {
 
 #[test]
 fn cargo_check_refuses_what_a_launch_without_unsafe_cannot_take() {
-    assert_cargo_refuses("check", "guard_types", guard_cases::TYPES);
+    assert_cargo_refuses("check", "guard_arguments", guard_cases::ARGUMENTS);
     assert_cargo_refuses("check", "guard_safety", guard_cases::SAFETY);
     assert_cargo_refuses("check", "guard_limits", guard_cases::LIMITS);
 }
@@ -106,6 +107,13 @@ fn cargo_check_refuses_unsound_references_and_graphs() {
     for group in [reference_cases::GROUPS, graph_cases::GROUPS].concat() {
         assert_cargo_refuses("check", "references", group);
     }
+}
+
+#[test]
+fn cargo_check_and_build_refuse_wrong_labels() {
+    assert_cargo_refuses("check", "label_syntax", label_cases::SYNTAX);
+    assert_cargo_refuses("check", "labels", label_cases::NAMES);
+    assert_cargo_refuses("build", "labels", label_cases::NAMES);
 }
 
 #[test]
@@ -138,12 +146,17 @@ fn every_good_version_builds_and_passes_pedantic_clippy() {
         strict_cases::LIMITS,
         strict_cases::TYPES,
         strict_cases::ONLY_GOOD,
-        guard_cases::TYPES,
+        label_cases::NAMES,
+        label_cases::SYNTAX,
+        label_cases::ONLY_GOOD,
+        guard_cases::ARGUMENTS,
         guard_cases::SAFETY,
         guard_cases::LIMITS,
         guard_cases::ONLY_GOOD,
         &reference_cases::GROUPS.concat(),
         &graph_cases::GROUPS.concat(),
+        // What a safe launch refuses must compile in an `unsafe` function.
+        &Vec::from_iter(guard_cases::ARGUMENTS.iter().map(Case::bad_but_unsafe)),
     ]
     .concat();
     for command in ["build", "clippy"] {

@@ -8,9 +8,9 @@ pub const LIMITS: &[Case] = &[
         "a cooperative launch is what together needs (it synchronizes its grid) on sm_80; add `cooperative`").at("shapes::together"),
     case("launch!(shapes::together<<<1, 1, 0, s>>>(Null), cooperative = §)", ["true", "false"], "a cooperative launch is what together needs").at("shapes::together"),
     case("launch!(shapes::staged<<<1, shapes::TILE, §, s>>>(Null))", ["shapes::STAGE_BYTES", "0"],
-        "dynamic shared memory of 0 bytes is under the 1 that staged<32> needs (extern __shared__) on sm_80; give `shared` the array's bytes, or write `{ 0 }`"),
-    case("{ const NONE: usize = 0; launch!(shapes::staged<<<1, 1, §, s>>>(Null)) }", ["{ NONE }", "NONE"], "under the 1 that staged<32> needs"),
-    case("launch!(shapes::staged(Null), stream = s, grid = 1, block = 1 §)", [", shared = { 0 }", ""], "under the 1 that staged<32> needs").at("shapes::staged"),
+        "dynamic shared memory of 0 bytes is under the 1 that staged (staged<32>) needs (extern __shared__) on sm_80; give `shared` the array's bytes, or write `{ 0 }`"),
+    case("{ const NONE: usize = 0; launch!(shapes::staged<<<1, 1, §, s>>>(Null)) }", ["{ NONE }", "NONE"], "under the 1 that staged (staged<32>) needs"),
+    case("launch!(shapes::staged(Null), stream = s, grid = 1, block = 1 §)", [", shared = { 0 }", ""], "under the 1 that staged (staged<32>) needs").at("shapes::staged"),
     case("launch!(shapes::apart<<<1, §, 0, s>>>(Null))", ["shapes::TILE * 32", "shapes::TILE * 33"], "block of 1056 threads is over the 1024"),
 ];
 

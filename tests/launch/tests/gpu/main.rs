@@ -15,6 +15,7 @@ mod allocation;
 mod arguments;
 mod faults;
 mod loading;
+mod missing_guards;
 mod options;
 mod streams;
 mod sweep;

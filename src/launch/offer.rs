@@ -1,0 +1,153 @@
+//! This module decides for each argument whether passing it needs `unsafe`.
+//!
+//! A guarded kernel takes every argument that its original takes. One that a safe launch cannot
+//! take makes the launch an `unsafe` one of the original kernel. No trait bound can tell the two
+//! apart, since Rust has no negative bounds. So `launch!` wraps each argument in an [`Offer`], and
+//! calls a method that has four definitions. rustc takes the first whose bounds hold, [in this
+//! order](https://doc.rust-lang.org/reference/expressions/method-call-expr.html):
+//!
+//! | Receiver | Defined by | For | Is |
+//! |---|---|---|---|
+//! | `self` | A trait | A plain struct, tensor map or handle that [`HoldsReferences`] | `unsafe` |
+//! | `&self` | `Offer` | An argument that [`Suits`] the kernel | Safe |
+//! | `&self` | A trait | A `&mut` buffer of cudarc's whose elements are not `AnyBits` | `unsafe` |
+//! | `&mut self` | A trait | Any other argument | `unsafe` |
+//!
+//! Soundness does not depend on that order: the one safe method has the bound `Suits`, and the
+//! guards stay on unless an `unsafe` method was called. As in `permit`, the path of each `unsafe`
+//! method is the text of rustc's error.
+
+use super::permit::Permit;
+use super::signature::Position;
+use crate::arguments::prepared::Prepared;
+use crate::arguments::typed::{Argument, via};
+use crate::check::SizeCheck;
+use crate::guards::safety::Suits;
+use crate::resources::TensorMap;
+use crate::types::handle::{SurfaceHandle, TextureHandle};
+use cudarc::driver::CudaStream;
+use std::cell::Cell;
+use std::marker::PhantomData;
+
+/// An argument of type `A` that fits its parameter `P` by `Via`, and has yet to be prepared.
+#[doc(hidden)]
+pub struct Offer<'a, Safety, P, A, Via> {
+    /// The cell lets a method take the argument through `&self`.
+    argument: Cell<Option<&'a mut A>>,
+    /// This is [`Argument::prepare`]. The methods call it through this pointer, so that they need
+    /// not repeat that bound, and a wrong argument gets only one error.
+    prepare: fn(&'a mut A, &'a CudaStream) -> Prepared<'a>,
+    stream: &'a CudaStream,
+    permit: &'a Permit<Safety>,
+    types: PhantomData<fn(P, Via)>,
+}
+
+/// Matches one argument with its slot. `launch!` wraps the argument in a tuple, so that it is
+/// always a temporary that can be borrowed mutably, even if it is an immutable variable.
+#[doc(hidden)]
+#[inline]
+pub fn offer<'a, P, RunTime, Via, Safety, A: Argument<P, Via>>(
+    permit: &'a Permit<Safety>,
+    _: Position<P, RunTime>,
+    (argument,): &'a mut (A,),
+    stream: &'a CudaStream,
+    _: SizeCheck<A, Via>,
+) -> Offer<'a, Safety, P, A, Via> {
+    let argument = Cell::new(Some(argument));
+    Offer { argument, prepare: A::prepare, stream, permit, types: PhantomData }
+}
+
+impl<'a, Safety, P, A, Via> Offer<'a, Safety, P, A, Via> {
+    #[inline]
+    fn take(&self) -> &'a mut A {
+        self.argument.take().expect("`launch!` prepares an argument once")
+    }
+
+    #[inline]
+    fn prepare_without_guards(&self) -> Prepared<'a> {
+        self.permit.waives_guards.set(true);
+        (self.prepare)(self.take(), self.stream)
+    }
+}
+
+impl<'a, Safety, P, A: Suits<Safety, Via>, Via> Offer<'a, Safety, P, A, Via> {
+    #[inline]
+    pub fn __warpsmith_take(&self) -> Prepared<'a> {
+        let argument = self.take();
+        if A::would_spoil_capture(argument, self.stream) {
+            return Prepared::skipped_for_capture();
+        }
+        A::mark((self.prepare)(argument, self.stream))
+    }
+}
+
+/// Marks a parameter's type that is or holds a pointer, tensor map, texture or surface. A value of
+/// such a type borrows nothing, so a safe launch takes its borrowing form instead.
+#[doc(hidden)]
+pub trait HoldsReferences {}
+impl HoldsReferences for TensorMap {}
+impl HoldsReferences for TextureHandle {}
+impl HoldsReferences for SurfaceHandle {}
+
+/// Marks the ways of passing a value as it is.
+#[doc(hidden)]
+pub trait Bare {}
+impl Bare for via::Same {}
+impl Bare for via::Reference {}
+impl Bare for via::Handle {}
+
+/// Each trait's path is the text of an error. The contract of each method is that of
+/// [`launch!`](crate::launch!).
+#[doc(hidden)]
+#[allow(non_camel_case_types, clippy::missing_safety_doc)]
+pub mod this_argument_needs_unsafe_since {
+    use super::{Bare, HoldsReferences, Offer, Prepared};
+    use crate::guards::safety::Guarded;
+    use cudarc::driver::{CudaSlice, CudaViewMut};
+
+    pub trait it_does_not_borrow_what_it_points_to__pass_the_Ref_form<'a> {
+        unsafe fn __warpsmith_take(self) -> Prepared<'a>;
+    }
+
+    impl<'a, P: HoldsReferences, A, Via: Bare>
+        it_does_not_borrow_what_it_points_to__pass_the_Ref_form<'a>
+        for Offer<'a, Guarded, P, A, Via>
+    {
+        #[inline]
+        unsafe fn __warpsmith_take(self) -> Prepared<'a> {
+            self.prepare_without_guards()
+        }
+    }
+
+    pub trait the_kernel_could_leave_any_bits_in_it__use_u8_for_bool_or_implement_AnyBits<'a> {
+        unsafe fn __warpsmith_take(&self) -> Prepared<'a>;
+    }
+
+    macro_rules! written_buffers {
+        ($($buffer:ty),*) => {$(
+            impl<'a, P, T, Via>
+                the_kernel_could_leave_any_bits_in_it__use_u8_for_bool_or_implement_AnyBits<'a>
+                for Offer<'a, Guarded, P, &mut $buffer, Via>
+            {
+                #[inline]
+                unsafe fn __warpsmith_take(&self) -> Prepared<'a> {
+                    self.prepare_without_guards()
+                }
+            }
+        )*};
+    }
+    written_buffers!(CudaSlice<T>, CudaViewMut<'_, T>);
+
+    pub trait its_length_or_type_is_not_certain__pass_a_CudaSlice_or_a_view_of_one<'a> {
+        unsafe fn __warpsmith_take(&mut self) -> Prepared<'a>;
+    }
+
+    impl<'a, P, A, Via> its_length_or_type_is_not_certain__pass_a_CudaSlice_or_a_view_of_one<'a>
+        for Offer<'a, Guarded, P, A, Via>
+    {
+        #[inline]
+        unsafe fn __warpsmith_take(&mut self) -> Prepared<'a> {
+            self.prepare_without_guards()
+        }
+    }
+}
