@@ -166,7 +166,7 @@ pub struct Alarm<Word> {
     /// The buffer or variable that was overrun: its index among the references, the
     /// [`name_number`] of a variable, or [`NO_PLACE`].
     pub place: Word,
-    /// The low bits are the flags [`WRITES`], [`UNTRACED`] and [`BROKEN_WARP`]. The bits from
+    /// The low bits are the flags [`WRITES`] and [`UNTRACED`], or a [`Misuse`]. The bits from
     /// [`WIDTH_SHIFT`] up hold the size of the access in bytes. If the guard checks several
     /// accesses, that is the size of the one with the highest address.
     pub flags: Word,
@@ -193,10 +193,59 @@ pub const WRITES: u32 = 1;
 /// This flag says that the pointer's origin is unknown, so the alarm's place is only the one that
 /// is nearest to the address.
 pub const UNTRACED: u32 = 2;
-/// This flag says that no access was out of bounds, but a warp reached a matrix load or store
-/// without all its threads.
-pub const BROKEN_WARP: u32 = 4;
+const MISUSE_SHIFT: u32 = 2;
 pub const WIDTH_SHIFT: u32 = 8;
+
+/// What stopped a thread, if it was not an address that is out of bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Misuse {
+    /// A warp reached a matrix load or store without all its threads.
+    BrokenWarp,
+    /// A warpgroup reached `wgmma` or `setmaxnreg` without all its threads.
+    BrokenWarpgroup,
+    /// A descriptor of `wgmma` leads outside the shared variables.
+    StrayMatrix,
+    /// An address or the size of a bulk copy is no multiple of 16.
+    MisalignedCopy,
+    /// A tile lacks its map's [`tile_alignment`](TensorMapBounds::tile_alignment).
+    MisalignedTile,
+    UnknownMap,
+    /// A copy has a number of coordinates that its tensor map does not allow.
+    WrongRank,
+    ReadOnlyMap,
+    UnknownTexture,
+    UnknownSurface,
+    /// An address or a multicast names a block that the cluster does not have.
+    NoSuchBlock,
+    /// The text for a `%s` is not in a string literal.
+    NotALiteral,
+}
+
+impl Misuse {
+    const ALL: [Self; 12] = [
+        Self::BrokenWarp,
+        Self::BrokenWarpgroup,
+        Self::StrayMatrix,
+        Self::MisalignedCopy,
+        Self::MisalignedTile,
+        Self::UnknownMap,
+        Self::WrongRank,
+        Self::ReadOnlyMap,
+        Self::UnknownTexture,
+        Self::UnknownSurface,
+        Self::NoSuchBlock,
+        Self::NotALiteral,
+    ];
+
+    /// The value of [`Alarm::flags`] that stands for it.
+    pub const fn flags(self) -> u32 {
+        (self as u32 + 1) << MISUSE_SHIFT
+    }
+
+    pub fn of_flags(flags: u32) -> Option<Self> {
+        Self::ALL.into_iter().find(|misuse| misuse.flags() == flags)
+    }
+}
 
 /// Returns the number that stands for a variable's or source file's name in machine code. It is
 /// always above [`NO_PLACE`], so it cannot be taken for a parameter's index.

@@ -194,13 +194,16 @@ fn a_matrix_row_is_checked_as_the_manual_says() {
 }
 
 #[test]
-fn only_a_barrier_with_a_count_makes_every_overrun_fault() {
+fn every_overrun_faults_where_other_threads_depend_on_the_lost_one() {
     for (barrier, always_faults) in [
         ("bar.sync 0;", false),
         ("bar.warp.sync -1;", false),
         ("bar.red.popc.u32 i, 0, p;", false),
         ("barrier.cluster.wait;", false),
         ("bar.sync 1, 64;", true),
+        ("mbarrier.arrive.shared.b64 _, [tile];", true),
+        ("mapa.shared::cluster.u32 i, n, 1;", true),
+        ("mov.u32 i, %envreg1;", true),
         ("barrier.arrive 1, n;", true),
         ("bar.red.or.pred p, 1, 64, p;", true),
     ] {
@@ -237,8 +240,6 @@ fn a_string_of_several_lines_cannot_fake_the_size_of_a_variable() {
 fn what_is_not_known_is_refused() {
     for (body, expected) in [
         ("st.async.shared::cluster.u32 [i], j, [n];", "it uses `st.async.shared::cluster.u32`"),
-        ("ld.shared::cluster.u32 i, [j];", "it uses `ld.shared::cluster.u32`"),
-        ("cp.async.bulk.global.shared::cta.bulk_group [a], [i], 64;", "it uses `cp.async.bulk"),
         ("fence.proxy.tensormap::generic.acquire.gpu [a], 128;", "it uses `fence.proxy"),
         ("prefetch.global.L1::64B [a];", "it uses `prefetch.global.L1::64B`"),
         ("ld.global.u64 a, [links]; st.u32 [a], 1;", "kept in the variable `links`"),

@@ -2,7 +2,7 @@
 
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
-use warpsmith_arch::guards::{Alarm, BROKEN_WARP, NO_PLACE, UNTRACED, WIDTH_SHIFT, WRITES};
+use warpsmith_arch::guards::{Alarm, Misuse, NO_PLACE, UNTRACED, WIDTH_SHIFT, WRITES};
 
 /// The names behind the numbers in one kernel's alarms.
 pub(crate) struct AlarmNames {
@@ -52,8 +52,8 @@ pub(super) fn of(alarm: &Alarm<AtomicU64>, names: &AlarmNames, caller: &Location
 fn describe_access(alarm: &Alarm<AtomicU64>, names: &AlarmNames) -> String {
     let flags = read(&alarm.flags) as u32;
     let place = read(&alarm.place) as u32;
-    if flags & BROKEN_WARP != 0 {
-        return "loaded or stored a matrix with fewer than a warp's 32 threads".into();
+    if let Some(misuse) = Misuse::of_flags(flags) {
+        return describe_misuse(misuse, names.of_place(place));
     }
     let verb = if flags & WRITES != 0 { "wrote" } else { "read" };
     let Some(name) = names.of_place(place) else {
@@ -95,6 +95,40 @@ fn describe_access(alarm: &Alarm<AtomicU64>, names: &AlarmNames) -> String {
         return format!("{verb} outside of its buffers: the nearest is {what}, but {name} {why}");
     }
     format!("{verb} {what}, but {name} {why}")
+}
+
+/// `map` is the name of the tensor map that was misused, if the twin knows which one it was.
+fn describe_misuse(misuse: Misuse, map: Option<&str>) -> String {
+    let map = map.unwrap_or("a tensor map");
+    let fixed = match misuse {
+        Misuse::BrokenWarp => "loaded or stored a matrix with fewer than a warp's 32 threads",
+        Misuse::BrokenWarpgroup => {
+            "reached `wgmma` or `setmaxnreg` with fewer than a warpgroup's 128 threads"
+        }
+        Misuse::StrayMatrix => {
+            "gave `wgmma` a descriptor whose matrix does not lie within its shared variable"
+        }
+        Misuse::MisalignedCopy => {
+            "made a bulk copy whose size or address is not a multiple of 16 bytes"
+        }
+        Misuse::MisalignedTile => "copied a tile that is not aligned to 128 bytes in shared memory",
+        Misuse::UnknownMap => {
+            "used a tensor map that is not one of its `__grid_constant__` parameters"
+        }
+        Misuse::WrongRank => {
+            return format!(
+                "copied a tile through {map}, which is null or has another number of axes"
+            );
+        }
+        Misuse::ReadOnlyMap => return format!("stored a tile through {map}, which is read-only"),
+        Misuse::UnknownTexture => "read a texture that the launch did not pass",
+        Misuse::UnknownSurface => "used a surface that the launch did not pass",
+        Misuse::NoSuchBlock => {
+            "reached for the shared memory of a block that its cluster does not have"
+        }
+        Misuse::NotALiteral => "gave `printf` a text for `%s` that is not a string literal",
+    };
+    fixed.into()
 }
 
 fn has_count(count: i128, unit: &str) -> String {

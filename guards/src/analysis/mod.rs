@@ -5,31 +5,39 @@
 //! statement's index, which is always called `at`, identifies that statement from there on.
 //!
 //! Every access of a reachable basic block is either proved to lie within a variable, listed in
-//! [`Analysis::unproven`], or a reason to refuse the kernel. The twin omits unreachable blocks.
+//! [`Analysis::unproven`] or [`Analysis::requirements`], or a reason to refuse the kernel. The twin
+//! omits unreachable blocks.
 
+mod ancestry;
 mod call_parameters;
 mod contraction;
 mod control_flow;
 mod definitions;
+mod descriptors;
+mod format;
 mod inline;
 mod intervals;
 mod named_addresses;
 mod normalize;
 mod provenance;
 mod regions;
+mod requirements;
 mod subword;
 mod system_calls;
 mod undefined_behavior;
+mod warpgroups;
 mod zeroing;
 
 pub(crate) use provenance::{Candidates, RegionSet, Tag, regions_in};
 pub use regions::is_text;
 pub(crate) use regions::{Region, Size};
+pub(crate) use requirements::{Reach, Requirement, UnprovenAccess};
 pub(crate) use subword::Update;
 
 use crate::refusal::{Refusal, Result};
 use crate::subset::accesses::{self, Extent};
 use crate::subset::function::{Base, Function, Kind, Register, Space, Symbol};
+use crate::subset::handles::HandleUse;
 use crate::subset::module::Module;
 use control_flow::ControlFlowGraph;
 use definitions::Definitions;
@@ -37,6 +45,7 @@ use intervals::Intervals;
 use normalize::normalize;
 use provenance::Provenance;
 use regions::Regions;
+use requirements::Finder;
 use subword::SubwordAtomics;
 use warpsmith_arch::guards::Reference;
 use zeroing::Zeroing;
@@ -49,6 +58,8 @@ const UNCOUNTED_REGIONS: usize = 8;
 /// Up to this compute capability, every lane must give `ldmatrix` a valid address, even a lane that
 /// names no row. The PTX ISA manual says so under `ldmatrix`.
 const LAST_TO_READ_ALL_ROWS: u32 = 75;
+/// How many checked handles are searched for one that makes a check redundant.
+const MOST_SEARCHED_HANDLES: usize = 32;
 
 pub(crate) struct Analysis<'a> {
     /// The normalized kernel, which the other fields describe.
@@ -60,31 +71,36 @@ pub(crate) struct Analysis<'a> {
     pub zeroing: Zeroing,
     /// For each basic block, the accesses that need a check, in the order of their statements.
     pub unproven: Vec<Vec<UnprovenAccess>>,
+    /// For each statement, what is checked right before it, whatever `plan` decides.
+    pub requirements: Vec<Vec<Requirement<'a>>>,
 }
 
-/// An access to the address `register + offset` that is not proved to stay within a variable.
-#[derive(Clone, Copy)]
-pub(crate) struct UnprovenAccess {
-    /// The index of the statement that makes the access.
-    pub at: usize,
-    pub register: Register,
-    pub offset: i64,
-    pub space: Space,
-    pub is_write: bool,
-    pub extent: Extent,
-}
+/// The values of [`Analysis::unproven`] and [`Analysis::requirements`].
+type Checks<'a> = (Vec<Vec<UnprovenAccess>>, Vec<Vec<Requirement<'a>>>);
 
 impl<'a> Analysis<'a> {
     pub fn of(module: &Module<'a>, kernel: &str, references: &[Reference]) -> Result<Self> {
-        let function = normalize(module, kernel)?;
+        let mut function = normalize(module, kernel)?;
+        warpgroups::prepare(&mut function)?;
         let cfg = ControlFlowGraph::of(&function);
         let definitions = Definitions::of(&function, &cfg);
         let regions = Regions::of(module, &function, references)?;
         let intervals = Intervals::of(&function, &cfg, &definitions);
         let provenance = Provenance::of(&function, &cfg, &regions, &intervals);
-        let unproven = unproven_accesses(module, &function, &cfg, &definitions, &intervals)?;
         let zeroing = Zeroing::of(&function, &cfg);
-        Ok(Self { function, cfg, definitions, regions, provenance, zeroing, unproven })
+        let (unproven, requirements) = (Vec::new(), Vec::new());
+        let mut analysis = Self {
+            function,
+            cfg,
+            definitions,
+            regions,
+            provenance,
+            zeroing,
+            unproven,
+            requirements,
+        };
+        (analysis.unproven, analysis.requirements) = analysis.find_checks(module, &intervals)?;
+        Ok(analysis)
     }
 
     /// The regions that an address in this register is compared with.
@@ -96,12 +112,18 @@ impl<'a> Analysis<'a> {
     /// `pointer_variables` are the file's variables whose type may hold a pointer.
     pub fn check_untraced_accesses(&self, pointer_variables: &[String]) -> Result<()> {
         let (mut untraced, mut may_reach_a_buffer) = (0, false);
-        for accesses in &self.unproven {
-            for access in accesses {
-                if self.candidates(access.register, access.space) == Candidates::Untraced {
-                    untraced += 1;
-                    may_reach_a_buffer |= matches!(access.space, Space::Generic | Space::Global);
-                }
+        let mut count = |access: &UnprovenAccess| {
+            if self.candidates(access.register, access.space) == Candidates::Untraced {
+                untraced += 1;
+                may_reach_a_buffer |= matches!(access.space, Space::Generic | Space::Global);
+            }
+        };
+        for access in self.unproven.iter().flatten() {
+            count(access);
+        }
+        for requirement in self.requirements.iter().flatten() {
+            if let Requirement::Access(access, Reach::Regions | Reach::Cluster) = requirement {
+                count(access);
             }
         }
         // Each untraced access is compared with every region.
@@ -122,54 +144,99 @@ impl<'a> Analysis<'a> {
         }
         Ok(())
     }
-}
 
-/// Examines every reachable access and call, and returns the value of [`Analysis::unproven`].
-fn unproven_accesses<'a>(
-    module: &Module<'a>,
-    function: &Function<'a>,
-    cfg: &ControlFlowGraph,
-    definitions: &Definitions,
-    intervals: &Intervals<'a>,
-) -> Result<Vec<Vec<UnprovenAccess>>> {
-    let subword_atomics = SubwordAtomics::new(function, definitions);
-    let mut unproven = vec![Vec::new(); cfg.blocks.len()];
-    for &block in &cfg.reverse_postorder {
-        for at in cfg.blocks[block].clone() {
-            let Some(instruction) = function.instruction(at) else { continue };
-            if matches!(instruction.kind, Kind::Calls) {
-                let before = &function.statements[cfg.blocks[block].start..at];
-                system_calls::verify(instruction, before, module, function, intervals)?;
-            }
-            for access in accesses::of(instruction)? {
-                if intervals.proves_in_bounds(&access, module, function) {
-                    continue;
-                }
-                let (offset, space, is_write) = (access.offset, access.space, access.is_write);
-                // `named_addresses` has moved each address that a check could accept into a
-                // register. So an access that still names its variable can never pass, and neither
-                // can a write to a parameter.
-                let register = match access.base {
-                    Base::Register(register) if !is_write || space != Space::Parameter => register,
-                    _ => {
-                        let opcode = &instruction.opcode;
-                        let reason = format!("its `{opcode}` always misses its variable");
-                        return Err(Refusal::new(reason));
+    /// Examines every reachable instruction.
+    fn find_checks(&self, module: &Module<'a>, intervals: &Intervals<'a>) -> Result<Checks<'a>> {
+        let Self { function, cfg, definitions, regions, provenance, .. } = self;
+        let subword_atomics = SubwordAtomics::new(function, definitions);
+        let finder = Finder::new(function, regions, provenance, intervals);
+        let mut unproven = vec![Vec::new(); cfg.blocks.len()];
+        let mut requirements: Vec<Vec<Requirement>> = Vec::new();
+        requirements.resize_with(function.statements.len(), Vec::new);
+        let mut checked_handles = Vec::new();
+        for &block in &cfg.reverse_postorder {
+            let start = cfg.blocks[block].start;
+            for at in cfg.blocks[block].clone() {
+                let Some(instruction) = function.instruction(at) else { continue };
+                if matches!(instruction.kind, Kind::Calls) {
+                    let before = &function.statements[start..at];
+                    for text in
+                        system_calls::verify(instruction, before, module, function, intervals)?
+                    {
+                        let literals =
+                            system_calls::literals_of(text.pointer, module, regions, provenance)?;
+                        requirements[start + text.position]
+                            .push(Requirement::Literal(text.pointer, literals));
                     }
-                };
-                let extent = if let Extent::InLanes { bytes, .. } = access.extent
-                    && module.capability <= LAST_TO_READ_ALL_ROWS
-                {
-                    Extent::Aligned(bytes)
-                } else if let Some(word) = subword_atomics.word_of(instruction, &access) {
-                    Extent::Clipped(word)
-                } else {
-                    access.extent
-                };
-                let access = UnprovenAccess { at, register, offset, space, is_write, extent };
-                unproven[block].push(access);
+                }
+                let accesses = accesses::of(instruction)?;
+                requirements[at] = finder.of_operands(instruction)?;
+                if let [Requirement::Handle(used, _)] = requirements[at][..] {
+                    if self.is_handle_checked(used, block, &checked_handles) {
+                        requirements[at].clear();
+                    } else if instruction.condition.is_none() {
+                        checked_handles.push((used, block));
+                    }
+                }
+                for access in accesses {
+                    if intervals.proves_in_bounds(&access, module, function) {
+                        continue;
+                    }
+                    let (offset, space, is_write) = (access.offset, access.space, access.is_write);
+                    // `named_addresses` has moved each address that a check could accept into a
+                    // register. So an access that still names its variable can never pass, and
+                    // neither can a write to a parameter.
+                    let register = match access.base {
+                        Base::Register(register) if !is_write || space != Space::Parameter => {
+                            register
+                        }
+                        _ => {
+                            let opcode = &instruction.opcode;
+                            let reason = format!("its `{opcode}` always misses its variable");
+                            return Err(Refusal::new(reason));
+                        }
+                    };
+                    let reach = finder.reach(instruction, &access, register);
+                    let mut found = UnprovenAccess {
+                        at,
+                        register,
+                        offset,
+                        space,
+                        is_write,
+                        extent: access.extent,
+                    };
+                    if reach != Reach::Regions
+                        || matches!(access.extent, Extent::Bulk(_) | Extent::Tile)
+                    {
+                        requirements[at].push(Requirement::Access(found, reach));
+                        continue;
+                    }
+                    if let Extent::InLanes { bytes, .. } = access.extent
+                        && module.capability <= LAST_TO_READ_ALL_ROWS
+                    {
+                        found.extent = Extent::Aligned(bytes);
+                    } else if let Some(word) = subword_atomics.word_of(instruction, &access) {
+                        found.extent = Extent::Clipped(word);
+                    }
+                    unproven[block].push(found);
+                }
             }
         }
+        Ok((unproven, requirements))
     }
-    Ok(unproven)
+
+    /// Whether one of the `checked` uses, each with its block, has surely checked this handle. A
+    /// unique definition dominates that check, so it cannot run again unless the check does too.
+    fn is_handle_checked(
+        &self,
+        used: HandleUse,
+        block: usize,
+        checked: &[(HandleUse, usize)],
+    ) -> bool {
+        let recent = &checked[checked.len().saturating_sub(MOST_SEARCHED_HANDLES)..];
+        self.definitions.unique(used.handle).is_some()
+            && recent
+                .iter()
+                .any(|(known, earlier)| *known == used && self.cfg.dominates(*earlier, block))
+    }
 }

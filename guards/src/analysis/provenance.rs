@@ -185,6 +185,12 @@ impl Provenance {
         self.0[register.index].regions != 0
     }
 
+    /// The regions that a register may point into, or `None` if it may have an unknown origin.
+    pub(super) fn regions_of(&self, register: Register) -> Option<RegionSet> {
+        let Origin { regions, may_be_unknown, .. } = self.0[register.index];
+        if regions == 0 || may_be_unknown { None } else { Some(regions) }
+    }
+
     pub fn is_tagged(&self, register: Register) -> bool {
         let Origin { regions, is_mixed, may_be_unknown, .. } = self.0[register.index];
         regions.count_ones() > 1 && !is_mixed && !may_be_unknown
@@ -330,6 +336,7 @@ impl Transfer {
         match (instruction.stem().as_bytes(), inputs) {
             (_, [Operand::Several(..) | Operand::Special(_), ..]) => Self::OPAQUE,
             (b"mov" | b"cvta" | b"cvt", [only]) => Self::unary(Rule::Copy, source(only)),
+            (b"mapa", [address, _]) => Self::unary(Rule::Copy, source(address)),
             (b"selp", [a, b, _]) => binary(Rule::Copy, a, b),
             // A non-negative mask clears the upper bits, so the result may be a mere offset.
             (b"and", [_, Operand::Integer(0..)]) => Self::OPAQUE,

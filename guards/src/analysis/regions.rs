@@ -132,6 +132,24 @@ impl<'a> Regions<'a> {
         self.index_of_symbol.get(&symbol).copied()
     }
 
+    /// The regions that pass a test, with a bit for each index. Any beyond the 128th are left out.
+    pub fn those(&self, test: &dyn Fn(&Region) -> bool) -> u128 {
+        let mut set = 0;
+        for (index, region) in self.all.iter().enumerate().take(u128::BITS as usize) {
+            set |= u128::from(test(region)) << index;
+        }
+        set
+    }
+
+    /// The regions of the references of one kind, with a bit for each index.
+    pub fn of_references(&self, kind: Referent) -> u128 {
+        let mut set = 0;
+        for (index, reference) in self.references.iter().enumerate().take(u128::BITS as usize) {
+            set |= u128::from(reference.to == kind) << index;
+        }
+        set
+    }
+
     /// The region of the reference that lies at this offset in the parameter with this index.
     pub fn of_parameter(&self, index: usize, offset: i64) -> Option<usize> {
         (self.references.iter())

@@ -6,34 +6,76 @@
 //! - A string must be a literal that ends with a NUL inside its variable. Guards let no kernel
 //!   write to a literal, so it has that content at run time.
 //! - The variable with the values of a `printf` must have as many bytes as the format reads.
-//! - A format must not have a conversion such as `%s`, which follows a further pointer.
+//! - The only conversion that may follow a further pointer is `%s`. The last store to its value
+//!   must be known, and a check before that store keeps the pointer within a literal.
 
+use super::format::Layout;
 use super::inline::{ASSERT, Call};
 use super::intervals::{AddressKind, Interval, Intervals, VariableAddress};
-use super::regions;
+use super::provenance::{Provenance, RegionSet};
+use super::regions::{self, Region, Regions};
 use crate::refusal::{Refusal, Result};
 use crate::subset::accesses::{self, Extent};
-use crate::subset::function::{Base, Function, Instruction, Space, Statement, Symbol, Variable};
+use crate::subset::function::{
+    Base, Function, Instruction, Operand, Register, Space, Statement, Symbol, Variable,
+};
 use crate::subset::module::Module;
 
+/// A store of the pointer for a `%s`.
+pub struct TextArgument {
+    /// The index of the store among the statements that were passed as `before`.
+    pub position: usize,
+    pub pointer: Register,
+}
+
 /// Refuses a call of `assert` or `printf` that may read out of bounds. `before` has the statements
-/// of the call's basic block up to the call, which set its arguments.
+/// of the call's basic block up to the call, which set its arguments. Returns the pointers that
+/// still need a check.
 pub fn verify<'a>(
     call: &Instruction<'a>,
     before: &[Statement<'a>],
     module: &Module<'a>,
     function: &Function<'a>,
     intervals: &Intervals<'a>,
-) -> Result<()> {
+) -> Result<Vec<TextArgument>> {
     let Call { callee, parameters } = Call::of(call)?;
     let arguments = Arguments { module, function, before, intervals };
     if callee != ASSERT {
         verify_printf(&parameters, &arguments)
     } else if is_valid_assert(&parameters, &arguments) {
-        Ok(())
+        Ok(Vec::new())
     } else {
         Err(Refusal::new("it has an `assert` whose texts are not literals"))
     }
+}
+
+/// The literals with which the pointer for a `%s` is compared. A pointer that has passed through
+/// memory, as one in a local array has, may lead to any that the kernel names.
+pub fn literals_of(
+    pointer: Register,
+    module: &Module,
+    regions: &Regions,
+    provenance: &Provenance,
+) -> Result<RegionSet> {
+    let has = |test: fn(&Variable) -> bool| {
+        regions.those(&|region| match region {
+            Region::Variable { symbol: Symbol::OfFile(name), .. } => test(module.variable(name)),
+            _ => false,
+        })
+    };
+    let literals = has(|variable| text_of(variable).is_some());
+    match provenance.regions_of(pointer) {
+        Some(origins) if origins & !literals == 0 => Ok(origins),
+        // The literals in the initializer of a table are no regions.
+        None if literals != 0 && has(|variable| variable.initializer.contains("$str")) == 0 => {
+            Ok(literals)
+        }
+        _ => Err(not_a_literal()),
+    }
+}
+
+fn not_a_literal() -> Refusal {
+    Refusal::new("it has a `printf` with a `%s` whose text is not a literal")
 }
 
 fn is_valid_assert(parameters: &[usize], arguments: &Arguments) -> bool {
@@ -44,7 +86,7 @@ fn is_valid_assert(parameters: &[usize], arguments: &Arguments) -> bool {
         && matches!(arguments.value(character_size), Some(Interval { base: None, min: 1, max: 1 }))
 }
 
-fn verify_printf(parameters: &[usize], arguments: &Arguments) -> Result<()> {
+fn verify_printf(parameters: &[usize], arguments: &Arguments) -> Result<Vec<TextArgument>> {
     let [_result, format, values] = *parameters else {
         return Err(Refusal::new("it calls `printf` in an unusual way"));
     };
@@ -55,10 +97,15 @@ fn verify_printf(parameters: &[usize], arguments: &Arguments) -> Result<()> {
         Some((variable, offset)) => variable.bytes.unwrap_or(0).saturating_sub(offset),
         None => 0,
     };
-    if bytes_read_by(&format)? > available {
+    let layout = Layout::of(&format)?;
+    if layout.bytes > available {
         return Err(Refusal::new("it has a `printf` with fewer values than its format reads"));
     }
-    Ok(())
+    let mut texts = Vec::new();
+    for offset in layout.texts {
+        texts.push(arguments.stored_pointer(values, offset).ok_or_else(not_a_literal)?);
+    }
+    Ok(texts)
 }
 
 /// Finds what one call passes. Its methods take the index of a `.param` variable, and return `None`
@@ -101,47 +148,71 @@ impl<'s, 'a> Arguments<'s, 'a> {
     /// The string literal whose start an argument points to, without its NUL.
     fn string(&self, parameter: usize) -> Option<Vec<u8>> {
         let (variable, 0) = self.pointer(parameter)? else { return None };
-        let mut bytes: Vec<u8> = Vec::new();
-        for number in variable.initializer.split(['=', '{', '}', ',', ' ']) {
-            if !number.is_empty() {
-                bytes.push(number.parse().ok()?);
+        text_of(variable)
+    }
+
+    /// The store that leaves 8 bytes at this offset in the local variable that an argument points
+    /// to. No other thread can write there, and each later write of this one is proved to miss them.
+    fn stored_pointer(&self, parameter: usize, offset: u64) -> Option<TextArgument> {
+        let (Variable { space: Space::Local, .. }, start) = self.pointer(parameter)? else {
+            return None;
+        };
+        let (symbol, slot) = (self.value(parameter)?.base?.symbol, (start + offset) as i64);
+        for (position, statement) in self.before.iter().enumerate().rev() {
+            let Statement::Instruction(store) = statement else { continue };
+            for access in accesses::of(store).ok()? {
+                if !access.is_write || !matches!(access.space, Space::Local | Space::Generic) {
+                    continue;
+                }
+                let (Interval { base, min, max }, Extent::Aligned(bytes), true) = (
+                    self.intervals.of_base(access.base)?,
+                    access.extent,
+                    self.intervals.proves_in_bounds(&access, self.module, self.function),
+                ) else {
+                    return None;
+                };
+                let (first, end) = (min + access.offset, max + access.offset + i64::from(bytes));
+                if base?.symbol != symbol || end <= slot || slot + 8 <= first {
+                    continue;
+                }
+                let values = match &store.operands[..] {
+                    [_, Operand::Several(_, vector)] => &vector[..],
+                    [_, scalar] => std::slice::from_ref(scalar),
+                    _ => return None,
+                };
+                let is_plain = store.stem() == "st" && store.condition.is_none() && min == max;
+                if !is_plain || bytes as usize != 8 * values.len() || (slot - first) % 8 != 0 {
+                    return None;
+                }
+                let Operand::Register(pointer) = values[(slot - first) as usize / 8] else {
+                    return None;
+                };
+                let is_a_pointer = pointer.of.is_integer() && pointer.of.bits() == 64;
+                return is_a_pointer.then_some(TextArgument { position, pointer });
             }
         }
-        // The front end leaves out zeros at the end, so the NUL may be missing from the
-        // initializer.
-        if let Some(nul) = bytes.iter().position(|byte| *byte == 0) {
-            bytes.truncate(nul);
-        }
-        let has_a_nul =
-            (bytes.len() as u64) < variable.bytes? && variable.qualifiers.ends_with(".b8");
-        if regions::is_text(variable.name) && has_a_nul { Some(bytes) } else { None }
+        None
     }
 }
 
-/// How many bytes of values `printf` reads for a format. Each value is aligned to its size.
-fn bytes_read_by(format: &[u8]) -> Result<u64> {
-    let (mut needed, mut rest) = (0_u64, format.iter());
-    while rest.any(|byte| *byte == b'%') {
-        if rest.as_slice().starts_with(b"%") {
-            rest.next();
-            continue;
-        }
-        let mut integer_size = 4;
-        let size = loop {
-            match rest.next() {
-                Some(b'0'..=b'9' | b'#' | b' ' | b'+' | b'-' | b'.' | b'h') => {}
-                Some(b'l' | b'z') => integer_size = 8,
-                Some(b'c' | b'd' | b'i' | b'o' | b'u' | b'x' | b'X') => break integer_size,
-                Some(b'p' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' | b'a' | b'A') => break 8,
-                other => {
-                    let letter = char::from(*other.unwrap_or(&b' ')).escape_default();
-                    return Err(Refusal::new(format!(
-                        "it has a `printf` with `%{letter}`, which may read anywhere"
-                    )));
-                }
-            }
-        };
-        needed = needed.next_multiple_of(size) + size;
+/// The text of a string literal up to its first NUL. `None` unless the variable is one, and its last
+/// byte is a NUL.
+fn text_of(variable: &Variable) -> Option<Vec<u8>> {
+    if !regions::is_text(variable.name) || !variable.qualifiers.ends_with(".b8") {
+        return None;
     }
-    Ok(needed)
+    let mut bytes: Vec<u8> = Vec::new();
+    for number in variable.initializer.split(['=', '{', '}', ',', ' ']) {
+        if !number.is_empty() {
+            bytes.push(number.parse().ok()?);
+        }
+    }
+    // The front end leaves out zeros at the end, so the NUL may be missing from the initializer.
+    if bytes.len() as u64 >= variable.bytes? && bytes.last() != Some(&0) {
+        return None;
+    }
+    if let Some(nul) = bytes.iter().position(|byte| *byte == 0) {
+        bytes.truncate(nul);
+    }
+    Some(bytes)
 }

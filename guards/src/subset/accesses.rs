@@ -3,54 +3,14 @@
 //! A modifier that is not listed here might change those bytes, so a kernel that has one is
 //! refused.
 
-use super::function::{Base, Instruction, Kind, Operand, Register, Space, Type};
-use crate::refusal::{Refusal, Result};
+pub use super::extents::{Access, Count, Extent, Word, bytes_of};
+use super::function::{Base, Instruction, Kind, Operand, Space, Type};
+use super::opcodes::not_covered;
+use super::{copies, handles, products};
+use crate::refusal::Result;
 
-/// One read or write of memory, at the address `base + offset`.
-#[derive(Clone, Copy)]
-pub struct Access<'a> {
-    pub base: Base<'a>,
-    pub offset: i64,
-    pub space: Space,
-    pub is_write: bool,
-    pub extent: Extent,
-}
-
-/// The bytes that an access covers, counted from its address.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Extent {
-    /// This many bytes. The GPU refuses an access that is not aligned to its size.
-    Aligned(u32),
-    /// The word around a narrower value, of which only the bytes within bounds take effect.
-    Clipped(Word),
-    /// An aligned access that only the warp's first lanes make.
-    InLanes { bytes: u32, lanes: u32 },
-    /// An aligned access that is made unless the predicate holds.
-    Unless { bytes: u32, predicate: Register, is_negated: bool },
-    /// `count` bytes. PTX requires that `count` be at most `most`, but nothing enforces it.
-    Counted { count: Count, most: u32 },
-    /// The rows or columns of a `wmma` matrix, which start `stride` elements apart.
-    Matrix { lines: u32, length: u32, element_bytes: u32, stride: Count },
-}
-
-/// The word that holds a smaller value, for which the GPU has no atomic. The bytes of it that are
-/// out of bounds must read as zero and stay as they are.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Word {
-    pub bytes: u32,
-    /// The value starts `pointer & low_bits` bytes into the word.
-    pub pointer: Register,
-    pub low_bits: u32,
-}
-
-/// An operand that gives a size or a stride.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Count {
-    Register(Register),
-    Constant(u32),
-}
-
-/// The accesses that an instruction makes: two for a copy, and otherwise at most one.
+/// The accesses that an instruction makes through addresses. Only copies make more than one. What
+/// it reaches through a tensor map, a handle or a matrix descriptor is not listed.
 pub fn of<'a>(instruction: &Instruction<'a>) -> Result<Vec<Access<'a>>> {
     let mut addresses = Vec::new();
     for operand in &instruction.operands {
@@ -59,6 +19,15 @@ pub fn of<'a>(instruction: &Instruction<'a>) -> Result<Vec<Access<'a>>> {
         }
     }
     let found = match (instruction.kind, &addresses[..]) {
+        (Kind::Accesses { .. }, _) if copies::is_one(instruction) => {
+            copies::of(instruction).map(|transfer| transfer.accesses)
+        }
+        (Kind::Accesses { .. }, _) if handles::is_one(instruction) => {
+            handles::of(instruction).map(|_| Vec::new())
+        }
+        (_, []) if instruction.is_a_warpgroup_product() => {
+            products::matrices_of(instruction).map(|_| Vec::new())
+        }
         (Kind::Accesses { .. }, [(base, offset)]) => {
             let shape = match instruction.stem() {
                 "wmma" => matrix(instruction),
@@ -69,7 +38,10 @@ pub fn of<'a>(instruction: &Instruction<'a>) -> Result<Vec<Access<'a>>> {
             shape.map(|(space, extent)| {
                 let reads = ["ld", "wmma.load", "prefetch"];
                 let is_write = !reads.iter().any(|start| instruction.opcode.starts_with(start));
-                let access = Access { base: *base, offset: *offset, space, is_write, extent };
+                let may_be_remote = matches!(instruction.stem(), "ld" | "st" | "atom" | "red")
+                    && (space == Space::Generic || instruction.opcode.contains(".shared::cluster"));
+                let (base, offset) = (*base, *offset);
+                let access = Access { base, offset, space, may_be_remote, is_write, extent };
                 vec![used_part(access, instruction.used_bytes)]
             })
         }
@@ -85,9 +57,8 @@ pub fn of<'a>(instruction: &Instruction<'a>) -> Result<Vec<Access<'a>>> {
         }
         (Base::Register(register), _) => matches!(register.of.bits(), 32 | 64),
     };
-    found.filter(|found| found.iter().all(has_a_wide_enough_address)).ok_or_else(|| {
-        Refusal::new(format!("it uses `{}`, which guards do not cover", instruction.opcode))
-    })
+    let found = found.filter(|found| found.iter().all(has_a_wide_enough_address));
+    found.ok_or_else(|| not_covered(&instruction.opcode))
 }
 
 /// Narrows an access to the span from its first used byte to its last, if it is a load that nvcc
@@ -105,15 +76,6 @@ fn used_part(access: Access, used_bytes: Option<u32>) -> Access {
         offset: access.offset + i64::from(first),
         extent: Extent::Aligned(end - first),
         ..access
-    }
-}
-
-/// The size of the type that a modifier names, if it names one that memory can hold.
-pub fn bytes_of(name: &str) -> Option<u32> {
-    match name {
-        "bf16" => Some(2),
-        "bf16x2" | "tf32" => Some(4),
-        _ => Type::named(name).map(|of| of.bits() / 8).filter(|bytes| *bytes > 0),
     }
 }
 
@@ -139,6 +101,7 @@ fn plain(instruction: &Instruction) -> Option<(Space, Extent)> {
         } else {
             match modifier {
                 "v2" | "v4" | "v8" => set(&mut lanes, modifier[1..].parse().ok()?)?,
+                "shared::cluster" => set(&mut space, Space::Shared)?,
                 "weak" | "volatile" | "relaxed" | "acquire" | "release" | "acq_rel" | "cta"
                 | "cluster" | "gpu" | "sys" => {}
                 "add" | "and" | "or" | "xor" | "cas" | "exch" | "inc" | "dec" | "min" | "max"
@@ -208,19 +171,11 @@ fn matrix(instruction: &Instruction) -> Option<(Space, Extent)> {
     let (lines, length) = if by_rows? { (rows, columns) } else { (columns, rows) };
     let stride = match &instruction.operands[..] {
         [_, _] => Count::Constant(length),
-        [_, _, stride] => count(stride)?,
+        [_, _, stride] => Count::of(stride)?,
         _ => return None,
     };
     let extent = Extent::Matrix { lines, length, element_bytes: bytes?, stride };
     Some((space.unwrap_or(Space::Generic), extent))
-}
-
-fn count(operand: &Operand) -> Option<Count> {
-    match operand {
-        Operand::Register(register) if register.of.bits() == 32 => Some(Count::Register(*register)),
-        Operand::Integer(value) => u32::try_from(*value).ok().map(Count::Constant),
-        _ => None,
-    }
 }
 
 /// The read and the write of `cp.async`, whose source may be shorter than its destination.
@@ -248,14 +203,20 @@ fn copy<'a>(instruction: &Instruction<'a>) -> Option<Vec<Access<'a>>> {
         [Operand::Register(predicate)] if predicate.of == Type::PREDICATE => {
             Extent::Unless { bytes, predicate: *predicate, is_negated: false }
         }
-        [operand] => Extent::Counted { count: count(operand)?, most: bytes },
+        [operand] => Extent::Counted { count: Count::of(operand)?, most: bytes },
         _ => return None,
     };
     if instruction.stem() != "cp" || !hints.iter().all(|hint| is_about_caches(hint)) {
         return None;
     }
-    let access =
-        |base, offset, space, is_write, extent| Access { base, offset, space, is_write, extent };
+    let access = |base, offset, space, is_write, extent| Access {
+        base,
+        offset,
+        space,
+        may_be_remote: false,
+        is_write,
+        extent,
+    };
     Some(vec![
         access(*from, *from_offset, Space::Global, false, source),
         access(*to, *to_offset, Space::Shared, true, Extent::Aligned(bytes)),

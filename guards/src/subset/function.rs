@@ -96,9 +96,15 @@ impl<'a> Function<'a> {
         (0..self.statements.len()).filter_map(|at| self.instruction(at))
     }
 
-    /// Whether the other threads could wait for ever for a thread that has exited.
+    /// Whether the other threads could wait for ever for a thread that has exited, or could reach
+    /// for the shared memory of a block that has.
     pub(crate) fn needs_every_thread(&self) -> bool {
-        self.instructions().any(Instruction::is_a_counted_barrier)
+        self.instructions().any(|instruction| {
+            instruction.is_a_counted_barrier()
+                || instruction.is_of_a_warpgroup()
+                || instruction.finds_the_grid_barrier()
+                || matches!(instruction.stem(), "mbarrier" | "mapa")
+        })
     }
 
     pub(crate) fn new_register(&mut self, of: Type) -> Register {
@@ -150,6 +156,25 @@ impl<'a> Instruction<'a> {
             && matches!(self.stem(), "wmma" | "ldmatrix" | "stmatrix")
     }
 
+    /// Whether all four warps of a warpgroup must execute it.
+    pub fn is_of_a_warpgroup(&self) -> bool {
+        matches!(self.stem(), "wgmma" | "setmaxnreg")
+    }
+
+    pub fn is_a_warpgroup_product(&self) -> bool {
+        matches!(self.kind, Kind::Synchronizes { has_result: true }) && self.stem() == "wgmma"
+    }
+
+    pub fn is_a_warpgroup_fence(&self) -> bool {
+        self.opcode.starts_with("wgmma.fence")
+    }
+
+    /// Whether it reads the address of the driver's workspace, which holds the barrier of
+    /// `grid.sync()`.
+    pub fn finds_the_grid_barrier(&self) -> bool {
+        matches!(self.operands[..], [_, Operand::Special("%envreg1")])
+    }
+
     /// Whether it is a barrier that waits for a given number of threads. Any other barrier stops
     /// waiting for a thread that has exited.
     fn is_a_counted_barrier(&self) -> bool {
@@ -177,6 +202,15 @@ impl<'a> Instruction<'a> {
     }
 
     pub fn each_read(&self, visit: &mut dyn FnMut(Register)) {
+        // A product is added to its result's old value, unless its operand `scale-d` is 0.
+        if self.is_a_warpgroup_product() && self.operands.get(3) != Some(&Operand::Integer(0)) {
+            self.each_written(visit);
+        }
+        self.each_input(visit);
+    }
+
+    /// Visits the registers of its condition and of the operands that are only read.
+    pub fn each_input(&self, visit: &mut dyn FnMut(Register)) {
         if let Some(condition) = self.condition {
             visit(condition.predicate);
         }

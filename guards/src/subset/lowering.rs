@@ -110,7 +110,7 @@ impl<'a> Lowering<'_, 'a> {
                 self.switch(*index, others, *last);
                 return Ok(());
             }
-            return Err(Refusal::new(format!("it uses `{opcode}`, which guards do not cover")));
+            return Err(opcodes::not_covered(opcode));
         };
         if !are_accepted(&operands, true) {
             return Err(self.module.error_at(opcode).into());
@@ -118,6 +118,7 @@ impl<'a> Lowering<'_, 'a> {
         let instruction = Instruction { condition, ..Instruction::new(opcode, kind, operands) };
         // ptxas would read the rest of a word, from a `$` on, as an operand.
         if opcode.as_bytes().contains(&b'$')
+            || condition.is_some() && instruction.is_of_a_warpgroup()
             || instruction.has_result() && instruction.operands.is_empty()
         {
             let reason = format!("it uses `{opcode}` in a way that guards cannot read");
@@ -190,11 +191,19 @@ fn are_accepted(mut operands: &[Operand], outermost: bool) -> bool {
             Operand::Address(_, offset) => {
                 outermost && -FARTHEST_OFFSET <= *offset && *offset < FARTHEST_OFFSET
             }
-            Operand::Several(Joining::Vector | Joining::Pair | Joining::List, parts) => {
-                outermost && are_accepted(parts, false)
+            Operand::Several(joining, parts) => {
+                outermost
+                    && match (joining, &parts[..]) {
+                        // These are a texel with its flag, and a handle or map with coordinates.
+                        (Joining::Pair, [vector @ Operand::Several(..), Operand::Register(_)])
+                        | (Joining::Brackets, [Operand::Register(_), vector]) => {
+                            are_numbers(vector)
+                        }
+                        (Joining::Brackets, _) => false,
+                        _ => are_accepted(parts, false),
+                    }
             }
-            Operand::Several(Joining::Brackets, _)
-            | Operand::Selected { .. }
+            Operand::Selected { .. }
             | Operand::Targets(_)
             | Operand::Callees(_)
             | Operand::Sum(..) => false,
@@ -205,4 +214,15 @@ fn are_accepted(mut operands: &[Operand], outermost: bool) -> bool {
         operands = later;
     }
     true
+}
+
+/// Whether an operand is a vector of registers and literals.
+fn are_numbers(operand: &Operand) -> bool {
+    let Operand::Several(Joining::Vector, parts) = operand else { return false };
+    parts.iter().all(|part| {
+        matches!(
+            part,
+            Operand::Register(_) | Operand::Integer(_) | Operand::Float(_) | Operand::Sink
+        )
+    })
 }

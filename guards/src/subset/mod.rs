@@ -5,10 +5,14 @@
 
 pub(crate) mod accesses;
 pub(crate) mod arithmetic;
+pub(crate) mod copies;
+mod extents;
 pub mod function;
+pub(crate) mod handles;
 mod lowering;
 pub(crate) mod module;
 mod opcodes;
+pub(crate) mod products;
 
 pub use function::Function;
 pub use module::Module;

@@ -3,6 +3,11 @@
 //! An opcode that is not listed might reach memory in a way that no check covers.
 
 use super::function::{Kind, stem_of};
+use crate::refusal::Refusal;
+
+pub fn not_covered(opcode: &str) -> Refusal {
+    Refusal::new(format!("it uses `{opcode}`, which guards do not cover"))
+}
 
 /// What an opcode does, or `None` if guards do not cover it.
 pub fn kind_of(opcode: &str) -> Option<Kind> {
@@ -15,10 +20,14 @@ pub fn kind_of(opcode: &str) -> Option<Kind> {
         | b"sad" | b"popc" | b"clz" | b"bfind" | b"fns" | b"brev" | b"bfe" | b"bfi" | b"szext"
         | b"bmsk" | b"addc" | b"subc" | b"madc" | b"testp" | b"copysign" | b"rcp" | b"sqrt"
         | b"rsqrt" | b"sin" | b"cos" | b"lg2" | b"ex2" | b"tanh" | b"set" | b"slct" | b"cnot"
-        | b"lop3" | b"shf" | b"isspacep" | b"createpolicy" => Kind::Computes,
+        | b"lop3" | b"shf" | b"isspacep" | b"createpolicy" | b"mapa" | b"getctarank" => {
+            Kind::Computes
+        }
         [b'v', video @ ..] if is_video(video) => Kind::Computes,
         b"ld" | b"ldu" | b"atom" | b"ldmatrix" => Kind::Accesses { has_result: true },
         b"st" | b"red" | b"stmatrix" => Kind::Accesses { has_result: false },
+        b"tex" | b"tld4" | b"txq" | b"suld" | b"suq" => Kind::Accesses { has_result: true },
+        b"sust" | b"sured" => Kind::Accesses { has_result: false },
         b"bra" => Kind::Branches,
         b"call" => Kind::Calls,
         b"ret" => Kind::Returns,
@@ -26,11 +35,11 @@ pub fn kind_of(opcode: &str) -> Option<Kind> {
         b"shfl" | b"vote" | b"match" | b"redux" | b"activemask" | b"elect" | b"mma"
         | b"movmatrix" => Kind::Synchronizes { has_result: true },
         b"bar" | b"barrier" => Kind::Synchronizes { has_result: rest.contains(".red.") },
-        b"membar" | b"fence" | b"nanosleep" | b"pmevent" | b"griddepcontrol" => {
-            Kind::Synchronizes { has_result: false }
-        }
+        b"membar" | b"fence" | b"nanosleep" | b"pmevent" | b"griddepcontrol" | b"setmaxnreg"
+        | b"brkpt" => Kind::Synchronizes { has_result: false },
         // `.valid_addr` promises that the address is valid, so the GPU may load from it.
         b"prefetch" if rest.ends_with(".valid_addr") => Kind::Accesses { has_result: false },
+        b"prefetch" if rest == ".tensormap" => Kind::Accesses { has_result: false },
         b"prefetch" | b"prefetchu" if rest.split('.').all(is_of_a_plain_prefetch) => Kind::Hints,
         b"wmma" => match stem_of(rest.get(1..)?) {
             "mma" => Kind::Synchronizes { has_result: true },
@@ -38,9 +47,31 @@ pub fn kind_of(opcode: &str) -> Option<Kind> {
             "store" => Kind::Accesses { has_result: false },
             _ => return None,
         },
-        b"cp" => match stem_of(rest.strip_prefix(".async.")?) {
-            "ca" | "cg" => Kind::Accesses { has_result: false },
-            "commit_group" | "wait_group" | "wait_all" => Kind::Synchronizes { has_result: false },
+        b"wgmma" => match stem_of(rest.get(1..)?) {
+            "mma_async" => Kind::Synchronizes { has_result: true },
+            "fence" | "commit_group" | "wait_group" => Kind::Synchronizes { has_result: false },
+            _ => return None,
+        },
+        b"mbarrier" => match stem_of(rest.get(1..)?) {
+            "arrive" | "arrive_drop" | "test_wait" | "try_wait" => {
+                Kind::Accesses { has_result: true }
+            }
+            "init" | "inval" | "expect_tx" | "complete_tx" => Kind::Accesses { has_result: false },
+            "pending_count" => Kind::Computes,
+            _ => return None,
+        },
+        b"cp" if rest.starts_with(".reduce.async.bulk.") => Kind::Accesses { has_result: false },
+        b"cp" => match rest.strip_prefix(".async.")? {
+            "commit_group"
+            | "wait_group"
+            | "wait_all"
+            | "bulk.commit_group"
+            | "bulk.wait_group"
+            | "bulk.wait_group.read" => Kind::Synchronizes { has_result: false },
+            "bulk.prefetch.L2.global" | "bulk.prefetch.L2.global.L2::cache_hint" => Kind::Hints,
+            copy if matches!(stem_of(copy), "ca" | "cg" | "bulk" | "mbarrier") => {
+                Kind::Accesses { has_result: false }
+            }
             _ => return None,
         },
         _ => return None,

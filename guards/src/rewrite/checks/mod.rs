@@ -9,20 +9,30 @@
 //!
 //! `bounds` writes the comparisons, and `failure` the branch and what follows it. This module gives
 //! them each access's footprint, and a footprint that was too small would be a hole.
+//!
+//! The files beside this one write the checks of an instruction's other [`Requirement`]s.
+
+mod copies;
+mod handles;
+mod other_blocks;
+mod products;
 
 use super::bounds::Footprint;
 use super::failure::Diagnostic;
 use super::rematerialize::Rematerializer;
 use super::writer::{Writer, emit, predicate, predication, value};
-use crate::analysis::UnprovenAccess;
+use crate::analysis::{Reach, Requirement, UnprovenAccess};
 use crate::plan::{AccessRange, Block};
 use crate::subset::accesses::{Count, Extent, Word};
 use crate::subset::function::{Condition, Instruction, Operand, Register, Type};
-use warpsmith_arch::guards::{BROKEN_WARP, NO_PLACE};
+use copies::Tile;
+use warpsmith_arch::guards::{Misuse, NO_PLACE};
 
 /// A matrix's stride must be fewer elements than this, or the offsets that ptxas computes within
 /// the matrix could wrap.
 const STRIDE_LIMIT: u32 = 1 << 23;
+/// A bulk copy or a tile must have fewer bytes than this, which no shared variable has.
+const BULK_LIMIT: u32 = 1 << 28;
 
 /// The extent of a single access, with registers for what is known only at run time.
 #[derive(Default)]
@@ -44,6 +54,8 @@ struct DynamicExtent {
 pub struct Established {
     /// Whether all lanes of the warp were seen to be present, and no check has come since.
     pub is_warp_complete: bool,
+    /// The products of a warpgroup before the statement with this index have been checked.
+    products_end: usize,
 }
 
 impl Writer<'_, '_> {
@@ -51,10 +63,68 @@ impl Writer<'_, '_> {
     /// instruction needs this call, after its other checks.
     pub fn check_operands(&mut self, block: &Block, at: usize, established: &mut Established) {
         let Some(instruction) = block.analysis.function.instruction(at) else { return };
+        if instruction.is_of_a_warpgroup() {
+            return self.check_warpgroup(block, at, instruction, established);
+        }
+        let mut tile = None;
+        for requirement in &block.analysis.requirements[at] {
+            match requirement {
+                Requirement::Map { used, maps, is_certain } => {
+                    tile = Some(self.check_map(instruction, *used, *maps, *is_certain));
+                }
+                Requirement::Blocks(mask) => self.check_blocks(instruction, mask),
+                Requirement::Handle(used, references) => {
+                    self.check_handle(instruction, *used, *references)
+                }
+                Requirement::Literal(pointer, literals) => {
+                    self.check_literal(instruction, *pointer, *literals)
+                }
+                Requirement::Access(access, reach) => {
+                    self.check_access(instruction, access, *reach, tile)
+                }
+                Requirement::Matrix(..) => unreachable!("only a product has a descriptor"),
+            }
+            established.is_warp_complete = false;
+        }
         if !established.is_warp_complete && instruction.is_a_matrix_access() {
             self.check_warp_is_complete(instruction.condition);
             established.is_warp_complete = instruction.condition.is_none();
         }
+    }
+
+    fn check_warpgroup(
+        &mut self,
+        block: &Block,
+        at: usize,
+        instruction: &Instruction,
+        established: &mut Established,
+    ) {
+        let is_unchecked = instruction.is_a_warpgroup_product() && at >= established.products_end;
+        if is_unchecked || instruction.is_a_warpgroup_fence() {
+            established.products_end = self.check_products(block, at);
+        }
+        let starts_products = instruction.is_a_warpgroup_fence() && at < established.products_end;
+        if is_unchecked || starts_products || instruction.stem() == "setmaxnreg" {
+            self.check_warpgroup_is_complete(instruction);
+        }
+        if is_unchecked {
+            emit!(self, "wgmma.fence.sync.aligned");
+        }
+        established.is_warp_complete = false;
+    }
+
+    /// Ends the thread if an instruction is executed although `fails` holds.
+    fn forbid(
+        &mut self,
+        instruction: &Instruction,
+        mut fails: Register,
+        misuse: Misuse,
+        place: u32,
+    ) {
+        if let Some(condition) = instruction.condition {
+            fails = predicate!(self, "and.pred", "{fails}, {condition}");
+        }
+        self.stop_if(fails, place, misuse.flags(), instruction.line);
     }
 
     /// Checks all the ranges with one branch, before the statement `at`.
@@ -81,11 +151,27 @@ impl Writer<'_, '_> {
 
     /// Checks an access just before its instruction. The check passes if the access is not made.
     pub fn check_single(&mut self, instruction: &Instruction, access: &UnprovenAccess) {
+        self.check_access(instruction, access, Reach::Regions, None);
+    }
+
+    /// `tile` is what the check of the instruction's tensor map gave, if it has one.
+    fn check_access(
+        &mut self,
+        instruction: &Instruction,
+        access: &UnprovenAccess,
+        reach: Reach,
+        tile: Option<Tile>,
+    ) {
         let DynamicExtent { width, spread, mut is_valid, condition, alignment } =
-            self.dynamic_extent(access.extent);
+            self.dynamic_extent(instruction, access, tile);
         let mut diagnostic = self.diagnostic(access, width, instruction.line);
+        if reach == Reach::Cluster {
+            let (own, end) = (self.own_address(instruction, access), width.into());
+            diagnostic.footprint =
+                Footprint { low: own, start: 0, high: own, end, ..diagnostic.footprint };
+        }
         if let Some(spread) = spread {
-            let (address, bits) = (access.register, access.register.of.bits());
+            let (address, bits) = (diagnostic.footprint.low, access.register.of.bits());
             let distance = value!(self, address.of, "cvt.u{bits}.u32", "{spread}");
             diagnostic.footprint.high =
                 value!(self, address.of, "add.s{bits}", "{address}, {distance}");
@@ -95,6 +181,10 @@ impl Writer<'_, '_> {
             is_valid = Some(self.compare_and(is_valid, "lt", 's', address, &limit));
         }
         let mut passes = self.is_within(diagnostic.footprint, diagnostic.candidates, is_valid);
+        if reach == Reach::Grid {
+            let is_the_barrier = self.is_the_grid_barrier(access);
+            passes = predicate!(self, "or.pred", "{passes}, {is_the_barrier}");
+        }
         let conditions = [instruction.condition, condition];
         for condition in conditions {
             let Some(Condition { predicate, is_negated }) = condition else { continue };
@@ -117,13 +207,18 @@ impl Writer<'_, '_> {
         let is_present = predicate!(self, "mov.pred", "-1");
         emit!(self, "{when}vote.sync.ballot.b32 {lanes}, {is_present}, -1");
         let lacks_a_lane = predicate!(self, "setp.ne.b32", "{lanes}, -1");
-        self.stop_if(lacks_a_lane, NO_PLACE, BROKEN_WARP, None);
+        self.stop_if(lacks_a_lane, NO_PLACE, Misuse::BrokenWarp.flags(), None);
     }
 
-    fn dynamic_extent(&mut self, extent: Extent) -> DynamicExtent {
+    fn dynamic_extent(
+        &mut self,
+        instruction: &Instruction,
+        access: &UnprovenAccess,
+        tile: Option<Tile>,
+    ) -> DynamicExtent {
         let fixed = |width| DynamicExtent { width, ..DynamicExtent::default() };
         let only_if = |predicate| Some(Condition { predicate, is_negated: false });
-        match extent {
+        match access.extent {
             Extent::Aligned(bytes) | Extent::Clipped(Word { bytes, .. }) => fixed(bytes),
             Extent::InLanes { bytes, lanes } => {
                 let lane = value!(self, Type::B32, "mov.u32", "%laneid");
@@ -156,6 +251,28 @@ impl Writer<'_, '_> {
                     ..fixed(element_bytes)
                 }
             }
+            Extent::Bulk(count) => {
+                let count = self.count_in_register(count);
+                self.check_bulk_alignment(instruction, access, count);
+                let is_not_empty = predicate!(self, "setp.ne.u32", "{count}, 0");
+                DynamicExtent { condition: only_if(is_not_empty), ..self.bulk_extent(count) }
+            }
+            Extent::Tile => {
+                let tile = tile.expect("a map's requirement comes before its tile's");
+                self.check_tile_alignment(instruction, access, tile);
+                self.bulk_extent(tile.bytes)
+            }
+        }
+    }
+
+    fn bulk_extent(&mut self, bytes: Register) -> DynamicExtent {
+        let spread = self.add_constant(bytes, -1);
+        let is_valid = predicate!(self, "setp.lt.u32", "{spread}, {BULK_LIMIT}");
+        DynamicExtent {
+            width: 1,
+            spread: Some(spread),
+            is_valid: Some(is_valid),
+            ..DynamicExtent::default()
         }
     }
 

@@ -1,0 +1,182 @@
+//! Tests on small PTX kernels of which Hopper instructions, textures and formats are refused, and
+//! where their checks go. `tests/hopper-guards` runs such kernels.
+
+use warpsmith_arch::guards::{Reference, Referent};
+use warpsmith_guards::subset::Module;
+use warpsmith_guards::{Request, guard};
+
+/// Returns the twin of a kernel with this body, or the refusal. The registers `base`, `texture` and
+/// `map` lead to its three references, and `n` holds an unknown number.
+fn guarded(body: &str) -> Result<String, String> {
+    guarded_with("", body)
+}
+
+fn guarded_with(variables: &str, body: &str) -> Result<String, String> {
+    let text = format!(
+        ".version 8.0\n.target sm_90a\n.address_size 64\n.extern .func vprintf();
+.shared .align 128 .b8 tile[4096]; {variables}
+.entry k(.param .u64 buffer, .param .u64 handle, .param .align 64 .b8 fields[256]) {{
+.reg .b64 base, texture, map, a, b, c; .reg .b32 n, at, i, j, x<4>, y<4>; .reg .pred p;
+ld.param.u64 base, [buffer]; ld.param.u64 texture, [handle]; ld.param.u32 n, [fields];
+{{ .reg .b64 s, t; mov.b64 s, fields; add.s64 t, s, 128; cvta.param.u64 map, t; }}
+mov.u32 at, tile; setp.eq.u32 p, n, 0; {body} }}"
+    );
+    let references = [
+        Reference { parameter: 0, offset: 0, to: Referent::Buffer { granule: 4, is_const: false } },
+        Reference { parameter: 1, offset: 0, to: Referent::Texture },
+        Reference { parameter: 2, offset: 128, to: Referent::TensorMap },
+    ];
+    let request = Request {
+        symbol: "k",
+        references: &references,
+        pointer_variables: &[],
+        most_registers: None,
+    };
+    let module = Module::parse(&text).map_err(|why| why.to_string())?;
+    guard(&module, &request).map(|guarded| guarded.text).map_err(|why| why.to_string())
+}
+
+const LOAD: &str = "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes";
+const FENCE: &str = "wgmma.fence.sync.aligned;";
+const COMMIT: &str = "wgmma.commit_group.sync.aligned;";
+
+/// A product into the registers whose names start with `sums`.
+fn product(sums: &str, descriptor: &str) -> String {
+    format!(
+        "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {{{sums}0, {sums}1, {sums}2, {sums}3}}, {descriptor}, {descriptor}, 1, 1, 1, 0, 0;"
+    )
+}
+
+fn wait(pending: u32) -> String {
+    format!("wgmma.wait_group.sync.aligned {pending};")
+}
+
+#[test]
+fn forms_whose_footprint_is_unknown_are_refused() {
+    let not_covered = "which guards do not cover";
+    for (body, expected) in [
+        (format!("{LOAD}.im2col [at], [map, {{n, n}}], [at], {{n}};"), not_covered),
+        (format!("{LOAD}.tile::gather4 [at], [map, {{n, n}}], [at];"), not_covered),
+        (format!("{LOAD}.cta_group::2 [at], [map, {{n, n}}], [at];"), not_covered),
+        (format!("{LOAD} [at], [map, {{n, n}}], [at], n;"), not_covered),
+        (format!("{LOAD} [at], [map+128, {{n, n}}], [at];"), "cannot read"),
+        (format!("{LOAD} [at], [base, {{n, n}}], [at];"), "a tensor map that is not"),
+        ("prefetch.tensormap [base];".into(), "a tensor map that is not"),
+        ("tensormap.replace.tile.global_address.global.b1024.b64 [base], a;".into(), not_covered),
+        (
+            "cp.async.bulk.global.shared::cta.bulk_group.cp_mask [base], [at], 16, n;".into(),
+            not_covered,
+        ),
+        ("st.async.release.gpu.global.u32 [base], n;".into(), not_covered),
+        (product("x", "a").replace(".sync", ".sp.sync"), not_covered),
+        (product("x", "a").replace("k16", "k32"), not_covered),
+        (product("x", "a").replace("0, 0;", "0, n;"), not_covered),
+        (format!("@p {}", wait(0)), "cannot read"),
+        ("tex.1d.v4.s32.s32 {x0, x1, x2, x3}, [texture, a, {n}];".into(), "cannot read"),
+        ("tex.1d.v4.s32.s32 {x0, x1, x2, x3}, [base, {n}];".into(), "not among its parameters"),
+        ("sust.b.1d.b32.trap [texture, {n}], {n};".into(), "not among its parameters"),
+    ] {
+        let why = guarded(&body).unwrap_err();
+        assert!(why.contains(expected), "{body}: {why}");
+    }
+}
+
+#[test]
+fn an_accumulator_may_be_used_only_after_a_wait_that_covers_it() {
+    let (first, second) = (product("x", "a"), product("y", "a"));
+    let (all, but_one) = (wait(0), wait(1));
+    for (before, is_accepted) in [
+        (format!("{first} {COMMIT} {all}"), true),
+        (format!("{first} {COMMIT} {second} {COMMIT} {but_one}"), true),
+        (format!("top: {first} {COMMIT} {but_one} @p bra top; {all}"), true),
+        (format!("{first} {COMMIT}"), false),
+        (format!("{first} {all}"), false),
+        (format!("{first} {COMMIT} {but_one}"), false),
+        (format!("{second} {COMMIT} {first} {COMMIT} {but_one}"), false),
+        (format!("{first} {COMMIT} @p bra over; {all} over:"), false),
+        (format!("{first} {COMMIT} @p bra over; {COMMIT} over: {but_one}"), false),
+        (format!("{first} {COMMIT} mov.u32 x1, at; {all}"), false),
+        (format!("top: mov.u32 i, x2; {first} {COMMIT} @p bra top; {all}"), false),
+    ] {
+        match guarded(&format!("{before} st.shared.u32 [x1], 1;")) {
+            Ok(_) => assert!(is_accepted, "{before}"),
+            Err(why) => assert!(!is_accepted && why.contains("may use an accumulator"), "{why}"),
+        }
+    }
+}
+
+#[test]
+fn no_check_reads_an_accumulator_ahead_of_its_wait() {
+    let (product, wait) = (product("x", "a"), wait(0));
+    let twin = guarded(&format!(
+        "{product} {COMMIT} ld.shared.u32 i, [n]; {wait} add.s32 j, at, x1; ld.shared.u32 i, [j];"
+    ));
+    let twin = twin.unwrap();
+    let (_, sums) = twin.split_once(".f16.f16 {").unwrap();
+    let register = sums.split(", ").nth(1).unwrap();
+    let is_read = |code: &str| code.split([' ', ',', ';']).any(|word| word == register);
+    let in_flight = &sums[sums.find("commit_group").unwrap()..sums.find("wait_group").unwrap()];
+    assert!(in_flight.contains("bra") && !is_read(in_flight), "{twin}");
+}
+
+#[test]
+fn no_branch_comes_between_a_fence_and_its_products() {
+    let twin = guarded(&format!(
+        "{FENCE} shl.b32 i, n, 4; mov.b64 a, {{i, n}}; {} add.s32 j, i, 2; mov.b64 b, {{j, n}}; {}
+ld.u64 c, [base]; {} {COMMIT} {}",
+        product("x", "a"),
+        product("x", "b"),
+        product("x", "c"),
+        wait(0)
+    ));
+    let twin = twin.unwrap();
+    let runs = twin.split("wgmma.fence").skip(1).map(|run| run.split(" bra ").next().unwrap());
+    let products: Vec<usize> = runs.map(|run| run.matches("mma_async").count()).collect();
+    assert_eq!(products, [2, 1], "{twin}");
+}
+
+#[test]
+fn a_handle_is_checked_once_unless_it_may_change() {
+    let checks = |between: &str| {
+        let fetch = "tex.1d.v4.s32.s32 {x0, x1, x2, x3}, [a, {n}];";
+        let twin = guarded(&format!("mov.b64 a, texture; {fetch} {between} {fetch}")).unwrap();
+        twin[..twin.rfind("\ttex").unwrap()].matches(" bra ").count()
+    };
+    assert_eq!(["", "add.s64 a, a, 1;"].map(checks), [1, 2]);
+}
+
+#[test]
+fn a_text_for_printf_must_be_a_literal_in_a_certain_place() {
+    let refusal = |format: &str, stores: &str| {
+        let bytes: Vec<String> = format.bytes().map(|byte| byte.to_string()).collect();
+        let variables = format!(
+            ".global .b8 $str[64] = {{{}}}; .global .b8 $str$1[2] = {{65}}; .global .b8 $str$2[2] = {{65, 66}};",
+            bytes.join(", ")
+        );
+        let body = format!(
+            ".local .align 8 .b8 values[32]; .reg .b64 s, t, u, v, w, text;
+mov.u64 s, $str$1; cvta.global.u64 text, s; {stores}
+mov.u64 t, $str; cvta.global.u64 u, t; mov.u64 v, values; cvta.local.u64 w, v;
+.param .b32 r; .param .b64 f; .param .b64 g; st.param.b64 [f], u; st.param.b64 [g], w; call (r), vprintf, (f, g);"
+        );
+        guarded_with(&variables, &body).err().unwrap_or_default()
+    };
+    let second = "st.local.u64 [values+8], text;";
+    for format in ["%d %s", "%5.2f%-8s", "%llu %.1s %*d", "%c%hd %% %s"] {
+        assert_eq!(refusal(format, second), "", "{format}");
+    }
+    for format in ["%*d %s", "%zu %s", "%d %ld %s", "%1 d %s", "%d %ls", "%d %.*s"] {
+        assert!(refusal(format, second).contains("uncertain size"), "{format}");
+    }
+    for stores in [
+        "st.local.u64 [values], text;",
+        "st.local.u64 [values+8], base;",
+        "@p st.local.u64 [values+8], text;",
+        "mov.u64 a, $str$2; cvta.global.u64 b, a; st.local.u64 [values+8], b;",
+        &format!("{second} st.local.u8 [values+15], 1;"),
+        &format!("{second} st.u8 [a], 1;"),
+        &format!("{second} @p bra next; next:"),
+    ] {
+        assert!(refusal("%d %s", stores).contains("not a literal"), "{stores}");
+    }
+}
