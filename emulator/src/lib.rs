@@ -10,6 +10,7 @@ pub mod finding;
 pub mod machine;
 pub mod matrix;
 pub mod memory;
+mod modifiers;
 pub mod operation;
 pub mod program;
 mod settings;

@@ -14,11 +14,11 @@ use crate::operation::{Compute, Operation};
 /// Decodes a form whose `.approx`, or `.full`, has been taken.
 pub fn decode(opcode: &mut Opcode, of: Type, is_full: bool) -> Option<Operation> {
     let flushes = opcode.take("ftz");
-    if (opcode.name, of) == ("div", Type::Float(F32)) {
+    if (opcode.stem, of) == ("div", Type::Float(F32)) {
         return Some(opaque(&[of; 2], of, divide(flushes, is_full)));
     }
     require(!is_full)?;
-    let function: fn(f64) -> f64 = match opcode.name {
+    let function: fn(f64) -> f64 = match opcode.stem {
         "rcp" => |x| 1.0 / x,
         "sqrt" => f64::sqrt,
         "rsqrt" => |x| 1.0 / x.sqrt(),
@@ -29,7 +29,7 @@ pub fn decode(opcode: &mut Opcode, of: Type, is_full: bool) -> Option<Operation>
         "tanh" if !flushes => libm::tanh,
         _ => return None,
     };
-    let compute = match (opcode.name, of, of.format()?, flushes) {
+    let compute = match (opcode.stem, of, of.format()?, flushes) {
         (_, Type::Float(F32), ..) => each(move |[a]| write(function(read(a, flushes)), flushes)),
         ("rsqrt", _, F64, false) => {
             each(move |[a]| with_payload(function(f64::from_bits(a)).to_bits(), [a]))

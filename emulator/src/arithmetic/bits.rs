@@ -61,7 +61,7 @@ pub fn copy(opcode: &mut Opcode, of: Type) -> Option<Operation> {
 pub fn logic(opcode: &Opcode, of: Type) -> Option<Operation> {
     require(matches!(of, Type::Predicate | Type::Bits(16..=64)))?;
     let all = mask(of.bits());
-    let (sources, compute, rule): (_, _, fn(Partial, Partial) -> Partial) = match opcode.name {
+    let (sources, compute, rule): (_, _, fn(Partial, Partial) -> Partial) = match opcode.stem {
         "and" => (2, fast(move |[a, b]| a & b & all), |a, b| a & b),
         "or" => (2, fast(move |[a, b]| (a | b) & all), |a, b| a | b),
         "xor" => (2, fast(move |[a, b]| (a ^ b) & all), |a, b| a ^ b),
@@ -123,7 +123,7 @@ pub fn rearrange(opcode: &mut Opcode, typed: Type) -> Option<Operation> {
     let of = typed.as_integer();
     // The manual says that 8 bits of a field's start and length count, but for 64 bits all do.
     let of_field = if of.bits == 64 { mask(32) } else { 0xff };
-    let (sources, compute, rule) = match (opcode.name, typed) {
+    let (sources, compute, rule) = match (opcode.stem, typed) {
         ("shl", Type::Bits(16..=64)) => {
             let shift = move |[a, by]: [u64; 2]| a.unbounded_shl(by as u32) & mask(of.bits);
             (2, fast(shift), steered(of, &[mask(32)], shift))
@@ -215,7 +215,7 @@ fn permute(bytes: u64, selectors: u64) -> u64 {
 /// The instructions that count bits, find one, or make a mask.
 pub fn count(opcode: &mut Opcode, typed: Type) -> Option<Operation> {
     let of = typed.as_integer();
-    let (sources, compute) = match (opcode.name, typed) {
+    let (sources, compute) = match (opcode.stem, typed) {
         ("popc", Type::Bits(32 | 64)) => (1, each(move |[a]| of.extend(a).count_ones().into())),
         ("clz", Type::Bits(32 | 64)) => {
             (1, each(move |[a]| (of.extend(a).leading_zeros() - (64 - of.bits)).into()))

@@ -15,12 +15,12 @@ pub fn decode(opcode: &mut Opcode, types: &[Type]) -> Option<Operation> {
     };
     let format = of.format()?;
     let flushes = matches!(format, F32 | F16) && opcode.take("ftz");
-    if (opcode.name, format) == ("rcp", F64) {
+    if (opcode.stem, format) == ("rcp", F64) {
         // ptxas takes this modifier here, but the GPU keeps subnormal values all the same.
         opcode.take("ftz");
     }
     let mode = Mode { flushes, ..Mode::nearest(format) };
-    let (sources, compute) = match opcode.name {
+    let (sources, compute) = match opcode.stem {
         "add" | "sub" | "mul" | "fma" | "mad" | "div" | "rcp" | "sqrt" => {
             rounded(opcode, of, mode)?
         }
@@ -28,7 +28,7 @@ pub fn decode(opcode: &mut Opcode, types: &[Type]) -> Option<Operation> {
         "min" | "max" => extremes(opcode, of, mode)?,
         "abs" | "neg" => {
             let (kept, flipped) =
-                if opcode.name == "abs" { (!format.sign(), 0) } else { (u64::MAX, format.sign()) };
+                if opcode.stem == "abs" { (!format.sign(), 0) } else { (u64::MAX, format.sign()) };
             let change = move |[a]: [u64; 1]| match format {
                 _ if !format.is_nan(a) => mode.flush(a) & kept ^ flipped,
                 F64 => a | QUIET,
@@ -137,15 +137,15 @@ fn sum_to_odd(a: f64, b: f64, rounding: Rounding) -> f64 {
 }
 
 fn rounded(opcode: &mut Opcode, of: Type, mode: Mode) -> Option<(usize, Compute)> {
-    let (operator, sources) = Operator::named(opcode.name)?;
+    let (operator, sources) = Operator::named(opcode.stem)?;
     let rounding = operator.take_rounding(opcode)?;
     let is_half = mode.format.bits() == 16;
-    let is_simple = matches!(opcode.name, "add" | "sub" | "mul" | "fma");
+    let is_simple = matches!(opcode.stem, "add" | "sub" | "mul" | "fma");
     require(of.is_basic() || is_simple)?;
     let is_half_fma = is_half && operator == Operator::MultiplyAdd;
     require(!is_half || rounding == Rounding::NearestEven)?;
     let allows_sat =
-        (is_simple || opcode.name == "mad") && (of == Type::Float(F32) || mode.format == F16);
+        (is_simple || opcode.stem == "mad") && (of == Type::Float(F32) || mode.format == F16);
     let limit = if allows_sat && opcode.take("sat") {
         Limit::ZeroToOne
     } else if is_half_fma && opcode.take("relu") {
@@ -232,8 +232,8 @@ fn on_host_64(operator: Operator) -> Compute {
 
 /// The forms of sm_100 whose last source and result are `f32`, and whose others have 16 bits.
 fn mixed(opcode: &mut Opcode, narrow: Format) -> Option<Operation> {
-    require(matches!(opcode.name, "add" | "sub" | "fma"))?;
-    let (operator, sources) = Operator::named(opcode.name)?;
+    require(matches!(opcode.stem, "add" | "sub" | "fma"))?;
+    let (operator, sources) = Operator::named(opcode.stem)?;
     let rounding = operator.take_rounding(opcode)?;
     let limit = if opcode.take("sat") { Limit::ZeroToOne } else { Limit::None };
     let mode = Mode { rounding, limit, ..Mode::nearest(F32) };
@@ -263,7 +263,7 @@ pub fn extreme(format: Format, is_max: bool, a: u64, b: u64) -> u64 {
 }
 
 fn extremes(opcode: &mut Opcode, of: Type, mode: Mode) -> Option<(usize, Compute)> {
-    let (format, is_max) = (mode.format, opcode.name == "max");
+    let (format, is_max) = (mode.format, opcode.stem == "max");
     let has_three = format == F32 && opcode.form.sources.len() == 3;
     let keeps_nan = format != F64 && opcode.take("NaN");
     let is_absolute = format != F64 && opcode.take("abs");

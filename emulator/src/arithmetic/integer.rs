@@ -16,17 +16,17 @@ pub fn decode(opcode: &mut Opcode, types: &[Type]) -> Option<Operation> {
 
 fn single(opcode: &mut Opcode, of: Integer) -> Option<Operation> {
     let typed = Type::Integer(of);
-    let reads_carry = matches!(opcode.name, "addc" | "subc" | "madc");
+    let reads_carry = matches!(opcode.stem, "addc" | "subc" | "madc");
     let writes_carry = opcode.take("cc");
     if reads_carry || writes_carry {
         require(of.bits >= 32)?;
         let operation = with_carry(opcode, of, reads_carry)?;
         return Some(Operation { reads_carry, writes_carry, ..operation });
     }
-    let saturates = matches!(opcode.name, "add" | "sub") && of == S32 && opcode.take("sat");
-    let (sources, compute) = match opcode.name {
+    let saturates = matches!(opcode.stem, "add" | "sub") && of == S32 && opcode.take("sat");
+    let (sources, compute) = match opcode.stem {
         _ if saturates => {
-            let sign = if opcode.name == "add" { 1 } else { -1 };
+            let sign = if opcode.stem == "add" { 1 } else { -1 };
             (2, each(move |[a, b]| S32.clamp(S32.value(a) + sign * S32.value(b)) as u64))
         }
         "add" => {
@@ -47,7 +47,7 @@ fn single(opcode: &mut Opcode, of: Integer) -> Option<Operation> {
         "mul" | "mad" | "mul24" | "mad24" => return multiply(opcode, of),
         "abs" if of.signed => (1, each(move |[a]| of.extend(of.value(a).unsigned_abs() as u64))),
         "min" | "max" => {
-            let (is_max, floor) = (opcode.name == "max", floor(opcode, of, of == S32));
+            let (is_max, floor) = (opcode.stem == "max", floor(opcode, of, of == S32));
             (2, fast(move |[a, b]| extreme(of, is_max, floor, a, b)))
         }
         "sad" => {
@@ -62,10 +62,10 @@ fn single(opcode: &mut Opcode, of: Integer) -> Option<Operation> {
 
 fn pair(opcode: &mut Opcode, of: Integer) -> Option<Operation> {
     let typed = Type::IntegerPair(of);
-    let compute = match opcode.name {
+    let compute = match opcode.stem {
         "add" => elementwise(typed, |[a, b]| a + b),
         "min" | "max" => {
-            let (is_max, floor) = (opcode.name == "max", floor(opcode, of, of.signed));
+            let (is_max, floor) = (opcode.stem == "max", floor(opcode, of, of.signed));
             elementwise(typed, move |[a, b]| extreme(of, is_max, floor, a, b))
         }
         _ => return None,
@@ -128,7 +128,7 @@ impl Product {
 }
 
 fn multiply(opcode: &mut Opcode, of: Integer) -> Option<Operation> {
-    let (adds, is_24) = (opcode.name.starts_with("mad"), opcode.name.ends_with("24"));
+    let (adds, is_24) = (opcode.stem.starts_with("mad"), opcode.stem.ends_with("24"));
     require(!is_24 || of.bits == 32)?;
     let (factors, high) = if is_24 { (of.with_bits(24), 16) } else { (of, of.bits) };
     let (shift, result) = if !is_24 && of.bits < 64 && opcode.take("wide") {
@@ -168,7 +168,7 @@ fn multiply(opcode: &mut Opcode, of: Integer) -> Option<Operation> {
 /// The manual calls the flag a borrow after `sub.cc`. A GPU subtracts by adding the complement and
 /// one, and keeps that sum's carry. The difference shows when `addc` follows `sub.cc`.
 fn with_carry(opcode: &mut Opcode, of: Integer, reads_carry: bool) -> Option<Operation> {
-    let (product, subtracts) = match opcode.name {
+    let (product, subtracts) = match opcode.stem {
         "add" | "addc" => (None, false),
         "sub" | "subc" => (None, true),
         "mad" | "madc" => {
@@ -203,7 +203,7 @@ fn with_carry(opcode: &mut Opcode, of: Integer, reads_carry: bool) -> Option<Ope
 
 /// `dp4a` and `dp2a`, which add the products of the bytes or halves of `a` with bytes of `b`.
 fn dot(opcode: &mut Opcode, of_a: Integer, of_b: Integer) -> Option<Operation> {
-    let (terms, skipped) = match opcode.name {
+    let (terms, skipped) = match opcode.stem {
         "dp4a" => (4, 0),
         "dp2a" => (2, opcode.choose(&[("lo", 0), ("hi", 16)])?),
         _ => return None,

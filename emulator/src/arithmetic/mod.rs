@@ -25,15 +25,15 @@ use opcode::{Opcode, Type, require};
 /// `None` if the emulator lacks this instruction, or one of its modifiers.
 pub fn decode(form: Form) -> Option<Operation> {
     let (mut opcode, types) = Opcode::parse(form);
-    let operation = if opcode.name.starts_with('v') {
+    let operation = if opcode.stem.starts_with('v') {
         video::decode(&mut opcode, &types)?
     } else {
         require(form.results.iter().chain(form.sources).all(|selector| selector.is_empty()))?;
         without_selectors(&mut opcode, &types)?
     };
     // The decoders of these three check the number of results themselves.
-    require(form.results.len() == 1 || matches!(opcode.name, "mov" | "setp" | "lop3"))?;
-    require(form.sources.len() == operation.sources.len() && opcode.is_used_up())?;
+    require(form.results.len() == 1 || matches!(opcode.stem, "mov" | "setp" | "lop3"))?;
+    require(form.sources.len() == operation.sources.len() && opcode.are_all_taken())?;
     Some(operation)
 }
 
@@ -42,7 +42,7 @@ fn without_selectors(opcode: &mut Opcode, types: &[Type]) -> Option<Operation> {
         let &[of] = types else { return None };
         return approximate::decode(opcode, of, is_full);
     }
-    match (opcode.name, types) {
+    match (opcode.stem, types) {
         ("cvt", _) => convert::decode(opcode, types),
         ("mov", &[of]) => bits::copy(opcode, of),
         ("and" | "or" | "xor" | "not" | "cnot", &[of]) => bits::logic(opcode, of),

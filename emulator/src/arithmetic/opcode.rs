@@ -1,7 +1,9 @@
-//! An opcode, split into its name, its types and its other modifiers.
+//! An opcode, split into its stem, its types and its other modifiers.
 
 use super::float::{BF16, E2M1, E2M3, E3M2, E4M3, E5M2, F16, F32, F64, Format, Rounding, TF32};
+use crate::modifiers::Modifiers;
 use crate::operation::{Form, Literal};
+use std::ops::{Deref, DerefMut};
 
 /// The lowest `bits` bits.
 #[inline]
@@ -148,38 +150,36 @@ impl Type {
     }
 }
 
-/// A decoder takes the modifiers that it understands. If any is left, the emulator lacks the form.
-pub struct Opcode<'a> {
+/// The modifiers of an instruction that are left, along with the form that they came from.
+pub(super) struct Opcode<'a> {
     pub form: Form<'a>,
-    pub name: &'a str,
-    modifiers: Vec<&'a str>,
+    modifiers: Modifiers<'a>,
 }
 
 impl<'a> Opcode<'a> {
-    /// ptxas takes modifiers in any order, but the order of the types among themselves matters.
+    /// Takes the types out, in their order.
     pub fn parse(form: Form<'a>) -> (Self, Vec<Type>) {
-        let mut words = form.opcode.split('.');
-        let name = words.next().unwrap_or_default();
-        let (mut types, mut modifiers) = (Vec::new(), Vec::new());
-        for word in words {
-            match Type::parse(word) {
-                Some(of) => types.push(of),
-                None => modifiers.push(word),
-            }
-        }
-        (Self { form, name, modifiers }, types)
+        let mut modifiers = Modifiers::of(form.opcode);
+        let types = std::iter::from_fn(|| modifiers.take_first(Type::parse)).collect();
+        (Self { form, modifiers }, types)
     }
+}
 
-    pub fn take(&mut self, modifier: &str) -> bool {
-        let found = self.modifiers.iter().position(|word| *word == modifier);
-        found.map(|index| self.modifiers.remove(index)).is_some()
+impl<'a> Deref for Opcode<'a> {
+    type Target = Modifiers<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.modifiers
     }
+}
 
-    /// Takes one of several modifiers that exclude each other.
-    pub fn choose<T: Copy>(&mut self, choices: &[(&str, T)]) -> Option<T> {
-        choices.iter().find(|(modifier, _)| self.take(modifier)).map(|(_, choice)| *choice)
+impl DerefMut for Opcode<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.modifiers
     }
+}
 
+impl Modifiers<'_> {
     pub fn rounding(&mut self) -> Option<Rounding> {
         use Rounding::{Down, NearestEven, Up, Zero};
         self.choose(&[("rn", NearestEven), ("rz", Zero), ("rm", Down), ("rp", Up)])
@@ -188,10 +188,6 @@ impl<'a> Opcode<'a> {
     /// Takes `.clamp` or `.wrap`, and says whether it was `.clamp`.
     pub fn clamps(&mut self) -> Option<bool> {
         self.choose(&[("clamp", true), ("wrap", false)])
-    }
-
-    pub fn is_used_up(&self) -> bool {
-        self.modifiers.is_empty()
     }
 }
 

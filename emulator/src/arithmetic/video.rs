@@ -53,10 +53,10 @@ struct Types {
 }
 
 pub fn decode(opcode: &mut Opcode, types: &[Type]) -> Option<Operation> {
-    let (name, elements) = match opcode.name.split_at_checked(opcode.name.len() - 1)? {
+    let (name, elements) = match opcode.stem.split_at_checked(opcode.stem.len() - 1)? {
         (name, "2") => (name, 2),
         (name, "4") => (name, 4),
-        _ => (opcode.name, 1),
+        _ => (opcode.stem, 1),
     };
     require(types.iter().all(|of| matches!(of, Type::Integer(U32 | S32))))?;
     let types = match (name == "vset", types) {

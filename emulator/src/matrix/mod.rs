@@ -19,16 +19,16 @@ pub use descriptor::{CHUNK, Descriptor, LINE_BYTES};
 pub use transfer::{Piece, Pieces, Transfer};
 pub use warpgroup::{ROWS_PER_WARP, WarpgroupProduct, decode_warpgroup};
 
+use crate::modifiers::Modifiers;
 use crate::operation::{Form, Lanes, Literal, Operation};
-use opcode::Opcode;
 
 /// Decodes `mma`, `wmma.mma` or `movmatrix`. `None` if the emulator lacks the form.
 pub fn decode(form: Form) -> Option<Operation> {
     if form.results.iter().chain(form.sources).any(|selector| !selector.is_empty()) {
         return None;
     }
-    let mut opcode = Opcode::parse(form.opcode)?;
-    let name = opcode.name;
+    let mut opcode = Modifiers::of_matrix(form.opcode)?;
+    let name = opcode.stem;
     let (results, operation) = match name {
         "mma" => product::mma(&mut opcode)?.into_operation(),
         "wmma" if opcode.take("mma") => product::wmma(&mut opcode)?.into_operation(),
@@ -38,15 +38,15 @@ pub fn decode(form: Form) -> Option<Operation> {
         _ => return None,
     };
     let fits = form.results.len() == results && form.sources.len() == operation.sources.len();
-    (fits && opcode.is_used_up()).then_some(operation)
+    (fits && opcode.are_all_taken()).then_some(operation)
 }
 
 /// Decodes `ldmatrix`, `stmatrix`, `wmma.load` or `wmma.store`, whose fragment has this many
 /// registers. The machine reads the state space from the opcode itself.
 pub fn decode_transfer(opcode: &str, registers: usize) -> Option<Transfer> {
-    let mut opcode = Opcode::parse(opcode)?;
+    let mut opcode = Modifiers::of_matrix(opcode)?;
     let is_shared = opcode.take("shared") || opcode.take("shared::cta");
-    let transfer = match opcode.name {
+    let transfer = match opcode.stem {
         "ldmatrix" | "stmatrix" => transfer::rows(&mut opcode, registers)?,
         "wmma" => {
             if !is_shared {
@@ -56,7 +56,7 @@ pub fn decode_transfer(opcode: &str, registers: usize) -> Option<Transfer> {
         }
         _ => return None,
     };
-    opcode.is_used_up().then_some(transfer)
+    opcode.are_all_taken().then_some(transfer)
 }
 
 fn transposition() -> Operation {

@@ -1,7 +1,7 @@
-//! The modifiers of a matrix instruction. A decoder takes each one that it knows, so that any other
-//! is left over and refuses the instruction.
+//! The modifiers of matrix instructions: types, shapes and layouts.
 
 use crate::arithmetic::float::{BF16, E4M3, E5M2, F16, F32, F64, Format, TF32};
+use crate::modifiers::Modifiers;
 
 /// The type of a matrix's elements.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,27 +54,13 @@ pub enum Layout {
     Column,
 }
 
-pub struct Opcode<'a> {
-    pub name: &'a str,
-    modifiers: Vec<&'a str>,
-}
-
-impl<'a> Opcode<'a> {
-    pub fn parse(text: &'a str) -> Option<Self> {
-        let mut words = text.split('.');
-        let mut opcode = Self { name: words.next()?, modifiers: words.collect() };
+impl<'a> Modifiers<'a> {
+    /// The modifiers of a matrix instruction, without the two that each must have.
+    pub fn of_matrix(opcode: &'a str) -> Option<Self> {
+        let mut modifiers = Self::of(opcode);
         // Before PTX 6.3, `wmma` implied `.aligned`.
-        let is_aligned = opcode.take("aligned") || opcode.name == "wmma";
-        (opcode.take("sync") && is_aligned).then_some(opcode)
-    }
-
-    pub fn take(&mut self, modifier: &str) -> bool {
-        self.choose(&[(modifier, ())]).is_some()
-    }
-
-    /// Takes the first modifier that is one of the choices.
-    pub fn choose<T: Copy>(&mut self, choices: &[(&str, T)]) -> Option<T> {
-        self.take_first(|word| Some(choices.iter().find(|(name, _)| *name == word)?.1))
+        let is_aligned = modifiers.take("aligned") || modifiers.stem == "wmma";
+        (modifiers.take("sync") && is_aligned).then_some(modifiers)
     }
 
     pub fn element(&mut self) -> Option<Element> {
@@ -92,19 +78,5 @@ impl<'a> Opcode<'a> {
             let size = |digits: &str| digits.parse::<u16>().ok().map(usize::from);
             Some(Shape { m: size(m)?, n: size(n)?, k: size(k)? })
         })
-    }
-
-    pub fn is_used_up(&self) -> bool {
-        self.modifiers.is_empty()
-    }
-
-    fn take_first<T>(&mut self, read: impl Fn(&str) -> Option<T>) -> Option<T> {
-        for (index, word) in self.modifiers.iter().enumerate() {
-            if let Some(value) = read(word) {
-                self.modifiers.remove(index);
-                return Some(value);
-            }
-        }
-        None
     }
 }

@@ -2,9 +2,10 @@
 
 use super::fragment::{Fragment, Role};
 use super::opcode::Element::{self, Bit, Float, Signed, Unsigned};
-use super::opcode::{Layout, Opcode, Shape};
+use super::opcode::{Layout, Shape};
 use super::sums::{self, Method};
 use crate::arithmetic::float::{BF16, E4M3, E5M2, F16, F32, F64, Rounding, TF32};
+use crate::modifiers::Modifiers;
 use crate::operation::{Lanes, Literal, Operation};
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ pub struct Product {
     parts: Vec<[Fragment; 4]>,
 }
 
-pub fn mma(opcode: &mut Opcode) -> Option<Product> {
+pub fn mma(opcode: &mut Modifiers) -> Option<Product> {
     let shape = opcode.shape()?;
     let layouts = [opcode.layout()?, opcode.layout()?];
     let elements = [opcode.element()?, opcode.element()?, opcode.element()?, opcode.element()?];
@@ -56,7 +57,7 @@ fn quad_pairs(layouts: [Layout; 2], elements: [Element; 4]) -> Option<Product> {
     Some(Product { method: Method::WithoutTensorCore { d, c }, elements, parts })
 }
 
-pub fn wmma(opcode: &mut Opcode) -> Option<Product> {
+pub fn wmma(opcode: &mut Modifiers) -> Option<Product> {
     let shape = opcode.shape()?;
     // The layouts say how the fragments were loaded, which leaves no trace in the registers.
     let layouts = [opcode.layout()?, opcode.layout()?];
@@ -78,7 +79,7 @@ pub fn wmma(opcode: &mut Opcode) -> Option<Product> {
 }
 
 /// `step` is how many floating-point products a tensor core adds at once.
-pub fn method(opcode: &mut Opcode, elements: [Element; 4], step: usize) -> Option<Method> {
+pub fn method(opcode: &mut Modifiers, elements: [Element; 4], step: usize) -> Option<Method> {
     Some(match elements {
         [Float(d @ (F16 | F32)), Float(F16), Float(F16), Float(c @ (F16 | F32))] => {
             Method::TensorCore { d, factors: F16, c, step }
@@ -90,13 +91,7 @@ pub fn method(opcode: &mut Opcode, elements: [Element; 4], step: usize) -> Optio
             Method::widened(sums, [a, b])
         }
         [Float(F64), Float(F64), Float(F64), Float(F64)] => {
-            let rounding = opcode.choose(&[
-                ("rn", Rounding::NearestEven),
-                ("rz", Rounding::Zero),
-                ("rm", Rounding::Down),
-                ("rp", Rounding::Up),
-            ]);
-            Method::Double(rounding.unwrap_or(Rounding::NearestEven))
+            Method::Double(opcode.rounding().unwrap_or(Rounding::NearestEven))
         }
         [Signed(32), Bit, Bit, Signed(32)] if opcode.take("popc") => {
             Method::Count { is_xor: opcode.choose(&[("xor", true), ("and", false)])? }

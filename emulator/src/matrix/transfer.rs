@@ -1,7 +1,8 @@
 //! Decodes the instructions that move a matrix between memory and the registers of a warp.
 
 use super::fragment::{Fragment, Role};
-use super::opcode::{Layout, Opcode};
+use super::opcode::Layout;
+use crate::modifiers::Modifiers;
 use crate::operation::Lanes;
 
 /// The hardware moves the lines of a matrix in rows of this many bytes, which must be aligned.
@@ -34,7 +35,7 @@ pub struct Piece {
 
 /// Decodes `ldmatrix` or `stmatrix`. Each register is a matrix of 8 by 8, and eight lanes give the
 /// addresses of its rows. The addresses of any further lanes are not used.
-pub fn rows(opcode: &mut Opcode, registers: usize) -> Option<Transfer> {
+pub fn rows(opcode: &mut Modifiers, registers: usize) -> Option<Transfer> {
     let count = opcode.choose(&[("x1", 1), ("x2", 2), ("x4", 4)])?;
     let transposes = opcode.take("trans");
     if !opcode.take("m8n8") || !opcode.take("b16") || registers != count {
@@ -62,14 +63,14 @@ pub fn rows(opcode: &mut Opcode, registers: usize) -> Option<Transfer> {
         Ok(())
     };
     Some(Transfer {
-        is_store: opcode.name == "stmatrix",
+        is_store: opcode.stem == "stmatrix",
         default_stride: 0,
         pieces: Box::new(pieces),
     })
 }
 
 /// Decodes `wmma.load` or `wmma.store`.
-pub fn wmma(opcode: &mut Opcode, registers: usize) -> Option<Transfer> {
+pub fn wmma(opcode: &mut Modifiers, registers: usize) -> Option<Transfer> {
     let is_store = opcode.choose(&[("load", false), ("store", true)])?;
     let role = if is_store {
         opcode.choose(&[("d", Role::Sum)])?

@@ -6,10 +6,11 @@
 use super::descriptor::LINE_BYTES;
 use super::fragment::{Fragment, Role};
 use super::opcode::Element::{self, Bit, Float, Signed, Unsigned};
-use super::opcode::{Opcode, Shape};
+use super::opcode::Shape;
 use super::product;
 use super::sums::{self, Method};
 use crate::arithmetic::float::{BF16, E4M3, E5M2, F16, F32};
+use crate::modifiers::Modifiers;
 use crate::operation::Lanes;
 
 /// The rows of A and D that belong to one warp.
@@ -25,7 +26,7 @@ pub struct WarpgroupProduct {
 
 /// Decodes the opcode of a dense `wgmma.mma_async`. `None` if PTX has no such form.
 pub fn decode_warpgroup(opcode: &str) -> Option<WarpgroupProduct> {
-    let mut opcode = Opcode::parse(opcode)?;
+    let mut opcode = Modifiers::of_matrix(opcode)?;
     let shape = opcode.shape()?;
     let [d, a, b] = [opcode.element()?, opcode.element()?, opcode.element()?];
     let method = match [d, a, b] {
@@ -41,7 +42,7 @@ pub fn decode_warpgroup(opcode: &str) -> Option<WarpgroupProduct> {
         && (8..=256).contains(&shape.n)
         && shape.n.is_multiple_of(if is_float || shape.n < 32 { 8 } else { 16 })
         && !matches!(method, Method::Count { is_xor: true } | Method::Double(_));
-    if !is_known || !opcode.take("mma_async") || !opcode.is_used_up() {
+    if !is_known || !opcode.take("mma_async") || !opcode.are_all_taken() {
         return None;
     }
     let shape = Shape { m: ROWS_PER_WARP as usize, ..shape };

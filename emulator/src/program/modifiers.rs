@@ -1,45 +1,17 @@
-//! The words after an opcode's stem. A decoder must take every one, so none can be overlooked.
+//! The modifiers of the instructions that access memory or synchronize.
 
 use super::addresses::Space;
 use super::instruction::Scope;
+use crate::modifiers::Modifiers;
 
-pub(super) struct Modifiers<'a> {
-    pub stem: &'a str,
-    left: Vec<&'a str>,
-}
-
-impl<'a> Modifiers<'a> {
-    pub fn of(opcode: &'a str) -> Self {
-        let mut words = opcode.split('.');
-        Self { stem: words.next().unwrap_or_default(), left: words.collect() }
-    }
-
-    pub fn are_all_taken(&self) -> bool {
-        self.left.is_empty()
-    }
-
-    /// Takes every word, for an instruction whose meaning does not depend on them.
-    pub fn take_all(&mut self) {
-        self.left.clear();
-    }
-
-    pub fn take(&mut self, word: &str) -> bool {
-        let place = self.left.iter().position(|left| *left == word);
-        place.map(|place| self.left.remove(place)).is_some()
-    }
-
-    /// Takes the first word of the opcode that is among these.
-    pub fn one_of(&mut self, words: &[&'static str]) -> Option<&'static str> {
-        let found = self.left.iter().find_map(|left| words.iter().find(|word| *word == left))?;
-        self.take(found);
-        Some(found)
-    }
-
+impl Modifiers<'_> {
     /// Takes the words that only tell the caches what to keep. Returns whether one of them adds a
     /// policy as the last operand.
     pub fn take_cache_hints(&mut self) -> bool {
         let has_policy = self.take("L2::cache_hint");
-        self.left.retain(|word| !word.starts_with("L1::") && !word.starts_with("L2::"));
+        let hint =
+            |word: &str| (word.starts_with("L1::") || word.starts_with("L2::")).then_some(());
+        while self.take_first(hint).is_some() {}
         self.one_of(&["ca", "cg", "cs", "lu", "wb", "wt"]);
         self.take("nc");
         has_policy

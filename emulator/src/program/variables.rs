@@ -1,8 +1,9 @@
 //! Gives the variables of a module their global memory and their initial values.
 
 use super::addresses;
-use super::modifiers::{Modifiers, bytes_of};
+use super::modifiers::bytes_of;
 use crate::memory::Memory;
+use crate::modifiers::Modifiers;
 use crate::operation::Literal;
 use rustc_hash::FxHashMap;
 use warpsmith_code::ptx::syntax::{self, Space};

@@ -1,10 +1,11 @@
 //! Decodes loads, stores and atomics.
 
 use super::operands::{Decoder, flatten};
+use crate::modifiers::Modifiers;
 use crate::operation::Literal;
 use crate::program::addresses::Space;
 use crate::program::instruction::{Access, Action, Atomic, MatrixAccess, Scope, Update};
-use crate::program::modifiers::{Modifiers, bytes_of};
+use crate::program::modifiers::bytes_of;
 use crate::{arithmetic, matrix};
 use warpsmith_code::ptx::syntax::Operand;
 

@@ -2,10 +2,10 @@
 
 use super::operands::{Decoder, Scalar, flatten};
 use super::special::{self, Known};
+use crate::modifiers::Modifiers;
 use crate::operation::{Form, Lanes, Literal, Operation, WARP};
 use crate::program::addresses::{RANK_SHIFT, Space};
 use crate::program::instruction::{Action, CARRY, Compute, Destination, Source, Special};
-use crate::program::modifiers::Modifiers;
 use crate::{arithmetic, matrix};
 use std::sync::Arc;
 use warpsmith_code::ptx::syntax::{Operand, stem_of};

@@ -1,8 +1,8 @@
 //! Decodes branches, calls and the instructions on the stack.
 
 use super::operands::Decoder;
+use crate::modifiers::Modifiers;
 use crate::program::instruction::{Action, Call, Callee, Pc, SystemCall};
-use crate::program::modifiers::Modifiers;
 use warpsmith_code::ptx::syntax::{Joining, Operand};
 
 /// A branch gets the number of its label, which the caller replaces once all labels are placed.

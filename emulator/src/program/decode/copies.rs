@@ -2,12 +2,12 @@
 
 use super::accesses::{self, OPERATIONS};
 use super::operands::Decoder;
+use crate::modifiers::Modifiers;
 use crate::operation::Literal;
 use crate::program::addresses::Space;
 use crate::program::instruction::{
     Action, Address, AsyncCopy, BulkCopy, Extent, Groups, Mbarrier, ReadBytes,
 };
-use crate::program::modifiers::Modifiers;
 use warpsmith_code::ptx::syntax::{Base, Joining, Operand, Type};
 
 const SIGNALS_MBARRIER: &str = "mbarrier::complete_tx::bytes";

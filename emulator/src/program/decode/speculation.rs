@@ -6,8 +6,8 @@
 
 use super::accesses;
 use super::operands::Decoder;
+use crate::modifiers::Modifiers;
 use crate::program::instruction::{Action, LateRecord, Slot};
-use crate::program::modifiers::Modifiers;
 use crate::program::slots::{each_register, has_result};
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpsmith_code::ptx::syntax::{

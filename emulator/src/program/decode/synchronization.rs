@@ -3,13 +3,13 @@
 use super::compute;
 use super::operands::Decoder;
 use crate::arithmetic;
+use crate::modifiers::Modifiers;
 use crate::operation::Literal;
 use crate::program::addresses::Space;
 use crate::program::instruction::{
     Action, Barrier, Collective, CollectiveKind, DROPPED, Mbarrier, PENDING_SHIFT, Reduction,
     Shuffle,
 };
-use crate::program::modifiers::Modifiers;
 use warpsmith_code::ptx::syntax::Operand;
 
 pub(super) fn barrier<'a>(

@@ -2,9 +2,9 @@
 
 use super::operands::Decoder;
 use crate::matrix;
+use crate::modifiers::Modifiers;
 use crate::operation::Literal;
 use crate::program::instruction::{Action, Factor, Multiplication, Slot, Source, Tile, Warpgroup};
-use crate::program::modifiers::Modifiers;
 use crate::program::slots::{each_register, has_result};
 use rustc_hash::FxHashSet;
 use warpsmith_code::ptx::syntax::{Body, Instruction, Operand, Statement, stem_of};
