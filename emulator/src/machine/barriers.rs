@@ -79,14 +79,20 @@ pub fn settle_warpgroup(
     if !group.iter().all(is_waiting) {
         return Ok(());
     }
-    let pc = group[0].paths[0].pc;
-    if let Some(other) = group.iter().find(|it| !grid.kernel.are_on_one_line(it.paths[0].pc, pc)) {
+    let agree = |a: &Warp, b: &Warp| {
+        grid.kernel.are_on_one_line(a.paths[0].pc, b.paths[0].pc)
+            && a.products.descriptors == b.products.descriptors
+    };
+    if let Some(other) = group.iter().find(|warp| !agree(warp, &group[0])) {
         let mut finding = Finding::new(Kind::Disagreement, "warps disagree on a `wgmma`");
         for warp in [&group[0], other] {
             let (thread, line) = (grid.name(warp.clock.first_thread), grid.line(warp.paths[0].pc));
-            finding = finding.detail(format!("{thread} ran the one at {line}"));
+            let descriptors = &warp.products.descriptors;
+            finding =
+                finding.detail(format!("{thread} gave {descriptors:x?} to the one at {line}"));
         }
-        return Err(Box::new(finding.help("all 128 threads of a warpgroup must run the same one")));
+        let help = "all four warps must run the same instruction, with the same descriptors";
+        return Err(Box::new(finding.help(help)));
     }
     let time = if grid.options.checks { cluster.tick() } else { 0 };
     for warp in group {

@@ -9,7 +9,9 @@ pub struct Products {
     /// The time by which all four warps had read the tiles of the latest `wgmma`. It is 0 before
     /// the first one, and without checks.
     pub read_until: u32,
-    /// That time for each committed group that may be pending, oldest first.
+    /// The descriptors of the latest `wgmma`. A GPU takes those of the first warp for all four.
+    pub descriptors: Vec<u64>,
+    /// The value of `read_until` for each committed group that may be pending, oldest first.
     groups: VecDeque<u32>,
     /// How many groups came before those.
     finished: usize,

@@ -48,6 +48,15 @@ pub fn shared(grid: &Grid, variable: usize, offset: u32, element_bytes: u32) -> 
     }
 }
 
+/// Such as "`s` has 256 bytes".
+pub fn size_of_shared(grid: &Grid, variable: usize) -> String {
+    let (declared, bytes) = (&grid.kernel.shared[variable], grid.shared[variable].len());
+    match declared.is_dynamic {
+        true => format!("the launch gives `{}` {bytes} bytes", declared.title),
+        false => format!("`{}` has {bytes} bytes", declared.title),
+    }
+}
+
 /// `space` is "shared" or "global", and `place` says which byte.
 pub fn race(grid: &Grid, space: &str, place: &str, Race { earlier, later }: Race) -> Box<Finding> {
     let describe = |access: Record, object: &str| {

@@ -15,8 +15,6 @@ use std::ops::Range;
 pub const CHUNK: u32 = 16;
 /// The bytes of a line, which is a row of A or a column of B, for every type of element.
 pub const LINE_BYTES: u32 = 32;
-/// Addresses have 18 bits, and their sums wrap around.
-const ADDRESS_MASK: u32 = (1 << 18) - 1;
 
 pub struct Descriptor {
     start: u32,
@@ -30,7 +28,7 @@ pub struct Descriptor {
 
 /// Sixteen bytes of a matrix.
 pub struct Chunk {
-    /// Its offset in the block's shared memory.
+    /// Its offset in the block's shared memory. It may lie far past the end, since sums do not wrap.
     pub address: u32,
     /// The line of its first element, and that element's offset in the line, in bytes.
     pub line: u32,
@@ -40,7 +38,7 @@ pub struct Chunk {
 impl Descriptor {
     /// The hardware ignores the bits between the fields.
     pub fn of(bits: u64) -> Self {
-        let bytes = |from: u32| ((bits >> from) as u32).wrapping_mul(CHUNK) & ADDRESS_MASK;
+        let bytes = |from: u32| ((bits >> from) as u32 & 0x3fff) * CHUNK;
         Self {
             start: bytes(0),
             leading_stride: bytes(16),
@@ -85,6 +83,6 @@ impl Descriptor {
 
     fn swizzle(&self, address: u32) -> u32 {
         let row = (address / 128).wrapping_sub(self.base_offset) % (self.row_bytes / CHUNK);
-        (address ^ (row * CHUNK)) & ADDRESS_MASK
+        address ^ (row * CHUNK)
     }
 }

@@ -245,12 +245,7 @@ impl Step<'_, '_, '_> {
             let finding = self.finding(Kind::OutOfBounds, title, lane, &action(span, &place));
             return Box::new(finding.help("end the kernel with cluster.sync()"));
         }
-        let (declared, bytes) =
-            (&self.grid.kernel.shared[variable], self.grid.shared[variable].len());
-        let size = match declared.is_dynamic {
-            true => format!("the launch gives `{}` {bytes} bytes", declared.title),
-            false => format!("`{}` has {bytes} bytes", declared.title),
-        };
+        let size = wording::size_of_shared(self.grid, variable);
         Box::new(self.outside(lane, "shared memory", &place, span).detail(size))
     }
 

@@ -6,7 +6,7 @@
 //! write to a tile before that wait is a race, and one thread's wait frees the tile for all four
 //! warps, as CUTLASS's pipelines assume.
 
-use super::locations::Span;
+use super::locations::Location;
 use super::ports::Accessor;
 use super::state::{Flow, Result, Step};
 use crate::finding::Kind;
@@ -16,9 +16,9 @@ use crate::machine::races::clocks::Knowledge;
 use crate::machine::races::view::View;
 use crate::machine::warp::{GROUP_WARPS, State};
 use crate::machine::word::{Value, low_bytes};
+use crate::machine::wording;
 use crate::matrix::{CHUNK, Descriptor, LINE_BYTES, ROWS_PER_WARP};
 use crate::operation::{Lanes, WARP};
-use crate::program::addresses::{self, Space};
 use crate::program::instruction::{Factor, Multiplication, Scope, Slot, Source, Tile, Warpgroup};
 use std::ops::Range;
 
@@ -78,6 +78,7 @@ impl Step<'_, '_, '_> {
     fn multiply(&mut self, multiplication: &Multiplication) -> Result<()> {
         let Multiplication { product, d: results, a, b, accumulates, negates } = multiplication;
         let mut origin = None;
+        self.warp.products.descriptors.clear();
         let a = match a {
             Factor::Registers(sources) => {
                 let Operand { bits, unwritten } = self.registers(sources, &mut origin);
@@ -156,6 +157,7 @@ impl Step<'_, '_, '_> {
         element: u32,
     ) -> Result<Operand<u64>> {
         let descriptor = self.uniform(tile.descriptor, &format!("descriptor of {name}"))?;
+        self.warp.products.descriptors.push(descriptor);
         let chunks = Descriptor::of(descriptor).chunks(lines.clone(), tile.is_transposed);
         // A descriptor has no room for an address's tag, so the whole matrix must lie in the
         // variable in which it starts.
@@ -166,13 +168,20 @@ impl Step<'_, '_, '_> {
         let zeros = vec![0; lines.len() * length];
         let mut matrix = Operand { bits: zeros.clone(), unwritten: zeros };
         let (by, step) = (self.multiplier(), if tile.is_transposed { length } else { 1 });
-        let span = Span { bytes: CHUNK, alignment: CHUNK, element, is_store: false };
+        let (rank, range) = (self.warp.rank as u32, self.grid.shared[variable].clone());
         for chunk in chunks {
-            let address = addresses::shared(variable, chunk.address);
-            let location = self.locate(0, Space::Shared, address, span).map_err(|outside| {
-                let cause = format!("the descriptor of {name}, {descriptor:#018x}, leads there");
-                Box::new(outside.detail(cause))
-            })?;
+            let location =
+                Location::Shared { rank, offset: chunk.address, variable: variable as u32 };
+            if chunk.address < range.start || chunk.address + CHUNK > range.end {
+                let action =
+                    format!("read {CHUNK} bytes from {}", self.describe(location, element));
+                let title = "out-of-bounds access to shared memory";
+                let finding = self
+                    .finding(Kind::OutOfBounds, title, 0, &action)
+                    .detail(format!("the descriptor of {name}, {descriptor:#018x}, leads there"))
+                    .detail(wording::size_of_shared(self.grid, variable));
+                return Err(Box::new(finding));
+            }
             let mut index =
                 (chunk.line - lines.start) as usize * length + (chunk.byte / element) as usize;
             for offset in [0, 8] {

@@ -107,6 +107,17 @@ KERNEL(descriptor_for_each_thread) {
     out[TID] = d[0];
 }
 
+//@ launch 1 128
+//@ finds warps disagree on a `wgmma`
+//@ says thread 96 of block 0 gave [*] to the one at {A}
+KERNEL(descriptor_for_each_warp) {
+    WITH_TILE
+    publish();
+    MULTIPLY(d, describe(b, TID < 96 ? 256 : 0));  //A
+    WAIT(0);
+    out[TID] = d[0];
+}
+
 // Each thread starts with 128 registers, and the producers give up too few.
 //@ launch 1 256
 //@ finds deadlock
