@@ -15,3 +15,4 @@ pub mod operation;
 pub mod program;
 mod settings;
 pub mod tensor_map;
+pub mod texture;

@@ -21,7 +21,7 @@ struct LeftOut {
     entries: &'static [(&'static str, &'static str)],
 }
 
-const LEFT_OUT: [LeftOut; 7] = [
+const LEFT_OUT: [LeftOut; 6] = [
     LeftOut {
         reason: "the emulator refuses a static library's calls of the CUDA runtime",
         entries: &[
@@ -32,10 +32,6 @@ const LEFT_OUT: [LeftOut; 7] = [
         ],
     },
     LeftOut {
-        reason: "the emulator lacks textures and surfaces",
-        entries: &[("tests/ffi", "textures::")],
-    },
-    LeftOut {
         reason: "the emulator lacks launches from a kernel",
         entries: &[("tests/launch", "loading::a_linked_kernel_launches")],
     },
@@ -44,7 +40,7 @@ const LEFT_OUT: [LeftOut; 7] = [
         entries: &[("examples/tune", ""), ("tests/launch", "tuning::")],
     },
     LeftOut {
-        reason: "one released program uses `tune`, textures and a static library",
+        reason: "one released program uses `tune` and a static library",
         entries: &[("tests/released", "released_types")],
     },
     LeftOut {

@@ -77,11 +77,11 @@ entry_points! {
     fn cuMemcpy2D_v2 | cuMemcpy2D_v2_ptds | cuMemcpy2DUnaligned_v2 | cuMemcpy2DUnaligned_v2_ptds(
         driver, copy: In<Copy2D>,
     ) {
-        driver.copy(copy.get()?.transfer()?, None)
+        driver.copy(copy.get()?.transfer(driver)?, None)
     }
 
     fn cuMemcpy2DAsync_v2 | cuMemcpy2DAsync_v2_ptsz(driver, copy: In<Copy2D>, stream: StreamId) {
-        driver.copy(copy.get()?.transfer()?, Some(stream))
+        driver.copy(copy.get()?.transfer(driver)?, Some(stream))
     }
 
     fn cuMemcpy3D_v2 | cuMemcpy3D_v2_ptds | cuMemcpy3DPeer | cuMemcpy3DPeer_ptds(

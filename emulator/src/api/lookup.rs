@@ -2,11 +2,13 @@
 
 use super::entry::{Export, guard};
 use super::pointers::{Out, Text};
-use super::{contexts, copies, devices, graphs, lacking, launches, memory, modules, streams};
+use super::{
+    contexts, copies, devices, graphs, lacking, launches, memory, modules, streams, textures,
+};
 use crate::driver::{Error, Result};
 use std::ptr::null;
 
-const ALL_EXPORTS: [&[Export]; 11] = [
+const ALL_EXPORTS: [&[Export]; 12] = [
     &[
         ("cuGetProcAddress", cuGetProcAddress as _),
         ("cuGetProcAddress_v2", cuGetProcAddress_v2 as _),
@@ -20,6 +22,7 @@ const ALL_EXPORTS: [&[Export]; 11] = [
     modules::EXPORTS,
     launches::EXPORTS,
     graphs::EXPORTS,
+    textures::EXPORTS,
     lacking::EXPORTS,
 ];
 

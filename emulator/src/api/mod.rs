@@ -21,3 +21,4 @@ mod modules;
 mod pointers;
 mod streams;
 mod structs;
+mod textures;

@@ -18,7 +18,7 @@ struct Location {
     memory_type: u32,
     host: AnyMemory,
     device: AnyMemory,
-    array: usize,
+    array: u64,
 }
 
 impl Location {
@@ -27,7 +27,7 @@ impl Location {
             HOST => Ok(self.host.pointer()),
             DEVICE => Ok(Pointer::known(self.device.pointer().address())),
             UNIFIED => Ok(self.device.pointer()),
-            ARRAY => Err(report::lacks("copies of arrays", USE_A_GPU)),
+            ARRAY => Err(report::lacks("three-dimensional copies of arrays", USE_A_GPU)),
             _ => Err(Error::InvalidValue),
         }
     }
@@ -51,8 +51,13 @@ pub struct Copy2D {
 }
 
 impl Copy2D {
-    pub fn transfer(self) -> Result<Transfer> {
+    pub fn transfer(self, driver: &Driver) -> Result<Transfer> {
         let side = |Side2D { origin: [x, y], location, pitch }| {
+            if location.memory_type == ARRAY {
+                let image = driver.array(location.array)?;
+                let (base, height) = (Pointer::known(image.address), image.rows().into());
+                return Ok(Side { base, origin: [x, y, 0], pitch: image.pitch, height });
+            }
             Ok(Side { base: location.pointer()?, origin: [x, y, 0], pitch, height: 0 })
         };
         let [bytes, rows] = self.extent;

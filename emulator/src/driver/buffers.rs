@@ -201,7 +201,7 @@ impl Driver {
     }
 
     /// Frees memory that is not a pool's, for which the driver first waits for the GPU.
-    fn free_after_waiting(&mut self, address: u64) -> Result<()> {
+    pub(super) fn free_after_waiting(&mut self, address: u64) -> Result<()> {
         for context in self.contexts.select(&|_| true) {
             self.drain(context)?;
         }

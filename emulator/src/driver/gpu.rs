@@ -10,8 +10,7 @@ const BEST_KNOWN: [&str; 7] =
 const MULTIPROCESSORS: u32 = 132;
 
 /// Attributes that `warpsmith-arch` does not describe, by their numbers in `CUdevice_attribute`.
-/// Every emulated GPU has those of an H100. The sizes of textures and surfaces are here so that a
-/// program gets as far as the call that refuses them.
+/// Every emulated GPU has those of an H100.
 #[rustfmt::skip]
 const FIXED: &[(u32, i32)] = &[
     // Constant memory, the largest pitch, and the alignments of textures and surfaces.

@@ -27,6 +27,7 @@ pub mod report;
 mod running;
 mod state;
 mod streams;
+mod textures;
 mod work;
 
 pub use buffers::PointerValue;
@@ -37,4 +38,5 @@ pub use image::Image;
 pub use launches::Shapes;
 pub use objects::{CaptureMode, Owner};
 pub use state::{Caller, Driver};
+pub use textures::Resource;
 pub use work::{Callback, Fill, Pointer, Side, Transfer, Work};

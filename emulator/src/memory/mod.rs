@@ -3,8 +3,10 @@
 mod host;
 mod pages;
 
+use crate::texture::Object;
 use host::{HostBuffer, Quarantine};
 use pages::{HostBytes, Storage};
+use rustc_hash::FxHashMap;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
@@ -34,6 +36,8 @@ pub struct Memory {
     regions_used: u64,
     /// The bytes that kernels have from `malloc`.
     pub heap_bytes: u64,
+    /// The allocations that are arrays, textures or surfaces, by their address.
+    pub objects: FxHashMap<u64, Object>,
 }
 
 pub struct Allocation {
@@ -122,6 +126,7 @@ impl Memory {
         let Some(Allocation { bytes, owner, .. }) = self.live.remove(&address) else {
             return false;
         };
+        self.objects.remove(&address);
         if let Some(owner) = owner {
             self.quarantine.hold(address..address + bytes, owner);
         }
@@ -197,6 +202,11 @@ impl Memory {
         } else {
             self.quarantine.holds(address)
         }
+    }
+
+    /// Where the program freed the allocation that an address lay in.
+    pub fn place_of_free(&self, address: u64) -> Option<&Place> {
+        self.freed_at(address)?.place.as_ref()
     }
 
     fn freed_at(&self, address: u64) -> Option<&Freed> {

@@ -3,6 +3,7 @@
 use super::addresses::Space;
 use crate::matrix::{Transfer, WarpgroupProduct};
 use crate::operation::{Lanes, Operation};
+use crate::texture::Usage;
 use std::sync::Arc;
 
 /// A place in a frame that holds one register for all lanes. Registers whose lives do not overlap
@@ -87,6 +88,7 @@ pub enum Action {
     Store(Access, Box<[Source]>),
     Atomic(Box<Atomic>),
     Matrix(Box<MatrixAccess>),
+    Image(Box<ImageAccess>),
     Warpgroup(Warpgroup),
     Fence(Scope),
 
@@ -220,6 +222,16 @@ pub struct MatrixAccess {
     pub fragment: Box<[Destination]>,
     /// What a store takes.
     pub values: Box<[Source]>,
+}
+
+/// An instruction that uses a texture or a surface.
+pub struct ImageAccess {
+    pub usage: Usage,
+    pub handle: Source,
+    pub coordinates: [Source; 2],
+    /// The two offsets of a texture's coordinates, or what a surface gets.
+    pub values: Vec<Source>,
+    pub results: Vec<Destination>,
 }
 
 /// An instruction of the four warps that make up a warpgroup.

@@ -6,6 +6,7 @@ mod calls;
 mod collectives;
 mod compute;
 mod copies;
+mod images;
 mod locations;
 mod mbarriers;
 mod ports;
@@ -115,6 +116,7 @@ impl Step<'_, '_, '_> {
             Action::Store(access, values) => return self.store_vector(access, values, active),
             Action::Atomic(atomic) => return self.atomic(atomic, active),
             Action::Matrix(access) => return self.matrix(access, active),
+            Action::Image(access) => self.image(access, active)?,
             Action::Warpgroup(action) => return self.warpgroup(action, active),
             Action::Fence(scope) => self.fence(*scope, active),
 

@@ -7,6 +7,7 @@ mod accesses;
 mod compute;
 mod control;
 mod copies;
+mod images;
 mod operands;
 mod special;
 mod speculation;
@@ -143,6 +144,9 @@ fn action<'a>(
         "mbarrier" => synchronization::mbarrier(decoder, modifiers, operands),
         "shfl" | "vote" | "match" | "redux" | "elect" | "activemask" => {
             synchronization::collective(decoder, modifiers, operands)
+        }
+        "tex" | "tld4" | "txq" | "suld" | "sust" | "suq" => {
+            images::decode(decoder, modifiers, operands)
         }
         "wgmma" | "setmaxnreg" => warpgroups::decode(decoder, opcode, modifiers, operands),
         // These steer caches or timing. Kernels run one after the other here, so
