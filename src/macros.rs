@@ -186,24 +186,28 @@ macro_rules! __as_code {
 ///
 /// To pass a list of [`Arguments`](crate::Arguments), write `..list` in place of all the arguments.
 ///
+/// Any argument may have a label, as in `window(rows = h, columns = w, &x, &mut y)`. A label must
+/// be the C++ name of the parameter in that place, even if that is a keyword in Rust.
+///
 /// # When a launch is checked
 ///
 /// An option is checked at compile time if it is a literal, an `UPPER_CASE` constant, or arithmetic
 /// on those. It must then suit every target that has the kernel. To have a constant `N` checked
 /// only at run time, write `{ N }`.
 ///
-/// The kernel's own limits, such as its `__launch_bounds__`, count at compile time only if the
-/// kernel is written as a path with `::` or as an `UPPER_CASE` name.
+/// The kernel's own limits, such as its `__launch_bounds__`, and the labels are checked at compile
+/// time only if the kernel is written as a path with `::` or as an `UPPER_CASE` name.
 ///
-/// Everything is checked again at run time, before the driver is called.
+/// The launch checks the options again, and any labels that rustc could not, before it calls the
+/// driver.
 ///
 /// # Errors
 ///
 /// | [`ErrorKind`](crate::ErrorKind) | When |
 /// |---|---|
 /// | `Refused` | A size breaks a rule on this GPU, or the GPU is below `min_arch`, or a launch without `unsafe` has `pdl` or is being captured |
-/// | `Arguments` | An argument that is checked at run time does not fit its parameter, or the stream's context cannot reach a buffer |
-/// | `NoImage` | The program has no code of the kernel that this GPU and driver can run |
+/// | `Arguments` | An argument or label that is checked at run time does not fit its parameter, or the stream's context cannot reach a buffer |
+/// | `NoImage` | The program has no code of the kernel that this GPU and driver can run, or the kernel is [`Guarded`](crate::Guarded) and that code lacks its guards |
 /// | `Driver` | The driver fails, or an earlier kernel has faulted. With `WARPSMITH_SYNC=1`, each launch waits for its kernel and reports that kernel's own fault |
 /// | `Overrun` | A guard caused that fault, by stopping an access that was out of bounds |
 /// | `Environment` | `WARPSMITH_SYNC` has a value that means neither on nor off |
@@ -214,8 +218,11 @@ macro_rules! __as_code {
 /// `Null`, and cudarc's own slices and views. [`synchronize`](crate::synchronize) tells whether the
 /// kernel tried to access memory outside them.
 ///
-/// Launching any other kernel is `unsafe`, because nothing checks what it does with its pointers.
-/// The caller must ensure that:
+/// With any other argument, or with `pdl`, the launch is `unsafe` and runs the kernel without its
+/// guards. Launching any other kernel is `unsafe` too, because nothing checks what it does with its
+/// pointers. Outside an `unsafe` block, rustc's error names a function whose path gives the reason.
+///
+/// The caller of an `unsafe` launch must ensure that:
 ///
 /// - the kernel stays within its buffers, writes none that it was given as `const`, and has no data
 ///   race;

@@ -4,8 +4,29 @@
 //!
 //! Every field has 8 bytes, so the layouts are the same wherever the build and the program run.
 
-/// A twin's symbol is that of its original kernel, followed by this suffix.
-pub const SUFFIX: &str = "$guarded";
+use core::fmt;
+
+/// The end of every [`TwinSymbol`]. It is the type `warpsmith::Guards`, [mangled].
+///
+/// [mangled]: https://itanium-cxx-abi.github.io/cxx-abi/abi.html#mangle.nested-name
+pub const SUFFIX: &str = "N9warpsmith6GuardsE";
+
+/// Prints the symbol of the twin of the kernel with this symbol. It is the mangled name of an
+/// overload with one more parameter, so profilers and debuggers show the kernel's own name for it.
+pub struct TwinSymbol<'a>(pub &'a str);
+
+impl fmt::Display for TwinSymbol<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(symbol) = self;
+        // With relocatable device code, nvcc puts a prefix before a `static` kernel's mangled name.
+        if symbol.starts_with("_Z") || symbol.starts_with("__nv_static_") {
+            write!(f, "{symbol}{SUFFIX}")
+        } else {
+            write!(f, "_Z{}{symbol}{SUFFIX}", symbol.len())
+        }
+    }
+}
+
 /// The most [`Reference`]s that a guarded kernel can have.
 pub const MOST_REFERENCES: usize = 64;
 /// The most parameters of any kind that a guarded kernel can have.

@@ -150,7 +150,11 @@ fn a_guarded_kernel_can_be_read_again_and_reads_nothing_undefined() {
             guarded(&Module::parse(&text).unwrap()).unwrap_or_else(|why| panic!("{why}\n{text}"));
         assert!(!twin.contains("call"), "{twin}");
         let both = text + &twin;
-        assert_eq!(ptx_definedness::undefined_reads(&both, "k$guarded"), [""; 0], "{both}");
+        assert_eq!(
+            ptx_definedness::undefined_reads(&both, "_Z1kN9warpsmith6GuardsE"),
+            [""; 0],
+            "{both}"
+        );
         assert_eq!(opcodes(&reprinted(&both)), opcodes(&both));
     }
 }

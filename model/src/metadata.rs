@@ -4,7 +4,7 @@ use crate::ffi::{Constant, DeclaredType, Definitions, FfiType, Function};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 use warpsmith_arch::abi::{Param, Scalar};
-use warpsmith_arch::guards::SUFFIX;
+use warpsmith_arch::guards::TwinSymbol;
 use warpsmith_arch::{Code, CudaVersion, KernelLimits};
 use warpsmith_util::digest::Digest;
 use warpsmith_util::lists::listed;
@@ -291,7 +291,7 @@ impl Module {
             }
         }
         for (original, variants) in &mut self.guards.twins {
-            let symbol = format!("{original}{SUFFIX}");
+            let symbol = TwinSymbol(original).to_string();
             for variant in variants {
                 visit(&symbol, variant);
             }

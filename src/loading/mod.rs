@@ -117,7 +117,7 @@ fn without_guards(twin: Entry, machine: &Machine) -> Error {
 
 fn find_twin(twin: Entry) -> Result<sys::CUkernel, DriverError> {
     let library = twin.file().image().load_twin_of(twin.symbol())?;
-    find(library, &[twin.symbol(), guards::SUFFIX].concat())
+    find(library, &guards::TwinSymbol(twin.symbol()).to_string())
 }
 
 fn find(library: sys::CUlibrary, symbol: &str) -> Result<sys::CUkernel, DriverError> {

@@ -111,7 +111,7 @@ fn the_variable_guards_any_build_and_warns_of_what_it_cannot() {
     );
     let plain = items(&project.build(&ptx()));
     let checked = project.set("WARPSMITH_GUARDS", "1").build(&ptx());
-    assert!(holds(&checked.image(0), "saxpy$guarded") && items(&checked) == plain);
+    assert!(holds(&checked.image(0), "N9warpsmith6GuardsE") && items(&checked) == plain);
     assert_eq!(
         checked.warnings(),
         [
@@ -183,7 +183,7 @@ mod each_toolkit {
             );
         }
         let (twins, originals): (Vec<_>, Vec<_>) =
-            code(&outcome).into_iter().partition(|(name, _)| name.ends_with("$guarded"));
+            code(&outcome).into_iter().partition(|(name, _)| name.ends_with("N9warpsmith6GuardsE"));
         let unlike: Vec<_> = plain
             .iter()
             .filter(|kernel| !originals.contains(kernel))

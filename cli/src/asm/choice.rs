@@ -137,7 +137,7 @@ pub fn choose<'a>(checked: &'a Checked, options: &Options) -> Result<Chosen<'a>>
             return Err(Error::new(format!("{name} is not guarded in {code}, since {why}"))
                 .help("choose another target with --target"));
         }
-        symbol += guards::SUFFIX;
+        symbol = guards::TwinSymbol(&symbol).to_string();
     }
     Ok(Chosen { build, module, kernel, symbol, code })
 }

@@ -67,7 +67,9 @@ fn what_cannot_be_shown_is_explained() {
     ] {
         asm(&home, arguments).exits(2).tells(cause);
     }
-    asm(&home, "kernels.cu -k saxpy --guarded").exits(0).prints(".entry saxpy$guarded(");
+    asm(&home, "kernels.cu -k saxpy --guarded")
+        .exits(0)
+        .prints(".entry _Z5saxpyN9warpsmith6GuardsE(");
 }
 
 #[test]

@@ -4,7 +4,6 @@ use super::history::{Access, Record, Usage};
 use super::objects::{Doer, Done, StreamKind};
 use crate::finding::{Finding, Kind};
 use crate::memory::Memory;
-use warpsmith_arch::guards;
 
 pub(super) fn describe(
     (later, access): (&Done, &Access),
@@ -50,7 +49,7 @@ pub(super) fn describe(
 impl Done {
     fn name(&self) -> String {
         match &self.doer {
-            Doer::Kernel(kernel) => format!("`{}`", kernel.name.replace(guards::SUFFIX, "")),
+            Doer::Kernel(kernel) => format!("`{}`", kernel.name),
             Doer::Driver(name) => (*name).to_owned(),
         }
     }

@@ -15,7 +15,6 @@ use std::cell::Cell;
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
-use warpsmith_arch::guards;
 
 /// The most failures that are kept for their waits. Only a program that never waits has more.
 const MOST_FAILURES: usize = 1024;
@@ -137,7 +136,7 @@ impl Driver {
         let signals_host = launch.kernel.can_release && accesses.iter().any(is_hosts_flag);
         match finding {
             Some(mut finding) => {
-                if finding.kind == Kind::Trap && launch.kernel.name.contains(guards::SUFFIX) {
+                if finding.kind == Kind::Trap && launch.kernel.is_twin {
                     finding = finding.help(GUARDS_TRAP);
                 }
                 self.report(&finding, &done.whereabouts(), work, queue);

@@ -9,6 +9,8 @@ use warpsmith_arch::KernelLimits;
 pub struct Kernel {
     /// The name as the user wrote it, without parameter types.
     pub name: String,
+    /// Whether it is the guarded copy of a kernel, whose name it shares.
+    pub is_twin: bool,
     /// What the PTX shows, with static shared memory and the stack. It has no registers.
     pub limits: KernelLimits,
     /// The value of `.maxnreg`.

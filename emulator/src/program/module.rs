@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
-use warpsmith_arch::KernelLimits;
+use warpsmith_arch::{KernelLimits, guards};
 use warpsmith_code::ptx::syntax::{Operand, Statement, stem_of};
 use warpsmith_code::ptx::{self, Item};
 use warpsmith_cpp::mangled::{Symbol, name_or, without_static_prefix};
@@ -139,6 +139,7 @@ impl Module {
         let files = parsed.files.iter().map(|(number, path)| (*number, unescape(path.as_bytes())));
         Ok(Kernel {
             name: name_or(Symbol::parse(symbol).as_ref(), symbol),
+            is_twin: symbol.ends_with(guards::SUFFIX),
             registers_at_entry: registers_at_entry(item, &limits),
             limits,
             most_registers: directive(item, ".maxnreg"),

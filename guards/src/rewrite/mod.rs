@@ -25,7 +25,7 @@ use crate::plan::{self, Block};
 use crate::refusal::{Refusal, Result};
 use crate::subset::function::Function;
 use crate::subset::module::Module;
-use warpsmith_arch::guards::{MOST_PARAMETERS, MOST_REFERENCES, Reference, SUFFIX};
+use warpsmith_arch::guards::{MOST_PARAMETERS, MOST_REFERENCES, Reference, TwinSymbol};
 use warpsmith_code::ptx::print::register_declarations;
 use writer::{BOUNDS, Writer};
 
@@ -43,7 +43,7 @@ pub struct Request<'r> {
 }
 
 pub struct Guarded {
-    /// The twin's PTX, to be added to the kernel's module. Its symbol ends with [`SUFFIX`].
+    /// The twin's PTX, to be added to the kernel's module. It defines the [`TwinSymbol`].
     pub text: String,
     /// The symbols of the variables that the twin's alarms may name by number.
     pub variables: Vec<String>,
@@ -100,7 +100,8 @@ fn signature(kernel: &Function, request: &Request) -> Result<String> {
     parameters.push(format!(".param .align 8 .b8 {BOUNDS}[{bounds_bytes}]"));
     let parameters = parameters.join(",\n\t");
     let Function { linkage, name, directives, .. } = kernel;
-    let mut text = format!("\n{linkage} .entry {name}{SUFFIX}(\n\t{parameters}\n){directives}\n");
+    let symbol = TwinSymbol(name);
+    let mut text = format!("\n{linkage} .entry {symbol}(\n\t{parameters}\n){directives}\n");
     let has_a_limit = directives.contains(".maxnreg") || directives.contains(".minnctapersm");
     if let Some(most) = request.most_registers
         && !has_a_limit

@@ -12,13 +12,13 @@ use std::sync::Arc;
 use support::assert_fails;
 use warpsmith::cudarc::driver::{CudaContext, CudaStream, DevicePtr};
 use warpsmith::{DynArg, ErrorKind, Null, Overrun, RawPtr, launch, synchronize};
-use warpsmith_arch::guards::{Alarms, Bounds, Head, WIDTH_SHIFT, WRITES};
+use warpsmith_arch::guards::{Alarms, Bounds, Head, TwinSymbol, WIDTH_SHIFT, WRITES};
 
 fn on_a_gpu(test: impl FnOnce(&StandIn, Arc<CudaStream>)) {
     in_own_process(&[Gpu::HOPPER, Gpu::HOPPER], |driver| {
         let bounds = |buffers: usize| (size_of::<Head>() + buffers * size_of::<Bounds>()) as u32;
-        driver.parameters("poke$guarded", &[8, 8, bounds(1)]);
-        driver.parameters("peek$guarded", &[8, 8, 8, bounds(2)]);
+        driver.parameters(&TwinSymbol("poke").to_string(), &[8, 8, bounds(1)]);
+        driver.parameters(&TwinSymbol("peek").to_string(), &[8, 8, 8, bounds(2)]);
         test(driver, warpsmith::context(0).unwrap().new_stream().unwrap());
     });
 }
@@ -269,7 +269,7 @@ fn a_variable_is_not_written_under_a_guarded_kernel() {
 #[test]
 fn the_guarded_code_decides_the_limits() {
     on_a_gpu(|driver, stream| {
-        driver.resources(0, "poke$guarded", 96, 0);
+        driver.resources(0, &TwinSymbol("poke").to_string(), 96, 0);
         let threads = std::hint::black_box(1024);
         assert_fails(
             launch!(buffers::poke<<<1, threads, 0, &stream>>>(Null, 0)),

@@ -11,7 +11,7 @@ use warpsmith::cudarc::driver::{
     CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, result, sys,
 };
 use warpsmith::launch;
-use warpsmith_arch::guards::{Alarm, Alarms, Bounds, Head, SUFFIX};
+use warpsmith_arch::guards::{Alarm, Alarms, Bounds, Head, TwinSymbol};
 
 pub const THREADS: usize = 48;
 /// The names of the first four buffers, whose lengths the tests vary.
@@ -121,7 +121,8 @@ impl Launcher for Loaded {
 
         let mut parameters = Vec::from_iter(buffers.iter().map(|each| parameter(&each.start)));
         parameters.extend([parameter(&n), parameter(&s), parameter(&o), parameter(&last)]);
-        let symbol = CString::new([kernel, if is_guarded { SUFFIX } else { "" }].concat()).unwrap();
+        let symbol = if is_guarded { TwinSymbol(kernel).to_string() } else { kernel.to_string() };
+        let symbol = CString::new(symbol).unwrap();
         let (block, handle) = ((THREADS as u32, 1, 1), stream.cu_stream());
         unsafe {
             let function = result::module::get_function(self.module, symbol).unwrap();
