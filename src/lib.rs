@@ -148,5 +148,6 @@ pub mod __private {
         pub use crate::arguments::passing::{
             PassOther as _, PassRaw as _, PassValue as _, Reborrow as _, Settle as _,
         };
+        pub use crate::launch::offer::PreferBytes as _;
     }
 }

@@ -97,9 +97,10 @@ impl Param {
 
     /// The inverse of [`pack`](Self::pack).
     #[inline]
-    pub fn unpack(word: u32) -> Self {
+    pub const fn unpack(word: u32) -> Self {
         let field = word >> 2;
-        match (word & 3, Scalar::ALL.get(field as usize).copied()) {
+        let is_scalar = (field as usize) < Scalar::ALL.len();
+        match (word & 3, if is_scalar { Some(Scalar::ALL[field as usize]) } else { None }) {
             (0, Some(scalar)) => Self::Value(scalar),
             (0, None) => Self::Unknown,
             (2, element) => Self::Const(element),

@@ -21,6 +21,7 @@ pub fn statement(launch: &Launch) -> TokenStream {
         checks.push(writer.check_left_out());
     }
     checks.extend(check_labels(launch));
+    checks.extend(check_aliases(launch));
     if checks.is_empty() {
         return TokenStream::new();
     }
@@ -35,6 +36,21 @@ pub fn statement(launch: &Launch) -> TokenStream {
             __warpsmith::mention(async { #(if const { #checks } { __warpsmith::nothing() })* });
         }
     }
+}
+
+/// Writes a check for each argument that is a `SameAs` with a constant index.
+fn check_aliases(launch: &Launch) -> Vec<TokenStream> {
+    let mut checks = Vec::new();
+    for (index, value) in launch.arguments.iter().enumerate() {
+        if classify::alias_index(value).is_some_and(is_constant) {
+            let kernel = constant_kernel(launch).unwrap_or_else(|| optional(None));
+            let are_aliases =
+                launch.arguments.iter().map(|each| classify::alias_index(each).is_some());
+            let arguments = quote!(#kernel, #index, #value, &[#(#are_aliases),*]);
+            checks.push(call_at(value, quote!(check_same_as), arguments));
+        }
+    }
+    checks
 }
 
 /// Writes the check of a constant kernel's labels. They share one constant, so that two swapped

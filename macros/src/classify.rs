@@ -169,6 +169,15 @@ pub fn spread(expr: &Expr) -> Option<&Expr> {
     }
 }
 
+/// Returns the `index` of `SameAs(index)`, if the expression has that spelling.
+pub fn alias_index(expr: &Expr) -> Option<&Expr> {
+    let Expr::Call(call) = ungrouped(expr) else { return None };
+    match ungrouped(&call.func) {
+        Expr::Path(path) if last_name(path) == "SameAs" => call.args.first(),
+        _ => None,
+    }
+}
+
 pub fn is_none(expr: &Expr) -> bool {
     matches!(ungrouped(expr), Expr::Path(path) if path.path.is_ident("None"))
 }

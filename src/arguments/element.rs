@@ -28,8 +28,9 @@ pub trait Element<E, Rules = OfKernels> {}
 #[doc(hidden)]
 pub enum OfKernels {}
 
-/// The rules of [`OfKernels`], except that a pointer to bytes takes only bytes. rustc can then infer
-/// `u8` for a buffer of integer literals, which would otherwise become one of `i32`.
+/// The rules of [`OfKernels`], except that a pointer to bytes takes only bytes. They are for host
+/// functions and plain pointers, where a buffer of integer literals would otherwise become one of
+/// `i32`. `launch!` prevents that in another way.
 #[doc(hidden)]
 pub enum Narrow {}
 

@@ -6,6 +6,7 @@
 //! hold for every GPU are then checked.
 #![allow(missing_docs, reason = "hidden; only the macro calls these")]
 
+mod alias;
 mod enforce;
 mod failure;
 mod fast_path;
@@ -14,6 +15,7 @@ pub(crate) mod min_arch;
 mod rule;
 mod size;
 
+pub use alias::check_same_as;
 pub use labels::{check_label, check_labels};
 pub use size::{SizeCheck, check_size};
 

@@ -232,12 +232,12 @@ impl Entry {
     }
 
     #[inline]
-    pub(crate) fn param_count(self) -> usize {
+    pub(crate) const fn param_count(self) -> usize {
         self.get(Column::ParamCount) as usize
     }
 
     #[inline]
-    pub(crate) fn param(self, index: usize) -> Option<Param> {
+    pub(crate) const fn param(self, index: usize) -> Option<Param> {
         let first = self.get(Column::FirstParam) as usize;
         if index >= self.param_count() {
             return None;

@@ -3,17 +3,18 @@
 //! A guarded kernel takes every argument that its original takes. One that a safe launch cannot
 //! take makes the launch an `unsafe` one of the original kernel. No trait bound can tell the two
 //! apart, since Rust has no negative bounds. So `launch!` wraps each argument in an [`Offer`], and
-//! calls a method that has four definitions. rustc takes the first whose bounds hold, [in this
+//! calls a method that has five definitions. rustc takes the first whose bounds hold, [in this
 //! order](https://doc.rust-lang.org/reference/expressions/method-call-expr.html):
 //!
 //! | Receiver | Defined by | For | Is |
 //! |---|---|---|---|
 //! | `self` | A trait | A plain struct, tensor map or handle that [`HoldsReferences`] | `unsafe` |
+//! | `self` | [`PreferBytes`] | A buffer of bytes that [`Suits`] the kernel, for a pointer to bytes | Safe |
 //! | `&self` | `Offer` | An argument that [`Suits`] the kernel | Safe |
 //! | `&self` | A trait | A `&mut` buffer of cudarc's whose elements are not `AnyBits` | `unsafe` |
 //! | `&mut self` | A trait | Any other argument | `unsafe` |
 //!
-//! Soundness does not depend on that order: the one safe method has the bound `Suits`, and the
+//! Soundness does not depend on that order: the safe methods have the bound `Suits`, and the
 //! guards stay on unless an `unsafe` method was called. As in `permit`, the path of each `unsafe`
 //! method is the text of rustc's error.
 
@@ -80,6 +81,32 @@ impl<'a, Safety, P, A: Suits<Safety, Via>, Via> Offer<'a, Safety, P, A, Via> {
         A::mark((self.prepare)(argument, self.stream))
     }
 }
+
+/// Infers the elements of a buffer for a pointer to bytes. Such a pointer takes any buffer, so one
+/// that is made from integer literals would otherwise become a buffer of `i32`.
+#[doc(hidden)]
+pub trait PreferBytes<'a> {
+    fn __warpsmith_take(self) -> Prepared<'a>;
+}
+
+macro_rules! prefer_bytes {
+    ($($byte:ty),*) => {$(
+        prefer_bytes!(@ *const $byte, via::Buffer<$byte, via::Same>);
+        prefer_bytes!(@ *mut $byte, via::Buffer<$byte, via::Same>);
+    )*};
+    (@ $param:ty, $buffer:ty) => {
+        prefer_bytes!(@ $param: $buffer, via::Optional<$buffer>, via::ReadOnly<$buffer>);
+    };
+    (@ $param:ty: $($via:ty),*) => {$(
+        impl<'a, Safety, A: Suits<Safety, $via>> PreferBytes<'a> for Offer<'a, Safety, $param, A, $via> {
+            #[inline]
+            fn __warpsmith_take(self) -> Prepared<'a> {
+                Self::__warpsmith_take(&self)
+            }
+        }
+    )*};
+}
+prefer_bytes!(u8, i8);
 
 /// Marks a parameter's type that is or holds a pointer, tensor map, texture or surface. A value of
 /// such a type borrows nothing, so a safe launch takes its borrowing form instead.

@@ -31,6 +31,21 @@ impl Target<'_> {
     }
 }
 
+/// A reference to a buffer that a field which points to `T` can borrow. This trait joins the two
+/// conditions, so that a wrong buffer gets one error, which shows only this trait's name.
+#[doc(hidden)]
+pub trait TrustedBufferOf<'a, T> {
+    fn into_lender(self) -> Lender<'a>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, T, L: Lends<'a, Element: Element<T>>> TrustedBufferOf<'a, T> for L {
+    #[inline]
+    fn into_lender(self) -> Lender<'a> {
+        self.lender()
+    }
+}
+
 macro_rules! pointers {
     ($($(#[$doc:meta])* $name:ident $plain:ident)*) => {$(
         $(#[$doc])*
@@ -95,10 +110,10 @@ macro_rules! pointers {
 
         impl<'a, T, B> From<ReadOnly<'a, B>> for $name<'a, T>
         where
-            &'a B: Lends<'a, Element: Element<T>>,
+            &'a B: TrustedBufferOf<'a, T>,
         {
             fn from(buffer: ReadOnly<'a, B>) -> Self {
-                Self::to(Target::Buffer(buffer.0.lender()))
+                Self::to(Target::Buffer(buffer.0.into_lender()))
             }
         }
 
@@ -143,16 +158,16 @@ pointers! {
 
 impl<'a, T, B> From<&'a B> for ConstRef<'a, T>
 where
-    &'a B: Lends<'a, Element: Element<T>>,
+    &'a B: TrustedBufferOf<'a, T>,
 {
     fn from(buffer: &'a B) -> Self {
-        Self::to(Target::Buffer(buffer.lender()))
+        Self::to(Target::Buffer(buffer.into_lender()))
     }
 }
 
 impl<'a, T, B> From<&'a mut B> for ConstRef<'a, T>
 where
-    &'a B: Lends<'a, Element: Element<T>>,
+    &'a B: TrustedBufferOf<'a, T>,
 {
     fn from(buffer: &'a mut B) -> Self {
         Self::from(&*buffer)
@@ -161,9 +176,9 @@ where
 
 impl<'a, T, B> From<&'a mut B> for MutRef<'a, T>
 where
-    &'a mut B: Lends<'a, Element: Element<T>>,
+    &'a mut B: TrustedBufferOf<'a, T>,
 {
     fn from(buffer: &'a mut B) -> Self {
-        Self::to(Target::Buffer(buffer.lender()))
+        Self::to(Target::Buffer(buffer.into_lender()))
     }
 }

@@ -1,8 +1,10 @@
 //! Shows how to pass a tensor map to a kernel that uses Hopper's tensor memory accelerator (TMA).
 //!
-//! The accelerator fetches one tile of a matrix for each block, and the block adds it up.
+//! The accelerator fetches one tile of a matrix for each block, and the block adds it up. The map
+//! borrows the matrix and the kernel has guards, so the launch needs no `unsafe`.
+#![forbid(unsafe_code)]
 
-use warpsmith::{TensorMap, launch};
+use warpsmith::{TensorMapRef, launch};
 
 warpsmith::include_kernels!(kernels);
 use kernels::tiles::{self, TILE_COLUMNS, TILE_ROWS};
@@ -24,11 +26,9 @@ fn main() -> Result<(), warpsmith::Error> {
     let matrix = stream.clone_htod(&values)?;
     let mut sums = stream.alloc_zeros::<f32>(ACROSS * DOWN)?;
 
-    let map = TensorMap::tiled(&matrix, [COLUMNS, ROWS], [TILE_COLUMNS, TILE_ROWS]).build()?;
-    // SAFETY: `matrix` outlives the kernel, which writes one sum for each block.
-    unsafe {
-        launch!(tiles::sum_tiles<<<(ACROSS, DOWN), TILE_COLUMNS, 0, &stream>>>(&map, &mut sums))
-    }?;
+    let map = TensorMapRef::tiled(&matrix, [COLUMNS, ROWS], [TILE_COLUMNS, TILE_ROWS]).build()?;
+    launch!(tiles::sum_tiles<<<(ACROSS, DOWN), TILE_COLUMNS, 0, &stream>>>(&map, &mut sums))?;
+    warpsmith::synchronize(&stream)?;
 
     let mut expected = [0.0; ACROSS * DOWN];
     for (index, value) in values.iter().enumerate() {

@@ -58,3 +58,10 @@ __global__ void round_down(const float* from, int* to) { to[threadIdx.x] = from[
 __global__ void is_positive(const float* from, bool* to) { to[threadIdx.x] = from[threadIdx.x] > 0; }
 __global__ void copy_bytes(const char* from, unsigned char* to) { to[threadIdx.x] = from[threadIdx.x]; }
 __global__ void copy_packs(const __nv_fp8x4_e4m3* from, __nv_fp8x4_e4m3* to) { to[threadIdx.x] = from[threadIdx.x]; }
+
+struct Rows {
+    float* rows[3];
+};
+
+/// The guards cannot trace a pointer that is picked at run time.
+__global__ void mark_row(Rows all, int row, int column) { all.rows[row][column] = 7; }
