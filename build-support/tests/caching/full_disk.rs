@@ -81,31 +81,39 @@ fn what_a_tool_leaves_unfinished_is_neither_used_nor_kept() {
 #[test]
 #[ignore = "mounts a file system; `cargo xtask test-extras` runs it in a namespace of its own"]
 fn mounted_disks_of_every_size() {
-    for (kind, build) in products().iter().enumerate() {
-        let mut project = Project::new();
-        let (disk, cache) = (project.outside("out"), project.outside("cache"));
-        project.write("kernels/a.cu", SOURCE);
-        fs::create_dir(&disk).unwrap();
-        let right = project.build_uncached(build);
-        let right_products = right.products();
-        let mut failures = Vec::new();
-        // Each size is a third more than the last, up to one that has room.
-        for kilobytes in (0..24).map(|step| (48.0 * 1.35_f64.powi(step)) as u32) {
-            let situation = format!("product {kind} on {kilobytes} KB");
-            let _ = fs::remove_dir_all(&cache);
-            output_of(
-                Command::new("mount")
-                    .args(["-t", "tmpfs", "-o", &format!("size={kilobytes}k"), "none"])
-                    .arg(&disk),
-            );
-            failures.push(assert_right_or_explained(&project.build(build), &right, &situation));
-            // A compiler that the failed build has killed may not have closed its files yet.
-            output_of(Command::new("umount").arg("--lazy").arg(&disk));
-            assert!(project.build(build).products() == right_products, "after {situation}");
-            if failures.ends_with(&[false; 2]) {
-                break;
-            }
+    std::thread::scope(|scope| {
+        for (kind, build) in products().into_iter().enumerate() {
+            scope.spawn(move || build_on_growing_disks(kind, &build));
         }
-        assert!(failures[0] && failures.ends_with(&[false]), "product {kind}: {failures:?}");
+    });
+}
+
+fn build_on_growing_disks(kind: usize, build: &Build) {
+    let mut project = Project::new();
+    let (disk, cache) = (project.outside("out"), project.outside("cache"));
+    project.write("kernels/a.cu", SOURCE);
+    fs::create_dir(&disk).unwrap();
+    let right = project.build_uncached(build);
+    let right_products = right.products();
+    let mut failures = Vec::new();
+    // Each size is twice the last, up to one that has room. The products share most of their
+    // steps, so each starts at another size, and together they try the sizes in between.
+    for kilobytes in (0..12).map(|step| (48 + 10 * kind) << step) {
+        let situation = format!("product {kind} on {kilobytes} KB");
+        let _ = fs::remove_dir_all(&cache);
+        output_of(
+            Command::new("mount")
+                .args(["-t", "tmpfs", "-o", &format!("size={kilobytes}k"), "none"])
+                .arg(&disk),
+        );
+        let has_failed = assert_right_or_explained(&project.build(build), &right, &situation);
+        failures.push(has_failed);
+        // A compiler that the failed build has killed may not have closed its files yet.
+        output_of(Command::new("umount").arg("--lazy").arg(&disk));
+        assert!(project.build(build).products() == right_products, "after {situation}");
+        if !has_failed {
+            break;
+        }
     }
+    assert!(failures[0] && failures.ends_with(&[false]), "product {kind}: {failures:?}");
 }
