@@ -3,20 +3,19 @@
 
 use crate::failures::Failures;
 use crate::suite::test_programs;
-use crate::tools::{conda_environment, pip_packages};
+use crate::tools::{conda_environment, cutlass};
 use crate::workspace::{Workspace, run};
 use anyhow::Result;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 const SCCACHE: &str = "sccache>=0.11";
-const CUTLASS: &str = "nvidia-cutlass==4.2.0.0";
 const MOUNTING_TEST: &str = "mounted_disks";
 
 pub fn test(workspace: &Workspace) -> Result<()> {
     let mut failures = Failures::default();
     failures.note("rust-analyzer", crate::analyzer::check(workspace));
-    let cutlass = pip_packages(workspace, "cutlass", &["--no-deps", CUTLASS])?;
+    let cutlass = cutlass(workspace)?;
     let sccache = conda_environment(workspace, "sccache", &[SCCACHE])?.join("bin/sccache");
 
     // sccache gets a server and a store of its own, since the test counts its hits and misses.

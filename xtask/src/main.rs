@@ -12,6 +12,7 @@ mod emulator;
 mod emulator_speed;
 mod extras;
 mod failures;
+mod flash_attention;
 mod installation;
 mod opaque;
 mod platforms;
@@ -68,6 +69,8 @@ enum Task {
     Mistral,
     /// Guard candle's kernels, and prove the guards on the GPU or the emulator
     Guards,
+    /// Guard candle-flash-attn's forward kernel, and check it on the GPU or the emulator
+    FlashAttention,
     /// Count the parameters of candle's and mistral.rs's kernels that get no Rust type
     Opaque,
     /// Install a toolkit unless it is there, and print the path of its nvcc
@@ -93,6 +96,7 @@ fn main() -> anyhow::Result<()> {
         Task::Candle => ports::CANDLE.build_and_check(&Workspace::with_toolkit()?),
         Task::Mistral => ports::MISTRAL.build_and_check(&Workspace::with_toolkit()?),
         Task::Guards => ports::GUARDED_CANDLE.build_and_check(&Workspace::with_toolkit()?),
+        Task::FlashAttention => flash_attention::build_and_check(&Workspace::with_toolkit()?),
         Task::Opaque => opaque::measure(&Workspace::with_toolkit()?),
         Task::Toolkit { version } => {
             println!("{}", cargo_warpsmith::install::ensure(Some(&version), &[])?.display());

@@ -45,6 +45,11 @@ pub fn pip_packages(workspace: &Workspace, name: &str, arguments: &[&str]) -> Re
     })
 }
 
+/// Installs CUTLASS's headers, and returns the folder that `CUTLASS_DIR` should name.
+pub fn cutlass(workspace: &Workspace) -> Result<PathBuf> {
+    pip_packages(workspace, "cutlass", &["--no-deps", "nvidia-cutlass==4.2.0.0"])
+}
+
 /// A command for the first of these programs that is on `PATH`.
 pub fn first_on_path(programs: &[&str]) -> Result<Command> {
     let env = Environment::of_process();
