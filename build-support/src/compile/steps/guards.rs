@@ -128,9 +128,6 @@ impl Originals<'_> {
                 most_registers: own_usage.map(|own| most_registers(own.registers, &gpu)),
             };
             let twin = match &module {
-                _ if variants.iter().any(|variant| variant.limits.syncs_grid) => {
-                    Err("it synchronizes its grid, through the driver's own memory".into())
-                }
                 Ok(module) => guard(module, &request).map_err(|refusal| refusal.to_string()),
                 Err(refusal) => Err(refusal.to_string()),
             };
