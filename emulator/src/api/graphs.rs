@@ -205,6 +205,16 @@ entry_points! {
         kind.set(driver.node_type(node)?)
     }
 
+    fn cuGraphMemcpyNodeGetParams(driver, node: NodeId, copy: Out<Copy3D>) {
+        let Work::Transfer(transfer) = *driver.work_of(node)? else { return Err(Error::InvalidValue) };
+        copy.set(Copy3D::of(transfer))
+    }
+
+    fn cuGraphMemsetNodeGetParams(driver, node: NodeId, memset: Out<MemsetNode>) {
+        let Work::Fill(fill) = *driver.work_of(node)? else { return Err(Error::InvalidValue) };
+        memset.set(MemsetNode::of(fill))
+    }
+
     fn cuGraphKernelNodeSetParams(driver, node: NodeId, launch: In<KernelNode>) {
         let work = launch.get()?.work(driver)?;
         driver.replace_work(None, node, work)

@@ -130,6 +130,12 @@ impl Text {
 pub struct AnyMemory(u64);
 
 impl AnyMemory {
+    pub const NULL: Self = Self(0);
+
+    pub fn of(pointer: Pointer) -> Self {
+        Self(pointer.address())
+    }
+
     pub fn pointer(self) -> Pointer {
         // SAFETY: the caller keeps the memory of a copy valid until the copy has run.
         unsafe { Pointer::any(self.0) }

@@ -90,6 +90,21 @@ entry_points! {
         driver.make_stream_wait(stream, event, switch(flags)?)
     }
 
+    fn cuStreamWriteValue64_v2 | cuStreamWriteValue64_v2_ptsz(
+        driver, stream: StreamId, address: u64, value: u64, flags: u32,
+    ) {
+        if flags != 0 {
+            return Err(Error::InvalidValue);
+        }
+        driver.write_word(stream, address, value)
+    }
+
+    fn cuStreamWaitValue64_v2 | cuStreamWaitValue64_v2_ptsz(
+        driver, stream: StreamId, address: u64, value: u64, condition: u32,
+    ) {
+        driver.wait_for_word(stream, address, value, condition)
+    }
+
     // The second version adds a choice of how the driver's thread waits, which changes nothing.
     fn cuLaunchHostFunc | cuLaunchHostFunc_ptsz | cuLaunchHostFunc_v2 | cuLaunchHostFunc_v2_ptsz(
         driver, stream: StreamId, function: HostFunction, data: *mut c_void,

@@ -22,6 +22,15 @@ struct Location {
 }
 
 impl Location {
+    fn of(pointer: Pointer) -> Self {
+        let (address, none) = (AnyMemory::of(pointer), AnyMemory::NULL);
+        if pointer.may_be_pageable() {
+            Self { memory_type: HOST, host: address, device: none, array: 0 }
+        } else {
+            Self { memory_type: DEVICE, host: none, device: address, array: 0 }
+        }
+    }
+
     fn pointer(self) -> Result<Pointer> {
         match self.memory_type {
             HOST => Ok(self.host.pointer()),
@@ -86,6 +95,14 @@ pub struct Copy3D {
 }
 
 impl Copy3D {
+    pub fn of(Transfer { to, from, extent }: Transfer) -> Self {
+        let side = |Side { base, origin, pitch, height }| {
+            let location = Location::of(base);
+            Side3D { origin, level_of_detail: 0, location, context: 0, pitch, height }
+        };
+        Self { from: side(from), to: side(to), extent }
+    }
+
     pub fn transfer(self) -> Result<Transfer> {
         let side = |Side3D { origin, location, pitch, height, .. }| {
             Ok(Side { base: location.pointer()?, origin, pitch, height })
@@ -107,6 +124,10 @@ pub struct MemsetNode {
 }
 
 impl MemsetNode {
+    pub fn of(Fill { address, pitch, value, element_bytes, elements, rows }: Fill) -> Self {
+        Self { address, pitch, value, element_bytes: element_bytes as u32, elements, rows }
+    }
+
     pub fn work(self) -> Work {
         let Self { address, pitch, value, element_bytes, elements, rows } = self;
         let element_bytes = element_bytes.into();

@@ -101,9 +101,13 @@ impl Driver {
         Ok(&self.nodes.get(node)?.dependencies)
     }
 
+    pub fn work_of(&self, node: NodeId) -> Result<&Work> {
+        Ok(&self.nodes.get(node)?.task.work)
+    }
+
     /// A node's `CUgraphNodeType`.
     pub fn node_type(&self, node: NodeId) -> Result<u32> {
-        Ok(match self.nodes.get(node)?.task.work {
+        Ok(match self.work_of(node)? {
             Work::Launch(_) => 0,
             Work::Transfer(_) => 1,
             Work::Fill(_) => 2,

@@ -28,6 +28,7 @@ mod running;
 mod state;
 mod streams;
 mod textures;
+mod words;
 mod work;
 
 pub use buffers::PointerValue;

@@ -1,6 +1,6 @@
 //! [`Driver`] holds all the state of the emulated driver.
 
-use super::clock::Timeline;
+use super::clock::{Clock, Timeline};
 use super::error::{Error, Result};
 use super::gpu::Gpu;
 use super::handles::*;
@@ -35,6 +35,8 @@ pub struct Driver {
     pub(super) primary_flags: u32,
     pub(super) streams: Table<StreamId, Stream>,
     pub(super) events: Table<EventId, Event>,
+    /// The work before the last `cuStreamWriteValue64` to each address.
+    pub(super) written_words: FxHashMap<u64, Clock>,
 
     pub(super) memory: Memory,
     pub(super) buffers: BTreeMap<u64, Buffer>,
@@ -82,6 +84,7 @@ impl Driver {
             primary_flags: 0,
             streams: Table::default(),
             events: Table::default(),
+            written_words: FxHashMap::default(),
             memory: Memory::default(),
             buffers: BTreeMap::new(),
             used: 0,

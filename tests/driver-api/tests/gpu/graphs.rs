@@ -97,3 +97,30 @@ fn what_a_graph_leaves_allocated_must_be_freed_before_its_next_launch() {
         ok!(cuMemFree_v2(result));
     }
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn captured_copies_and_memsets_give_their_operands() {
+    let _gpu = Gpu::new();
+    let (stream, from, to) = (stream(), zeros(), zeros());
+    begin_capture(stream);
+    ok!(cuMemsetD8Async(from + 4, 7, 9, stream));
+    ok!(cuMemcpyDtoDAsync_v2(to + 8, from + 4, 12, stream));
+    let graph = end_capture(stream);
+    let (mut memset, mut copy) = (null_mut(), null_mut());
+    ok!(cuGraphGetEdges(graph, &raw mut memset, &raw mut copy, &mut 1));
+
+    let (set, copied) = (unused(), unused());
+    ok!(cuGraphMemsetNodeGetParams(memset, set));
+    ok!(cuGraphMemcpyNodeGetParams(copy, copied));
+    let (set, copied) = unsafe { (*set, *copied) };
+    assert_eq!((set.dst, set.value, set.elementSize, set.width), (from + 4, 7, 1, 9));
+    assert_eq!((copied.dstDevice, copied.srcDevice, copied.WidthInBytes), (to + 8, from + 4, 12));
+    assert_eq!([set.height, copied.Height, copied.Depth], [1; 3]);
+    assert_eq!(
+        [copied.dstMemoryType, copied.srcMemoryType],
+        [CUmemorytype::CU_MEMORYTYPE_DEVICE; 2]
+    );
+    fails!(INVALID_VALUE, cuGraphMemsetNodeGetParams(copy, unused()));
+    fails!(INVALID_VALUE, cuGraphMemcpyNodeGetParams(memset, unused()));
+}

@@ -160,3 +160,17 @@ fn a_host_function_runs_in_order_and_may_not_call_the_driver() {
     gpu.launch("add", stream, &[out, pinned as u64, 0]);
     assert_eq!(read(out)[..3], [8, CUresult::CUDA_ERROR_NOT_PERMITTED as i32, 4]);
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_wait_for_a_written_value_orders_two_streams() {
+    let gpu = Gpu::new();
+    let (first, second, word, buffer) = (stream(), stream(), zeros(), zeros());
+    gpu.launch("fill", first, &[buffer, 5]);
+    fails!(INVALID_VALUE, cuStreamWriteValue64_v2(first, word + 4, 1, 0));
+    ok!(cuStreamWriteValue64_v2(first, word, 3 << 32 | 2, 0));
+    ok!(cuStreamWaitValue64_v2(second, word, 1, 0));
+    gpu.launch("add", second, &[buffer, buffer, 1]);
+    assert_eq!(read(buffer), [6; LENGTH]);
+    assert_eq!(read(word)[..2], [2, 3]);
+}
