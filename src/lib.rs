@@ -27,6 +27,7 @@
 //! | Launch a kernel | [`launch!`] and [`Kernel`] |
 //! | Pass arguments that are known only at run time | [`DynArg`] and [`Arguments`] |
 //! | Learn whether a guarded kernel went out of bounds | [`synchronize`] and [`on_overrun`] |
+//! | Record safe launches once, and replay them | [`Graph`] |
 //! | Read or write a `__device__` or `__constant__` variable | [`Variable`] |
 //! | Make a texture, a surface or a tensor map | [`Texture`], [`Surface`] and [`TensorMap`] |
 //! | Choose a block size | [`LoadedKernel::suggested_block`] or [`tune`] |
@@ -52,6 +53,7 @@ mod check;
 mod driver;
 mod error;
 pub mod float;
+mod graph;
 mod guards;
 mod host;
 mod kernel;
@@ -70,6 +72,7 @@ pub use arguments::typed::{Bytes, Null, RawPtr};
 pub use cudarc;
 pub use driver::{capability, context};
 pub use error::{Error, ErrorKind};
+pub use graph::{Graph, GraphBuffers};
 pub use guards::overrun::{Overrun, on_overrun, synchronize};
 pub use guards::safety::{AnyBits, Guarded, Unsafe};
 pub use host::with_plain;

@@ -1,7 +1,12 @@
 //! [`Borrow`] is a buffer that a launch uses, with what is needed to order that use between streams.
 
-use cudarc::driver::sys::CUdeviceptr;
-use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
+use crate::arguments::rust_type::id_without_lifetimes;
+use crate::driver::readers;
+use cudarc::driver::sys::{self, CUdeviceptr};
+use cudarc::driver::{
+    CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, HostSlice, PinnedHostSlice, SyncOnDrop,
+    UnifiedSlice, UnifiedView, UnifiedViewMut,
+};
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
@@ -14,9 +19,12 @@ pub(crate) struct Borrow<'a> {
     pub is_mutable: bool,
     /// Whether the buffer belongs to another context than the launch's.
     pub is_foreign: bool,
+    /// Whether the buffer is cudarc's unified or pinned memory, which the host can access too.
+    pub is_host_memory: bool,
     /// Whether the buffer's type is `Trusted`.
     is_trusted: bool,
-    /// The stream that the buffer belongs to, and on which cudarc will free it.
+    /// The stream that the buffer belongs to, and on which cudarc will free it. Pinned memory has
+    /// none, so this is then the launch's stream.
     owner: NonNull<CudaStream>,
     /// cudarc records the buffer's use when this is dropped, which [`Self::record_use`] does.
     tracking: ManuallyDrop<Option<SyncOnDrop<'a>>>,
@@ -37,8 +45,40 @@ impl<'a> Borrow<'a> {
             .at(buffer.device_ptr_mut(stream))
     }
 
+    /// If the memory cannot be mapped, cudarc's context gets the error, which fails the launch.
+    pub(crate) fn pinned<T>(
+        buffer: &'a PinnedHostSlice<T>,
+        is_mutable: bool,
+        stream: &'a CudaStream,
+    ) -> Self {
+        // SAFETY: the elements are not accessed here, and `record_use` follows the kernel.
+        let (elements, tracking) = unsafe { buffer.stream_synced_slice(stream) };
+        // Write-combined memory, which is cudarc's default, may have another address on the GPU.
+        let mut address = 0;
+        if size_of_val(elements) > 0 {
+            let host = elements.as_ptr().cast_mut().cast();
+            // SAFETY: the pointers are to pinned memory and to a live address. The wait above has
+            // made the stream's context current.
+            let status = unsafe { sys::cuMemHostGetDevicePointer_v2(&raw mut address, host, 0) };
+            stream.context().record_err(status.result());
+        }
+        Self {
+            address,
+            // Another thread may take the stored error, so a buffer without an address is empty.
+            bytes: if address == 0 { 0 } else { size_of_val(elements) as u64 },
+            element: size_of::<T>() as u32,
+            is_mutable,
+            is_foreign: buffer.context().cu_ctx() != stream.context().cu_ctx(),
+            is_host_memory: true,
+            is_trusted: false,
+            owner: NonNull::from(stream),
+            tracking: ManuallyDrop::new(Some(tracking)),
+        }
+    }
+
     #[inline]
-    fn describe<T>(buffer: &impl DeviceSlice<T>, stream: &CudaStream) -> Self {
+    fn describe<T, B: DeviceSlice<T>>(buffer: &B, stream: &CudaStream) -> Self {
+        let id = id_without_lifetimes::<B>();
         let owner = &**buffer.stream();
         Self {
             address: 0,
@@ -46,6 +86,9 @@ impl<'a> Borrow<'a> {
             element: size_of::<T>() as u32,
             is_mutable: false,
             is_foreign: owner.context().cu_ctx() != stream.context().cu_ctx(),
+            is_host_memory: id == id_without_lifetimes::<UnifiedSlice<T>>()
+                || id == id_without_lifetimes::<UnifiedView<T>>()
+                || id == id_without_lifetimes::<UnifiedViewMut<T>>(),
             is_trusted: false,
             owner: NonNull::from(owner),
             tracking: ManuallyDrop::new(None),
@@ -63,10 +106,10 @@ impl<'a> Borrow<'a> {
         self.is_trusted = true;
     }
 
-    /// Returns the buffer's own stream, if the buffer is trusted.
+    /// Returns the stream that will free the buffer, if the buffer is trusted device memory.
     #[inline]
     pub(crate) fn owner(&self) -> Option<&'a CudaStream> {
-        if !self.is_trusted {
+        if !self.is_trusted || self.is_host_memory {
             return None;
         }
         // SAFETY: each of the trusted types holds its stream for as long as it is borrowed.
@@ -82,6 +125,18 @@ impl<'a> Borrow<'a> {
     /// that is refused need not call this.
     #[inline]
     pub(crate) fn record_use(&mut self) {
-        drop(self.tracking.take());
+        let Some(mut tracking) = self.tracking.take() else { return };
+        let SyncOnDrop::Record(target) = &mut tracking else { return };
+        let Some((event, stream)) = target.take() else { return };
+        let context = stream.context();
+        if !context.is_managing_stream_synchronization() {
+            return;
+        }
+        // Host memory has one event, which each use has waited for, so no reader is forgotten.
+        context.record_err(if self.is_mutable || self.is_host_memory {
+            event.record(stream)
+        } else {
+            readers::record(event, stream, self.owner.addr().get(), self.address)
+        });
     }
 }

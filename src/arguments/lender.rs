@@ -6,17 +6,17 @@
 //! and kept until the kernel ends, in the same way as an argument.
 
 use crate::arguments::prepared::Prepared;
+use crate::arguments::rust_type::id_without_lifetimes;
 use crate::arguments::typed::{Argument, via};
 use crate::guards::safety::{Trusted, TrustedBuffer};
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut};
-use std::any::TypeId;
 use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 type Prepare = for<'s> unsafe fn(NonNull<()>, &'s CudaStream) -> Prepared<'s>;
-type Via<B> = via::Buffer<<B as TrustedBuffer>::Element, via::Same>;
+type Via<B> = via::Buffer<<B as TrustedBuffer>::Element, <B as TrustedBuffer>::Via>;
 
 /// A `&'a B` or `&'a mut B` of a [`TrustedBuffer`], with `B` erased.
 #[doc(hidden)]
@@ -148,24 +148,4 @@ impl fmt::Debug for Lender<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if self.is_mutable() { "&mut buffer" } else { "&buffer" })
     }
-}
-
-/// Returns the `TypeId` that `T` has when all its lifetimes are `'static`.
-fn id_without_lifetimes<T>() -> TypeId {
-    trait Identified {
-        fn id(&self) -> TypeId
-        where
-            Self: 'static;
-    }
-    impl<T> Identified for PhantomData<T> {
-        fn id(&self) -> TypeId
-        where
-            Self: 'static,
-        {
-            TypeId::of::<T>()
-        }
-    }
-    let marker: &dyn Identified = &PhantomData::<T>;
-    // SAFETY: only a lifetime changes, and the marker has no data that could dangle.
-    unsafe { std::mem::transmute::<&dyn Identified, &(dyn Identified + 'static)>(marker) }.id()
 }

@@ -1,6 +1,7 @@
 //! [`RustType`] represents a Rust type as a value that a constant table can hold.
 
 use std::any::{TypeId, type_name};
+use std::marker::PhantomData;
 
 /// The identity and name of a type. Both are kept as functions, because `const` code cannot call
 /// `TypeId::of` or `type_name`.
@@ -26,4 +27,25 @@ impl RustType {
     pub(crate) fn is(&self, other: &Self) -> bool {
         (self.id)() == (other.id)()
     }
+}
+
+/// Returns the `TypeId` that `T` has when all its lifetimes are `'static`.
+#[inline]
+pub(super) fn id_without_lifetimes<T>() -> TypeId {
+    trait Identified {
+        fn id(&self) -> TypeId
+        where
+            Self: 'static;
+    }
+    impl<T> Identified for PhantomData<T> {
+        fn id(&self) -> TypeId
+        where
+            Self: 'static,
+        {
+            TypeId::of::<T>()
+        }
+    }
+    let marker: &dyn Identified = &PhantomData::<T>;
+    // SAFETY: only a lifetime changes, and the marker has no data that could dangle.
+    unsafe { std::mem::transmute::<&dyn Identified, &(dyn Identified + 'static)>(marker) }.id()
 }

@@ -1,11 +1,12 @@
 //! The impls of [`Argument`] decide at compile time which Rust values fit which kernel parameters.
 
 use crate::arguments::argument_type::size_fits;
+use crate::arguments::borrow::Borrow;
 use crate::arguments::element::{Element, UnsignedChar};
 use crate::arguments::prepared::Prepared;
 use crate::types::plain::Plain;
 use cudarc::driver::sys::CUdeviceptr;
-use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr};
+use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, PinnedHostSlice};
 use std::marker::PhantomData;
 
 /// Stands in a [`Kernel`](crate::Kernel)'s type for a parameter of `N` bytes whose type the build
@@ -51,6 +52,7 @@ pub(crate) mod via {
     pub struct Char;
     pub struct Lanes;
     pub struct Handle;
+    pub struct Pinned;
     /// This is the only marker that has a size. `check_size` reads the parameter's size from it.
     pub struct Struct<const N: usize>(#[allow(dead_code, reason = "kept for its size")] [u8; N]);
     pub struct Reference;
@@ -113,6 +115,12 @@ fits! {
         |buffer, stream| Prepared::buffer(&**buffer, stream);
     [E, T: Element<E>, B: DevicePtrMut<T>] &mut B as *mut E, via::Buffer<T, via::Same> =>
         |buffer, stream| Prepared::buffer_mut(&mut **buffer, stream);
+    [E, T: Element<E>] &PinnedHostSlice<T> as *const E, via::Buffer<T, via::Pinned> =>
+        |buffer, stream| Prepared::of_borrow(Borrow::pinned(buffer, false, stream));
+    [E, T: Element<E>] &mut PinnedHostSlice<T> as *const E, via::Buffer<T, via::Pinned> =>
+        |buffer, stream| Prepared::of_borrow(Borrow::pinned(buffer, false, stream));
+    [E, T: Element<E>] &mut PinnedHostSlice<T> as *mut E, via::Buffer<T, via::Pinned> =>
+        |buffer, stream| Prepared::of_borrow(Borrow::pinned(buffer, true, stream));
 
     [P: Pointer] Null as P, via::Address => |_, _| Prepared::address(0);
     [P: Pointer] RawPtr as P, via::Address => |pointer, _| Prepared::address(pointer.0);

@@ -2,8 +2,8 @@
 //! context, and the driver reports it only at some later call. This module recognizes faults, and
 //! remembers which launch caused one.
 
+use super::streams::current_context_id;
 use super::sync_mode;
-use crate::guards::alarms::current_context_id;
 use cudarc::driver::DriverError;
 use cudarc::driver::sys::CUresult;
 use std::sync::{Mutex, MutexGuard, PoisonError};

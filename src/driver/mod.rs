@@ -3,6 +3,9 @@
 
 pub(crate) mod capture;
 pub(crate) mod faults;
+pub(crate) mod host_memory;
+pub(crate) mod readers;
+pub(crate) mod streams;
 pub(crate) mod sync_mode;
 
 use crate::error::{Error, ErrorKind, Result, describe};
@@ -78,10 +81,26 @@ pub fn capability(context: &CudaContext) -> Result<ComputeCapability> {
     Ok(ComputeCapability::new(major.unsigned_abs(), minor.unsigned_abs()))
 }
 
-fn load_library() -> Result<()> {
+/// Looks up a function that cudarc does not declare for every version of CUDA.
+///
+/// # Safety
+///
+/// `F` must be a pointer to a function with that function's signature.
+pub(crate) unsafe fn function<F: Copy>(name: &str) -> Result<F> {
+    // SAFETY: the caller vouches for the type, and the library is never unloaded.
+    match unsafe { load_library()?.get::<F>(name) } {
+        Ok(function) => Ok(*function),
+        Err(_) => {
+            let message = format!("the NVIDIA driver lacks {name}; reinstall the driver");
+            Err(Error::new(ErrorKind::NoDriver, message))
+        }
+    }
+}
+
+fn load_library() -> Result<&'static libloading::Library> {
     static LIBRARY: OnceLock<Result<libloading::Library>> = OnceLock::new();
     let loaded = LIBRARY.get_or_init(|| open_library().map_err(|cause| cannot_load(&cause)));
-    loaded.as_ref().map(drop).map_err(Error::clone)
+    loaded.as_ref().map_err(Error::clone)
 }
 
 fn open_library() -> Result<libloading::Library, libloading::Error> {

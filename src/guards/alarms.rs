@@ -2,8 +2,9 @@
 //! has a page of its own.
 
 use super::message::{self, AlarmNames};
-use crate::driver::capture::in_relaxed_capture_mode;
-use cudarc::driver::sys::{self, CUresult};
+use crate::driver::host_memory;
+use crate::driver::streams::{self, current_context_id};
+use cudarc::driver::sys::CUresult;
 use cudarc::driver::{CudaStream, DriverError};
 use std::cell::Cell;
 use std::panic::Location;
@@ -32,17 +33,8 @@ fn pages() -> MutexGuard<'static, Vec<AlarmPage>> {
     PAGES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Returns the id of the current context. Unlike a context's address, its id is never reused.
-#[inline]
-pub(crate) fn current_context_id() -> Result<u64> {
-    let mut id = 0;
-    // SAFETY: null asks about the current context, and the pointer is to a live integer.
-    unsafe { sys::cuCtxGetId(std::ptr::null_mut(), &raw mut id) }.result()?;
-    Ok(id)
-}
-
-/// The key that takes the place of a stream's key in every launch that is captured into a graph.
-/// The graph may later run on any stream, so no stream's own key would be right.
+/// The key that takes the place of a stream's key in a graph that may later run on any stream,
+/// such as one that cudarc has captured. For such a graph, no stream's own key would be right.
 pub(crate) const KEY_OF_GRAPHS: u64 = u64::MAX;
 
 /// Returns the number that identifies a stream in an alarm. It is never 0, which marks a free slot.
@@ -51,10 +43,8 @@ pub(crate) const KEY_OF_GRAPHS: u64 = u64::MAX;
 /// give the id while the stream is being captured.
 #[inline]
 pub(crate) fn stream_key(stream: &CudaStream) -> Result<u64> {
-    let mut id = 0;
-    // SAFETY: the stream is live, and the pointer is to a live integer.
-    unsafe { sys::cuStreamGetId(stream.cu_stream(), &raw mut id) }.result()?;
-    Ok(id + 1)
+    // SAFETY: the stream is live.
+    Ok(unsafe { streams::id_of(stream.cu_stream()) }? + 1)
 }
 
 impl AlarmPage {
@@ -88,19 +78,8 @@ impl AlarmPage {
         if let Some(page) = pages.iter().rfind(|page| page.context == context) {
             return Ok(*page);
         }
-        let layout = std::alloc::Layout::new::<Alarms<AtomicU64>>();
-        // SAFETY: the type has a size, and consists of atomic integers, for which zeroes are valid.
-        let alarms =
-            unsafe { std::alloc::alloc_zeroed(layout).cast::<Alarms<AtomicU64>>().as_ref() };
-        let alarms = alarms.unwrap_or_else(|| std::alloc::handle_alloc_error(layout));
-        let host = std::ptr::from_ref(alarms).cast_mut().cast();
-        let mut device_address = 0;
-        // SAFETY: a context is current, the memory is never freed, and the host uses it atomically.
-        in_relaxed_capture_mode(&mut || unsafe {
-            sys::cuMemHostRegister_v2(host, layout.size(), sys::CU_MEMHOSTREGISTER_DEVICEMAP)
-                .result()?;
-            sys::cuMemHostGetDevicePointer_v2(&raw mut device_address, host, 0).result()
-        })?;
+        // SAFETY: `Alarms` consists of atomic integers here, and is aligned to pages.
+        let (alarms, device_address) = unsafe { host_memory::map_zeroed() }?;
         let page = Self { context, alarms, device_address };
         pages.push(page);
         Ok(page)

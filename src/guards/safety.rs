@@ -3,7 +3,8 @@
 use crate::arguments::prepared::Prepared;
 use crate::arguments::typed::{Null, via};
 use crate::driver::capture::is_capturing;
-use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut};
+use crate::graph::recording;
+use cudarc::driver::CudaStream;
 
 /// Marks a [`Kernel`](crate::Kernel) whose launches need `unsafe`.
 #[derive(Clone, Copy, Debug)]
@@ -96,16 +97,8 @@ impl<A> Trusted<via::Lent> for A {
 #[doc(hidden)]
 pub trait TrustedBuffer {
     type Element;
-}
-
-impl<T> TrustedBuffer for CudaSlice<T> {
-    type Element = T;
-}
-impl<T> TrustedBuffer for CudaView<'_, T> {
-    type Element = T;
-}
-impl<T> TrustedBuffer for CudaViewMut<'_, T> {
-    type Element = T;
+    /// The second parameter of the `via::Buffer` with which the type is an argument.
+    type Via;
 }
 
 impl<Via, A: Trusted<Via>> Trusted<via::Optional<Via>> for Option<A> {
@@ -127,8 +120,8 @@ impl<Via, A: Trusted<Via>> Trusted<via::Optional<Via>> for Option<A> {
 )]
 pub trait Suits<Safety, Via> {
     /// Returns whether preparing this argument would spoil a capture of the stream, by waiting for
-    /// an event from before the capture. A launch without `unsafe` cannot be captured, so the
-    /// argument is then skipped and the launch refused.
+    /// an event from before the capture. A launch without `unsafe` can be captured only by a
+    /// `Graph`, so the argument is otherwise skipped and the launch refused.
     fn would_spoil_capture(&self, stream: &CudaStream) -> bool;
 
     /// Notes in the prepared argument whether it is trusted.
@@ -150,7 +143,9 @@ impl<A, Via> Suits<Unsafe, Via> for A {
 impl<A: Trusted<Via>, Via> Suits<Guarded, Via> for A {
     #[inline]
     fn would_spoil_capture(&self, stream: &CudaStream) -> bool {
-        self.waits_for_events() && is_capturing(stream)
+        self.waits_for_events()
+            && is_capturing(stream)
+            && recording::involved_in(stream, &[]).is_none()
     }
 
     #[inline]

@@ -1,26 +1,58 @@
 //! These are the buffers whose address and length a launch without `unsafe` can trust.
+//!
+//! `Borrow` recognizes the unified and pinned ones by their types. `launch::borrows` says how each
+//! kind is kept alive until the kernel ends.
 
-use super::safety::{AnyBits, Trusted};
+use super::safety::{AnyBits, Trusted, TrustedBuffer};
 use crate::arguments::typed::via;
-use cudarc::driver::{CudaSlice, CudaView, CudaViewMut, DeviceSlice};
+use cudarc::driver::{
+    CudaSlice, CudaView, CudaViewMut, DeviceSlice, PinnedHostSlice, UnifiedSlice, UnifiedView,
+    UnifiedViewMut,
+};
 
+/// Each line has a type, its marker in `via`, and `mut` if a kernel may write it. `$waits` tells
+/// whether cudarc waits for events when `$buffer` is used.
 macro_rules! trusted_buffers {
-    ($([$($element:tt)*] $type:ty;)*) => {$(
-        impl<$($element)*, Via> Trusted<via::Buffer<T, Via>> for $type {
+    (|$buffer:pat_param| $waits:expr; $type:ty, $via:ident $(, $mut:tt)?; $($rest:tt)*) => {
+        impl<T> TrustedBuffer for $type {
+            type Element = T;
+            type Via = via::$via;
+        }
+
+        impl<T> Trusted<via::Buffer<T, via::$via>> for &$type {
             #[inline]
             fn waits_for_events(&self) -> bool {
-                DeviceSlice::stream(&**self).context().is_managing_stream_synchronization()
+                let $buffer = &**self;
+                $waits
             }
         }
-    )*};
+
+        $(impl<T: AnyBits> Trusted<via::Buffer<T, via::$via>> for &$mut $type {
+            #[inline]
+            fn waits_for_events(&self) -> bool {
+                let $buffer = &**self;
+                $waits
+            }
+        })?
+
+        trusted_buffers!(|$buffer| $waits; $($rest)*);
+    };
+    (|$buffer:pat_param| $waits:expr;) => {};
 }
 
-// `&mut CudaView` is left out. cudarc has no `DevicePtrMut` for it, so a user's crate could add an
-// impl that returns any address.
+// A `&mut` of `CudaView` or `UnifiedView` is left out. cudarc has no `DevicePtrMut` for them, so a
+// user's crate could add an impl that returns any address.
 trusted_buffers! {
-    [T] &CudaSlice<T>;
-    [T] &CudaView<'_, T>;
-    [T] &CudaViewMut<'_, T>;
-    [T: AnyBits] &mut CudaSlice<T>;
-    [T: AnyBits] &mut CudaViewMut<'_, T>;
+    |buffer| DeviceSlice::stream(buffer).context().is_managing_stream_synchronization();
+    CudaSlice<T>, Same, mut;
+    CudaView<'_, T>, Same;
+    CudaViewMut<'_, T>, Same, mut;
+}
+
+trusted_buffers! {
+    |_| true;
+    UnifiedSlice<T>, Same, mut;
+    UnifiedView<'_, T>, Same;
+    UnifiedViewMut<'_, T>, Same, mut;
+    PinnedHostSlice<T>, Pinned, mut;
 }

@@ -1,36 +1,45 @@
-//! This module handles buffers that belong to the default stream. It makes sure that a kernel runs
-//! after such a buffer is allocated, and before it is freed.
+//! This module handles buffers that belong to the default or the per-thread stream. It makes sure
+//! that a kernel runs after such a buffer is allocated, and before it is freed.
 //!
-//! The default stream's handle is null, which means the default stream of whichever context is
-//! current. cudarc 0.19 frees a buffer without making the buffer's context current, unless that
-//! context is in multi-stream mode. With another context current, the free would then not wait for
-//! a kernel that uses the buffer. NVIDIA describes the default stream at
+//! The handles of those streams mean a stream of whichever context is current. cudarc 0.19 frees a
+//! buffer without making the buffer's context current, unless that context is in multi-stream mode.
+//! With another context current, the free would then not wait for a kernel that uses the buffer.
+//! NVIDIA describes these streams at
 //! <https://docs.nvidia.com/cuda/cuda-driver-api/stream-sync-behavior.html>.
 
+use crate::driver::streams;
+use cudarc::driver::sys::{CUevent, CUevent_flags};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, PoisonError, RwLock, Weak};
 
 static HAS_SEVERAL_GPUS: LazyLock<bool> =
     LazyLock::new(|| result::device::get_count().map_or(true, |count| count > 1));
 
-/// The contexts that [`force_multi_stream_mode`] has already handled.
-static FORCED: RwLock<Vec<Weak<CudaContext>>> = RwLock::new(Vec::new());
+/// A context that [`force_multi_stream_mode`] has handled.
+struct Forced {
+    context: Weak<CudaContext>,
+    /// The handle of the event that the function returns. It lasts as long as the context.
+    untracked_work: usize,
+}
+
+static FORCED: RwLock<Vec<Forced>> = RwLock::new(Vec::new());
 
 /// Returns whether a buffer of this stream could be dropped while another context is current. That
 /// context may be made after the launch, so all the machine's GPUs count, and not only those in
 /// use.
 #[inline]
 pub(super) fn may_be_freed_elsewhere(owner: &CudaStream) -> bool {
-    owner.cu_stream().is_null() && (*HAS_SEVERAL_GPUS || !owner.context().is_primary())
+    streams::is_implicit(owner.cu_stream()) && (*HAS_SEVERAL_GPUS || !owner.context().is_primary())
 }
 
-/// Keeps the context in cudarc's multi-stream mode for as long as the context lives.
-pub(super) fn force_multi_stream_mode(context: &Arc<CudaContext>) -> Result<(), DriverError> {
-    let is_it = |forced: &Weak<CudaContext>| forced.as_ptr() == Arc::as_ptr(context);
-    if FORCED.read().unwrap_or_else(PoisonError::into_inner).iter().any(is_it) {
-        return Ok(());
+/// Keeps the context in cudarc's multi-stream mode for as long as the context lives. Returns an
+/// event that follows all the work which its default and per-thread streams got before that.
+pub(super) fn force_multi_stream_mode(context: &Arc<CudaContext>) -> Result<CUevent, DriverError> {
+    for forced in FORCED.read().unwrap_or_else(PoisonError::into_inner).iter() {
+        if forced.context.as_ptr() == Arc::as_ptr(context) {
+            return Ok(std::ptr::with_exposed_provenance_mut(forced.untracked_work));
+        }
     }
     // cudarc is in that mode while its count of streams is above zero, and lowers the count only
     // when a stream is dropped. So this makes a stream, and destroys it without dropping it.
@@ -42,30 +51,27 @@ pub(super) fn force_multi_stream_mode(context: &Arc<CudaContext>) -> Result<(), 
             result::stream::destroy(stream.cu_stream())?;
         }
     }
-    let mut forced = FORCED.write().unwrap_or_else(PoisonError::into_inner);
-    forced.retain(|context| context.strong_count() > 0);
-    forced.push(Arc::downgrade(context));
-    Ok(())
+    let event = result::event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
+    // SAFETY: the event is live, and `new_stream` has made its context current.
+    unsafe { result::event::record(event, streams::DEFAULT) }?;
+    let mut all = FORCED.write().unwrap_or_else(PoisonError::into_inner);
+    all.retain(|forced| forced.context.strong_count() > 0);
+    all.push(Forced {
+        context: Arc::downgrade(context),
+        untracked_work: event.expose_provenance(),
+    });
+    Ok(event)
 }
 
-/// Makes `stream` wait for the work that the default stream was given before cudarc entered
-/// multi-stream mode.
+/// Makes `stream` wait for the work that the default and per-thread streams were given before
+/// cudarc entered multi-stream mode.
 ///
 /// cudarc has no event for that work, and `CudaStream::fork` enters the mode without waiting for
-/// the work. The mode lasts while `stream` lives, so one wait is enough, and later launches may
-/// overlap the default stream.
-pub(super) fn join_once(
-    stream: &CudaStream,
-    key: u64,
-    default: &CudaStream,
-) -> Result<(), DriverError> {
-    /// The keys of the streams that have waited, in a small hash table. A collision is harmless:
-    /// the stream whose key was overwritten just waits again.
-    static JOINED: [AtomicU64; 256] = [const { AtomicU64::new(0) }; 256];
-    let place = &JOINED[key as usize % JOINED.len()];
-    if place.load(Ordering::Acquire) != key {
-        stream.join(default)?;
-        place.store(key, Ordering::Release);
-    }
-    Ok(())
+/// it. If the mode could end and begin again, each new stream would have to wait for all that the
+/// default stream has so far, which includes its waits for other streams' kernels. So the mode is
+/// made to last.
+pub(super) fn follow_untracked_work(stream: &CudaStream) -> Result<(), DriverError> {
+    let event = force_multi_stream_mode(stream.context())?;
+    // SAFETY: the stream is live, and keeps the event's context live.
+    unsafe { streams::wait(stream.cu_stream(), event) }
 }

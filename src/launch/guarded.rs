@@ -1,11 +1,12 @@
 //! This module launches a kernel's twin, and passes it the bounds of each buffer.
 
-use super::borrows;
 use super::bounds::{self, AllBounds};
 use super::options::Launch;
+use super::{borrows, recorded};
 use crate::arguments::prepared::Prepared;
 use crate::driver::capture::{in_relaxed_capture_mode, is_capturing};
 use crate::error::{Error, Result};
+use crate::graph::recording;
 use crate::guards::alarms::{self, AlarmPage};
 use crate::kernel::table::Entry;
 use cudarc::driver::CudaStream;
@@ -49,18 +50,29 @@ impl Launch {
     ) -> Result<()> {
         let is_captured = arguments.iter().any(|argument| argument.is_skipped_for_capture)
             || is_capturing(stream);
-        if is_captured && safety == LaunchSafety::Safe {
-            return Err(borrows::captured(twin));
+        let mut recording = None;
+        if safety == LaunchSafety::Safe {
+            recording = recording::involved_in(stream, arguments);
+            match &recording {
+                Some(recording) => recorded::check(recording, twin, stream, arguments)?,
+                None if is_captured => return Err(borrows::captured(twin)),
+                None => {}
+            }
         }
         let checked = self.checked(twin, stream, arguments)?;
         if safety == LaunchSafety::Safe {
             bounds::check_are_known(twin, arguments)?;
-            borrows::check_arguments(twin, stream, arguments, self.pdl)?;
+            if self.pdl {
+                return Err(borrows::with_pdl(twin));
+            }
+            borrows::check_arguments(twin, stream, arguments)?;
         }
         let Some(checked) = checked else { return Ok(()) };
         let function = checked.enter(stream)?;
         let page = AlarmPage::current().map_err(|cause| checked.failure(cause))?;
-        let key = if is_captured {
+        let key = if let Some(recording) = &recording {
+            recording.key
+        } else if is_captured {
             alarms::KEY_OF_GRAPHS
         } else {
             alarms::stream_key(stream).map_err(|cause| checked.failure(cause))?
@@ -87,12 +99,23 @@ impl Launch {
         let pointers = unsafe {
             std::slice::from_raw_parts_mut(pointers.as_mut_ptr().cast(), arguments.len() + 1)
         };
+        if let Some(recording) = recording {
+            let values = (&*pointers, size_of::<AllBounds>());
+            // SAFETY: the pointers are to the arguments, and then to their bounds.
+            return unsafe { recorded::add(&recording, (twin, checked), stream, values, caller) };
+        }
         // SAFETY: each pointer is to a live value that fits its parameter. The twin stays within
         // these bounds. Bounds that are not a buffer's occur only in an `unsafe` launch, whose
         // caller is responsible for them.
-        let submit = &mut || unsafe { checked.submit(function, stream, pointers, caller) };
+        let mut submit = || unsafe { checked.submit(function, stream, pointers, caller) };
         let outcome = match safety {
-            LaunchSafety::Safe => borrows::within_borrows(twin, stream, key, arguments, submit),
+            LaunchSafety::Safe => {
+                let submit = &mut || {
+                    let _variables = twin.file().lock_variables();
+                    submit()
+                };
+                borrows::within_borrows(stream, key, arguments, submit, &|| borrows::captured(twin))
+            }
             LaunchSafety::Unsafe => submit(),
         };
         checked.record_uses(stream, arguments, outcome)?;

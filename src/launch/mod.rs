@@ -5,15 +5,17 @@
 //! `options` checks a launch and `submit` hands it to the driver. A launch of a twin goes through
 //! `guarded`, which adds the bounds of the buffers.
 
-mod borrows;
+pub(crate) mod borrows;
 mod bounds;
 mod default_stream;
 mod demands;
+mod fences;
 pub(crate) mod foreign;
 mod guarded;
 pub(crate) mod offer;
 mod options;
 pub(crate) mod permit;
+mod recorded;
 pub(crate) mod shape;
 pub(crate) mod signature;
 mod submit;

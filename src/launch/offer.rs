@@ -130,7 +130,7 @@ impl Bare for via::Handle {}
 pub mod this_argument_needs_unsafe_since {
     use super::{Bare, HoldsReferences, Offer, Prepared};
     use crate::guards::safety::Guarded;
-    use cudarc::driver::{CudaSlice, CudaViewMut};
+    use cudarc::driver::{CudaSlice, CudaViewMut, PinnedHostSlice, UnifiedSlice, UnifiedViewMut};
 
     pub trait it_does_not_borrow_what_it_points_to__pass_the_Ref_form<'a> {
         unsafe fn __warpsmith_take(self) -> Prepared<'a>;
@@ -163,7 +163,13 @@ pub mod this_argument_needs_unsafe_since {
             }
         )*};
     }
-    written_buffers!(CudaSlice<T>, CudaViewMut<'_, T>);
+    written_buffers!(
+        CudaSlice<T>,
+        CudaViewMut<'_, T>,
+        UnifiedSlice<T>,
+        UnifiedViewMut<'_, T>,
+        PinnedHostSlice<T>
+    );
 
     pub trait its_length_or_type_is_not_certain__pass_a_CudaSlice_or_a_view_of_one<'a> {
         unsafe fn __warpsmith_take(&mut self) -> Prepared<'a>;

@@ -1,8 +1,8 @@
 //! [`LoadedKernel`] is a kernel as one GPU runs it. It is made once, and keeps everything that
 //! later launches need.
 
+use crate::driver::streams::current_context_id;
 use crate::error::{Result, is_sync_mode_on};
-use crate::guards::alarms::current_context_id;
 use crate::guards::message::AlarmNames;
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute as Device, CUfunction_attribute};
 use cudarc::driver::{CudaContext, DriverError};

@@ -136,7 +136,7 @@ fn what_could_outlive_a_borrow_is_refused() {
     on_a_gpu(|driver, stream| {
         let overlaps = std::hint::black_box(true);
         let with_pdl = launch!(buffers::poke<<<1, 1, 0, &stream>>>(Null, 0), pdl = overlaps);
-        assert_fails(with_pdl, ErrorKind::Refused, &["cannot have `pdl`", "`kernel.unguarded()`"]);
+        assert_fails(with_pdl, ErrorKind::Refused, &["cannot have `pdl`", "`kernel.erase()`"]);
 
         driver.allow_peers();
         let (here, there) = (warpsmith::context(0).unwrap(), warpsmith::context(1).unwrap());
@@ -172,38 +172,6 @@ fn a_capture_that_begins_during_a_launch_is_spoiled() {
             assert_fails(launching.join().unwrap(), ErrorKind::Refused, &["cannot be captured"]);
         });
         assert_eq!(ordering(driver), ["cuLaunchKernel 1", "cuStreamSynchronize 1"]);
-    });
-}
-
-#[test]
-fn the_stream_that_will_free_a_buffer_waits_for_the_kernel() {
-    on_a_gpu(|driver, stream| {
-        // cudarc orders nothing between two of its handles to one context.
-        let owner = CudaContext::new(0).unwrap().default_stream();
-        let mut to = owner.alloc_zeros::<i32>(1).unwrap();
-        driver.forget_calls();
-        launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut to, 0)).unwrap();
-        assert_eq!(
-            ordering(driver),
-            ["cuStreamWaitEvent 1", "cuLaunchKernel 1", "cuStreamWaitEvent 0"]
-        );
-
-        driver.forget_calls();
-        launch!(buffers::poke<<<1, 1, 0, &owner>>>(&mut to, 0)).unwrap();
-        assert_eq!(driver.calls_of("cuEventCreate").len(), 0, "no other stream is joined");
-    });
-}
-
-#[test]
-fn a_stream_waits_once_for_the_default_streams_untracked_work() {
-    on_a_gpu(|driver, stream| {
-        let mut to = stream.context().default_stream().alloc_zeros::<i32>(1).unwrap();
-        let events = [(); 3].map(|()| {
-            driver.forget_calls();
-            launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut to, 0)).unwrap();
-            driver.calls_of("cuEventCreate").len()
-        });
-        assert_eq!(events, [2, 1, 1]);
     });
 }
 

@@ -99,6 +99,14 @@ int cuStreamWaitEvent(Stream* stream, Event* event, unsigned flags) {
     return SUCCESS;
 }
 
+/* A stream never gets as far as its write, so the word keeps its value. */
+ONLY_RECORDS(cuStreamWriteValue64_v2)
+
+int cuStreamWaitValue64_v2(Stream* stream, uint64_t address, uint64_t value, unsigned flags) {
+    ENTER("stream=%d address=%lu value=%lu", number_of(stream), address, value);
+    return SUCCESS;
+}
+
 ONLY_RECORDS(cuCtxSynchronize)
 ONLY_RECORDS(cuDevicePrimaryCtxRelease_v2)
 ONLY_RECORDS(cuEventDestroy_v2)

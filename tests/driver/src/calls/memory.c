@@ -19,15 +19,16 @@ ONLY_RECORDS(cuMemHostRegister_v2)
 
 int cuMemHostGetDevicePointer_v2(void** here, void* memory, unsigned flags) { *here = memory; return SUCCESS; }
 
-/* Whatever the attribute, this gives the address in the current context. Another GPU's memory has
-   such an address only if there is a file `peers`. */
+/* The id of an allocation is its start. For any other attribute, this gives the address in the
+   current context. Another GPU's memory has such an address only if there is a file `peers`. */
+enum { BUFFER_ID = 7 };
 int cuPointerGetAttribute(char** here, int attribute, char* address) {
     ENTER("attribute=%d", attribute);
     int numbers[MOST_NUMBERS];
     Allocation* owner = allocations;
     while (owner && (address < owner->memory || address >= owner->memory + owner->size)) owner = owner->next;
     if (!owner || (owner->device != current->device && read_numbers(numbers, "peers") < 0)) return INVALID_VALUE;
-    *here = address;
+    *here = attribute == BUFFER_ID ? owner->memory : address;
     return SUCCESS;
 }
 

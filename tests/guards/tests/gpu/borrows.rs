@@ -82,18 +82,6 @@ fn a_capture_takes_only_a_launch_with_unsafe() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn a_buffer_of_the_per_thread_stream_is_refused() {
-    let stream = gpu().context().per_thread_stream();
-    let mut to = stream.alloc_zeros::<i32>(1).unwrap();
-    assert_fails(
-        launch!(buffers::poke<<<1, 1, 0, &stream>>>(&mut to, 0)),
-        ErrorKind::Arguments,
-        &["the per-thread stream"],
-    );
-}
-
-#[test]
-#[ignore = "needs a GPU"]
 fn a_refused_launch_leaves_a_capture_and_its_buffers_as_they_were() {
     in_own_process(&[], |default| {
         let stream = default.context().new_stream().unwrap();

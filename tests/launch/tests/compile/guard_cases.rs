@@ -10,7 +10,6 @@ const ANY_BITS: &str = "could_leave_any_bits_in_it__use_u8_for_bool";
 pub const ARGUMENTS: &[Case] = &[
     case("launch!(buffers::poke<<<1, 1, 0, s>>>(§, 0))", ["Null", "renamed::RawPtr(64)"], UNCERTAIN).safely(),
     case("launch!(buffers::poke<<<1, 1, 0, s>>>(§, 0))", ["Some(&mut it.ints)", "Some(renamed::RawPtr(64))"], UNCERTAIN).safely(),
-    case("launch!(buffers::poke<<<1, 1, 0, s>>>(§, 0))", ["&mut it.ints.slice_mut(1..)", "&mut it.unified"], UNCERTAIN).safely(),
     case("launch!(buffers::poke<<<1, 1, 0, s>>>(§, 0))", ["&mut it.ints", "renamed::DynArg::buffer_mut(&mut it.bools).of_elements::<i32>()"], UNCERTAIN).safely(),
     // A crate may implement `DevicePtrMut` for a view of its own type, with any address.
     case("launch!(buffers::poke_const<<<1, 1, 0, s>>>(§, 0))", ["&it.ints.as_view()", "&mut it.ints.as_view()"], UNCERTAIN).safely(),
