@@ -61,15 +61,18 @@ pub struct Copy2D {
 
 impl Copy2D {
     pub fn transfer(self, driver: &Driver) -> Result<Transfer> {
+        let [bytes, rows] = self.extent;
         let side = |Side2D { origin: [x, y], location, pitch }| {
             if location.memory_type == ARRAY {
                 let image = driver.array(location.array)?;
+                if x.saturating_add(bytes) > image.row_bytes() {
+                    return Err(Error::InvalidValue);
+                }
                 let (base, height) = (Pointer::known(image.address), image.rows().into());
                 return Ok(Side { base, origin: [x, y, 0], pitch: image.pitch, height });
             }
             Ok(Side { base: location.pointer()?, origin: [x, y, 0], pitch, height: 0 })
         };
-        let [bytes, rows] = self.extent;
         Ok(Transfer { to: side(self.to)?, from: side(self.from)?, extent: [bytes, rows, 1] })
     }
 }

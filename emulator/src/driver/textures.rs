@@ -33,7 +33,8 @@ impl Driver {
         let [line, width, height] = if allows_surfaces { SURFACE_SIZES } else { TEXTURE_SIZES };
         self.check_size("width", image.width.into(), if image.height == 0 { line } else { width })?;
         self.check_size("height", image.rows().into(), height)?;
-        let pitch = image.row_bytes();
+        // A surface takes accesses of up to 16 bytes, which must stay aligned in every row.
+        let pitch = image.row_bytes().next_multiple_of(16);
         let address = self.add_object("array", pitch * u64::from(image.rows()))?;
         let image = Image { address, pitch, ..image };
         self.memory.objects.insert(address, Object::Array { image, allows_surfaces });

@@ -11,7 +11,7 @@ mod values;
 
 pub use image::{Channel, Image};
 pub use sampler::{Edge, Sampler, Texture};
-pub use values::{blend, to_half, widen};
+pub use values::{blend, gather, to_half, widen};
 
 /// The size of the allocation whose address is the handle of a texture or surface.
 pub const HANDLE_BYTES: u32 = 8;

@@ -112,7 +112,7 @@ impl Texture {
             // The conversion makes 0 of a NaN, as the hardware does.
             let fixed = |bits: u32| (value.clamp(-FAR, FAR) * f64::from(1 << bits)).floor() as i128;
             let position = if self.sampler.is_normalized {
-                let bits = fraction_bits(sizes[axis]);
+                let bits = fraction_bits(sizes[0].max(sizes[1]));
                 (fixed(bits) * i128::from(sizes[axis])) >> (bits - 9)
             } else {
                 fixed(9)
@@ -122,10 +122,11 @@ impl Texture {
     }
 }
 
-/// The bits after the point that a normalized coordinate keeps, along an axis of this size.
+/// The bits after the point that a normalized coordinate keeps, given the size of the longer axis.
 fn fraction_bits(size: u32) -> u32 {
     match size {
-        ..=8192 => 21,
-        _ => 22,
+        0..=8192 => 21,
+        8193..=65536 => 22,
+        _ => 23,
     }
 }

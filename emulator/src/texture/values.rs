@@ -17,6 +17,11 @@ pub fn widen(channel: Channel, bits: u64, reads_integers: bool) -> u32 {
     }
 }
 
+/// The same for `tld4`, whose floats pass through the filter one at a time.
+pub fn gather(channel: Channel, bits: u64, reads_integers: bool) -> u32 {
+    if reads_integers { widen(channel, bits, true) } else { blend(channel, &[(bits, 256)]) }
+}
+
 /// The `f32` for a blend of channels, each of which comes with its weight out of 256.
 pub fn blend(channel: Channel, terms: &[(u64, u32)]) -> u32 {
     let term = |&(bits, weight): &(u64, u32)| integer(channel, bits) * i64::from(weight);

@@ -7,13 +7,14 @@
 //! | `%input`, `%output` | The addresses of the two buffers |
 //! | `%thread`, `%block` | The thread's linear index in its block, and the block's in the grid |
 //! | `%first` | Whether the thread is the first of its block |
-//! | `%tile`, `%barrier` | The shared addresses of [`TILE`] bytes, and of room for an mbarrier |
+//! | `%tile`, `%barrier` | The shared addresses of the array `tile`, and of room for an mbarrier |
 //! | `%p`, `%h`, `%r`, `%d`, `%q` with a number | Scratch of 1, 16, 32, 64 and 128 bits |
 
+use crate::image::Image;
 use crate::values::Random;
 use std::ops::Range;
 
-/// The size of the shared array `tile`.
+/// The usual size of the shared array `tile`.
 pub const TILE: usize = 4096;
 
 /// One kernel and its launch. Its answer is the content of the output buffer afterwards.
@@ -29,17 +30,22 @@ pub struct Case {
     pub cluster: Option<[u32; 3]>,
     /// The bytes of dynamic shared memory.
     pub dynamic_shared: u32,
+    /// The size of the shared array `tile`.
+    pub tile_bytes: usize,
     /// Declarations outside the kernel.
     pub variables: String,
     /// The kernel's instructions.
     pub body: String,
     /// The content of the input buffer. Its first 128 bytes are also the parameter `bytes`, unless
-    /// there is a tensor map.
+    /// there is a tensor map or an image.
     pub input: Vec<u8>,
     /// The content of the output buffer before the launch.
     pub output: Vec<u8>,
     /// The kernel gets this map as the parameter `bytes`, and in global memory at `stored`.
     pub map: Option<Map>,
+    /// The kernel gets this object's handle as the parameter `bytes`. Its texels come with it, and
+    /// those of a surface are part of the answer.
+    pub image: Option<(Image, Vec<u8>)>,
 }
 
 /// The arguments of `cuTensorMapEncodeTiled`, with the numbers of `cuda.h` for its enums.
@@ -77,11 +83,13 @@ impl Case {
             block: [threads, 1, 1],
             cluster: None,
             dynamic_shared: 0,
+            tile_bytes: TILE,
             variables: String::new(),
             body: String::new(),
             input: Vec::new(),
             output: Vec::new(),
             map: None,
+            image: None,
         }
     }
 
@@ -158,7 +166,7 @@ impl Case {
     }
 
     fn for_words_of_tile(&mut self, bytes: usize, buffer: &str, copy: &str) {
-        assert!(bytes <= TILE, "{} overflows the tile", self.name);
+        assert!(bytes <= self.tile_bytes, "{} overflows the tile", self.name);
         let (label, step) = (self.label(), 4 * self.block[0]);
         ptx!(
             self,
@@ -212,7 +220,7 @@ impl Case {
 
     /// The whole PTX text, whose kernel is `run`.
     pub fn text(&self) -> String {
-        let Self { variables, body, .. } = self;
+        let Self { variables, body, tile_bytes, .. } = self;
         let cluster = match self.cluster {
             Some([x, y, z]) => format!(".explicitcluster .reqnctapercluster {x}, {y}, {z}"),
             None => String::new(),
@@ -221,7 +229,7 @@ impl Case {
         let threads = width * height * depth;
         format!(
             ".version 8.7
-.target sm_90
+.target sm_90a
 .address_size 64
 {variables}
 .visible .entry run(.param .align 64 .b8 bytes[128], .param .u64 input, .param .u64 output, .param .u64 stored)
@@ -232,7 +240,7 @@ impl Case {
 .reg .b32 %r<40>, %thread, %block, %tile, %barrier, %spare, %at, %near;
 .reg .b64 %d<40>, %input, %output, %in, %out, %far;
 .reg .b128 %q<4>;
-.shared .align 1024 .b8 tile[{TILE}];
+.shared .align 1024 .b8 tile[{tile_bytes}];
 .shared .align 8 .b64 barrier;
 ld.param.u64 %input, [input];
 ld.param.u64 %output, [output];

@@ -1,6 +1,7 @@
 //! Runs a case through the driver's API, on a real GPU or on the emulator.
 
 use crate::case::{Case, Map};
+use crate::image::Storage;
 use std::ffi::{CString, c_void};
 use std::mem::transmute;
 use std::sync::Arc;
@@ -10,9 +11,25 @@ use warpsmith::cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DriverError};
 
 /// The output buffer after the launch, or the error's name if the driver refuses the tensor map.
 pub fn answer(stream: &Arc<CudaStream>, case: &Case) -> Result<Vec<u8>, DriverError> {
+    let Some((image, mut texels)) = case.image.clone() else { return run(stream, case, None) };
+    let mut answer = Vec::new();
+    image.with_handle(stream, &mut texels, |handle| {
+        answer = run(stream, case, Some(handle))?;
+        Ok(())
+    })?;
+    if image.storage == Storage::Surface {
+        answer.append(&mut texels);
+    }
+    Ok(answer)
+}
+
+fn run(stream: &Arc<CudaStream>, case: &Case, handle: Option<u64>) -> Result<Vec<u8>, DriverError> {
     let mut input = case.input.clone();
     input.resize(input.len().max(size_of::<CUtensorMap>()), 0);
     let mut bytes = input[..size_of::<CUtensorMap>()].to_vec();
+    if let Some(handle) = handle {
+        bytes[..8].copy_from_slice(&handle.to_le_bytes());
+    }
     let (input, output) = (stream.clone_htod(&input)?, stream.clone_htod(&case.output)?);
     let address = |buffer: &CudaSlice<u8>| buffer.device_ptr(stream).0;
     if let Some(map) = &case.map {

@@ -3,5 +3,6 @@
 
 pub mod case;
 pub mod cases;
+pub mod image;
 pub mod launch;
 pub mod values;

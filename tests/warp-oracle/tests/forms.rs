@@ -1,9 +1,9 @@
 //! The emulator must accept exactly those matrix instructions that the test `gpu` runs.
 
 use std::collections::BTreeSet;
-use warp_oracle::cases::fragments;
 use warp_oracle::cases::products::{self, fragment_registers};
-use warpsmith_emulator::matrix::{decode, decode_transfer};
+use warp_oracle::cases::{fragments, warpgroups};
+use warpsmith_emulator::matrix::{decode, decode_transfer, decode_warpgroup};
 use warpsmith_emulator::operation::Form;
 
 const SUMS: [&str; 4] = ["f16", "f32", "f64", "s32"];
@@ -86,6 +86,28 @@ fn each_product_that_is_accepted_is_compared() {
         }
     }
     assert_same(&accepted, &products::forms().into_iter().map(|form| form.opcode).collect());
+}
+
+#[test]
+fn each_product_of_a_warpgroup_that_is_accepted_has_a_form_that_is_compared() {
+    let mut accepted = BTreeSet::new();
+    for (a, b) in FACTORS.into_iter().flat_map(|a| FACTORS.map(|b| (a, b))) {
+        for (d, k) in SUMS.into_iter().flat_map(|d| [4, 8, 16, 32, 64, 256].map(|k| (d, k))) {
+            for suffix in ["", ".satfinite", ".and.popc", ".xor.popc"] {
+                let spell =
+                    |n| format!("wgmma.mma_async.sync.aligned.m64n{n}k{k}.{d}.{a}.{b}{suffix}");
+                if decode_warpgroup(&spell(8)).is_some() {
+                    let opcodes = (0..300).step_by(4).map(spell);
+                    accepted.extend(opcodes.filter(|opcode| decode_warpgroup(opcode).is_some()));
+                }
+            }
+        }
+    }
+    let mut compared = BTreeSet::new();
+    for form in warpgroups::forms() {
+        compared.extend(form.widths().into_iter().map(|n| form.opcode(n)));
+    }
+    assert_same(&accepted, &compared);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::machine::lanes::{self, Mask};
 use crate::machine::word::Value;
 use crate::program::instruction::{ImageAccess, Scope, Source};
 use crate::texture::{
-    self, Edge, HANDLE_BYTES, Image, Lookup, Object, SurfaceAccess, Texture, Usage,
+    self, Channel, Edge, HANDLE_BYTES, Image, Lookup, Object, SurfaceAccess, Texture, Usage,
 };
 
 const ROLE: &str = "decides a place in a texture or surface";
@@ -94,14 +94,20 @@ impl Step<'_, '_, '_> {
                 let (taps, mut results) = (texture.around(point, offsets), [Value::default(); 4]);
                 // The results go anticlockwise, from the second row's first texel.
                 for (result, corner) in results.iter_mut().zip([2, 3, 1, 0]) {
-                    *result = self.unfiltered(lane, texture, taps[corner].0.texel, channel)?;
+                    *result = self.unfiltered(
+                        lane,
+                        texture,
+                        taps[corner].0.texel,
+                        channel,
+                        texture::gather,
+                    )?;
                 }
                 return Ok(results);
             }
         };
         let mut results = [Value::default(); 4];
         for (channel, result) in (0..).zip(&mut results) {
-            *result = self.unfiltered(lane, texture, texel, channel)?;
+            *result = self.unfiltered(lane, texture, texel, channel, texture::widen)?;
         }
         Ok(results)
     }
@@ -112,10 +118,11 @@ impl Step<'_, '_, '_> {
         texture: &Texture,
         texel: Option<[u32; 2]>,
         channel: u32,
+        convert: fn(Channel, u64, bool) -> u32,
     ) -> Result<Value> {
         let Texture { image, sampler, .. } = texture;
         let value = self.channel(lane, image, texel, channel)?;
-        let bits = texture::widen(image.channel, value.bits, sampler.reads_integers).into();
+        let bits = convert(image.channel, value.bits, sampler.reads_integers).into();
         Ok(Value { is_computed: value.is_computed, ..Value::computed(bits, value.unwritten != 0) })
     }
 
@@ -193,7 +200,11 @@ impl Step<'_, '_, '_> {
             }
             let finding = self
                 .finding(Kind::OutOfBounds, "out-of-bounds access to a surface", lane, &action())
-                .detail(format!("it has {} rows of {} bytes", image.rows(), image.row_bytes()));
+                .detail(format!(
+                    "it is {} bytes wide and {} high",
+                    image.row_bytes(),
+                    image.rows()
+                ));
             return Err(Box::new(finding));
         };
         let start = Location::Global(image.address_of(u64::from(column) * bytes as u64, row));

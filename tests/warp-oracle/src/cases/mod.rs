@@ -6,9 +6,11 @@ pub mod clusters;
 pub mod collectives;
 pub mod copies;
 pub mod fragments;
+pub mod images;
 pub mod mbarriers;
 pub mod products;
 pub mod tensors;
+pub mod warpgroups;
 
 use crate::case::Case;
 
@@ -22,10 +24,12 @@ pub fn all() -> Vec<(&'static str, Case)> {
         ("collectives", collectives::cases()),
         ("copies", copies::cases()),
         ("fragments", fragments::cases()),
+        ("images", images::cases()),
         ("mbarriers", mbarriers::cases()),
         ("products", products::cases()),
         ("registers", clusters::special_registers()),
         ("tensors", tensors::cases()),
+        ("warpgroups", warpgroups::cases()),
     ] {
         all.extend(cases.into_iter().map(|case| (family, case)));
     }

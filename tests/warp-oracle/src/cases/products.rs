@@ -4,7 +4,7 @@ use crate::case::{Case, ptx, registers, vector};
 use crate::values::{Range, bits};
 
 /// The families of A, B and C for each warp of a launch.
-const RANGES: [[Range; 3]; 20] = {
+pub const RANGES: [[Range; 3]; 20] = {
     use Range::*;
     [
         [Narrow, Narrow, Narrow],
