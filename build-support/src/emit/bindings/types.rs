@@ -130,15 +130,11 @@ impl Spelling<'_> {
     fn borrowing(self, ffi_type: &FfiType) -> Option<String> {
         Some(match ffi_type {
             FfiType::Pointer { to, is_const } => {
-                // No buffer holds a type that is only declared, so its pointers take any buffer.
-                let definition = if let FfiType::Named(name) = &**to {
-                    self.0.module.types.get(name)
-                } else {
-                    None
-                };
-                let is_incomplete = definition.is_some_and(|definition| definition.size == 0);
-                let element = if is_incomplete { element_type(None) } else { self.stored(to) };
-                format!("__ws::{}Ref<'a, {element}>", if *is_const { "Const" } else { "Mut" })
+                format!(
+                    "__ws::{}Ref<'a, {}>",
+                    if *is_const { "Const" } else { "Mut" },
+                    self.stored(to)
+                )
             }
             FfiType::Handle(Handle::Texture) => "__ws::TextureRef<'a>".into(),
             FfiType::Handle(Handle::Surface) => "__ws::SurfaceRef<'a>".into(),
@@ -213,8 +209,10 @@ impl Spelling<'_> {
         let item = match (self.0.layouts.get(name), &definition.body) {
             (Some(Layout::Opaque(reason)), _) if *size == 0 => {
                 let doc = format!("{doc}. It can only be pointed to, since {reason}.");
+                // No buffer can hold such a type, so a pointer to it takes any buffer.
                 return format!(
-                    "#[doc = {doc:?}]\n#[repr(C)]\n#[derive(Debug)]\npub struct {own} {{ _opaque: [u8; 0] }}\n"
+                    "#[doc = {doc:?}]\n#[repr(C)]\n#[derive(Debug)]\npub struct {own} {{ _opaque: [u8; 0] }}\n\
+                     impl<__ws_Any, __ws_Rules> __ws::AlsoTakes<__ws_Any, __ws_Rules> for {own} {{}}\n"
                 );
             }
             (Some(Layout::Struct { slots, repr }), _) => {
@@ -261,8 +259,8 @@ impl Spelling<'_> {
             let _ = writeln!(
                 impls,
                 "impl __ws::vector::Vector for {own} {{ type Lane = {lane}; type Array = [{lane}; {count}]; }}\n\
-                 impl<__WsRules> __ws::AlsoTakes<{lane}, __WsRules> for {own} {{}}\n\
-                 impl<__WsRules> __ws::AlsoTakes<[{lane}; {count}], __WsRules> for {own} {{}}"
+                 impl<__ws_Rules> __ws::AlsoTakes<{lane}, __ws_Rules> for {own} {{}}\n\
+                 impl<__ws_Rules> __ws::AlsoTakes<[{lane}; {count}], __ws_Rules> for {own} {{}}"
             );
         }
         if self.0.layouts.has_references(name) {

@@ -15,6 +15,7 @@ mod forged;
 mod random_structs;
 mod resources;
 mod structs;
+mod unusual;
 
 use std::sync::Arc;
 use warpsmith::cudarc::driver::CudaStream;

@@ -29,6 +29,9 @@ enum Right {
     Write,
 }
 
+/// A buffer, and the right with which its field gets it.
+type Lent<'a> = (Right, CudaViewMut<'a, u32>);
+
 /// The arguments of a launch other than the struct.
 struct Rest<'a> {
     stream: &'a CudaStream,
@@ -42,7 +45,7 @@ struct Rest<'a> {
 
 struct Case {
     pointers: &'static [Pointer],
-    launch: fn(&mut [(Right, CudaViewMut<u32>)], Rest) -> Result<(), Error>,
+    launch: fn(&mut [Lent], Rest) -> Result<(), Error>,
 }
 
 /// Makes a field from the next buffer.
