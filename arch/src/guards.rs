@@ -120,6 +120,9 @@ pub struct Head {
     /// Identifies the Rust line of the launch to the host. The twin only copies it into an
     /// [`Alarm`].
     pub caller: u64,
+    /// Is 1 if the launch is cooperative, and otherwise 0. Only such a launch has a barrier for
+    /// `grid.sync()`. In any other, the registers that lead to it may keep an earlier launch's.
+    pub is_cooperative: u64,
     /// The memory that a pointer of unknown origin may reach, beyond the kernel's buffers and
     /// variables.
     pub untraced: Bounds,
@@ -240,10 +243,12 @@ pub enum Misuse {
     NoSuchBlock,
     /// The text for a `%s` is not in a string literal.
     NotALiteral,
+    /// The barrier of `grid.sync()` is used in a launch that has none.
+    NotCooperative,
 }
 
 impl Misuse {
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 13] = [
         Self::BrokenWarp,
         Self::BrokenWarpgroup,
         Self::StrayMatrix,
@@ -256,6 +261,7 @@ impl Misuse {
         Self::UnknownSurface,
         Self::NoSuchBlock,
         Self::NotALiteral,
+        Self::NotCooperative,
     ];
 
     /// The value of [`Alarm::flags`] that stands for it.

@@ -126,6 +126,7 @@ fn describe_misuse(misuse: Misuse, map: Option<&str>) -> String {
         Misuse::NoSuchBlock => {
             "reached for the shared memory of a block that its cluster does not have"
         }
+        Misuse::NotCooperative => "synchronized its grid, but the launch is not `cooperative`",
         Misuse::NotALiteral => "gave `printf` a text for `%s` that is not a string literal",
     };
     fixed.into()

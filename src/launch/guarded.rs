@@ -82,6 +82,7 @@ impl Launch {
             stream: key,
             kernel: std::ptr::from_ref(&checked.loaded.names).expose_provenance() as u64,
             caller: std::ptr::from_ref(caller).expose_provenance() as u64,
+            is_cooperative: checked.cooperative.into(),
             untraced: if safety == LaunchSafety::Safe {
                 Bounds::NOTHING
             } else {

@@ -36,6 +36,5 @@ pub use header::{parse_version, retarget};
 pub use initializer::Element;
 pub use lexer::{SyntaxError, integer};
 pub use module::{Definition, Item, Module};
-pub use needs::OPCODES_OF_GRID_SYNC;
 pub use statements::{Start, Statements};
 pub use summary::{CONSTANT, Entry, Global, INSTANCES, Ptx, empty_entries, parse};

@@ -9,11 +9,6 @@ use super::search::Search;
 use super::syntax::{Space, stem_of};
 use warpsmith_util::bytes::{self, is_word_char, position};
 
-/// The driver puts the address of the grid's barrier into `%envreg1`. Reading that register is no
-/// sure sign of `grid.sync()`, since `this_grid()` does so too. Only `sync()` also has a `trap`, for
-/// a missing barrier, and an `atom`, to count arrivals.
-pub const OPCODES_OF_GRID_SYNC: [&str; 2] = ["trap", "atom"];
-
 #[derive(Clone, Copy)]
 pub(super) struct Needs {
     /// Whether it synchronizes its whole grid, and so needs a cooperative launch.
@@ -39,8 +34,11 @@ pub(super) fn of_items(module: &Module) -> Vec<Needs> {
         has_unbounded_stack[index] = true;
     }
 
+    // The driver puts the address of the grid's barrier into `%envreg1`. Reading that register is
+    // not enough, since `this_grid()` does so too. Only `sync()` also has a `trap`, for a missing
+    // barrier, and an `atom`, to count arrivals.
     let mut syncs_grid = calls.that_reach(&["%envreg1"]);
-    for opcode in OPCODES_OF_GRID_SYNC {
+    for opcode in ["trap", "atom"] {
         if syncs_grid.contains(&true) {
             for (syncs, has_opcode) in syncs_grid.iter_mut().zip(calls.that_reach(&[opcode])) {
                 *syncs &= has_opcode;

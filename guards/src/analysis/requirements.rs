@@ -18,7 +18,6 @@ use crate::subset::function::{Function, Instruction, Kind, Operand, Register, Sp
 use crate::subset::handles::{self, HandleUse};
 use crate::subset::products::{self, Matrix};
 use warpsmith_arch::guards::Referent;
-use warpsmith_code::ptx::OPCODES_OF_GRID_SYNC;
 
 /// An access to the address `register + offset` that is not proved to stay within a variable.
 #[derive(Clone, Copy)]
@@ -101,11 +100,7 @@ impl<'s, 'a> Finder<'s, 'a> {
                 regions.of_symbol(*symbol).map_or(0, only) & shared_variables
             });
         }
-        // In a launch that is not cooperative, the registers may lead to the barrier of another
-        // launch. The runtime refuses such a launch of a kernel that has all these signs.
-        let has = |stem: &&str| function.instructions().any(|each| each.stem() == *stem);
-        let syncs_grid = function.instructions().any(Instruction::finds_the_grid_barrier)
-            && OPCODES_OF_GRID_SYNC.iter().all(has);
+        let syncs_grid = function.instructions().any(Instruction::finds_the_grid_barrier);
         Self {
             regions,
             provenance,

@@ -182,7 +182,7 @@ impl Writer<'_, '_> {
         }
         let mut passes = self.is_within(diagnostic.footprint, diagnostic.candidates, is_valid);
         if reach == Reach::Grid {
-            let is_the_barrier = self.is_the_grid_barrier(access);
+            let is_the_barrier = self.is_the_grid_barrier(instruction, access);
             passes = predicate!(self, "or.pred", "{passes}, {is_the_barrier}");
         }
         let conditions = [instruction.condition, condition];

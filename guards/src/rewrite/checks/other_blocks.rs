@@ -4,12 +4,18 @@
 //! All blocks of a cluster have the same shared variables at the same offsets. So an address in
 //! another block is checked as the address that corresponds to it in the thread's own block. That
 //! is done only if `mapa` maps the own address back to the very same one, for a rank that the
-//! cluster has. The argument thus needs no knowledge of the bits in such an address.
+//! cluster has. The argument thus needs no knowledge of the bits in such an address. If the other block
+//! has exited, the GPU faults.
+//!
+//! The barrier is one word of the driver's, which only a cooperative launch may use. Whatever a
+//! kernel leaves in it harms no other kernel: the driver clears it for each launch on a stream, and
+//! gives each node of a graph a cleared word of its own.
 
 use super::super::writer::{Writer, predicate, value};
 use crate::analysis::{Region, UnprovenAccess};
 use crate::subset::function::{Instruction, Register, Space, Type};
-use warpsmith_arch::guards::{Misuse, NO_PLACE};
+use std::mem::offset_of;
+use warpsmith_arch::guards::{Head, Misuse, NO_PLACE};
 
 /// The offset of the barrier in `grid_workspace`, in `cooperative_groups/details/driver_abi.h`.
 const GRID_BARRIER_OFFSET: i64 = 4;
@@ -53,12 +59,21 @@ impl Writer<'_, '_> {
     }
 
     /// Returns a predicate that holds if an access of 4 bytes is to the barrier of `grid.sync()`.
-    pub(super) fn is_the_grid_barrier(&mut self, access: &UnprovenAccess) -> Register {
+    /// Stops a thread that makes one in a launch that is not cooperative.
+    pub(super) fn is_the_grid_barrier(
+        &mut self,
+        instruction: &Instruction,
+        access: &UnprovenAccess,
+    ) -> Register {
         let high = value!(self, Type::B32, "mov.u32", "%envreg1");
         let low = value!(self, Type::B32, "mov.u32", "%envreg2");
         let workspace = value!(self, Type::B64, "mov.b64", "{{{low}, {high}}}");
         let exists = predicate!(self, "setp.ne.b64", "{workspace}, 0");
         let barrier = self.add_constant(workspace, GRID_BARRIER_OFFSET - access.offset);
-        self.compare_and(Some(exists), "eq", 'b', access.register, &barrier)
+        let is_the_barrier = self.compare_and(Some(exists), "eq", 'b', access.register, &barrier);
+        let is_cooperative = self.load_passed(offset_of!(Head, is_cooperative));
+        let is_stale = self.compare_and(Some(is_the_barrier), "eq", 'b', is_cooperative, &0);
+        self.forbid(instruction, is_stale, Misuse::NotCooperative, NO_PLACE);
+        is_the_barrier
     }
 }

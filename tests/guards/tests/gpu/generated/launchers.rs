@@ -113,6 +113,7 @@ impl Launcher for Loaded {
             stream: 1,
             kernel: 0,
             caller: 0,
+            is_cooperative: 0,
             untraced: Bounds::NOTHING,
         };
         #[repr(C)]
