@@ -165,9 +165,10 @@ mov.u64 t, $str; cvta.global.u64 u, t; mov.u64 v, values; cvta.local.u64 w, v;
     for format in ["%d %s", "%5.2f%-8s", "%llu %.1s %*d", "%c%hd %% %s"] {
         assert_eq!(refusal(format, second), "", "{format}");
     }
-    for format in ["%*d %s", "%zu %s", "%d %ld %s", "%1 d %s", "%d %ls", "%d %.*s"] {
+    for format in ["%*d %s", "%zu %s", "%d %ld %s", "%1 d %s", "%d %ls"] {
         assert!(refusal(format, second).contains("uncertain size"), "{format}");
     }
+    assert!(refusal("%.*s", second).contains("`%*`, which may read anywhere"));
     for stores in [
         "st.local.u64 [values], text;",
         "st.local.u64 [values+8], base;",

@@ -11,5 +11,6 @@ fn main() {
     }
     let mut build = Build::new();
     build.archs("90a").output(Output::Ptx).flag("-std=c++17").flag("--disable-warnings");
-    build.dir("kernels").guarded(true).compile("kernels");
+    // Without `strict`, only the guards keep `grid.sync()` out of a launch that is not cooperative.
+    build.dir("kernels").strict(false).guarded(true).compile("kernels");
 }

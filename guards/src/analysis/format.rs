@@ -6,6 +6,8 @@
 
 use crate::refusal::{Refusal, Result};
 
+const FLAGS: &[u8] = b"# +-0";
+
 pub struct Layout {
     /// At most this many bytes of values are read.
     pub bytes: u64,
@@ -25,7 +27,12 @@ impl Layout {
                 rest = later;
                 continue;
             }
-            let (options, from_letter) = rest.split_at(count_of(rest, b"0123456789# +-.*hlz"));
+            // CUDA takes a width from the values, but no precision.
+            let flags = count_of(rest, FLAGS);
+            let takes_a_width = rest.get(flags) == Some(&b'*');
+            let start = flags + usize::from(takes_a_width);
+            let (options, from_letter) =
+                rest.split_at(start + count_of(&rest[start..], b"0123456789# +-.hlz"));
             let letter = from_letter.first().copied().unwrap_or(b' ');
             rest = from_letter.get(1..).unwrap_or_default();
             let is_long = options.contains(&b'l') || options.contains(&b'z');
@@ -40,8 +47,7 @@ impl Layout {
                     )));
                 }
             };
-            let stars = options.iter().filter(|byte| **byte == b'*').count() as u64;
-            layout.bytes = after(layout.bytes + 4 * stars, size);
+            layout.bytes = after(layout.bytes + if takes_a_width { 4 } else { 0 }, size);
             fewest = match (fewest, length_modifier(options), letter) {
                 (_, _, b'F') | (_, [_, ..], b'c' | b'p' | b's') => None,
                 (Some(so_far), b"" | b"h" | b"ll", _)
@@ -70,7 +76,7 @@ fn after(so_far: u64, size: u64) -> u64 {
 /// What is left of a conversion's options after its flags, width and precision.
 fn length_modifier(mut options: &[u8]) -> &[u8] {
     const DIGITS: &[u8] = b"0123456789";
-    options = &options[count_of(options, b"# +-0")..];
+    options = &options[count_of(options, FLAGS)..];
     options = &options[count_of(options, DIGITS)..];
     match options {
         [b'.', precision @ ..] => &precision[count_of(precision, DIGITS)..],

@@ -61,17 +61,20 @@ fn a_histogram_in_a_cluster_has_only_the_bins_of_its_blocks() {
 #[ignore = "needs a GPU"]
 fn a_grid_reaches_its_barrier_and_no_other_word_of_the_workspace() {
     let cases = [(255, -1, "wrote scratch[255]"), (256, 0, "wrote "), (256, 2, "wrote ")];
-    each_alone(cases.len() as u64, &mut |case, stream, _| {
+    each_alone(cases.len() as u64 + 1, &mut |case, stream, _| {
         let [mut scratch, mut to] = [0; 2].map(|_| stream.alloc_zeros::<i32>(256).unwrap());
         let kernel = libraries::reverse_in_grid;
         launch!(kernel<<<4, 64, 0, stream>>>(&mut scratch, &mut to, -1), cooperative).unwrap();
         assert_eq!(stream.clone_dtoh(&to).unwrap(), Vec::from_iter((0..256).rev()));
 
-        // Any other launch would find the workspace of the one before it.
-        let is_cooperative = std::hint::black_box(false);
-        let refused = launch!(kernel<<<4, 64, 0, stream>>>(&mut scratch, &mut to, -1), cooperative = is_cooperative);
-        assert!(refused.unwrap_err().to_string().contains("cooperative"));
-
+        if case == cases.len() as u64 {
+            launch!(kernel<<<4, 64, 0, stream>>>(&mut scratch, &mut to, -1)).unwrap();
+            let error = warpsmith::synchronize(stream).unwrap_err().to_string();
+            // A GPU leaves the last workspace in the registers. The emulator leaves none, so there
+            // the kernel traps by itself.
+            let is_emulated = stream.context().name().unwrap().ends_with("(emulated)");
+            return assert!(is_emulated || error.contains("is not `cooperative`"), "{error}");
+        }
         let (length, stray, expected) = cases[case as usize];
         let launched = launch!(kernel<<<4, 64, 0, stream>>>(&mut scratch.slice_mut(..length), &mut to, stray), cooperative);
         assert_faults(stream, launched, expected);
@@ -115,7 +118,7 @@ fn a_surface_is_used_only_through_its_own_handle() {
         for surface in &mut surfaces {
             surface.write(stream, &[1, 2, 3, 4]).unwrap();
         }
-        for (read, write) in [(0, 0), (1, 0), (0, 1), (0, -1)] {
+        for (read, write) in [(0_i64, 0_i64), (1, 0), (0, 1), (0, -1)] {
             let launched =
                 launch!(libraries::increment<<<1, 4, 0, stream>>>(&surfaces[1], read, write));
             let message = overrun(stream, launched).unwrap_or_default();
@@ -144,7 +147,7 @@ fn printf_takes_any_place_in_a_literal_and_no_other() {
             );
             return assert_eq!(said.matches("<print").count(), lines.len(), "{said}");
         }
-        for (choice, shift) in [(2, 0), (3, 4), (0, 7), (1, 8), (1, -1), (1, 1 << 40)] {
+        for (choice, shift) in [(2, 0_i64), (3, 4), (0, 7), (1, 8), (1, -1), (1, 1 << 40)] {
             let launched = launch!(libraries::print<<<1, 1, 0, stream>>>(choice, shift));
             let message = overrun(stream, launched).unwrap_or_default();
             assert_eq!(

@@ -89,7 +89,8 @@ fn a_product_is_made_as_without_guards_unless_a_matrix_ends_outside() {
 #[ignore = "needs a GPU"]
 fn a_product_needs_a_whole_warpgroup_and_a_start_within_the_variable() {
     let broken = "with fewer than a warpgroup's 128 threads";
-    let cases = [(96, 128, 0, broken), (128, 1, 0, broken), (128, 128, -1, "does not lie within")];
+    let cases =
+        [(96, 128, 0_i64, broken), (128, 1, 0, broken), (128, 128, -1, "does not lie within")];
     each_alone(cases.len() as u64, &mut |case, stream, _| {
         let (block, threads, b, expected) = cases[case as usize];
         let (from, mut to) =
