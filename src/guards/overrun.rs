@@ -16,8 +16,9 @@ pub enum Overrun {
     /// The thread that made the access ends, and the context stays usable. Only [`synchronize`] on
     /// the launch's stream then tells that the results are incomplete.
     ///
-    /// A kernel that has a barrier with a thread count still faults, since its other threads would
-    /// wait at that barrier for ever.
+    /// A kernel still faults if its other threads could wait for ever for that one. Such a kernel has
+    /// a barrier with a thread count, an `mbarrier`, `wgmma`, distributed shared memory or
+    /// `grid.sync()`.
     Report,
 }
 
