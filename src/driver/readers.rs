@@ -9,8 +9,9 @@
 //! share, since a context has only one collector.
 
 use super::capture::is_capturing;
-use super::streams::{self, current_context_id};
-use cudarc::driver::sys::{CUdeviceptr, CUstream};
+use super::streams::{self, PerContext};
+use cudarc::driver::result::stream::StreamKind;
+use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{CudaEvent, CudaStream, DriverError, result};
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
@@ -31,6 +32,7 @@ enum Readers {
 /// The readers of each buffer, by the handle of its event. The table has several parts, so that
 /// threads with different buffers seldom wait for each other.
 static READERS: [Mutex<BTreeMap<usize, Readers>>; 61] = [const { Mutex::new(BTreeMap::new()) }; 61];
+static COLLECTORS: PerContext = PerContext::new();
 
 /// Records in a buffer's `event` that the stream's work so far reads the buffer. `owner` identifies
 /// the buffer's own stream, and `address` lies in the buffer.
@@ -65,7 +67,7 @@ pub(crate) fn record(
         if *readers == this_reader {
             return result::event::record(event, stream);
         }
-        let collector = collector()?;
+        let collector = COLLECTORS.get(|| result::stream::create(StreamKind::NonBlocking))?;
         // This wait fails if the event was last recorded in a capture, where no read has run.
         let has_earlier_read = streams::wait(collector, event).is_ok();
         result::event::record(event, stream)?;
@@ -75,17 +77,4 @@ pub(crate) fn record(
         }
     }
     Ok(())
-}
-
-/// Returns the current context's collector, which lasts as long as the context.
-fn collector() -> Result<CUstream> {
-    static COLLECTORS: Mutex<BTreeMap<u64, usize>> = Mutex::new(BTreeMap::new());
-    let context = current_context_id()?;
-    let mut collectors = COLLECTORS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(handle) = collectors.get(&context) {
-        return Ok(std::ptr::with_exposed_provenance_mut(*handle));
-    }
-    let collector = result::stream::create(result::stream::StreamKind::NonBlocking)?;
-    collectors.insert(context, collector.expose_provenance());
-    Ok(collector)
 }

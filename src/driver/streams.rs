@@ -8,6 +8,8 @@ use cudarc::driver::sys::{
     self, CUdeviceptr, CUevent, CUevent_flags, CUevent_wait_flags, CUstream,
 };
 use cudarc::driver::{DriverError, result};
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 
 type Result<T> = std::result::Result<T, DriverError>;
 
@@ -32,6 +34,31 @@ pub(crate) fn current_context_id() -> Result<u64> {
     // SAFETY: null asks about the current context, and the pointer is to a live integer.
     unsafe { sys::cuCtxGetId(std::ptr::null_mut(), &raw mut id) }.result()?;
     Ok(id)
+}
+
+/// Keeps one handle for each context, which lasts as long as the context.
+pub(crate) struct PerContext(Mutex<BTreeMap<u64, usize>>);
+
+impl PerContext {
+    pub const fn new() -> Self {
+        Self(Mutex::new(BTreeMap::new()))
+    }
+
+    /// Returns the current context's handle, and calls `make` if it has none yet.
+    pub fn get<T>(&self, make: fn() -> Result<*mut T>) -> Result<*mut T> {
+        let context = current_context_id()?;
+        let mut handles = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(handle) = handles.get(&context) {
+            return Ok(std::ptr::with_exposed_provenance_mut(*handle));
+        }
+        let handle = make()?;
+        handles.insert(context, handle.expose_provenance());
+        Ok(handle)
+    }
+}
+
+pub(crate) fn new_event() -> Result<CUevent> {
+    result::event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING)
 }
 
 /// Returns a stream's id, which unlike its handle is never reused. Asking for it while the stream
@@ -75,7 +102,14 @@ pub(crate) unsafe fn wait(stream: CUstream, event: CUevent) -> Result<()> {
 ///
 /// Both streams must be live.
 pub(crate) unsafe fn join(stream: CUstream, other: CUstream) -> Result<()> {
-    let event = result::event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
+    // Any work on the default stream orders it both ways against the per-thread streams. Recording
+    // an event that nothing waits for is the cheapest such work.
+    if is_implicit(stream) && is_implicit(other) {
+        static EVENTS: PerContext = PerContext::new();
+        // SAFETY: the event belongs to the current context.
+        return unsafe { result::event::record(EVENTS.get(new_event)?, DEFAULT) };
+    }
+    let event = new_event()?;
     // SAFETY: the handles are live, and a wait stays in force after its event is destroyed.
     unsafe {
         let joined = result::event::record(event, other).and_then(|()| wait(stream, event));

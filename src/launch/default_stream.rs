@@ -8,7 +8,7 @@
 //! <https://docs.nvidia.com/cuda/cuda-driver-api/stream-sync-behavior.html>.
 
 use crate::driver::streams;
-use cudarc::driver::sys::{CUevent, CUevent_flags};
+use cudarc::driver::sys::CUevent;
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, LazyLock, PoisonError, RwLock, Weak};
@@ -51,7 +51,7 @@ pub(super) fn force_multi_stream_mode(context: &Arc<CudaContext>) -> Result<CUev
             result::stream::destroy(stream.cu_stream())?;
         }
     }
-    let event = result::event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
+    let event = streams::new_event()?;
     // SAFETY: the event is live, and `new_stream` has made its context current.
     unsafe { result::event::record(event, streams::DEFAULT) }?;
     let mut all = FORCED.write().unwrap_or_else(PoisonError::into_inner);

@@ -30,7 +30,7 @@ const MOST_BUFFERS: usize = 8;
 const MOST_FENCES: usize = 16;
 /// A stream that gets this many fences without making a safe launch is taken to hold only data. It
 /// then waits for events, which are cheaper, until it does make one.
-const MOST_IN_A_ROW: u32 = 1024;
+const MOST_IN_A_ROW: u32 = 256;
 /// The words of a context, which its fences use in turn.
 const WORDS: usize = 8192;
 /// The levels that each fence has. Those of a word's next fence are all higher, so a wait that is

@@ -94,7 +94,7 @@ fn the_owner_waits_for_an_event_after_a_write_or_if_the_driver_has_no_fences() {
 fn a_stream_that_only_holds_data_gets_fences_again_once_it_launches() {
     with_two_streams(|driver, [owner, other]| {
         let input = owner.alloc_zeros::<u32>(1).unwrap();
-        for _ in 0..1024 {
+        for _ in 0..256 {
             read(&other, &input);
         }
         driver.forget_calls();

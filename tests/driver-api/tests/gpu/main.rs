@@ -20,3 +20,4 @@ mod launches;
 mod memory;
 mod modules;
 mod streams;
+mod textures;

@@ -2,9 +2,12 @@
 //! GPU, the kernels linger so that such a use gives a wrong result.
 #![allow(clippy::undocumented_unsafe_blocks, reason = "each unsafe call has buffers that fit")]
 
+#[path = "../../../launch/tests/support/alone.rs"]
+mod alone;
 #[path = "../../../launch/tests/support/mod.rs"]
 mod support;
 
+mod graph_resources;
 mod graphs;
 mod host_memory;
 mod misused_graphs;

@@ -1,9 +1,11 @@
 //! Streams that share an input overlap, and yet its writes and its free wait for all of them.
 
+use crate::alone::in_own_process;
+use crate::support::assert_fails;
 use crate::{Gpu, SLOW, Tracking};
 use stream_tests::kernels::work;
 use warpsmith::cudarc::driver::{CudaSlice, CudaStream};
-use warpsmith::launch;
+use warpsmith::{ErrorKind, Null, launch, synchronize};
 
 #[test]
 #[ignore = "needs a GPU"]
@@ -95,4 +97,15 @@ fn a_write_waits_for_the_readers_on_all_streams() {
             assert_eq!(slow.clone_dtoh(&late).unwrap(), [5]);
         }
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_owner_does_not_wait_for_ever_for_a_reader_that_faults() {
+    in_own_process(&[], |default| {
+        let [owner, reader] = [(); 2].map(|()| default.context().new_stream().unwrap());
+        let input = owner.clone_htod(&[5]).unwrap();
+        launch!(work::mix<<<1, 1, 0, &reader>>>(&input, Null, 0, SLOW)).unwrap();
+        assert_fails(synchronize(&owner), ErrorKind::Overrun, &["mix "]);
+    });
 }
