@@ -2,9 +2,10 @@
 //! argument of a kernel whose parameters are [`Dynamic`].
 
 use crate::arguments::argument_type::{ArgumentType, Literal};
+use crate::arguments::borrow::Borrow;
 use crate::arguments::prepared::{Grant, Inline, Prepared};
 use crate::arguments::typed::{Argument, Null, RawPtr, fits, via};
-use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr};
+use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, PinnedHostSlice};
 use std::fmt;
 use std::marker::PhantomData;
 use warpsmith_arch::abi::{Param, Scalar};
@@ -150,6 +151,10 @@ fits! {
         |buffer, stream| Prepared::buffer(&**buffer, stream).checked_as(ArgumentType::buffer::<T>());
     [T: 'static, B: DevicePtrMut<T>] &mut B as Dynamic, via::Buffer<T, via::RunTime> =>
         |buffer, stream| Prepared::buffer_mut(&mut **buffer, stream).checked_as(ArgumentType::buffer_mut::<T>());
+    [T: 'static] &PinnedHostSlice<T> as Dynamic, via::Buffer<T, via::Pinned> =>
+        |buffer, stream| Prepared::of_borrow(Borrow::pinned(buffer, false, stream)).checked_as(ArgumentType::buffer::<T>());
+    [T: 'static] &mut PinnedHostSlice<T> as Dynamic, via::Buffer<T, via::Pinned> =>
+        |buffer, stream| Prepared::of_borrow(Borrow::pinned(buffer, true, stream)).checked_as(ArgumentType::buffer_mut::<T>());
     [] Null as Dynamic, via::Address => |_, _| Prepared::address(0).checked_as(ArgumentType::Address);
     [] RawPtr as Dynamic, via::Address => |pointer, _| Prepared::address(pointer.0).checked_as(ArgumentType::Address);
     [Via: via::Nullable, A: Argument<Dynamic, Via>] Option<A> as Dynamic, via::Optional<Via> =>

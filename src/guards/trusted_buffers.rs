@@ -56,3 +56,25 @@ trusted_buffers! {
     UnifiedViewMut<'_, T>, Same, mut;
     PinnedHostSlice<T>, Pinned, mut;
 }
+
+// A kernel whose parameters are `Dynamic` takes a buffer through cudarc's traits. These impls leave
+// out `PinnedHostSlice`, for which a user's crate could implement those traits.
+impl<'a, B: TrustedBuffer<Via = via::Same>, T> Trusted<via::Buffer<T, via::RunTime>> for &'a B
+where
+    &'a B: Trusted<via::Buffer<T, via::Same>>,
+{
+    #[inline]
+    fn waits_for_events(&self) -> bool {
+        Trusted::<via::Buffer<T, via::Same>>::waits_for_events(self)
+    }
+}
+
+impl<'a, B: TrustedBuffer<Via = via::Same>, T> Trusted<via::Buffer<T, via::RunTime>> for &'a mut B
+where
+    &'a mut B: Trusted<via::Buffer<T, via::Same>>,
+{
+    #[inline]
+    fn waits_for_events(&self) -> bool {
+        Trusted::<via::Buffer<T, via::Same>>::waits_for_events(self)
+    }
+}

@@ -25,6 +25,10 @@ macro_rules! test_of {
                     from.as_mut_slice().unwrap().fill(9);
                     assert_eq!(to.as_slice().unwrap(), [6, 6]);
 
+                    let by_name = work::get("mix").unwrap().guarded().unwrap();
+                    launch!(by_name<<<1, 2, 0, &stream>>>(&from, &mut to, 0, SLOW)).unwrap();
+                    assert_eq!(to.as_slice().unwrap(), [31 * 6 + 9; 2]);
+
                     let ends = EndsRef { from: (&from).into(), to: (&mut to).into() };
                     launch!(work::copy<<<1, 2, 0, &stream>>>(ends, SLOW)).unwrap();
                     assert_eq!(to.as_slice().unwrap(), [9, 9]);
