@@ -1,5 +1,7 @@
 //! Times `launch!` beside a raw `cuLaunchKernel`, and beside cudarc's `launch_builder`.
 
+mod streams;
+
 use cudarc::driver::{CudaStream, DevicePtr, LaunchConfig, PushKernelArg, result};
 use std::hint::black_box;
 use std::sync::Arc;
@@ -23,7 +25,8 @@ fn main() -> Result<(), Error> {
     assert!(!context.is_managing_stream_synchronization());
     let stream = context.new_stream()?;
     assert!(context.is_managing_stream_synchronization());
-    measure(&stream, "With event tracking")
+    measure(&stream, "With event tracking")?;
+    streams::measure()
 }
 
 fn measure(stream: &Arc<CudaStream>, title: &str) -> Result<(), Error> {
