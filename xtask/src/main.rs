@@ -3,6 +3,7 @@
 mod analyzer;
 mod bench;
 mod bundle;
+mod candle_op;
 mod candle_tests;
 mod check_cost;
 mod corpus;
@@ -71,6 +72,8 @@ enum Task {
     Guards,
     /// Guard candle-flash-attn's forward kernel, and check it on the GPU or the emulator
     FlashAttention,
+    /// Run examples/candle-op, a custom operation of candle without `unsafe`, on the GPU or the emulator
+    CandleOp,
     /// Count the parameters of candle's and mistral.rs's kernels that get no Rust type
     Opaque,
     /// Install a toolkit unless it is there, and print the path of its nvcc
@@ -97,6 +100,7 @@ fn main() -> anyhow::Result<()> {
         Task::Mistral => ports::MISTRAL.build_and_check(&Workspace::with_toolkit()?),
         Task::Guards => ports::GUARDED_CANDLE.build_and_check(&Workspace::with_toolkit()?),
         Task::FlashAttention => flash_attention::build_and_check(&Workspace::with_toolkit()?),
+        Task::CandleOp => candle_op::build_and_run(&Workspace::with_toolkit()?),
         Task::Opaque => opaque::measure(&Workspace::with_toolkit()?),
         Task::Toolkit { version } => {
             println!("{}", cargo_warpsmith::install::ensure(Some(&version), &[])?.display());
