@@ -7,7 +7,8 @@
 //! | Module | Job |
 //! |---|---|
 //! | `subset` | Refuses the PTX that guards do not cover, and knows which bytes each instruction accesses |
-//! | `analysis` | Inlines all calls, analyses the result, and lists the accesses that need a check |
+//! | `analysis` | Inlines calls, analyses the result, and lists the accesses that need a check |
+//! | `call_graph` | Decides which calls are inlined, and which go to a guarded *copy* of their function |
 //! | `plan` | Decides where the checks go: it merges them, and hoists them out of loops |
 //! | `rewrite` | Writes the twin |
 //!
@@ -19,11 +20,12 @@
 //! a *false alarm*. The argument has five steps, and each module explains its own share.
 //!
 //! 1. **Every access is known.** `subset` refuses any instruction that is not on its list.
-//!    `analysis` inlines every call but those of `printf` and `assert`, whose arguments it
-//!    verifies.
+//!    Each call is inlined or goes to a copy, to which all five steps apply as well. Only the calls
+//!    of `printf` and `assert` stay, and `analysis` verifies their arguments.
 //! 2. **A check and its access see the same address.** ptxas may give an undefined value different
 //!    bits at each use. So the twin initializes whatever the kernel may read before writing it, and
-//!    makes no claim that ptxas would take on trust.
+//!    makes no claim that ptxas would take on trust. In particular, no value that a check depends on
+//!    comes from `ld.global.nc`, which ptxas may repeat.
 //! 3. **Every access is proved or checked.** An interval analysis proves that some accesses stay
 //!    within a variable. `plan` covers each of the others with a check that runs before it.
 //! 4. **A check passes only for bytes within a region.** Its arithmetic cannot wrap. The provenance
@@ -37,6 +39,7 @@
 #![allow(missing_docs, reason = "no public interface")]
 
 mod analysis;
+mod call_graph;
 mod plan;
 mod refusal;
 mod rewrite;
@@ -44,4 +47,4 @@ pub mod subset;
 
 pub use analysis::is_text;
 pub use refusal::Refusal;
-pub use rewrite::{Guarded, Request, guard};
+pub use rewrite::{Guarded, Request, TwinWriter, guard};

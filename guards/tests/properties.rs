@@ -14,7 +14,8 @@ const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n.file 1 \"k
 
 /// `R`, `D` and `P` stand for registers of 32 and 64 bits and predicates, `N` for a number, and `L` for a label.
 #[rustfmt::skip]
-const STATEMENTS: [&str; 48] = [
+const STATEMENTS: [&str; 50] = [
+    "ld.global.nc.u32 R, [D];", "ld.global.nc.u64 D, [D+8];",
     "add.s32 R, R, N;", "add.s64 D, D, D;", "add.s64 D, D, N;", "sub.s64 D, D, N;", "mul.wide.s32 D, R, N;",
     "mad.lo.s64 D, D, N, D;", "shl.b64 D, D, N;", "and.b32 R, R, N;", "cvt.u64.u32 D, R;", "cvt.u32.u64 R, D;",
     "mov.u32 R, %tid.x;", "mov.u64 D, table;", "mov.u32 R, room;", "mov.u64 D, frame;", "cvta.local.u64 D, D;",
@@ -47,7 +48,7 @@ fn random() -> Rng {
     Rng::with_seed(std::env::var("PTX_SEED").map_or(1, |seed| seed.parse().unwrap()))
 }
 
-fn module(random: &mut Rng) -> String {
+fn body(random: &mut Rng) -> String {
     let mut body = String::new();
     for label in 0..4 {
         for _ in 0..random.usize(..12) {
@@ -70,10 +71,19 @@ fn module(random: &mut Rng) -> String {
         }
         body += &format!("L{label}:\n");
     }
+    body
+}
+
+fn module(random: &mut Rng) -> String {
+    module_with("", &body(random))
+}
+
+/// `functions` may call `callee`, and `body` is that of the kernel.
+fn module_with(functions: &str, body: &str) -> String {
     format!(
         "{HEADER}.func (.param .b32 result) callee(.param .b64 from) {{ .reg .b64 a; .reg .b32 b;
 ld.param.b64 a, [from]; ld.u32 b, [a]; st.param.b32 [result], b; ret; }}
-.visible .entry k(.param .u64 first, .param .u64 second) .maxntid 64, 1, 1 {{
+{functions}.visible .entry k(.param .u64 first, .param .u64 second) .maxntid 64, 1, 1 {{
 .local .align 4 .b8 frame[32]; .reg .b32 %r<4>; .reg .b64 %rd<4>; .reg .pred %p<2>;\n{body}ret; }}\n"
     )
 }
@@ -156,6 +166,33 @@ fn a_guarded_kernel_can_be_read_again_and_reads_nothing_undefined() {
             "{both}"
         );
         assert_eq!(opcodes(&reprinted(&both)), opcodes(&both));
+    }
+}
+
+#[test]
+fn nothing_undefined_crosses_a_call_that_is_not_inlined() {
+    const CALL: &str = "{ .param .b64 a; .param .b64 b; .param .align 4 .b8 c[12]; .param .b64 r;
+st.param.b64 [a], %rd0; st.param.b64 [b], %rd1; st.param.b32 [c+4], %r0; call (r), NAME, (a, b, c); ld.param.b64 %rd2, [r]; }";
+    // Labels make a function too large to inline, and are quick to analyse.
+    let padding = "{ unused: }".repeat(1500);
+    let mut random = random();
+    for _ in 0..40 {
+        let (mut functions, mut call) = (String::new(), String::new());
+        for name in ["inner", "outer"] {
+            let body = body(&mut random).replace("L1:", &format!("{call} L1: {call}"));
+            functions += &format!(
+                ".func (.param .b64 result) {name}(.param .b64 first, .param .b64 second, .param .align 4 .b8 third[12]) {{
+.local .align 4 .b8 frame[32]; .reg .b32 %r<4>; .reg .b64 %rd<4>; .reg .pred %p<2>; {padding}
+ld.param.b64 %rd0, [first]; ld.param.b32 %r3, [third+8]; {body} st.param.b64 [result], %rd3; ret; }}\n"
+            );
+            call = CALL.replace("NAME", name);
+        }
+        let body = body(&mut random).replace("L1:", &format!("L1: {call}"));
+        let text = module_with(&functions, &format!("ld.param.u64 %rd0, [first]; {call} {body}"));
+        let twin =
+            guarded(&Module::parse(&text).unwrap()).unwrap_or_else(|why| panic!("{why}\n{text}"));
+        assert!(twin.contains("$copy0"), "{twin}");
+        assert_eq!(ptx_definedness::assert_twins_are_defined(&(text + &twin)), 1);
     }
 }
 

@@ -44,14 +44,60 @@ pub fn make_indirect_accesses_local(callee: &mut Function) {
     }
 }
 
+/// Passes each product that is an argument or a result as a product of its own, which is rounded.
+/// ptxas inlines nothing, so in the original it never fuses such a product with an addition on the
+/// other side of the call. It must not do so in the twin either, or the last bits would differ.
+pub fn round_passed_products(function: &mut Function) {
+    let passed = |instruction: &Instruction| match instruction.operands[..] {
+        [_, Operand::Register(value)] if instruction.opcode.starts_with("st.param") => Some(value),
+        _ => None,
+    };
+    if !function.instructions().any(|instruction| passed(instruction).is_some()) {
+        return;
+    }
+    let mut is_passed = vec![false; function.registers.len()];
+    let mut writes = vec![0_usize; function.registers.len()];
+    for instruction in function.instructions() {
+        instruction.each_written(&mut |register| writes[register.index] += 1);
+        if let Some(value) = passed(instruction) {
+            is_passed[value.index] = true;
+        }
+    }
+    let mut rounded = vec![None; function.registers.len()];
+    for statement in std::mem::take(&mut function.statements) {
+        if let Statement::Instruction(instruction) = &statement
+            && let Some(of @ ("f32" | "ftz.f32" | "f64" | "f16" | "f16x2" | "bf16" | "bf16x2")) =
+                instruction.opcode.strip_prefix("mul.")
+            && let [Operand::Register(product), ..] = instruction.operands[..]
+            && is_passed[product.index]
+            && writes[product.index] == 1
+        {
+            let mut copy = instruction.clone();
+            copy.opcode = format!("mul.rn.{of}").into();
+            copy.operands[0] = Operand::Register(function.new_register(product.of));
+            rounded[product.index] = Some(copy.operands[0].clone());
+            function.statements.push(Statement::Instruction(copy));
+        }
+        function.statements.push(statement);
+    }
+    for statement in &mut function.statements {
+        if let Statement::Instruction(instruction) = statement
+            && let Some(value) = passed(instruction)
+            && let Some(copy) = &rounded[value.index]
+        {
+            instruction.operands[1] = copy.clone();
+        }
+    }
+}
+
 /// Turns each `.param` variable of an inlined call into a register, or else into a local variable.
 pub fn promote(kernel: &mut Function) -> Result<()> {
-    let is_of_a_system_call = system_call_parameters(kernel);
-    check_system_call_parameters(kernel, &is_of_a_system_call)?;
+    let is_of_a_real_call = real_call_parameters(kernel);
+    check_real_call_parameters(kernel, &is_of_a_real_call)?;
     let mut storage = vec![Storage::Unchanged; kernel.variables.len()];
     let mut has_any = false;
-    for index in kernel.parameters..kernel.variables.len() {
-        if kernel.variables[index].space == Space::Parameter && !is_of_a_system_call[index] {
+    for index in kernel.parameters + kernel.results..kernel.variables.len() {
+        if kernel.variables[index].space == Space::Parameter && !is_of_a_real_call[index] {
             has_any = true;
             kernel.variables[index].space = Space::Local;
             storage[index] = match kernel.variables[index].bytes {
@@ -90,7 +136,7 @@ pub fn promote(kernel: &mut Function) -> Result<()> {
 }
 
 /// For each variable, whether a call that was not inlined names it, so that it must stay `.param`.
-fn system_call_parameters(kernel: &Function) -> Vec<bool> {
+fn real_call_parameters(kernel: &Function) -> Vec<bool> {
     let mut is_named = vec![false; kernel.variables.len()];
     for statement in &kernel.statements {
         let Statement::Instruction(Instruction { kind: Kind::Calls, operands, .. }) = statement
@@ -107,10 +153,11 @@ fn system_call_parameters(kernel: &Function) -> Vec<bool> {
     is_named
 }
 
-/// Refuses a kernel that could read an unwritten `.param` variable of `printf` or `assert`, since
+/// Refuses a kernel that could read an unwritten `.param` variable of a call that stays, since
 /// those cannot be zeroed ahead. The kernel may load only the result of the call that has just
-/// returned, and may take the address of no such variable.
-fn check_system_call_parameters(kernel: &Function, is_of_a_system_call: &[bool]) -> Result<()> {
+/// returned, and may take the address of no such variable. A kept call is written that way, so only
+/// one of `printf` or `assert` can be refused.
+fn check_real_call_parameters(kernel: &Function, is_of_a_real_call: &[bool]) -> Result<()> {
     let mut result = None;
     for statement in &kernel.statements {
         let Statement::Instruction(instruction) = statement else {
@@ -124,7 +171,7 @@ fn check_system_call_parameters(kernel: &Function, is_of_a_system_call: &[bool])
                 _ => None,
             };
         } else if let Some(index) = named_variable(instruction)
-            && is_of_a_system_call[index]
+            && is_of_a_real_call[index]
         {
             let is_allowed = match (instruction.stem(), &instruction.operands[..]) {
                 ("st", [Operand::Address(..), _]) => true,

@@ -1,8 +1,10 @@
-//! Inlines every function that a kernel calls, so that one set of bounds serves all its code.
+//! Inlines a function's calls, so that one set of bounds serves all its code.
 //!
-//! A call that stayed would run code without guards. So a kernel is refused if it has recursion,
-//! calls through a pointer, or calls a function of another file. The two exceptions are the
-//! driver's `assert` and `printf`, which `system_calls` verifies.
+//! A call of the original function would run code without guards. So each call is either inlined,
+//! or becomes a [`KEPT_CALL`], which `rewrite` directs to a guarded copy of the function. The two
+//! exceptions are the driver's `assert` and `printf`, which `system_calls` verifies.
+
+mod marshalling;
 
 use super::call_parameters;
 use crate::refusal::{Refusal, Result};
@@ -11,28 +13,57 @@ use crate::subset::function::{
     Symbol, Variable,
 };
 use crate::subset::module::Module;
+pub use marshalling::{KEPT_CALL, can_be_marshalled, wrapper_of};
 use std::collections::HashMap;
 use warpsmith_code::ptx::MOST_REGISTERS;
 
 /// The most statements that inlining may add to a kernel.
 const MOST_INLINED: usize = 400_000;
-const DEEPEST_CALLS: usize = 64;
 pub const ASSERT: &str = "__assertfail";
 const PRINTF: &str = "vprintf";
 
-/// Returns the kernel of this name with its calls inlined. Its last statement is a `ret`.
-pub fn inline_calls<'a>(module: &Module<'a>, name: &str) -> Result<Function<'a>> {
-    let mut kernel = module.function(name)?;
-    let statements = std::mem::take(&mut kernel.statements);
+/// A function, and what is to become of its calls.
+#[derive(Clone)]
+pub struct Caller<'a> {
+    pub function: Function<'a>,
+    /// The functions whose calls it keeps. It inlines all others.
+    pub kept: Vec<&'a str>,
+}
+
+/// Functions by their names. With each one, the map has all that it calls, and none is recursive.
+pub type Callees<'a> = HashMap<&'a str, Caller<'a>>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Inlining {
+    /// The calls in [`Caller::kept`] stay.
+    WhereCheap,
+    Everywhere,
+}
+
+/// Returns a function with its calls inlined. Its last statement is a `ret`.
+pub fn inline_calls<'a>(
+    module: &Module<'a>,
+    Caller { function: mut root, kept }: Caller<'a>,
+    callees: &Callees<'a>,
+    inlining: Inlining,
+) -> Result<Function<'a>> {
+    call_parameters::round_passed_products(&mut root);
+    let statements = std::mem::take(&mut root.statements);
     let mut inliner =
-        Inliner { module, kernel, callees: HashMap::new(), call_stack: Vec::new(), inlined: 0 };
+        Inliner { module, callees, inlining, root, frames: HashMap::new(), inlined: 0 };
     for statement in statements {
-        inliner.add(statement)?;
+        inliner.add(statement, &kept)?;
     }
-    let mut kernel = inliner.kernel;
+    let mut root = inliner.root;
     let last = Instruction::new("ret", Kind::Returns, Vec::new());
-    kernel.statements.push(Statement::Instruction(last));
-    Ok(kernel)
+    root.statements.push(Statement::Instruction(last));
+    Ok(root)
+}
+
+/// Prepares a function that is no kernel for [`Callees`].
+pub fn prepare_callee(function: &mut Function) {
+    call_parameters::make_indirect_accesses_local(function);
+    call_parameters::round_passed_products(function);
 }
 
 /// A direct call, such as `call (result), callee, (first, second);`.
@@ -62,121 +93,129 @@ impl<'a> Call<'a> {
         }
         Ok(Self { callee: callee.ok_or_else(indirect)?, parameters })
     }
-}
 
-#[derive(Clone)]
-struct Callee<'a> {
-    function: Function<'a>,
-    /// For each of the function's variables, the kernel's variable that all inlined copies use for
-    /// it. `None` for a `.param` variable, of which each copy has its own.
-    frame: Vec<Option<usize>>,
+    pub fn is_a_system_call(&self, module: &Module) -> bool {
+        matches!(self.callee, ASSERT | PRINTF) && !module.has_code_of(self.callee)
+    }
 }
 
 struct Inliner<'m, 'a> {
     module: &'m Module<'a>,
-    kernel: Function<'a>,
-    callees: HashMap<&'a str, Callee<'a>>,
-    /// The functions that are being inlined, from the outermost.
-    call_stack: Vec<&'a str>,
+    callees: &'m Callees<'a>,
+    inlining: Inlining,
+    root: Function<'a>,
+    /// For each variable of each inlined function, what all its inlined copies use for it. `None`
+    /// for a `.param` variable, of which each copy has its own.
+    frames: HashMap<&'a str, Vec<Option<Symbol<'a>>>>,
     /// How many statements inlining has added.
     inlined: usize,
 }
 
 impl<'a> Inliner<'_, 'a> {
-    /// Appends a statement to the kernel, or for a call the callee's body.
-    fn add(&mut self, statement: Statement<'a>) -> Result<()> {
+    /// Appends a statement, or what takes the place of a call. `kept` is the [`Caller::kept`] of
+    /// the function that the statement comes from.
+    fn add(&mut self, statement: Statement<'a>, kept: &[&str]) -> Result<()> {
         if let Statement::Instruction(instruction) = &statement
             && matches!(instruction.kind, Kind::Calls)
         {
             let call = Call::of(instruction)?;
             for &index in &call.parameters {
-                let is_of_the_kernel = index < self.kernel.parameters;
-                if is_of_the_kernel || self.kernel.variables[index].space != Space::Parameter {
+                let is_of_the_root = index < self.root.parameters;
+                if is_of_the_root || self.root.variables[index].space != Space::Parameter {
                     return Err(unusual_call(call.callee));
                 }
             }
-            let is_a_system_call =
-                matches!(call.callee, ASSERT | PRINTF) && !self.module.has_code_of(call.callee);
-            if !is_a_system_call {
-                return self.inline(call, instruction.condition);
+            if !call.is_a_system_call(self.module) {
+                let is_kept = self.inlining == Inlining::WhereCheap && kept.contains(&call.callee);
+                return self.replace(call, instruction.condition, is_kept);
             }
         }
-        self.kernel.statements.push(statement);
+        self.root.statements.push(statement);
         Ok(())
     }
 
-    fn inline(&mut self, call: Call<'a>, condition: Option<Condition>) -> Result<()> {
-        if self.call_stack.contains(&call.callee) {
-            return Err(Refusal::new("it has a recursive call, whose stack could overflow"));
-        }
-        let Callee { function, frame } = self.callee(call.callee)?;
-        self.inlined += function.statements.len() + 1;
-        if self.kernel.registers.len() + function.registers.len() > MOST_REGISTERS {
-            return Err(Refusal::new(format!("its calls come to over {MOST_REGISTERS} registers")));
-        }
-        if self.inlined > MOST_INLINED || self.call_stack.len() == DEEPEST_CALLS {
-            return Err(Refusal::new(format!(
-                "its calls come to over {MOST_INLINED} instructions or {DEEPEST_CALLS} levels"
-            )));
-        }
-        if call.parameters.len() != function.results + function.parameters {
+    fn replace(&mut self, call: Call, condition: Option<Condition>, is_kept: bool) -> Result<()> {
+        let callee = &self.callees[call.callee];
+        if call.parameters.len() != callee.function.results + callee.function.parameters {
             return Err(unusual_call(call.callee));
         }
+        let end = self.root.new_label();
+        if let Some(condition) = condition {
+            let unless = Condition { is_negated: !condition.is_negated, ..condition };
+            let skip = Instruction::branch(Some(unless), end);
+            self.root.statements.push(Statement::Instruction(skip));
+        }
+        if is_kept {
+            marshalling::add_kept_call(&mut self.root, &callee.function, &call.parameters);
+            // The callee may write to any memory, so the call ends its basic block. Nothing that is
+            // concluded within a block then reaches across it.
+            self.root.statements.push(Statement::Instruction(Instruction::branch(None, end)));
+        } else {
+            self.inline(callee, &call.parameters, end)?;
+        }
+        self.root.statements.push(Statement::Label(end));
+        Ok(())
+    }
+
+    fn inline(&mut self, callee: &Caller<'a>, parameters: &[usize], end: Label) -> Result<()> {
+        let function = &callee.function;
+        self.inlined += function.statements.len() + 1;
+        if self.root.registers.len() + function.registers.len() > MOST_REGISTERS {
+            return Err(Refusal::new(format!("its calls come to over {MOST_REGISTERS} registers")));
+        }
+        if self.inlined > MOST_INLINED {
+            let reason =
+                format!("the calls that it must inline come to over {MOST_INLINED} instructions");
+            return Err(Refusal::new(reason));
+        }
         // The callee's results and parameters become the very variables that the call names.
-        let mut variables = call.parameters;
+        let mut variables: Vec<Symbol> = parameters.iter().copied().map(Symbol::Own).collect();
+        let frame = self.frame(function);
         for (index, variable) in function.variables.iter().enumerate().skip(variables.len()) {
             variables.push(match frame[index] {
                 Some(common) => common,
                 None => self.add_variable(variable),
             });
         }
-        let end = self.kernel.new_label();
         let renaming = Renaming {
-            first_register: self.kernel.registers.len(),
-            first_label: self.kernel.labels,
+            first_register: self.root.registers.len(),
+            first_label: self.root.labels,
             variables,
             end,
         };
-        self.kernel.registers.extend_from_slice(&function.registers);
-        self.kernel.labels += function.labels;
-
-        if let Some(condition) = condition {
-            let unless = Condition { is_negated: !condition.is_negated, ..condition };
-            let skip = Instruction::branch(Some(unless), end);
-            self.kernel.statements.push(Statement::Instruction(skip));
-        }
-        self.call_stack.push(call.callee);
-        for mut statement in function.statements {
+        self.root.registers.extend_from_slice(&function.registers);
+        self.root.labels += function.labels;
+        for statement in &function.statements {
+            let mut statement = statement.clone();
             renaming.apply(&mut statement);
-            self.add(statement)?;
+            self.add(statement, &callee.kept)?;
         }
-        self.call_stack.pop();
-        self.kernel.statements.push(Statement::Label(end));
         Ok(())
     }
 
-    /// Returns a copy of a function, which is parsed only the first time.
-    fn callee(&mut self, name: &'a str) -> Result<Callee<'a>> {
-        if let Some(known) = self.callees.get(name) {
-            return Ok(known.clone());
+    /// Without recursion only one inlined copy of a function runs at a time, so one frame serves
+    /// them all.
+    fn frame(&mut self, function: &Function<'a>) -> Vec<Option<Symbol<'a>>> {
+        if let Some(known) = self.frames.get(function.name) {
+            return known.clone();
         }
-        let mut function = self.module.function(name)?;
-        call_parameters::make_indirect_accesses_local(&mut function);
-        // Without recursion only one copy runs at a time, so one frame serves them all.
-        let mut frame = vec![None; function.variables.len()];
-        for (index, variable) in function.variables.iter().enumerate() {
-            if variable.space != Space::Parameter {
-                frame[index] = Some(self.add_variable(variable));
-            }
+        let mut frame = Vec::new();
+        for variable in &function.variables {
+            frame.push(match variable.space {
+                Space::Parameter => None,
+                Space::Shared if self.module.lifted.contains_key(variable.name) => {
+                    Some(Symbol::OfFile(variable.name))
+                }
+                _ => Some(self.add_variable(variable)),
+            });
         }
-        let callee = Callee { function, frame };
-        self.callees.insert(name, callee.clone());
-        Ok(callee)
+        self.frames.insert(function.name, frame.clone());
+        frame
     }
 
-    fn add_variable(&mut self, variable: &Variable<'a>) -> usize {
-        self.kernel.variables.push(variable.clone());
-        self.kernel.variables.len() - 1
+    fn add_variable(&mut self, variable: &Variable<'a>) -> Symbol<'a> {
+        self.root.variables.push(variable.clone());
+        Symbol::Own(self.root.variables.len() - 1)
     }
 }
 
@@ -184,17 +223,17 @@ fn unusual_call(callee: &str) -> Refusal {
     Refusal::new(format!("it calls `{callee}` in an unusual way"))
 }
 
-/// Maps the registers, labels and variables of one inlined copy to the kernel's.
-struct Renaming {
+/// Maps the registers, labels and variables of one inlined copy to those of the root.
+struct Renaming<'a> {
     first_register: usize,
     first_label: usize,
-    variables: Vec<usize>,
+    variables: Vec<Symbol<'a>>,
     /// The label after the copy, to which its `ret` branches.
     end: Label,
 }
 
-impl Renaming {
-    fn apply(&self, statement: &mut Statement) {
+impl<'a> Renaming<'a> {
+    fn apply(&self, statement: &mut Statement<'a>) {
         match statement {
             Statement::Label(label) => label.0 += self.first_label,
             Statement::Pragma(_) => {}
@@ -210,7 +249,7 @@ impl Renaming {
         }
     }
 
-    fn apply_to_operands(&self, operands: &mut [Operand]) {
+    fn apply_to_operands(&self, operands: &mut [Operand<'a>]) {
         for operand in operands {
             match operand {
                 Operand::Register(register)
@@ -218,9 +257,10 @@ impl Renaming {
                 | Operand::Address(Base::Register(register), _) => {
                     register.index += self.first_register
                 }
-                Operand::Symbol(Symbol::Own(index))
-                | Operand::Address(Base::Symbol(Symbol::Own(index)), _) => {
-                    *index = self.variables[*index]
+                Operand::Symbol(symbol) | Operand::Address(Base::Symbol(symbol), _) => {
+                    if let Symbol::Own(index) = *symbol {
+                        *symbol = self.variables[index];
+                    }
                 }
                 Operand::Label(label) => label.0 += self.first_label,
                 Operand::Several(_, elements) => self.apply_to_operands(elements),

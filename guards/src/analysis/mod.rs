@@ -1,5 +1,4 @@
-//! Turns a kernel into one function without calls, analyses it, and lists the accesses that need a
-//! check.
+//! Analyses a kernel, or the copy of a function, and lists the accesses that need a check.
 //!
 //! The passes in `normalize` change the function. The analyses then only read it, so a
 //! statement's index, which is always called `at`, identifies that statement from there on.
@@ -15,9 +14,10 @@ mod control_flow;
 mod definitions;
 mod descriptors;
 mod format;
-mod inline;
+pub(crate) mod inline;
 mod intervals;
 mod named_addresses;
+pub(crate) mod noncoherent;
 mod normalize;
 mod provenance;
 mod regions;
@@ -30,7 +30,7 @@ mod zeroing;
 
 pub(crate) use provenance::{Candidates, RegionSet, Tag, regions_in};
 pub use regions::is_text;
-pub(crate) use regions::{Region, Size};
+pub(crate) use regions::{Linked, Region, Size};
 pub(crate) use requirements::{Reach, Requirement, UnprovenAccess};
 pub(crate) use subword::Update;
 
@@ -79,12 +79,18 @@ pub(crate) struct Analysis<'a> {
 type Checks<'a> = (Vec<Vec<UnprovenAccess>>, Vec<Vec<Requirement<'a>>>);
 
 impl<'a> Analysis<'a> {
-    pub fn of(module: &Module<'a>, kernel: &str, references: &[Reference]) -> Result<Self> {
-        let mut function = normalize(module, kernel)?;
+    /// `function` is a kernel or the copy of a function, as `inline` returns it.
+    pub fn of(
+        module: &Module<'a>,
+        function: Function<'a>,
+        references: &[Reference],
+        linked: &Linked<'a>,
+    ) -> Result<Self> {
+        let mut function = normalize(module, function)?;
         warpgroups::prepare(&mut function)?;
         let cfg = ControlFlowGraph::of(&function);
         let definitions = Definitions::of(&function, &cfg);
-        let regions = Regions::of(module, &function, references)?;
+        let regions = Regions::of(module, &function, references, linked)?;
         let intervals = Intervals::of(&function, &cfg, &definitions);
         let provenance = Provenance::of(&function, &cfg, &regions, &intervals);
         let zeroing = Zeroing::of(&function, &cfg);
@@ -110,8 +116,13 @@ impl<'a> Analysis<'a> {
 
     /// Refuses a kernel whose untraced accesses would make its twin too large, or stop it wrongly.
     /// `pointer_variables` are the file's variables whose type may hold a pointer.
-    pub fn check_untraced_accesses(&self, pointer_variables: &[String]) -> Result<()> {
-        let (mut untraced, mut may_reach_a_buffer) = (0, false);
+    /// `in_a_callee` says that a function which is not inlined has an untraced access.
+    pub fn check_untraced_accesses(
+        &self,
+        pointer_variables: &[String],
+        in_a_callee: bool,
+    ) -> Result<()> {
+        let (mut untraced, mut may_reach_a_buffer) = (0, in_a_callee);
         let mut count = |access: &UnprovenAccess| {
             if self.candidates(access.register, access.space) == Candidates::Untraced {
                 untraced += 1;
@@ -158,7 +169,7 @@ impl<'a> Analysis<'a> {
             let start = cfg.blocks[block].start;
             for at in cfg.blocks[block].clone() {
                 let Some(instruction) = function.instruction(at) else { continue };
-                if matches!(instruction.kind, Kind::Calls) {
+                if instruction.kind == Kind::Calls && instruction.opcode != inline::KEPT_CALL {
                     let before = &function.statements[start..at];
                     for text in
                         system_calls::verify(instruction, before, module, function, intervals)?

@@ -51,6 +51,9 @@ pub enum Region<'a> {
     Buffer(Buffer),
     /// A texture, surface or tensor map that the launch passes. No address lies in it.
     Resource,
+    /// In the copy of a function, the caller's region that a pointer argument leads into. Only its
+    /// state space is known before run time.
+    Argument(Space),
     Variable {
         symbol: Symbol<'a>,
         name: &'a str,
@@ -66,7 +69,7 @@ impl Region<'_> {
         let own = match self {
             Self::Buffer(_) => Space::Global,
             Self::Resource => return false,
-            Self::Variable { space, .. } => *space,
+            Self::Variable { space, .. } | Self::Argument(space) => *space,
         };
         through == own
             || through == Space::Generic
@@ -76,6 +79,15 @@ impl Region<'_> {
     pub fn is_read_only(&self) -> bool {
         matches!(self, Self::Variable { is_writable: false, .. })
     }
+}
+
+/// The regions that a function has because of the calls that are not inlined.
+#[derive(Default)]
+pub struct Linked<'a> {
+    /// For the copy of a function, the state space that each of its references leads into.
+    pub argument_spaces: Vec<Space>,
+    /// The file's variables that its callees use, to which they may hand back a pointer.
+    pub variables: Vec<&'a str>,
 }
 
 pub struct Regions<'a> {
@@ -91,6 +103,7 @@ impl<'a> Regions<'a> {
         module: &Module<'a>,
         function: &Function<'a>,
         references: &[Reference],
+        linked: &Linked<'a>,
     ) -> Result<Self> {
         let is_used = used_outside_calls(function);
         let mut symbols = Vec::new();
@@ -111,6 +124,12 @@ impl<'a> Regions<'a> {
                 Referent::Buffer { granule, .. } => Region::Buffer(Buffer { granule }),
                 _ => Region::Resource,
             });
+        }
+        for (region, space) in all.iter_mut().zip(&linked.argument_spaces) {
+            *region = Region::Argument(*space);
+        }
+        for name in &linked.variables {
+            symbols.push(Symbol::OfFile(name));
         }
         for symbol in symbols {
             if index_of_symbol.contains_key(&symbol) {

@@ -8,11 +8,14 @@
 //! |---|---|
 //! | `.uni` on a conditional branch: a whole warp goes the same way | A plain branch |
 //! | `ldu`: a whole warp loads from the same address | `ld` |
+//! | `ld.lu`: nothing reads the bytes again | `ld` |
+//! | `.ptr` on a parameter: it points into some state space, with some alignment | Nothing |
 //! | `.pragma "used_bytes_mask"`: some bytes of a load are not used | Those bytes are zeroed |
 //! | Any other pragma that is not known to be harmless | Nothing |
 //! | A read of the carry flag, which may have no value | The flag is cleared first |
 //!
-//! Uninitialized registers and local variables are found by `definitions` and `zeroing`.
+//! Uninitialized registers and local variables are found by `definitions` and `zeroing`, and
+//! `noncoherent` deals with `ld.global.nc`.
 
 use crate::subset::accesses::bytes_of;
 use crate::subset::function::{Function, Instruction, Kind, Operand, Register, Statement, Type};
@@ -21,6 +24,11 @@ use crate::subset::function::{Function, Instruction, Kind, Operand, Register, St
 const HARMLESS_PRAGMAS: [&str; 3] = ["nounroll", "enable_smem_spilling", "frequency"];
 
 pub fn remove(kernel: &mut Function) {
+    for parameter in &mut kernel.variables[..kernel.parameters] {
+        if let Some(attribute) = parameter.qualifiers.find(" .ptr") {
+            parameter.qualifiers.truncate(attribute);
+        }
+    }
     // The carry flag has no value at the kernel's start, or after a call.
     let clear_carry = carry_clearing(kernel);
     let mut statements = Vec::with_capacity(kernel.statements.len() + 1);
@@ -29,7 +37,7 @@ pub fn remove(kernel: &mut Function) {
         match statement {
             Statement::Pragma(text) if !is_harmless(text) => {}
             Statement::Instruction(mut instruction) => {
-                allow_divergence(&mut instruction);
+                drop_claims(&mut instruction);
                 let zeroing = unused_byte_zeroing(&instruction);
                 if zeroing.is_none() {
                     // Without its mask, a load is checked for all its bytes.
@@ -65,11 +73,13 @@ fn is_harmless(pragma: &str) -> bool {
     HARMLESS_PRAGMAS.contains(&name)
 }
 
-fn allow_divergence(instruction: &mut Instruction) {
+fn drop_claims(instruction: &mut Instruction) {
     if instruction.condition.is_some() && instruction.opcode.ends_with(".uni") {
         instruction.opcode = instruction.stem().to_owned().into();
     } else if let Some(modifiers) = instruction.opcode.strip_prefix("ldu") {
         instruction.opcode = format!("ld{modifiers}").into();
+    } else if instruction.stem() == "ld" && instruction.opcode.contains(".lu.") {
+        instruction.opcode = instruction.opcode.replace(".lu.", ".").into();
     }
 }
 

@@ -5,10 +5,11 @@
 //! So it would be a hole if a load could come before all that it can reach has been written.
 //!
 //! A load can reach the variable that it names. Through a register, it can reach any local variable
-//! whose address is taken, and its check keeps it out of all others. Shared memory needs no
-//! zeroing: other threads may write to it, so ptxas really loads it.
+//! whose address is taken, and its check keeps it out of all others. So can a function that is not
+//! inlined. Shared memory needs no zeroing: other threads may write to it, so ptxas really loads it.
 
 use super::control_flow::ControlFlowGraph;
+use super::inline::KEPT_CALL;
 use crate::subset::accesses::{self, Access};
 use crate::subset::function::{Base, Function, Kind, Operand, Space, Symbol};
 
@@ -42,6 +43,9 @@ impl Zeroing {
             let mut needs_zeroing = false;
             for at in cfg.blocks[block].clone() {
                 let Some(instruction) = function.instruction(at) else { continue };
+                if instruction.opcode == KEPT_CALL {
+                    (needs_zeroing, may_load_address_taken) = (true, true);
+                }
                 for Access { base, space, .. } in accesses::of(instruction).unwrap_or_default() {
                     let loads = instruction.stem() != "st";
                     let may_reach_address_taken = match base {

@@ -93,7 +93,7 @@ impl<'a> Writer<'_, 'a> {
                     }
                     self.check_operands(block, at, &mut established);
                     self.update_tag(instruction);
-                    emit!(self, "{instruction}");
+                    self.write_instruction(at, instruction);
                 }
             }
         }

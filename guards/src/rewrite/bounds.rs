@@ -37,12 +37,6 @@ impl Footprint {
         let AccessRange { first, end, space, is_write, .. } = *range;
         Self { low: base, start: first.offset, high: base, end, space, is_write }
     }
-
-    /// The footprint of one byte without an offset, whose [`Limits`] are its region's start and
-    /// end.
-    pub fn of_one_byte(self) -> Self {
-        Self { start: 0, end: 1, ..self }
-    }
 }
 
 /// A region's bounds, adjusted for one footprint. The footprint lies within the region if
@@ -74,6 +68,8 @@ impl Writer<'_, '_> {
             for region in regions_in(regions) {
                 alternatives.push(self.limits(region, footprint));
             }
+        } else if self.is_a_copy() {
+            return self.is_in_a_listed_region(footprint, so_far);
         } else {
             // The runtime may pass further bounds for untraced pointers. For a safe launch it
             // passes empty ones.
@@ -93,23 +89,6 @@ impl Writer<'_, '_> {
             is_in_any = predicate!(self, "or.pred", "{is_in_any}, {is_in_this}");
         }
         is_in_any
-    }
-
-    /// Repeats [`is_within`](Self::is_within) for the cold code, with different instructions. If
-    /// they were the same, ptxas would keep the check's intermediate results for reuse, in
-    /// registers that the kernel needs.
-    pub fn is_within_again(&mut self, footprint: Footprint, candidates: Candidates) -> Register {
-        let Some(Limits { lower, upper }) = self.limits_of_one(candidates, footprint.of_one_byte())
-        else {
-            return self.is_within(footprint, candidates, None);
-        };
-        let (of, bits) = (lower.of, lower.of.bits());
-        let size = value!(self, of, "sub.s{bits}", "{upper}, {lower}");
-        let offset = value!(self, of, "sub.s{bits}", "{}, {lower}", footprint.low);
-        let first = self.add_constant(offset, footprint.start);
-        let last = self.add_constant(offset, footprint.end - 1);
-        let furthest = value!(self, of, "max.u{bits}", "{first}, {last}");
-        predicate!(self, "setp.lt.u{bits}", "{furthest}, {size}")
     }
 
     fn is_between(
@@ -194,6 +173,7 @@ impl Writer<'_, '_> {
             Region::Buffer(buffer) => {
                 return self.passed_limits(offset_of_buffer(region), buffer.granule, footprint);
             }
+            Region::Argument(_) => return self.limits_of_argument(region, footprint),
             Region::Resource => unreachable!("no address is compared with a resource"),
             Region::Variable { symbol, space, size, is_writable, .. } => {
                 (symbol, space, size, is_writable)

@@ -5,29 +5,36 @@
 //!
 //! | Section | Written by |
 //! |---|---|
-//! | A prologue that zeroes whatever may be read uninitialized | `zeroing` |
-//! | The kernel's basic blocks, in which a failed check branches to the cold code | `blocks` |
-//! | The *cold code*, which raises the alarm and ends the thread | `failure`, `alarm` |
+//! | A prologue that zeroes whatever may be read uninitialized, and lists the regions for calls | `zeroing`, `region_list` |
+//! | The kernel's basic blocks, in which a failed check branches to the cold code | `blocks`, `kept_calls` |
+//! | The *cold code*, which raises the alarm and ends the thread | `failure`, `diagnosis`, `alarm` |
+//!
+//! A function that is not inlined gets a guarded copy with the same sections, from `copies`.
 
 mod alarm;
 mod blocks;
+mod body;
 mod bounds;
 mod checks;
+mod copies;
+mod diagnosis;
 mod failure;
 mod hoisted_check;
+mod kept_calls;
+mod region_list;
 mod rematerialize;
 mod subword;
 mod writer;
 mod zeroing;
 
-use crate::analysis::Analysis;
-use crate::plan::{self, Block};
+use crate::analysis::inline::{Caller, Inlining};
+use crate::call_graph::CallGraph;
 use crate::refusal::{Refusal, Result};
 use crate::subset::function::Function;
 use crate::subset::module::Module;
+use copies::{Copies, Links};
 use warpsmith_arch::guards::{MOST_PARAMETERS, MOST_REFERENCES, Reference, TwinSymbol};
-use warpsmith_code::ptx::print::register_declarations;
-use writer::{BOUNDS, Writer};
+use writer::{BOUNDS, Names, Role, Writer};
 
 /// The size of a kernel's parameters that every GPU and driver accept.
 const MOST_PARAMETER_BYTES: u64 = 4096;
@@ -51,31 +58,66 @@ pub struct Guarded {
     pub files: Vec<String>,
 }
 
-/// Writes the twin of one of a module's kernels, or says why that kernel cannot be guarded.
-pub fn guard(module: &Module, request: &Request) -> Result<Guarded> {
-    let analysis = Analysis::of(module, request.symbol, request.references)?;
-    analysis.check_untraced_accesses(request.pointer_variables)?;
-    let function = &analysis.function;
-    let mut text = signature(function, request)?;
+/// Writes the twins of a module's kernels, which share the guarded copies of its functions.
+pub struct TwinWriter<'m, 'a> {
+    module: &'m Module<'a>,
+    graph: CallGraph<'m, 'a>,
+    copies: Copies<'a>,
+}
 
-    let mut writer = Writer::new(module, &analysis);
-    for (index, plan) in plan::of(&analysis).iter().enumerate() {
-        if analysis.cfg.is_reachable(index) {
-            writer.write_block(&Block::new(&analysis, index), plan);
+impl<'m, 'a> TwinWriter<'m, 'a> {
+    pub fn new(module: &'m Module<'a>) -> Self {
+        Self { module, graph: CallGraph::new(module), copies: Copies::default() }
+    }
+
+    /// Writes the twin of a kernel, or says why that kernel cannot be guarded.
+    pub fn guard(&mut self, request: &Request) -> Result<Guarded> {
+        let (kernel, inlining) = self.graph.kernel(request.symbol)?;
+        match self.write_twin(kernel, inlining, request) {
+            // Inlining traces more pointers than a call does, which may remove the reason.
+            Err(refusal) if inlining == Inlining::WhereCheap => {
+                let (kernel, _) = self.graph.kernel(request.symbol)?;
+                self.write_twin(kernel, Inlining::Everywhere, request).map_err(|_| refusal)
+            }
+            outcome => outcome,
         }
     }
-    writer.write_alarm();
-    let prologue = writer.prologue();
 
-    text += "{\n";
-    text += &register_declarations(&writer.registers);
-    for declaration in function.declarations(function.parameters..function.variables.len()) {
-        text += &format!("\t{declaration};\n");
+    /// Returns the PTX that must stand between the module and the twins: the copies of functions,
+    /// and the shared variables that those functions declared.
+    pub fn finish(self) -> String {
+        let mut text = String::new();
+        for (name, variable) in &self.module.lifted {
+            let length = variable.length.map_or(String::new(), |length| format!("[{length}]"));
+            text += &format!("\n.shared{} {name}{length};\n", variable.qualifiers);
+        }
+        text + &self.copies.text
     }
-    for section in [&prologue, &writer.text, &writer.cold_text, "}\n"] {
-        text += section;
+
+    fn write_twin(
+        &mut self,
+        kernel: Caller<'a>,
+        inlining: Inlining,
+        request: &Request,
+    ) -> Result<Guarded> {
+        let unit = self.graph.analyse_kernel(kernel, inlining, request.references)?;
+        let signature = signature(&unit.analysis.function, request)?;
+        let Links { of_call, names } =
+            self.copies.link(self.module, &self.graph, &unit.analysis)?;
+        let a_callee_searches = of_call.values().any(|link| link.needs.searches);
+        unit.analysis.check_untraced_accesses(request.pointer_variables, a_callee_searches)?;
+        let mut writer = Writer::new(self.module, &unit, Role::Twin, of_call, names);
+        let text = signature + &body::write(&mut writer);
+        let Names { variables, files } = writer.names;
+        Ok(Guarded { text, variables: Vec::from_iter(variables), files: Vec::from_iter(files) })
     }
-    Ok(Guarded { text, variables: writer.variables, files: writer.files })
+}
+
+/// Writes the twin of just one of a module's kernels. Its text starts with all that it needs.
+pub fn guard(module: &Module, request: &Request) -> Result<Guarded> {
+    let mut writer = TwinWriter::new(module);
+    let twin = writer.guard(request)?;
+    Ok(Guarded { text: writer.finish() + &twin.text, ..twin })
 }
 
 /// The twin's text up to its body.

@@ -1,12 +1,13 @@
-//! The state of a twin that is being written, and the means to append instructions to it.
+//! The state of a twin or copy that is being written, and the means to append instructions to it.
 //!
 //! The other files of `rewrite` add their own methods to [`Writer`]. A method that returns a
 //! [`Register`] appends the instructions that give that register its value at run time.
 
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, Candidates};
+use crate::call_graph::Unit;
 use crate::subset::function::{Condition, Label, Line, Register, Type};
 use crate::subset::module::Module;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::{self, Display, Write};
 use warpsmith_arch::guards::name_number;
 
@@ -37,26 +38,86 @@ pub(super) use emit;
 pub(super) use predicate;
 pub(super) use value;
 
-/// The registers in which a failed check describes its access. Those without a comment are the
-/// fields of the same name in [`Alarm`](warpsmith_arch::guards::Alarm).
+/// The registers in which a failed check describes a footprint that may be out of bounds.
 #[derive(Clone, Copy)]
-pub struct AlarmRegisters {
-    /// The label of the code that stores these registers in an alarm.
-    pub label: Label,
+pub struct Suspect {
     /// The address of the lowest access.
     pub address: Register,
-    /// The address of the region. For a buffer, the code at `label` sets this and `size`.
-    pub start: Register,
-    pub size: Register,
+    /// The alarm's flags and the region, as `failure::what` packs them.
+    pub what: Register,
+    /// The distance in bytes from the lowest access to the highest.
     pub spread: Register,
-    pub line: Register,
-    pub place: Register,
-    pub flags: Register,
+    /// The source lines of those two accesses, if the function has lines.
+    pub lines: Option<[Register; 2]>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Twin,
+    /// The copy of a function, whose first regions are those of this many pointer arguments.
+    Copy {
+        arguments: usize,
+    },
+}
+
+/// What the copy of a function needs from its caller, for itself or for its callees.
+#[derive(Clone, Copy, Default)]
+pub struct Needs {
+    /// Whether it needs the kernel's head, and the regions of its arguments.
+    pub has_checks: bool,
+    /// Whether it needs the list of all regions.
+    pub searches: bool,
+}
+
+/// The copy that a kept call goes to.
+#[derive(Clone)]
+pub struct Link {
+    pub symbol: String,
+    pub needs: Needs,
+    /// The regions of each argument that the copy takes for a traced pointer.
+    pub traced: Vec<Candidates>,
+}
+
+/// What the alarms of a function may name by number.
+#[derive(Default)]
+pub struct Names {
+    pub variables: BTreeSet<String>,
+    /// The paths of source files.
+    pub files: BTreeSet<String>,
+}
+
+impl Names {
+    pub fn add(&mut self, other: &Self) {
+        self.variables.extend(other.variables.iter().cloned());
+        self.files.extend(other.files.iter().cloned());
+    }
+}
+
+/// The state of a function's part of the list of regions, which `region_list` explains. The
+/// prologue sets all these registers.
+pub struct Table {
+    /// The address of the kernel's head.
+    pub head: Register,
+    /// The address of the list's first entry.
+    pub list: Register,
+    /// For a copy, the value of each added parameter.
+    pub inherited: Vec<Register>,
+    /// The fields of the arguments' entries that checks use, by region and offset.
+    pub argument_fields: BTreeMap<(usize, usize), Register>,
+    /// The regions that have an entry in the function's own table, in their order there.
+    pub listed: Vec<usize>,
 }
 
 pub struct Writer<'s, 'a> {
-    module: &'s Module<'a>,
+    pub module: &'s Module<'a>,
     pub analysis: &'s Analysis<'a>,
+    role: Role,
+    /// Whether the function or a callee leaves other threads waiting if a thread exits.
+    pub needs_every_thread: bool,
+    /// The link of each kept call, by the index of its statement.
+    pub links: HashMap<usize, Link>,
+    pub needs: Needs,
+    pub table: Table,
     /// The code that instructions are appended to.
     pub text: String,
     /// The code that runs only after a check has failed.
@@ -71,34 +132,77 @@ pub struct Writer<'s, 'a> {
     lazy_zeroing_flag: Option<Register>,
     /// The added registers that the prologue must zero.
     pub uninitialized: Vec<Register>,
-    /// The registers that all failed checks share, or `None` until the first check is written.
-    pub alarm: Option<AlarmRegisters>,
+    /// The label of the code that all failed checks share, and the registers that it reads. `None`
+    /// until the first check is written.
+    pub alarm: Option<(Label, Suspect)>,
+    /// Whether the function's instructions have source lines.
+    pub has_lines: bool,
+    /// Whether the function has `wgmma`.
+    pub has_products: bool,
+    /// The most footprints that one check has before its last.
+    pub most_earlier_suspects: usize,
+    /// The regions that failed checks name, each with whether the address is generic.
+    pub suspected_regions: BTreeSet<(usize, bool)>,
     /// Whether some check can fail without knowing which region its access belongs to.
     pub has_untraced_alarms: bool,
-    /// The variables that an alarm may name.
-    pub variables: Vec<String>,
-    /// The source files that an alarm may name.
-    pub files: Vec<String>,
+    pub names: Names,
 }
 
 impl<'s, 'a> Writer<'s, 'a> {
-    pub fn new(module: &'s Module<'a>, analysis: &'s Analysis<'a>) -> Self {
+    /// `names` are those of the function's callees.
+    pub fn new(
+        module: &'s Module<'a>,
+        unit: &'s Unit<'a>,
+        role: Role,
+        links: HashMap<usize, Link>,
+        names: Names,
+    ) -> Self {
+        let Unit { analysis, needs_every_thread } = unit;
+        let mut registers = analysis.function.registers.clone();
+        let mut new_word = || {
+            registers.push(Type::B32);
+            Register { index: registers.len() - 1, of: Type::B32 }
+        };
+        let inherited = match role {
+            Role::Twin => 0,
+            Role::Copy { arguments } => 2 + arguments,
+        };
+        let table = Table {
+            head: new_word(),
+            list: new_word(),
+            inherited: (0..inherited).map(|_| new_word()).collect(),
+            argument_fields: BTreeMap::new(),
+            listed: Vec::new(),
+        };
         Self {
             module,
             analysis,
+            role,
+            needs_every_thread: *needs_every_thread,
+            links,
+            needs: Needs::default(),
+            table,
             text: String::new(),
             cold_text: String::new(),
-            registers: analysis.function.registers.clone(),
+            registers,
             label_count: analysis.function.labels,
             line: None,
             tags: HashMap::new(),
             lazy_zeroing_flag: None,
             uninitialized: Vec::new(),
             alarm: None,
+            has_lines: analysis.function.instructions().any(|each| each.line.is_some()),
+            has_products: analysis.function.instructions().any(|each| each.stem() == "wgmma"),
+            most_earlier_suspects: 0,
+            suspected_regions: BTreeSet::new(),
             has_untraced_alarms: false,
-            variables: Vec::new(),
-            files: Vec::new(),
+            names,
         }
+    }
+
+    /// Whether this writes the copy of a function, which has no [`BOUNDS`], and not a twin.
+    pub fn is_a_copy(&self) -> bool {
+        self.role != Role::Twin
     }
 
     pub fn write(&mut self, instruction: fmt::Arguments) {
@@ -109,6 +213,14 @@ impl<'s, 'a> Writer<'s, 'a> {
 
     pub fn write_label(&mut self, label: Label) {
         let _ = writeln!(self.text, "{label}:");
+    }
+
+    /// Starts a loop that ptxas must not unroll, and returns the label that repeats it.
+    pub fn start_loop(&mut self) -> Label {
+        let again = self.new_label();
+        self.write_label(again);
+        emit!(self, ".pragma \"nounroll\"");
+        again
     }
 
     /// Attributes the instructions that follow to a source line.
@@ -197,26 +309,24 @@ impl<'s, 'a> Writer<'s, 'a> {
         *self.lazy_zeroing_flag.insert(flag)
     }
 
-    pub fn alarm_registers(&mut self) -> AlarmRegisters {
+    pub fn alarm(&mut self) -> (Label, Suspect) {
         if let Some(alarm) = self.alarm {
             return alarm;
         }
-        let alarm = AlarmRegisters {
-            label: self.new_label(),
+        let lines = [self.new_register(Type::B64), self.new_register(Type::B64)];
+        let suspect = Suspect {
             address: self.new_register(Type::B64),
-            start: self.new_register(Type::B64),
-            size: self.new_register(Type::B64),
-            spread: self.new_register(Type::B64),
-            line: self.new_register(Type::B64),
-            place: self.new_register(Type::B32),
-            flags: self.new_register(Type::B32),
+            what: self.new_register(Type::B32),
+            spread: self.new_register(Type::B32),
+            lines: self.has_lines.then_some(lines),
         };
-        *self.alarm.insert(alarm)
+        let label = self.new_label();
+        *self.alarm.insert((label, suspect))
     }
 
     /// The number that stands for a variable in an alarm.
     pub fn number_of_variable(&mut self, name: &str) -> u32 {
-        record_name(&mut self.variables, name)
+        record_name(&mut self.names.variables, name)
     }
 
     /// The number that stands for a file and line in an alarm, or 0 if they are unknown.
@@ -224,18 +334,17 @@ impl<'s, 'a> Writer<'s, 'a> {
         if let Some(Line { file, number: number @ 1.. }) = line
             && let Some(path) = self.module.source_file(file)
         {
-            u64::from(record_name(&mut self.files, path)) << 32 | u64::from(number)
+            u64::from(record_name(&mut self.names.files, path)) << 32 | u64::from(number)
         } else {
             0
         }
     }
 }
 
-/// Adds a name to the list unless it is there already, and returns the number that stands for it in
-/// an alarm.
-fn record_name(names: &mut Vec<String>, name: &str) -> u32 {
-    if !names.iter().any(|known| known == name) {
-        names.push(name.to_owned());
+/// Adds a name to the set, and returns the number that stands for it in an alarm.
+fn record_name(names: &mut BTreeSet<String>, name: &str) -> u32 {
+    if !names.contains(name) {
+        names.insert(name.to_owned());
     }
     name_number(name)
 }

@@ -10,10 +10,9 @@ const MOST_STORES: u64 = 32;
 const WIDEST_STORE: u64 = 16;
 
 impl Writer<'_, '_> {
-    /// Returns the code that runs before the kernel's own. It must be written last, since the other
-    /// code adds registers that need zeroing.
-    pub fn prologue(&mut self) -> String {
-        let body = std::mem::take(&mut self.text);
+    /// Writes the zeroing of the prologue. All other code must have been written, since it adds
+    /// registers that need zeroing.
+    pub fn zero_at_the_start(&mut self) {
         for register in &self.analysis.definitions.uninitialized {
             self.zero_register(*register);
         }
@@ -23,7 +22,6 @@ impl Writer<'_, '_> {
         for variable in &self.analysis.zeroing.eager {
             self.zero_variable(*variable);
         }
-        std::mem::replace(&mut self.text, body)
     }
 
     /// If a block may be the first to use the lazily zeroed variables, zeroes them at its start. A
@@ -61,9 +59,7 @@ impl Writer<'_, '_> {
             offset = size - size % width;
             let address = value!(self, Type::B64, "mov.u64", "{symbol}");
             let end = self.add_constant(address, offset as i64);
-            let again = self.new_label();
-            self.write_label(again);
-            emit!(self, ".pragma \"nounroll\"");
+            let again = self.start_loop();
             self.store_zeroes(format_args!("{address}"), width);
             emit!(self, "add.s64 {address}, {address}, {width}");
             let repeats = predicate!(self, "setp.lt.u64", "{address}, {end}");

@@ -218,7 +218,7 @@ impl<'a> Instruction<'a> {
     }
 }
 
-fn each_register(mut operands: &[Operand], visit: &mut dyn FnMut(Register)) {
+pub(crate) fn each_register(mut operands: &[Operand], visit: &mut dyn FnMut(Register)) {
     while let [operand, later @ ..] = operands {
         match operand {
             Operand::Register(register)

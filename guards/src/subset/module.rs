@@ -1,8 +1,9 @@
 //! A PTX module whose kernels are to be guarded.
 
-use super::function::{Function, Variable};
+use super::function::{Function, Space, Variable};
 use super::lowering;
 use crate::refusal::{Refusal, Result};
+use std::collections::BTreeMap;
 use warpsmith_code::ptx::print::RESERVED_PREFIX;
 use warpsmith_code::ptx::{self, Item};
 
@@ -10,6 +11,9 @@ pub struct Module<'a> {
     ptx: ptx::Module<'a>,
     /// The number in the module's `.target`, such as 90 for `sm_90a`.
     pub(crate) capability: u32,
+    /// The shared variables that are declared in functions other than kernels, by their names. All
+    /// guarded copies of a function must use one such variable, so they treat it as the file's.
+    pub(crate) lifted: BTreeMap<&'a str, Variable<'a>>,
 }
 
 impl<'a> Module<'a> {
@@ -32,7 +36,7 @@ impl<'a> Module<'a> {
         // A missing target counts as the oldest, whose checks are the strictest.
         let capability =
             ptx.target.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(0);
-        Ok(Self { ptx, capability })
+        Ok(Self { lifted: lifted_variables(&ptx), ptx, capability })
     }
 
     /// The kernel or function of this name, if guards accept all of its code.
@@ -54,7 +58,8 @@ impl<'a> Module<'a> {
     /// The variable that a `Symbol::OfFile` names. The reader makes such symbols only for
     /// variables.
     pub(crate) fn variable(&self, name: &str) -> &Variable<'a> {
-        self.ptx.item(name).and_then(Item::variable).expect("a symbol names a variable")
+        let declared = self.ptx.item(name).and_then(Item::variable);
+        declared.or_else(|| self.lifted.get(name)).expect("a symbol names a variable")
     }
 
     /// The path of the source file that has this number in `.loc` directives.
@@ -65,4 +70,31 @@ impl<'a> Module<'a> {
     pub(crate) fn has_code_of(&self, function: &str) -> bool {
         self.ptx.item(function).is_some_and(Item::has_code)
     }
+}
+
+/// Returns the value of [`Module::lifted`]. A variable is left out unless it has a mangled name
+/// that nothing else in the file has.
+fn lifted_variables<'a>(ptx: &ptx::Module<'a>) -> BTreeMap<&'a str, Variable<'a>> {
+    let (mut lifted, mut ambiguous) = (BTreeMap::new(), Vec::new());
+    for item in &ptx.items {
+        let may_declare = |text: &str| text.contains(".shared ") || text.contains(".shared\t");
+        if !item.has_code() || item.is_kernel() || !str::from_utf8(item.text).is_ok_and(may_declare)
+        {
+            continue;
+        }
+        let Ok(body) = ptx.body(item) else { continue };
+        for variable in body.variables {
+            let name = variable.name;
+            if variable.space == Space::Shared
+                && name.starts_with("_Z")
+                && (ptx.item(name).is_some() || lifted.insert(name, variable).is_some())
+            {
+                ambiguous.push(name);
+            }
+        }
+    }
+    for name in ambiguous {
+        lifted.remove(name);
+    }
+    lifted
 }

@@ -1,13 +1,18 @@
-//! A forward data-flow analysis over a kernel's statements.
+//! A forward data-flow analysis over the statements of a kernel or function.
 
 use crate::bits::Bits;
+use crate::bookkeeping::{self, SUSPECTS, TABLE};
 use crate::state::{State, Value};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use warpsmith_guards::subset::Function;
 use warpsmith_guards::subset::function::{
-    Base, Instruction, Kind, Operand, Space, Statement, Symbol, Type,
+    Base, Instruction, Kind, Operand, Space, Statement, Symbol, Type, Variable,
 };
+use warpsmith_guards::subset::{Function, Module};
+
+/// The instructions that access memory and can reach neither local memory nor a parameter.
+const NEVER_PRIVATE: [&str; 10] =
+    ["tex", "tld4", "txq", "suld", "sust", "sured", "suq", "cp", "mbarrier", "prefetch"];
 
 struct Walk<'f, 'a> {
     function: &'f Function<'a>,
@@ -16,6 +21,9 @@ struct Walk<'f, 'a> {
     layout: Vec<Range<usize>>,
     /// The private variables whose address is taken, which an unknown pointer may lead to.
     exposed: BTreeSet<usize>,
+    /// The registers that hold addresses of the guards' own tables.
+    bookkeeping: Bits,
+    module: &'f Module<'a>,
     /// For each label, the index of its statement.
     places: Vec<usize>,
     /// The state on entry to each block, by the index of the block's first statement.
@@ -26,11 +34,12 @@ struct Walk<'f, 'a> {
     found: BTreeMap<usize, String>,
 }
 
-pub fn undefined_reads(function: &Function) -> Vec<String> {
+pub fn undefined_reads<'a>(module: &Module<'a>, function: &Function<'a>) -> Vec<String> {
     let (mut layout, mut bytes) = (Vec::new(), 0);
     for (index, variable) in function.variables.iter().enumerate() {
-        let is_private = variable.space == Space::Local
-            || variable.space == Space::Parameter && index >= function.parameters;
+        let is_passed = (function.results..function.results + function.parameters).contains(&index);
+        let is_private = variable.space == Space::Local && variable.name != SUSPECTS
+            || variable.space == Space::Parameter && !is_passed;
         let size = if is_private { variable.bytes.unwrap() as usize } else { 0 };
         layout.push(bytes..bytes + size);
         bytes += size;
@@ -53,7 +62,9 @@ pub fn undefined_reads(function: &Function) -> Vec<String> {
         values: BTreeMap::new(),
     };
     let (states, pending, found) = Default::default();
-    let mut walk = Walk { function, layout, exposed, places, states, pending, found };
+    let bookkeeping = bookkeeping::registers(function);
+    let mut walk =
+        Walk { function, layout, exposed, bookkeeping, module, places, states, pending, found };
     walk.arrive(0, start);
     while let Some(start) = walk.pending.pop_first() {
         walk.run_from(start);
@@ -136,8 +147,11 @@ impl Walk<'_, '_> {
         }
         let loads = matches!(instruction.kind, Kind::Accesses { .. })
             && !instruction.opcode.starts_with("st")
-            && !instruction.opcode.starts_with("wmma.store");
+            && !instruction.opcode.starts_with("wmma.store")
+            && !NEVER_PRIVATE.contains(&instruction.stem());
         let ranges = match self.known_bytes(instruction, state) {
+            _ if instruction.kind == Kind::Calls => self.bytes_of_call(instruction),
+            _ if instruction.kind == Kind::Returns => self.layout[..self.function.results].to_vec(),
             _ if !loads => Vec::new(),
             Some(bytes) => vec![bytes],
             None => self.possible_bytes(instruction),
@@ -148,6 +162,21 @@ impl Walk<'_, '_> {
         if let Some(what) = what {
             self.found.insert(at, format!("`{instruction}` reads {what}"));
         }
+    }
+
+    /// The private bytes that a function of the file may read: its arguments, and whatever a pointer
+    /// can lead to. What `printf` reads decides no address.
+    fn bytes_of_call(&self, call: &Instruction) -> Vec<Range<usize>> {
+        let mut operands = call.operands.iter();
+        let callee = operands.find_map(|operand| match operand {
+            Operand::Function(name) => Some(*name),
+            _ => None,
+        });
+        if !self.module.defined().any(|name| Some(name) == callee) {
+            return Vec::new();
+        }
+        let arguments = variables_among(operands.as_slice());
+        arguments.iter().chain(&self.exposed).map(|each| self.layout[*each].clone()).collect()
     }
 
     /// The private bytes that a plain access reaches, if its address is known.
@@ -178,8 +207,14 @@ impl Walk<'_, '_> {
 
     /// The private bytes that an access through an unknown pointer may reach.
     fn possible_bytes(&self, instruction: &Instruction) -> Vec<Range<usize>> {
+        let is_bookkeeping = instruction.operands.iter().any(|operand| {
+            matches!(operand, Operand::Address(Base::Register(base), _) if self.bookkeeping.has(base.index))
+        });
         let may_reach = |variable: &&usize| {
-            let space = self.function.variables[**variable].space;
+            let Variable { name, space, .. } = self.function.variables[**variable];
+            if is_bookkeeping {
+                return name == TABLE;
+            }
             ["", space.name()].contains(&space_of(instruction))
         };
         self.exposed.iter().filter(may_reach).map(|each| self.layout[*each].clone()).collect()
@@ -261,5 +296,6 @@ impl Walk<'_, '_> {
 
 /// The state space that an instruction names, or nothing if its address is generic.
 fn space_of(instruction: &Instruction) -> &'static str {
-    instruction.modifiers().find_map(Space::named).map_or("", Space::name)
+    let named = |modifier: &str| Space::named(modifier.split("::").next()?);
+    instruction.modifiers().find_map(named).map_or("", Space::name)
 }

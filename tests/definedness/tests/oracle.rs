@@ -54,3 +54,34 @@ setp.eq.u32 p, j, 0; @p bra top;"
         assert_eq!(found(body), [""; 0], "{body}");
     }
 }
+
+#[test]
+fn nothing_unwritten_may_cross_a_call() {
+    let found = |callee: &str, caller: &str| {
+        let text = format!(
+            ".address_size 64\n.func (.param .b32 out) f(.param .b32 in) {{ .reg .b32 i; {callee} ret; }}
+.entry k() {{ .local .b32 own; .param .b32 x; .param .b32 y; .reg .b64 a; {caller} call (y), f, (x); ret; }}"
+        );
+        ptx_definedness::undefined_reads(&text, "k")
+    };
+    let (echo, pass) = ("ld.param.b32 i, [in]; st.param.b32 [out], i;", "st.param.b32 [x], 1;");
+    assert_eq!(found(echo, pass), [""; 0]);
+    for (callee, caller, expected) in [
+        (echo, "", "`call"),
+        (echo, &format!("mov.u64 a, own; {pass}"), "`call"),
+        ("", pass, "`ret"),
+        ("st.param.b32 [out], i;", pass, "reads %_"),
+    ] {
+        let found = found(callee, caller);
+        assert!(matches!(&found[..], [only] if only.contains(expected)), "{found:?}");
+    }
+}
+
+#[test]
+fn a_noncoherent_load_may_decide_no_address_and_no_branch() {
+    let count =
+        |after: &str| found(&format!("cvt.u64.u32 a, n; ld.global.nc.u32 i, [a]; {after}")).len();
+    assert_eq!(count("add.s32 j, i, 1; st.global.u32 [a], j;"), 0);
+    assert_eq!(count("cvt.u64.u32 b, i; st.global.u32 [b], 1;"), 1);
+    assert_eq!(count("setp.eq.u32 q, i, 0; @q bra over; over:"), 1);
+}

@@ -10,3 +10,5 @@ warpsmith::include_kernels!(pub as_debugged_text);
 warpsmith::include_kernels!(pub linked);
 warpsmith::include_kernels!(pub by_variable);
 warpsmith::include_kernels!(pub random);
+warpsmith::include_kernels!(pub calling);
+warpsmith::include_kernels!(pub calling_debugged);

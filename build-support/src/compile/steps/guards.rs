@@ -12,7 +12,7 @@ use warpsmith_arch::{Code, KernelLimits, Limits, Target};
 use warpsmith_code::resources::{self, Report};
 use warpsmith_cpp::mangled::names::variable_title;
 use warpsmith_cpp::preprocessed::unescape;
-use warpsmith_guards::{Request, guard, subset};
+use warpsmith_guards::{Request, TwinWriter, subset};
 use warpsmith_model::cached::{decode_module, encode_module};
 use warpsmith_model::{Guards, Kernel, Module, Stage, Variant};
 use warpsmith_util::digest::{Digest, Key};
@@ -115,6 +115,7 @@ impl Originals<'_> {
         let code = Code::Machine(self.target);
         let ptx = String::from_utf8_lossy(self.ptx);
         let module = subset::Module::parse(&ptx);
+        let mut writer = module.as_ref().map(TwinWriter::new);
 
         let mut text = String::new();
         let mut guards = Guards::default();
@@ -127,8 +128,8 @@ impl Originals<'_> {
                 pointer_variables: self.pointer_variables,
                 most_registers: own_usage.map(|own| most_registers(own.registers, &gpu)),
             };
-            let twin = match &module {
-                Ok(module) => guard(module, &request).map_err(|refusal| refusal.to_string()),
+            let twin = match &mut writer {
+                Ok(writer) => writer.guard(&request).map_err(|refusal| refusal.to_string()),
                 Err(refusal) => Err(refusal.to_string()),
             };
             match twin {
@@ -152,7 +153,8 @@ impl Originals<'_> {
         for path in &files {
             guards.places.insert(name_number(path), roots.shorten(&unescape(path.as_bytes())));
         }
-        Twins { ptx: text.into_bytes(), guards }
+        let functions = writer.map(TwinWriter::finish).unwrap_or_default();
+        Twins { ptx: (functions + &text).into_bytes(), guards }
     }
 }
 

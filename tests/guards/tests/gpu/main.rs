@@ -7,6 +7,9 @@ mod alone;
 mod counting;
 #[path = "../support/fresh.rs"]
 mod fresh;
+#[allow(dead_code, reason = "only the build script writes a program's CUDA")]
+#[path = "../../random_calls.rs"]
+mod random_calls;
 #[path = "../../random_kernels.rs"]
 mod random_kernels;
 #[path = "../../../launch/tests/support/mod.rs"]
@@ -15,6 +18,7 @@ mod support;
 mod arena;
 mod borrows;
 mod buffers;
+mod calls;
 mod faults;
 mod generated;
 mod spaces;
