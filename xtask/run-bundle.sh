@@ -33,12 +33,15 @@ else
 fi
 if [[ $capability == 9.0 ]]; then
     step ./released-tests --ignored
+    for tests in reference-tests stream-tests hopper-guard-tests; do
+        step "./$tests" --ignored --test-threads=1 --skip emulated_
+    done
     # The emulator is held to the answers of an H100, which these confirm.
     for tests in driver-api-tests emulator-tests oracle-tests warp-oracle-tests; do
         step "./$tests" --ignored --skip emulated_
     done
 else
-    echo "== skipped: the released programs and the emulator's oracles, which need a GPU of capability 9.0"
+    echo "== skipped: the released programs, the tests of safe launches that use Hopper, and the emulator's oracles, which need a GPU of capability 9.0"
 fi
 for example in examples/*; do
     step "$example"

@@ -3,7 +3,7 @@
 
 use crate::ports::{CANDLE, GUARDED_CANDLE, MISTRAL};
 use crate::workspace::{Workspace, executable, run};
-use crate::{bench, suite};
+use crate::{bench, flash_attention, suite};
 use anyhow::Result;
 use std::fs;
 use std::process::Command;
@@ -19,6 +19,9 @@ pub struct Options {
     /// Also pack the check of guards on candle's kernels; `guards time` times them
     #[arg(long)]
     guards: bool,
+    /// Also pack the check of flash attention with guards; `flash-attention time` times it
+    #[arg(long)]
+    flash_attention: bool,
     /// Also pack the benchmarks and their corpus
     #[arg(long)]
     bench: bool,
@@ -44,6 +47,9 @@ pub fn pack(workspace: &Workspace, options: &Options) -> Result<()> {
         ("gpu-tests", "launch-tests"),
         ("ffi-tests", "ffi-tests"),
         ("guard-tests", "guard-tests"),
+        ("reference-tests", "reference-tests"),
+        ("stream-tests", "stream-tests"),
+        ("hopper-guard-tests", "hopper-guard-tests"),
         ("released-tests", "released-tests"),
         ("driver-api-tests", "driver-api-tests"),
         ("emulator-tests", "emulator-tests"),
@@ -69,6 +75,9 @@ pub fn pack(workspace: &Workspace, options: &Options) -> Result<()> {
     }
     if options.guards {
         programs.push(("guards".to_owned(), GUARDED_CANDLE.build(workspace)?));
+    }
+    if options.flash_attention {
+        programs.push(("examples/flash-attention".to_owned(), flash_attention::build(workspace)?));
     }
     if options.bench {
         for package in [bench::LAUNCHES, bench::TUNING] {

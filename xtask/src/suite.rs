@@ -11,9 +11,30 @@ use std::path::PathBuf;
 use std::process::Command;
 use warpsmith_arch::ComputeCapability;
 
-pub const EXAMPLES: [&str; 8] =
-    ["demo", "getting-started", "guarded", "tune", "dispatch", "hopper", "tma", "cub-sort"];
+pub const EXAMPLES: [&str; 10] = [
+    "demo",
+    "getting-started",
+    "guarded",
+    "tune",
+    "dispatch",
+    "hopper",
+    "tma",
+    "wgmma",
+    "graph",
+    "cub-sort",
+];
 pub const TOOLKITS: [&str; 4] = ["12.0", "12.9", "13.0", "latest"];
+/// The packages whose GPU tests need capability 9.0. They use its instructions, or confirm the
+/// answers of an H100, to which the emulator is held.
+const ONLY_FOR_HOPPER: [&str; 7] = [
+    "driver-api-tests",
+    "emulator-tests",
+    "hopper-guard-tests",
+    "oracle-tests",
+    "reference-tests",
+    "stream-tests",
+    "warp-oracle",
+];
 /// The test programs that `--quick` leaves out. They run nvcc or Cargo for most of their tests.
 const SLOW_PROGRAMS: [&str; 4] = ["caching", "cli", "machine", "new_user"];
 /// The test programs that have modules called `each_toolkit`.
@@ -76,9 +97,8 @@ fn gpu_tests(workspace: &Workspace, capability: ComputeCapability) -> Command {
     if capability.major < 8 {
         cargo.args(["--exclude", "guard-tests"]);
     }
-    // These confirm the answers of an H100, to which the emulator is held.
     if capability.number() != 90 {
-        for package in ["driver-api-tests", "emulator-tests", "oracle-tests", "warp-oracle"] {
+        for package in ONLY_FOR_HOPPER {
             cargo.args(["--exclude", package]);
         }
     }

@@ -23,6 +23,7 @@ pages! {
     editors: "docs/editors.md",
     emulator: "docs/emulator.md",
     environment: "docs/environment.md",
+    graphs: "docs/graphs.md",
     guards: "docs/guards.md",
     guide: "docs/guide.md",
     launching: "docs/launching.md",
