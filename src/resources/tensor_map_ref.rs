@@ -18,6 +18,7 @@ use crate::arguments::passing::PassOther;
 use crate::arguments::prepared::{Grant, Prepared};
 use crate::arguments::typed::{Argument, Null, fits, via};
 use crate::error::Result;
+use crate::guards::safety::TrustedBuffer;
 use crate::types::plain::zeroed;
 use cudarc::driver::{CudaStream, DevicePtr};
 use std::ops::Deref;
@@ -67,6 +68,8 @@ impl<'a> TensorMapRef<'a> {
     ) -> TensorMapBuilder<RANK, Lender<'a>>
     where
         B: Lends<'a, Element = T> + Deref<Target: DevicePtr<T> + Sized>,
+        // This leaves out pinned memory, for which any crate could implement `DevicePtr`.
+        B::Target: TrustedBuffer<Via = via::Same>,
         T: TensorElement,
     {
         TensorMap::tiled(&*buffer, shape, tile).borrowing(buffer.lender())

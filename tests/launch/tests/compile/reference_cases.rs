@@ -33,6 +33,9 @@ const TYPES: &[Case] = &[
     safe_case!("fn lend(x: &§) -> PlanesRef<'_> { PlanesRef { luma: x.into(), ..Default::default() } } launch!(shade<<<1, 1, 0, s>>>(lend(&it.x)))",
         ["CudaSlice<f32>", "impl renamed::cudarc::driver::DevicePtr<f32>"], UNFIT).at("x"),
     safe_case!("launch!(shade<<<1, 1, 0, s>>>(PlanesRef { out: (&mut it.y.§()).into(), ..Default::default() }))", ["as_view_mut", "as_view"], UNFIT).at("(&mut it.y.as_view())"),
+    // A crate may also implement cudarc's traits for pinned memory of its own elements.
+    safe_case!("#[allow(dead_code)] fn map<T: renamed::TensorElement>(x: &§) -> Result<(), renamed::Error> where §: renamed::cudarc::driver::DevicePtr<T> { TensorMapRef::tiled(x, [4], [4]).build().map(drop) } launch!(shade<<<1, 1, 0, s>>>(PlanesRef { luma: (&it.x).into(), ..Default::default() }))",
+        ["CudaSlice<T>", "renamed::cudarc::driver::PinnedHostSlice<T>"], "Via == Same").at("x"),
     safe_case!("let mut form = PlanesRef::default(); launch!(shade<<<1, 1, 0, s>>>(&mut form))?; launch!(shade<<<1, 1, 0, s>>>(§))", ["&mut form", "&form"], "of type `Planes` cannot take `&"),
     safe_case!("launch!(shade<<<1, 1, 0, s>>>(§))", ["PlanesRef::default()", "&mut RowsRef::default()"], "of type `Planes` cannot take `&mut "),
     safe_case!("launch!(copy<<<1, 1, 0, s>>>(§, &mut it.y))", ["read_only(&it.x)", "read_only(&it.doubles)"], "of type `*mut f32` cannot take `ReadOnly<'_, CudaSlice<f64>>`"),
