@@ -16,7 +16,7 @@
 use crate::analysis::inline::{self, Call, Callees, Caller, Inlining};
 use crate::analysis::{Analysis, Linked, Region, noncoherent};
 use crate::refusal::{Refusal, Result};
-use crate::subset::function::{Function, Instruction, Kind, Operand, Space, Symbol};
+use crate::subset::function::{Function, Instruction, Kind, Space, Symbol};
 use crate::subset::module::Module;
 use std::collections::{BTreeMap, HashMap};
 use warpsmith_arch::guards::{Reference, Referent};
@@ -31,6 +31,20 @@ const DEEPEST_CALLS: usize = 64;
 /// region. A function has one copy for each signature that it is called with.
 pub type Signature = Vec<Option<Space>>;
 
+/// How much of a kernel the guards must see as one function, in order to check some code.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Scope {
+    /// The code's checks need only the bounds of plain memory, so it may be in a copy.
+    Function,
+    /// The code must be inlined into the kernel, since it needs more of what the launch passed.
+    /// That holds for textures and tensor maps.
+    Kernel,
+    /// All calls of the kernel must be inlined. The code makes or uses values that the guards follow
+    /// through registers, and would lose in a call: addresses in other blocks, the address of the
+    /// grid's barrier, and the descriptors of `wgmma`.
+    AllCalls,
+}
+
 /// What is known of a function, together with all that it calls.
 #[derive(Clone, Copy)]
 struct Facts {
@@ -38,8 +52,7 @@ struct Facts {
     size: usize,
     /// The length of its longest chain of calls.
     depth: usize,
-    /// Whether each of its instructions can be guarded without a view of the whole kernel.
-    is_separable: bool,
+    scope: Scope,
     keeps_a_call: bool,
 }
 
@@ -80,7 +93,7 @@ impl<'m, 'a> CallGraph<'m, 'a> {
             return Ok((Caller { function, kept: Vec::new() }, Inlining::Everywhere));
         }
         let (kernel, facts) = self.decide(function, &mut Vec::new())?;
-        let keeps_a_call = facts.is_separable && facts.keeps_a_call;
+        let keeps_a_call = facts.scope < Scope::AllCalls && facts.keeps_a_call;
         Ok((kernel, if keeps_a_call { Inlining::WhereCheap } else { Inlining::Everywhere }))
     }
 
@@ -147,21 +160,21 @@ impl<'m, 'a> CallGraph<'m, 'a> {
         callers: &mut Vec<&'a str>,
     ) -> Result<(Caller<'a>, Facts)> {
         let own_size = function.statements.len();
-        let is_separable = function.instructions().all(is_separable)
-            && function.variables.iter().all(|variable| {
-                // Each copy would have a variable of its own.
-                callers.is_empty()
-                    || variable.space != Space::Shared
-                    || self.module.lifted.contains_key(variable.name)
-            });
-        let mut facts = Facts { size: own_size, depth: 0, is_separable, keeps_a_call: false };
+        let mut scope = function.instructions().map(scope_of).max().unwrap_or(Scope::Function);
+        for variable in &function.variables {
+            // Each copy would have a variable of its own.
+            if variable.space == Space::Shared && !self.module.lifted.contains_key(variable.name) {
+                scope = scope.max(Scope::Kernel);
+            }
+        }
+        let mut facts = Facts { size: own_size, depth: 0, scope, keeps_a_call: false };
         // Each callee, with the number of statements that inlining all its calls would add.
         let mut costs = BTreeMap::new();
         callers.push(function.name);
         for name in self.called_by(&function)? {
             let of_callee = self.visit(name, callers)?;
             facts.depth = facts.depth.max(of_callee.depth + 1);
-            facts.is_separable &= of_callee.is_separable;
+            facts.scope = facts.scope.max(of_callee.scope);
             let cost: &mut usize = costs.entry(name).or_default();
             *cost = cost.saturating_add(of_callee.size);
         }
@@ -177,7 +190,7 @@ impl<'m, 'a> CallGraph<'m, 'a> {
         for (cost, name) in costs {
             if cost <= budget {
                 budget -= cost;
-            } else if facts.is_separable && !self.is_called_once(name) && self.can_be_copied(name) {
+            } else if !self.is_called_once(name) && self.can_be_copied(name) {
                 kept.push(name);
                 facts.keeps_a_call = true;
                 continue;
@@ -243,7 +256,7 @@ impl<'m, 'a> CallGraph<'m, 'a> {
 
     fn summarize(&self, name: &str) -> Option<Summary<'a>> {
         let function = &self.callees[name].function;
-        if !inline::can_be_marshalled(function) {
+        if self.facts[name].scope > Scope::Function || !inline::can_be_marshalled(function) {
             return None;
         }
         let Unit { analysis, needs_every_thread } =
@@ -270,20 +283,17 @@ fn too_deep() -> Refusal {
     Refusal::new(format!("its calls are nested more than {DEEPEST_CALLS} deep"))
 }
 
-/// Whether the checks of an instruction need only the bounds of plain memory, and it leads to no
-/// memory of another kind. Textures, tensor maps, `mbarrier` and clusters need more, so a kernel
-/// that has them is guarded as one function.
-fn is_separable(instruction: &Instruction) -> bool {
-    let is_of_the_driver = |operand: &Operand| matches!(operand, Operand::Special(name) if name.starts_with("%envreg"));
-    if instruction.opcode.contains("::cluster") || instruction.operands.iter().any(is_of_the_driver)
-    {
-        return false;
+/// An instruction that is not listed here is checked only within a kernel.
+fn scope_of(instruction: &Instruction) -> Scope {
+    if instruction.is_of_a_warpgroup() || instruction.finds_the_grid_barrier() {
+        return Scope::AllCalls;
     }
-    match instruction.stem() {
-        "mapa" | "getctarank" => false,
-        "cp" => !instruction.opcode.contains("bulk") && !instruction.opcode.contains("mbarrier"),
+    let has_any = |parts: &[&str]| parts.iter().any(|part| instruction.opcode.contains(part));
+    let is_plain = match instruction.stem() {
+        "mapa" => return Scope::AllCalls,
+        "cp" => !has_any(&["bulk", "mbarrier"]),
         "ld" | "ldu" | "st" | "atom" | "red" | "prefetch" | "prefetchu" | "fence" => {
-            !["async", "bulk", "tensormap"].iter().any(|part| instruction.opcode.contains(part))
+            !has_any(&["::cluster", "async", "bulk", "tensormap"])
         }
         "ldmatrix" | "stmatrix" | "wmma" | "mma" | "movmatrix" | "shfl" | "vote" | "match"
         | "redux" | "activemask" | "elect" | "bar" | "barrier" | "membar" | "nanosleep"
@@ -292,5 +302,6 @@ fn is_separable(instruction: &Instruction) -> bool {
             instruction.kind,
             Kind::Computes | Kind::Branches | Kind::Calls | Kind::Returns | Kind::Stops
         ),
-    }
+    };
+    if is_plain { Scope::Function } else { Scope::Kernel }
 }

@@ -124,7 +124,10 @@ fn what_needs_the_whole_kernel_is_inlined() {
         )
     };
     assert_eq!(with("", "mov.b64 b, base;"), 1);
-    assert_eq!(with("", "mov.b64 b, base; mov.u32 j, tile; mbarrier.init.shared.b64 [j], 1;"), 0);
+    let barrier = "mov.u32 j, tile; mbarrier.init.shared.b64 [j], 1;";
+    assert_eq!(with("", &format!("mov.b64 b, base; {barrier}")), 1);
+    assert_eq!(with(barrier, "mov.b64 b, base;"), 0);
+    assert_eq!(with("", "mov.u64 a, tile; cvta.shared.u64 c, a; mapa.u64 b, c, 1;"), 0);
     assert_eq!(with(".shared .b32 own; st.shared.u32 [own], 1;", "mov.b64 b, base;"), 0);
     assert_eq!(
         with(".shared .b32 _ZZ1fE3own; st.shared.u32 [_ZZ1fE3own], 1;", "mov.b64 b, base;"),
