@@ -21,7 +21,7 @@ struct LeftOut {
     entries: &'static [(&'static str, &'static str)],
 }
 
-const LEFT_OUT: [LeftOut; 6] = [
+const LEFT_OUT: [LeftOut; 7] = [
     LeftOut {
         reason: "the emulator refuses a static library's calls of the CUDA runtime",
         entries: &[
@@ -34,6 +34,10 @@ const LEFT_OUT: [LeftOut; 6] = [
     LeftOut {
         reason: "the emulator lacks launches from a kernel",
         entries: &[("tests/launch", "loading::a_linked_kernel_launches")],
+    },
+    LeftOut {
+        reason: "the emulator runs one kernel at a time",
+        entries: &[("tests/streams", "overlap::kernels_that_share_an_input_meet")],
     },
     LeftOut {
         reason: "`tune` needs a GPU's clock",
