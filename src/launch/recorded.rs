@@ -80,7 +80,7 @@ pub(super) unsafe fn add(
     };
     let launch = RecordedLaunch { file: twin.file(), submit: Box::new(submit) };
     recording.add(launch, stream).map_err(|cause| {
-        let failure = format_args!(
+        let failure = format!(
             "{} cannot be recorded, since something before it has spoiled the graph's capture",
             twin.title()
         );

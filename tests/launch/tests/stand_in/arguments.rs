@@ -115,7 +115,9 @@ fn a_buffer_is_waited_for_before_the_launch_and_recorded_after_it() {
         driver.forget_calls();
         unsafe { launch!(basics::saxpy<<<1, 4, 0, &stream>>>(4, 2.0, &x, &mut y)) }.unwrap();
 
-        let calls = driver.calls();
+        let mut calls = driver.calls();
+        // These questions tell whether another stream has read `x` before.
+        calls.retain(|call| !["cuStreamIsCapturing", "cuStreamGetId"].contains(&&*call.function));
         let functions: Vec<&str> = calls.iter().map(|call| call.function.as_str()).collect();
         // The launch waits for earlier writes to `x`, and then for earlier reads and writes of `y`.
         let (wait, record) = ("cuStreamWaitEvent", "cuEventRecord");
