@@ -146,6 +146,17 @@ fn a_handle_is_checked_once_unless_it_may_change() {
 }
 
 #[test]
+fn a_fetched_value_is_pinned_if_a_check_depends_on_it() {
+    let shuffles = |user: &str| {
+        let twin =
+            guarded(&format!("tex.1d.v4.s32.s32 {{x0, x1, x2, x3}}, [texture, {{n}}]; {user}"));
+        twin.unwrap().matches("shfl").count()
+    };
+    let users = ["st.global.u32 [base], x0;", "add.s32 i, at, x0; st.shared.u32 [i], x1;"];
+    assert_eq!(users.map(shuffles), [0, 1]);
+}
+
+#[test]
 fn a_text_for_printf_must_be_a_literal_in_a_certain_place() {
     let refusal = |format: &str, stores: &str| {
         let bytes: Vec<String> = format.bytes().map(|byte| byte.to_string()).collect();

@@ -13,6 +13,7 @@ mod contraction;
 mod control_flow;
 mod definitions;
 mod descriptors;
+mod fetches;
 mod format;
 pub(crate) mod inline;
 mod intervals;
@@ -87,6 +88,7 @@ impl<'a> Analysis<'a> {
         linked: &Linked<'a>,
     ) -> Result<Self> {
         let mut function = normalize(module, function)?;
+        fetches::pin_critical_values(&mut function);
         warpgroups::prepare(&mut function)?;
         let cfg = ControlFlowGraph::of(&function);
         let definitions = Definitions::of(&function, &cfg);

@@ -58,6 +58,12 @@ pub fn keep_only_for_plain_data(kernel: &mut Function) {
     }
 }
 
+/// For each register, whether its value may be critical.
+pub fn critical_registers(kernel: &Function) -> Vec<bool> {
+    let uses = Uses::of(kernel, &loop_ends(kernel));
+    uses.last_use.iter().map(|last| *last == CRITICAL).collect()
+}
+
 /// The last use of a critical value, which comes after all statements.
 const CRITICAL: usize = usize::MAX;
 

@@ -68,6 +68,10 @@ extern "C" __global__ void fetch(cudaTextureObject_t line, cudaTextureObject_t p
     to[1] = tex2D<float>(plane, at, 0);
 }
 
+extern "C" __global__ void gather(cudaTextureObject_t indices, const int* from, int* to) {
+    to[threadIdx.x] = from[tex1Dfetch<int>(indices, threadIdx.x)];
+}
+
 extern "C" __global__ void increment(cudaSurfaceObject_t surface, long long read_shift, long long write_shift) {
     surf2Dwrite(surf2Dread<int>(surface + read_shift, 4 * threadIdx.x, 0) + 1, surface + write_shift, 4 * threadIdx.x, 0);
 }

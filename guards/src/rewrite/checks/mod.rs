@@ -99,6 +99,12 @@ impl Writer<'_, '_> {
         instruction: &Instruction,
         established: &mut Established,
     ) {
+        // Where paths meet, ptxas reserves the registers of all products that are in flight on any
+        // of them. So the checks of each stage get alarm code of their own.
+        if matches!(instruction.modifiers().next(), Some("commit_group" | "wait_group")) {
+            self.write_alarm();
+            self.alarm = None;
+        }
         let is_unchecked = instruction.is_a_warpgroup_product() && at >= established.products_end;
         if is_unchecked || instruction.is_a_warpgroup_fence() {
             established.products_end = self.check_products(block, at);
@@ -292,7 +298,15 @@ impl Writer<'_, '_> {
             let Some(condition) = condition else { continue };
             traps = predicate!(self, "and.pred", "{traps}, {condition}");
         }
-        emit!(self, "@{traps} trap");
+        if !self.has_products {
+            return emit!(self, "@{traps} trap");
+        }
+        let misaligned = self.new_label();
+        emit!(self, "@{traps} bra {misaligned}");
+        self.in_cold_code(&mut |writer| {
+            writer.write_label(misaligned);
+            writer.fault();
+        });
     }
 
     fn count_in_register(&mut self, count: Count) -> Register {

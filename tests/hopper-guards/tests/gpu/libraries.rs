@@ -112,6 +112,24 @@ fn a_texture_is_read_only_through_its_own_handle() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn an_index_from_a_texture_is_checked() {
+    on_hopper(0, &mut |stream, random| {
+        let mut indices = Vec::from_iter(0..40);
+        random.shuffle(&mut indices);
+        let on_gpu = stream.clone_htod(&indices).unwrap();
+        let from = stream.clone_htod(&Vec::from_iter(0..40)).unwrap();
+        let (texture, mut to) =
+            (Texture::linear(&on_gpu).unwrap(), stream.alloc_zeros::<i32>(40).unwrap());
+        launch!(libraries::gather<<<1, 40, 0, stream>>>(&texture, &from, &mut to)).unwrap();
+        assert_eq!(stream.clone_dtoh(&to).unwrap(), indices);
+        let launched =
+            launch!(libraries::gather<<<1, 40, 0, stream>>>(&texture, &from.slice(..39), &mut to));
+        assert!(overrun(stream, launched).unwrap().contains("read from[39], but from has 39"));
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn a_surface_is_used_only_through_its_own_handle() {
     on_hopper(0, &mut |stream, _| {
         let mut surfaces = [0; 3].map(|_| Surface::<i32>::new_2d(stream, 4, 1).unwrap());
