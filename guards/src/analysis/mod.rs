@@ -166,7 +166,7 @@ impl<'a> Analysis<'a> {
         let mut unproven = vec![Vec::new(); cfg.blocks.len()];
         let mut requirements: Vec<Vec<Requirement>> = Vec::new();
         requirements.resize_with(function.statements.len(), Vec::new);
-        let mut checked_handles = Vec::new();
+        let (mut checked_handles, mut checked_warpgroup) = (Vec::new(), None);
         for &block in &cfg.reverse_postorder {
             let start = cfg.blocks[block].start;
             for at in cfg.blocks[block].clone() {
@@ -190,6 +190,13 @@ impl<'a> Analysis<'a> {
                     } else if instruction.condition.is_none() {
                         checked_handles.push((used, block));
                     }
+                }
+                if instruction.is_of_a_warpgroup()
+                    && !instruction.ends_a_stage()
+                    && !checked_warpgroup.is_some_and(|earlier| cfg.dominates(earlier, block))
+                {
+                    requirements[at].push(Requirement::WholeWarpgroup);
+                    checked_warpgroup = Some(block);
                 }
                 for access in accesses {
                     if intervals.proves_in_bounds(&access, module, function) {

@@ -56,6 +56,8 @@ pub enum Requirement<'a> {
     Handle(HandleUse, RegionSet),
     /// The matrix must lie in one of these shared variables.
     Matrix(Matrix, RegionSet),
+    /// The block must have all 128 threads of this thread's warpgroup.
+    WholeWarpgroup,
     /// The address must lie in one of these string literals.
     Literal(Register, RegionSet),
     Access(UnprovenAccess, Reach),

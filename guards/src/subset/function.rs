@@ -169,6 +169,11 @@ impl<'a> Instruction<'a> {
         self.opcode.starts_with("wgmma.fence")
     }
 
+    /// Whether it commits a warpgroup's products, or waits for them.
+    pub fn ends_a_stage(&self) -> bool {
+        self.opcode.starts_with("wgmma.commit_group") || self.opcode.starts_with("wgmma.wait_group")
+    }
+
     /// Whether it reads the address of the driver's workspace, which holds the barrier of
     /// `grid.sync()`.
     pub fn finds_the_grid_barrier(&self) -> bool {

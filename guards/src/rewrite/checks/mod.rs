@@ -82,7 +82,9 @@ impl Writer<'_, '_> {
                 Requirement::Access(access, reach) => {
                     self.check_access(instruction, access, *reach, tile)
                 }
-                Requirement::Matrix(..) => unreachable!("only a product has a descriptor"),
+                Requirement::Matrix(..) | Requirement::WholeWarpgroup => {
+                    unreachable!("only the instructions of a warpgroup have these")
+                }
             }
             established.is_warp_complete = false;
         }
@@ -101,9 +103,12 @@ impl Writer<'_, '_> {
     ) {
         // Where paths meet, ptxas reserves the registers of all products that are in flight on any
         // of them. So the checks of each stage get alarm code of their own.
-        if matches!(instruction.modifiers().next(), Some("commit_group" | "wait_group")) {
+        if instruction.ends_a_stage() {
             self.write_alarm();
             self.alarm = None;
+        }
+        if let [.., Requirement::WholeWarpgroup] = block.analysis.requirements[at][..] {
+            self.check_block_has_the_warpgroup(instruction);
         }
         let is_unchecked = instruction.is_a_warpgroup_product() && at >= established.products_end;
         if is_unchecked || instruction.is_a_warpgroup_fence() {
@@ -111,7 +116,7 @@ impl Writer<'_, '_> {
         }
         let starts_products = instruction.is_a_warpgroup_fence() && at < established.products_end;
         if is_unchecked || starts_products || instruction.stem() == "setmaxnreg" {
-            self.check_warpgroup_is_complete(instruction);
+            self.check_lanes_are_together(instruction);
         }
         if is_unchecked {
             emit!(self, "wgmma.fence.sync.aligned");

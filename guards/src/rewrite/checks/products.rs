@@ -158,13 +158,18 @@ impl Writer<'_, '_> {
         is_in_any
     }
 
-    /// Stops a thread unless its whole warp is here with it, and its block has the other warps of
-    /// its warpgroup. The instruction takes its descriptors from one lane, and may write the
-    /// registers of all. A warp that a check has stopped never exits, but ends the launch.
-    pub(super) fn check_warpgroup_is_complete(&mut self, instruction: &Instruction) {
+    /// Stops a thread unless its whole warp is here with it, since the instruction takes its
+    /// descriptors from one lane, and may write the registers of all. A warp that a check has
+    /// stopped leaves the others of its group waiting until it has made the kernel fault.
+    pub(super) fn check_lanes_are_together(&mut self, instruction: &Instruction) {
         emit!(self, "bar.warp.sync -1");
         let lanes = self.new_register(Type::B32);
         emit!(self, "activemask.b32 {lanes}");
+        let lacks_a_lane = predicate!(self, "setp.ne.b32", "{lanes}, -1");
+        self.forbid(instruction, lacks_a_lane, Misuse::BrokenWarpgroup, NO_PLACE);
+    }
+
+    pub(super) fn check_block_has_the_warpgroup(&mut self, instruction: &Instruction) {
         let mut index = value!(self, Type::B32, "mov.u32", "0");
         let mut threads = value!(self, Type::B32, "mov.u32", "1");
         for axis in ["z", "y", "x"] {
@@ -175,8 +180,7 @@ impl Writer<'_, '_> {
         }
         let last = value!(self, Type::B32, "or.b32", "{index}, 127");
         let is_cut_off = predicate!(self, "setp.ge.u32", "{last}, {threads}");
-        let is_broken = predicate!(self, "setp.ne.or.b32", "{lanes}, -1, {is_cut_off}");
-        self.forbid(instruction, is_broken, Misuse::BrokenWarpgroup, NO_PLACE);
+        self.forbid(instruction, is_cut_off, Misuse::BrokenWarpgroup, NO_PLACE);
     }
 }
 
