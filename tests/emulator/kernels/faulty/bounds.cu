@@ -137,5 +137,5 @@ KERNEL(fails_an_assertion) { assert(GID != 11); } //A
 KERNEL(traps) { __trap(); }
 
 //@ launch 1 1
-//@ finds the emulator lacks `tex.1d.v4.u32.s32`
-KERNEL(reads_a_texture) { out[0] = tex1Dfetch<unsigned>(cudaTextureObject_t(out[1]), 0); }
+//@ finds the emulator lacks `tex.3d.v4.u32.f32`
+KERNEL(reads_a_volume) { out[0] = tex3D<unsigned>(cudaTextureObject_t(out[1]), 0, 0, 0); }
