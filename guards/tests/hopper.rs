@@ -67,6 +67,7 @@ fn forms_whose_footprint_is_unknown_are_refused() {
             "cp.async.bulk.global.shared::cta.bulk_group.cp_mask [base], [at], 16, n;".into(),
             not_covered,
         ),
+        ("mbarrier.arrive.multicast::cluster.b64 _, [a], n;".into(), not_covered),
         ("st.async.release.gpu.global.u32 [base], n;".into(), not_covered),
         (product("x", "a").replace(".sync", ".sp.sync"), not_covered),
         (product("x", "a").replace("k16", "k32"), not_covered),
@@ -187,6 +188,9 @@ mov.u64 t, $str; cvta.global.u64 u, t; mov.u64 v, values; cvta.local.u64 w, v;
         "mov.u64 a, $str$2; cvta.global.u64 b, a; st.local.u64 [values+8], b;",
         &format!("{second} st.local.u8 [values+15], 1;"),
         &format!("{second} st.u8 [a], 1;"),
+        &format!(
+            "{second} {{ .reg .b64 s, t; .param .b32 r; .param .b64 f; .param .b64 g; mov.u64 s, $str$1; cvta.global.u64 t, s; st.param.b64 [f], t; call (r), vprintf, (f, g); }}"
+        ),
         &format!("{second} @p bra next; next:"),
     ] {
         assert!(refusal("%d %s", stores).contains("not a literal"), "{stores}");

@@ -17,7 +17,7 @@ use super::regions::{self, Region, Regions};
 use crate::refusal::{Refusal, Result};
 use crate::subset::accesses::{self, Extent};
 use crate::subset::function::{
-    Base, Function, Instruction, Operand, Register, Space, Statement, Symbol, Variable,
+    Base, Function, Instruction, Kind, Operand, Register, Space, Statement, Symbol, Variable,
 };
 use crate::subset::module::Module;
 
@@ -160,6 +160,10 @@ impl<'s, 'a> Arguments<'s, 'a> {
         let (symbol, slot) = (self.value(parameter)?.base?.symbol, (start + offset) as i64);
         for (position, statement) in self.before.iter().enumerate().rev() {
             let Statement::Instruction(store) = statement else { continue };
+            // A function that is not inlined may have been given the variable's address.
+            if store.kind == Kind::Calls {
+                return None;
+            }
             for access in accesses::of(store).ok()? {
                 if !access.is_write || !matches!(access.space, Space::Local | Space::Generic) {
                     continue;

@@ -52,6 +52,7 @@ pub fn of<'i, 'a>(instruction: &'i Instruction<'a>) -> Option<Transfer<'i, 'a>> 
             return Some(Transfer { map, ..Transfer::default() });
         }
         ("cp", _) if instruction.opcode.contains(".bulk.") => return bulk(instruction, &modifiers),
+        _ if modifiers.is_multicast => return None,
         ("mbarrier" | "cp", _) => {
             let (result, [barrier, ..]) = instruction.results_and_inputs() else { return None };
             let mut access = write(barrier, modifiers.only_space()?, BARRIER)?;

@@ -18,7 +18,7 @@ fn operand(random: &mut Rng, most: i32) -> i32 {
 
 fn fits(at: i32, bytes: u32, size: usize) -> bool {
     let is_inside = at >= 0 && at as usize + bytes as usize <= size;
-    (at as u32 | bytes) % 16 == 0 && (bytes == 0 || is_inside)
+    (at as u32 | bytes).is_multiple_of(16) && (bytes == 0 || is_inside)
 }
 
 #[test]
