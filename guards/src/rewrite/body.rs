@@ -4,7 +4,8 @@ use super::failure::SUSPECTS;
 use super::region_list::TABLE;
 use super::writer::Writer;
 use crate::plan::{self, Block};
-use warpsmith_code::ptx::print::register_declarations;
+use crate::subset::function::{Base, Function, Operand, Space, Symbol};
+use warpsmith_code::ptx::print::{declaration, register_declarations};
 
 /// Returns the text from the opening brace to the closing one.
 pub fn write(writer: &mut Writer) -> String {
@@ -20,9 +21,7 @@ pub fn write(writer: &mut Writer) -> String {
     let table_bytes = writer.fill_table();
     writer.zero_at_the_start();
 
-    let function = &analysis.function;
-    let own = function.parameters + function.results..function.variables.len();
-    let mut declarations = function.declarations(own);
+    let mut declarations = own_declarations(&analysis.function);
     if table_bytes > 0 {
         declarations.push(format!(".local .align 16 .b8 {TABLE}[{table_bytes}]"));
     }
@@ -38,4 +37,35 @@ pub fn write(writer: &mut Writer) -> String {
         text += section;
     }
     text
+}
+
+/// Leaves out the local variables that no instruction names, such as the arguments that became
+/// registers. ptxas would give each of them room on the stack.
+fn own_declarations(function: &Function) -> Vec<String> {
+    let first = function.parameters + function.results;
+    if first == function.variables.len() {
+        return Vec::new();
+    }
+    let mut is_named = vec![false; function.variables.len()];
+    for instruction in function.instructions() {
+        mark_variables(&instruction.operands, &mut is_named);
+    }
+    let mut declarations = Vec::new();
+    for (index, variable) in function.variables.iter().enumerate().skip(first) {
+        if is_named[index] || variable.space != Space::Local {
+            declarations.push(declaration(index, variable));
+        }
+    }
+    declarations
+}
+
+fn mark_variables(operands: &[Operand], is_named: &mut [bool]) {
+    for operand in operands {
+        match operand {
+            Operand::Symbol(Symbol::Own(index))
+            | Operand::Address(Base::Symbol(Symbol::Own(index)), _) => is_named[*index] = true,
+            Operand::Several(_, parts) => mark_variables(parts, is_named),
+            _ => {}
+        }
+    }
 }
