@@ -27,9 +27,16 @@ const BASIC_BUDGET: usize = 600;
 const BUDGET_PER_STATEMENT: usize = 2;
 const DEEPEST_CALLS: usize = 64;
 
-/// For each parameter of a function, the state space that it points into if the caller passes its
-/// region. A function has one copy for each signature that it is called with.
-pub type Signature = Vec<Option<Space>>;
+/// A pointer among a function's parameters whose region the caller passes. A list of these is a
+/// *signature*, and a function has one copy for each signature that it is called with.
+#[derive(Clone, Copy, PartialEq)]
+pub struct TracedPointer {
+    pub parameter: usize,
+    /// Its distance in bytes from the start of that parameter.
+    pub offset: u32,
+    /// The state space that it points into.
+    pub space: Space,
+}
 
 /// How much of a kernel the guards must see as one function, in order to check some code.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -112,9 +119,11 @@ impl<'m, 'a> CallGraph<'m, 'a> {
         self.analyse(function, references, Vec::new())
     }
 
-    /// Analyses the copy of a function. Its first regions are those of its traced parameters.
-    pub fn analyse_copy(&self, name: &str, signature: &[Option<Space>]) -> Result<Unit<'a>> {
-        let is_traced = |index: usize| signature[index].is_some();
+    /// Analyses the copy of a function. Its first regions are those of its signature.
+    pub fn analyse_copy(&self, name: &str, signature: &[TracedPointer]) -> Result<Unit<'a>> {
+        let is_traced = |index: usize, offset: u64| {
+            signature.iter().any(|each| each.parameter == index && u64::from(each.offset) == offset)
+        };
         let function = inline::wrapper_of(&self.callees[name].function, &is_traced);
         let wrapper = Caller { function, kept: Vec::new() };
         let mut function =
@@ -122,11 +131,11 @@ impl<'m, 'a> CallGraph<'m, 'a> {
         // Nothing is known of what the caller does with the results, or with what is stored.
         noncoherent::drop_from_all(&mut function);
         let mut references = Vec::new();
-        for parameter in (0..signature.len()).filter(|index| is_traced(*index)) {
+        for &TracedPointer { parameter, offset, .. } in signature {
             let to = Referent::Buffer { granule: 1, is_const: false };
-            references.push(Reference { parameter, offset: 0, to });
+            references.push(Reference { parameter, offset, to });
         }
-        self.analyse(function, &references, signature.iter().flatten().copied().collect())
+        self.analyse(function, &references, signature.iter().map(|each| each.space).collect())
     }
 
     fn analyse(
@@ -259,8 +268,7 @@ impl<'m, 'a> CallGraph<'m, 'a> {
         if self.facts[name].scope > Scope::Function || !inline::can_be_marshalled(function) {
             return None;
         }
-        let Unit { analysis, needs_every_thread } =
-            self.analyse_copy(name, &vec![None; function.parameters]).ok()?;
+        let Unit { analysis, needs_every_thread } = self.analyse_copy(name, &[]).ok()?;
         // Only a kernel can address its own parameters in their state space.
         if analysis.unproven.iter().flatten().any(|access| access.space == Space::Parameter) {
             return None;

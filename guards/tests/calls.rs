@@ -206,3 +206,22 @@ fn a_twin_claims_nothing_about_its_pointers_or_their_last_use() {
         twin.contains("ld.global.u32") && !twin.contains(".ptr") && !twin.contains(".align 16")
     );
 }
+
+#[test]
+fn a_pointer_in_a_struct_is_traced_through_a_call() {
+    for size in [8, 800] {
+        let head = ".func f(.param .b64 from, .param .align 8 .b8 pair[16])";
+        let call = "{ .param .b64 none; .param .align 8 .b8 both[16]; st.param.b32 [both+4], i;
+st.param.b64 [both+8], base; call f, (none, both); }";
+        let body = format!(
+            "ld.param.v2.b32 {{i, j}}, [pair]; ld.param.b64 b, [pair+8]; {}",
+            work(size).replace("base", "b")
+        );
+        let twin = twins(&(with_body(head, &body) + &kernel("k", &call.repeat(2)))).unwrap();
+        // Only the code for an untraced access measures the distance to each buffer.
+        assert!(
+            !twin.contains("abs.s64") && !twin.contains("st.local.b64 [$guard_variable"),
+            "{size}"
+        );
+    }
+}

@@ -16,7 +16,8 @@ const PRELUDE: &str = r#"
 #define TEN(TEXT) TEXT TEXT TEXT TEXT TEXT TEXT TEXT TEXT TEXT TEXT
 #define LARGE asm volatile(TEN(TEN(TEN("{ unused: }"))))
 #define FILL(array) _Pragma("unroll 1") for (int k = 0; k < 24; k++) array[k] = k
-struct Held { char tag; unsigned* pointer; };
+// A struct with a byte in it goes through memory, so its pointer cannot be traced.
+template <class Tag> struct Held { Tag tag; unsigned* pointer; };
 __shared__ unsigned tile[24];
 __device__ unsigned table[24];
 "#;
@@ -80,8 +81,9 @@ impl Program {
         for (index, function) in self.0.iter().enumerate() {
             let _ = writeln!(
                 text,
-                "__device__ __noinline__ unsigned f{index}(unsigned* p, unsigned* q, Held held, unsigned i) {{
-    {}; unsigned sum = i, own[24]; FILL(own);",
+                "__device__ __noinline__ unsigned f{index}(unsigned* p, unsigned* q, Held<{}> held, unsigned i) {{
+    {}; unsigned sum = i + held.tag, own[24]; FILL(own);",
+                if index % 2 == 0 { "char" } else { "int" },
                 if function.is_large { "LARGE" } else { "" }
             );
             for step in &function.steps {

@@ -1,8 +1,8 @@
 //! Replaces the `.param` variables in which inlined calls passed their arguments and results.
 //!
-//! Such a variable becomes a register where it can, since a pointer is traced only through
-//! registers. Otherwise it becomes a local variable. Either kind is then zeroed like any other, if
-//! it may be read before it is written.
+//! Such a variable becomes one register for each of its words where it can, since a pointer is
+//! traced only through registers. Otherwise it becomes a local variable. Either kind is then zeroed
+//! like any other, if it may be read before it is written.
 //!
 //! ```text
 //! st.param.b64 [argument], pointer;   becomes   mov.b64 argument, pointer;
@@ -10,16 +10,21 @@
 //! ```
 
 use crate::refusal::{Refusal, Result};
-use crate::subset::accesses::{self, Extent};
+use crate::subset::accesses::{self, Extent, bytes_of};
 use crate::subset::function::{
-    Base, Function, Instruction, Kind, Operand, Register, Space, Statement, Symbol, Type,
+    Base, Function, Instruction, Joining, Kind, Operand, Register, Space, Statement, Symbol, Type,
+    Variable,
 };
+
+/// A variable of more bytes than this does not become registers.
+const MOST_PROMOTED_BYTES: u64 = 512;
 
 /// Where one of the kernel's variables lives after this pass.
 #[derive(Clone, Copy)]
 enum Storage {
     Unchanged,
-    Register(Register),
+    /// In consecutive registers of 32 or 64 bits, of which this is the first.
+    Registers(Register),
     Local,
 }
 
@@ -100,39 +105,54 @@ pub fn promote(kernel: &mut Function) -> Result<()> {
         if kernel.variables[index].space == Space::Parameter && !is_of_a_real_call[index] {
             has_any = true;
             kernel.variables[index].space = Space::Local;
-            storage[index] = match kernel.variables[index].bytes {
-                Some(4) => Storage::Register(kernel.new_register(Type::B32)),
-                Some(8) => Storage::Register(kernel.new_register(Type::B64)),
-                _ => Storage::Local,
-            };
+            storage[index] = storage_for(kernel, index);
         }
     }
     if !has_any {
         return Ok(());
     }
-    // A register can stand for a variable only if every use loads or stores all of it.
     for instruction in kernel.instructions() {
         if let Some(index) = named_variable(instruction)
-            && let Storage::Register(register) = storage[index]
-            && as_a_move(instruction, register).is_none()
+            && let Storage::Registers(first) = storage[index]
+            && pieces(instruction, &kernel.variables[index], first).is_none()
         {
             storage[index] = Storage::Local;
         }
     }
-    for statement in &mut kernel.statements {
-        let Statement::Instruction(instruction) = statement else { continue };
-        let Some(index) = named_variable(instruction) else { continue };
-        match storage[index] {
-            Storage::Unchanged => {}
-            Storage::Local => make_local(instruction),
-            Storage::Register(register) => {
-                if let Some(replacement) = as_a_move(instruction, register) {
-                    *instruction = replacement;
+    for mut statement in std::mem::take(&mut kernel.statements) {
+        if let Statement::Instruction(instruction) = &mut statement
+            && let Some(index) = named_variable(instruction)
+        {
+            match storage[index] {
+                Storage::Unchanged => {}
+                Storage::Local => make_local(instruction),
+                Storage::Registers(first) => {
+                    for piece in
+                        pieces(instruction, &kernel.variables[index], first).unwrap_or_default()
+                    {
+                        add_moves(kernel, instruction, piece);
+                    }
+                    continue;
                 }
             }
         }
+        kernel.statements.push(statement);
     }
     Ok(())
+}
+
+fn storage_for(kernel: &mut Function, variable: usize) -> Storage {
+    let Variable { bytes: Some(bytes @ ..=MOST_PROMOTED_BYTES), alignment, .. } =
+        kernel.variables[variable]
+    else {
+        return Storage::Local;
+    };
+    let (word, of) = if alignment >= 8 && bytes % 8 == 0 { (8, Type::B64) } else { (4, Type::B32) };
+    let first = kernel.new_register(of);
+    for _ in 1..bytes.div_ceil(word) {
+        kernel.new_register(of);
+    }
+    Storage::Registers(first)
 }
 
 /// For each variable, whether a call that was not inlined names it, so that it must stay `.param`.
@@ -208,30 +228,89 @@ fn make_local(instruction: &mut Instruction) {
     instruction.opcode = opcode.into();
 }
 
-/// The `mov` that replaces a load or store of a whole variable, if `register` stands for that.
-fn as_a_move<'a>(instruction: &Instruction<'a>, register: Register) -> Option<Instruction<'a>> {
-    let bits = register.of.bits();
+/// One element of a load or store of a variable that is in registers.
+struct Piece<'a> {
+    value: Operand<'a>,
+    word: Register,
+    /// Which half of the word it is, unless it is the whole word.
+    half: Option<usize>,
+}
+
+/// Divides a load or store among the words of its variable. `None` unless each of its elements is a
+/// word or half of one.
+fn pieces<'a>(
+    instruction: &Instruction<'a>,
+    variable: &Variable,
+    first: Register,
+) -> Option<Vec<Piece<'a>>> {
+    let (("ld", [values, Operand::Address(..)]) | ("st", [Operand::Address(..), values])) =
+        (instruction.stem(), &instruction.operands[..])
+    else {
+        return None;
+    };
+    let values = match values {
+        Operand::Several(Joining::Vector, elements) => &elements[..],
+        single => std::slice::from_ref(single),
+    };
     let [access] = accesses::of(instruction).ok()?[..] else { return None };
-    if access.offset != 0 || access.extent != Extent::Aligned(bits / 8) {
+    let (width @ (4 | 8), word) =
+        (instruction.modifiers().find_map(bytes_of)?, first.of.bits() / 8)
+    else {
+        return None;
+    };
+    let (start, bytes) = (u32::try_from(access.offset).ok()?, width * values.len() as u32);
+    if access.extent != Extent::Aligned(bytes)
+        || width > word
+        || start % width != 0
+        || u64::from(start + bytes) > variable.bytes?
+    {
         return None;
     }
-    // An untyped `mov` converts nothing, so the operand must have the variable's exact bits.
-    let has_the_bits = |operand: &Operand| match operand {
-        Operand::Register(other) => other.of.bits() == bits,
-        Operand::Integer(_) => !instruction.opcode.contains(".f"),
-        Operand::Float(text) => text.len() == "0f".len() + bits as usize / 4 && !text.contains('.'),
-        _ => false,
+    let mut pieces = Vec::new();
+    for (value, offset) in values.iter().zip((start..).step_by(width as usize)) {
+        // An untyped `mov` converts nothing, so the operand must have the element's exact bits.
+        let has_the_bits = match value {
+            Operand::Register(register) => register.of.bits() == 8 * width,
+            Operand::Integer(_) => !instruction.opcode.contains(".f"),
+            Operand::Float(text) => {
+                text.len() == "0f".len() + 2 * width as usize && !text.contains('.')
+            }
+            _ => false,
+        };
+        if !has_the_bits {
+            return None;
+        }
+        pieces.push(Piece {
+            value: value.clone(),
+            word: Register { index: first.index + (offset / word) as usize, ..first },
+            half: (width < word).then_some((offset % word / width) as usize),
+        });
+    }
+    Some(pieces)
+}
+
+/// Appends the instructions that take the place of one piece of a load or store.
+fn add_moves<'a>(kernel: &mut Function<'a>, access: &Instruction<'a>, piece: Piece<'a>) {
+    let (word, loads) = (Operand::Register(piece.word), access.stem() == "ld");
+    let between = |opcode, part| match loads {
+        true => (opcode, piece.value.clone(), part),
+        false => (opcode, part, piece.value.clone()),
     };
-    let variable = Operand::Register(register);
-    let operands = match (instruction.stem(), &instruction.operands[..]) {
-        ("ld", [result, _]) if has_the_bits(result) => vec![result.clone(), variable],
-        ("st", [_, value]) if has_the_bits(value) => vec![variable, value.clone()],
-        _ => return None,
-    };
-    let opcode = if bits == 32 { "mov.b32" } else { "mov.b64" };
-    Some(Instruction {
-        condition: instruction.condition,
-        line: instruction.line,
-        ..Instruction::new(opcode, Kind::Computes, operands)
-    })
+    let mut moves = Vec::new();
+    if let Some(half) = piece.half {
+        let halves = [(); 2].map(|()| Operand::Register(kernel.new_register(Type::B32)));
+        let both = Operand::Several(Joining::Vector, halves.to_vec());
+        moves.push(("mov.b64", both.clone(), word.clone()));
+        moves.push(between("mov.b32", halves[half].clone()));
+        if !loads {
+            moves.push(("mov.b64", word, both));
+        }
+    } else {
+        moves.push(between(if piece.word.of == Type::B32 { "mov.b32" } else { "mov.b64" }, word));
+    }
+    for (opcode, to, from) in moves {
+        let plain = Instruction::new(opcode, Kind::Computes, vec![to, from]);
+        let Instruction { condition, line, .. } = *access;
+        kernel.statements.push(Statement::Instruction(Instruction { condition, line, ..plain }));
+    }
 }

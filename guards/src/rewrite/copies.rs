@@ -1,15 +1,15 @@
 //! Writes the guarded copies of the functions that are not inlined, and links each call to one.
 //!
-//! A copy is analysed and written as a kernel is. Its *signature* says which of its parameters are
-//! pointers that the caller has traced, and into which state space. Those are its first regions. A
-//! copy depends on nothing else of its callers, so all kernels of a file share it.
+//! A copy is analysed and written as a kernel is. Its *signature* says which words of its parameters
+//! are pointers that the caller has traced, and into which state space. Those are its first regions.
+//! A copy depends on nothing else of its callers, so all kernels of a file share it.
 
 use super::body;
 use super::region_list::{added_parameters, space_of};
 use super::writer::{Link, Names, Needs, Role, Writer};
 use crate::analysis::inline::{Call, KEPT_CALL};
 use crate::analysis::{Analysis, Candidates, regions_in};
-use crate::call_graph::{CallGraph, Signature};
+use crate::call_graph::{CallGraph, TracedPointer};
 use crate::refusal::Result;
 use crate::subset::function::{Base, Operand, Register, Space, Symbol};
 use crate::subset::module::Module;
@@ -18,9 +18,11 @@ use warpsmith_arch::guards::TwinSymbol;
 
 /// Once a function has this many copies, any other call of it goes to one that traces nothing.
 const MOST_COPIES: usize = 4;
+/// A call traces no pointer if it has more than this, since the bounds of each take registers.
+const MOST_TRACED: usize = 16;
 
 struct Copy {
-    signature: Signature,
+    signature: Vec<TracedPointer>,
     needs: Needs,
     /// The names in its alarms, and in those of its callees.
     names: Names,
@@ -50,34 +52,33 @@ impl<'a> Copies<'a> {
         caller: &Analysis<'a>,
     ) -> Result<Links> {
         let mut links = Links::default();
-        // Each variable of a kept call is stored just before that call.
-        let mut stored = HashMap::new();
+        // The words of 64 bits that each variable has been given, with their offsets. A kept call has
+        // variables of its own, which are stored just before it.
+        let mut stored: HashMap<usize, Vec<(u32, Register)>> = HashMap::new();
         for &block in &caller.cfg.reverse_postorder {
             for at in caller.cfg.blocks[block].clone() {
                 let Some(instruction) = caller.function.instruction(at) else { continue };
                 if let [
-                    Operand::Address(Base::Symbol(Symbol::Own(to)), 0),
+                    Operand::Address(Base::Symbol(Symbol::Own(to)), offset),
                     Operand::Register(value),
                 ] = instruction.operands[..]
-                    && caller.function.variables[to].bytes == Some(8)
                     && instruction.opcode == "st.param.b64"
                 {
-                    stored.insert(to, value);
+                    stored.entry(to).or_default().push((offset as u32, value));
                 }
                 if instruction.opcode != KEPT_CALL {
                     continue;
                 }
                 let Call { callee, parameters } = Call::of(instruction)?;
                 let arguments = &parameters[parameters.len() - graph.parameters_of(callee)..];
-                let values: Vec<_> =
-                    arguments.iter().map(|each| stored.get(each).copied()).collect();
-                let (mut signature, mut traced) = trace(caller, &values).unwrap_or_default();
+                let words: Vec<_> =
+                    arguments.iter().map(|each| stored.remove(each).unwrap_or_default()).collect();
+                let (mut signature, mut traced) = trace(caller, &words).unwrap_or_default();
                 let copies = self.of_function.entry(callee).or_default();
                 if copies.len() >= MOST_COPIES && !copies.iter().any(|it| it.signature == signature)
                 {
                     (signature, traced) = Default::default();
                 }
-                signature.resize(arguments.len(), None);
                 let index = self.copy_for(module, graph, callee, signature)?;
                 let Copy { needs, names, .. } = &self.of_function[callee][index];
                 links.names.add(names);
@@ -95,7 +96,7 @@ impl<'a> Copies<'a> {
         module: &Module<'a>,
         graph: &CallGraph<'_, 'a>,
         name: &'a str,
-        signature: Signature,
+        signature: Vec<TracedPointer>,
     ) -> Result<usize> {
         let known = self.of_function.entry(name).or_default();
         if let Some(index) = known.iter().position(|copy| copy.signature == signature) {
@@ -104,7 +105,7 @@ impl<'a> Copies<'a> {
         let index = known.len();
         let unit = graph.analyse_copy(name, &signature)?;
         let Links { of_call, names } = self.link(module, graph, &unit.analysis)?;
-        let arguments = signature.iter().flatten().count();
+        let arguments = signature.len();
         let mut writer = Writer::new(module, &unit, Role::Copy { arguments }, of_call, names);
         let body = body::write(&mut writer);
 
@@ -132,35 +133,31 @@ fn symbol(function: &str, index: usize) -> String {
     format!("{}$copy{index}", TwinSymbol(function))
 }
 
-/// The signature of a call, and the candidates of each argument that it traces. `arguments` has the
-/// register of each that is wide enough for a pointer.
+/// The signature of a call, and the candidates of each pointer in it. `arguments` has the words of 64
+/// bits in each argument, with their offsets.
 ///
-/// `None` if an argument comes from pointers and yet leads into no one region, as the distance
-/// between two buffers does. Added to a traced pointer, that could lead into another region.
+/// `None` if a word comes from pointers and yet leads into no one region, as the distance between
+/// two buffers does. Added to a traced pointer, that could lead into another region.
 fn trace(
     caller: &Analysis,
-    arguments: &[Option<Register>],
-) -> Option<(Signature, Vec<Candidates>)> {
+    arguments: &[Vec<(u32, Register)>],
+) -> Option<(Vec<TracedPointer>, Vec<Candidates>)> {
     let (mut signature, mut traced) = (Vec::new(), Vec::new());
-    for argument in arguments {
-        let Some(pointer) = argument.filter(|value| caller.provenance.is_a_pointer(*value)) else {
-            signature.push(None);
-            continue;
-        };
-        let candidates = caller.candidates(pointer, Space::Generic);
-        let regions = match candidates {
-            Candidates::One(region) => 1 << region,
-            Candidates::Tagged(regions, _) => regions,
-            Candidates::AnyOf(_) | Candidates::Untraced => return None,
-        };
-        let mut spaces = regions_in(regions).map(|index| space_of(&caller.regions.all[index]));
-        let space = spaces.next()?;
-        if spaces.all(|other| other == space) {
-            signature.push(Some(space));
-            traced.push(candidates);
-        } else {
-            signature.push(None);
+    for (parameter, words) in arguments.iter().enumerate() {
+        for &(offset, value) in words.iter().filter(|word| caller.provenance.is_a_pointer(word.1)) {
+            let candidates = caller.candidates(value, Space::Generic);
+            let regions = match candidates {
+                Candidates::One(region) => 1 << region,
+                Candidates::Tagged(regions, _) => regions,
+                Candidates::AnyOf(_) | Candidates::Untraced => return None,
+            };
+            let mut spaces = regions_in(regions).map(|index| space_of(&caller.regions.all[index]));
+            let space = spaces.next()?;
+            if spaces.all(|other| other == space) {
+                signature.push(TracedPointer { parameter, offset, space });
+                traced.push(candidates);
+            }
         }
     }
-    Some((signature, traced))
+    (signature.len() <= MOST_TRACED).then_some((signature, traced))
 }

@@ -46,6 +46,17 @@ extern "C" __global__ void to_a_struct(int at, int* first, int* second) {
     *first = swap_in({second, at});
 }
 
+__device__ __noinline__ Span moved(Span span) {
+    LARGE;
+    span.start[span.at] += 1;
+    return {span.start + span.at, 0};
+}
+
+extern "C" __global__ void to_a_field(int at, int* first, int* second) {
+    moved({first, 0});
+    *first = *moved({second, at}).start - 1;
+}
+
 // Both copies of this function, and its caller, must reach the same shared variable.
 __device__ __noinline__ int* remember(const int* from, int at) {
     LARGE;

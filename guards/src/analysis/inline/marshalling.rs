@@ -54,7 +54,7 @@ pub fn add_kept_call<'a>(caller: &mut Function<'a>, callee: &Function<'a>, named
     push(caller, call(KEPT_CALL, callee, first_real));
     if callee.results == 1 {
         let words = load(caller, real(0), &callee.variables[0]);
-        let words = untraced(caller, words);
+        let words = words.into_iter().map(|word| untraced(caller, word)).collect::<Vec<_>>();
         store(caller, named[0], &words);
     }
 }
@@ -63,8 +63,12 @@ pub fn add_kept_call<'a>(caller: &mut Function<'a>, callee: &Function<'a>, named
 /// inlined, it is the guarded copy's source. Its result comes *after* its parameters, since the
 /// analyses take the first variables for the parameters of a kernel.
 ///
-/// `is_traced` tells from a parameter's index whether it is a pointer whose region the caller passes.
-pub fn wrapper_of<'a>(function: &Function<'a>, is_traced: &dyn Fn(usize) -> bool) -> Function<'a> {
+/// `is_traced` tells from a parameter's index and an offset in it whether that word is a pointer
+/// whose region the caller passes.
+pub fn wrapper_of<'a>(
+    function: &Function<'a>,
+    is_traced: &dyn Fn(usize, u64) -> bool,
+) -> Function<'a> {
     let Function { name, linkage, results, parameters, .. } = *function;
     let count = results + parameters;
     let own = &function.variables[..count];
@@ -81,8 +85,8 @@ pub fn wrapper_of<'a>(function: &Function<'a>, is_traced: &dyn Fn(usize) -> bool
     };
     for (index, variable) in own[results..].iter().enumerate() {
         let mut words = load(&mut wrapper, index, variable);
-        if !is_traced(index) {
-            words = untraced(&mut wrapper, words);
+        for word in words.iter_mut().filter(|word| !is_traced(index, word.offset)) {
+            *word = untraced(&mut wrapper, *word);
         }
         store(&mut wrapper, count + results + index, &words);
     }
@@ -158,10 +162,12 @@ fn store(function: &mut Function, to: usize, words: &[Word]) {
     }
 }
 
-/// Splits a lone word of 64 bits and joins it again, which costs nothing at run time. `provenance`
+/// Splits a word of 64 bits and joins it again, which costs nothing at run time. `provenance`
 /// takes a loaded parameter for a plain number, but knows that a joined word may be a pointer.
-fn untraced(function: &mut Function, words: Vec<Word>) -> Vec<Word> {
-    let [word @ Word { bytes: 8, .. }] = words[..] else { return words };
+fn untraced(function: &mut Function, word: Word) -> Word {
+    if word.bytes != 8 {
+        return word;
+    }
     let halves = [(); 2].map(|()| Operand::Register(function.new_register(Type::B32)));
     let halves = Operand::Several(Joining::Vector, halves.into());
     let register = function.new_register(Type::B64);
@@ -171,7 +177,7 @@ fn untraced(function: &mut Function, words: Vec<Word>) -> Vec<Word> {
     ] {
         push(function, Instruction::new("mov.b64", Kind::Computes, operands));
     }
-    vec![Word { register, ..word }]
+    Word { register, ..word }
 }
 
 fn push<'a>(function: &mut Function<'a>, instruction: Instruction<'a>) {

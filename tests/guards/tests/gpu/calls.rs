@@ -14,6 +14,7 @@ fn a_copy_knows_the_region_of_each_pointer() {
     let of_second = "wrote second[4], but second has 4 elements";
     for (kernels, expected) in [
         (in_each_build!(calls::to_a_buffer), of_second),
+        (in_each_build!(calls::to_a_field), of_second),
         (in_each_build!(calls::to_either), of_second),
         (in_each_build!(calls::to_shared), "wrote byte 16 of tile, but tile has 16 bytes"),
         (
