@@ -170,6 +170,9 @@ fn a_product_that_crosses_an_inlined_call_is_rounded() {
         ".param .b32 r; .param .b64 t; st.param.b64 [t], base; call (r), f, (t); ld.param.f32 x, [r]; add.f32 y, x, x; st.f32 [base], y;",
     );
     assert!(twins(&text).unwrap().contains("mul.rn.f32"));
+    let as_a_pair = text.replace(".b32 out", ".b64 out").replace(".b32 r;", ".b64 r;");
+    let as_a_pair = as_a_pair.replace("st.param.f32 [out], y", "st.param.v2.f32 [out], {y, x}");
+    assert!(twins(&as_a_pair).unwrap().contains("mul.rn.f32"));
 }
 
 #[test]

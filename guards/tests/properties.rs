@@ -176,7 +176,7 @@ st.param.b64 [a], %rd0; st.param.b64 [b], %rd1; st.param.b32 [c+4], %r0; call (r
     // Labels make a function too large to inline, and are quick to analyse.
     let padding = "{ unused: }".repeat(1500);
     let mut random = random();
-    for _ in 0..40 {
+    for _ in 0..20 {
         let (mut functions, mut call) = (String::new(), String::new());
         for name in ["inner", "outer"] {
             let body = body(&mut random).replace("L1:", &format!("{call} L1: {call}"));

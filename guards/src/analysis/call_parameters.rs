@@ -53,19 +53,16 @@ pub fn make_indirect_accesses_local(callee: &mut Function) {
 /// ptxas inlines nothing, so in the original it never fuses such a product with an addition on the
 /// other side of the call. It must not do so in the twin either, or the last bits would differ.
 pub fn round_passed_products(function: &mut Function) {
-    let passed = |instruction: &Instruction| match instruction.operands[..] {
-        [_, Operand::Register(value)] if instruction.opcode.starts_with("st.param") => Some(value),
-        _ => None,
-    };
-    if !function.instructions().any(|instruction| passed(instruction).is_some()) {
+    let passes = |instruction: &Instruction| instruction.opcode.starts_with("st.param");
+    if !function.instructions().any(passes) {
         return;
     }
     let mut is_passed = vec![false; function.registers.len()];
     let mut writes = vec![0_usize; function.registers.len()];
     for instruction in function.instructions() {
         instruction.each_written(&mut |register| writes[register.index] += 1);
-        if let Some(value) = passed(instruction) {
-            is_passed[value.index] = true;
+        if passes(instruction) {
+            instruction.each_read(&mut |register| is_passed[register.index] = true);
         }
     }
     let mut rounded = vec![None; function.registers.len()];
@@ -86,11 +83,20 @@ pub fn round_passed_products(function: &mut Function) {
         function.statements.push(statement);
     }
     for statement in &mut function.statements {
-        if let Statement::Instruction(instruction) = statement
-            && let Some(value) = passed(instruction)
-            && let Some(copy) = &rounded[value.index]
-        {
-            instruction.operands[1] = copy.clone();
+        let Statement::Instruction(instruction) = statement else { continue };
+        if !passes(instruction) {
+            continue;
+        }
+        let values = match &mut instruction.operands[..] {
+            [_, Operand::Several(_, elements)] => &mut elements[..],
+            all => all,
+        };
+        for value in values {
+            if let Operand::Register(product) = *value
+                && let Some(copy) = &rounded[product.index]
+            {
+                *value = copy.clone();
+            }
         }
     }
 }
