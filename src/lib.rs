@@ -109,7 +109,9 @@ pub mod __private {
     pub use crate::kernel::table::{File, gpus, unpack_all};
     pub use crate::kernel::variable::{Variable, variable};
     pub use crate::kernel::{Kernel, all_kernels, kernel, kernel_of, known, load_all};
-    pub use crate::launch::offer::{HoldsReferences, offer, this_argument_needs_unsafe_since};
+    pub use crate::launch::offer::{
+        HoldsReferences, Recipient, offer, this_argument_needs_unsafe_since,
+    };
     pub use crate::launch::permit::{
         Explains, Permit, Reason, explain, first_reason, reason_of, this_launch_needs_unsafe_since,
     };

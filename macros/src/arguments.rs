@@ -35,9 +35,11 @@ pub fn prepare_and_run(launch: &Launch, options: &TokenStream) -> TokenStream {
         arguments.push(prepare(index, value, &slot, &mut size_checks));
     }
     let size_checks = evaluate_size_checks(launch, &size_checks);
+    let [permit, stream, recipient] = ["permit", "stream", "recipient"].map(local);
     let run = run(launch, options, &quote!([#(#arguments),*]));
     quote_spanned! {Span::mixed_site()=>
         let #slots = #make_slots;
+        let #recipient = __warpsmith::Recipient { permit: &#permit, stream: #stream };
         #size_checks
         let #result = #run;
     }
@@ -98,7 +100,7 @@ fn prepare(
         None => {}
     }
 
-    let [kernel, sizes, permit, stream] = ["kernel", "sizes", "permit", "stream"].map(local);
+    let [kernel, sizes, recipient] = ["kernel", "sizes", "recipient"].map(local);
     let size_check = if matches!(ungrouped(value), Expr::Reference(_)) {
         quote!(__warpsmith::SizeCheck::NOT_NEEDED)
     } else {
@@ -111,7 +113,7 @@ fn prepare(
     let offer = call_at(
         value,
         quote!(offer),
-        quote_spanned!(first=> &#permit, #slot, &mut #temporary, #stream, #size_check),
+        quote_spanned!(first=> #recipient, #slot, &mut #temporary, #size_check),
     );
     // The method is `unsafe` if a safe launch cannot take the argument.
     quote_spanned!(last=> #offer.__warpsmith_take())

@@ -183,20 +183,22 @@ impl<Params, Safety> fmt::Debug for Kernel<Params, Safety> {
     }
 }
 
-/// Makes the constant for the kernel in row `index` of a file's table.
+/// Makes the constant for the kernel in row `index` of a file's table. It does not read the table,
+/// which would cost rustc time for each kernel of a build.
 ///
 /// # Safety
 ///
 /// `file` must describe its image correctly, and `Params` must be [`Dynamic`] or mirror that
-/// kernel's parameters, since a launch passes arguments by those alone. `Safety` must be [`Guarded`]
-/// if the row is that of a twin, which must then need no `unsafe`. Otherwise it must be [`Unsafe`].
+/// kernel's parameters, since a launch passes arguments by those alone. `is_guarded` must say
+/// whether `Safety` is [`Guarded`]. If it is, the row must be that of a twin which needs no `unsafe`.
 #[doc(hidden)]
 pub const unsafe fn kernel<Params, Safety>(
     file: &'static File,
     index: usize,
+    is_guarded: bool,
 ) -> Kernel<Params, Safety> {
     let entry = Entry::new(file, index);
-    Kernel { needs_guards: entry.is_twin(), ..Kernel::of(entry) }
+    Kernel { entry, needs_guards: is_guarded, params: PhantomData, safety: PhantomData }
 }
 
 /// Returns its argument. `launch!` calls this to get a simple type error for anything but a kernel.

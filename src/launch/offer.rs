@@ -30,6 +30,22 @@ use cudarc::driver::CudaStream;
 use std::cell::Cell;
 use std::marker::PhantomData;
 
+/// The launch to which an argument is offered. Passing this by value spares rustc from
+/// checking two more borrows for each argument.
+#[doc(hidden)]
+pub struct Recipient<'a, Safety> {
+    pub permit: &'a Permit<Safety>,
+    pub stream: &'a CudaStream,
+}
+
+impl<Safety> Clone for Recipient<'_, Safety> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<Safety> Copy for Recipient<'_, Safety> {}
+
 /// An argument of type `A` that fits its parameter `P` by `Via`, and has yet to be prepared.
 #[doc(hidden)]
 pub struct Offer<'a, Safety, P, A, Via> {
@@ -38,8 +54,7 @@ pub struct Offer<'a, Safety, P, A, Via> {
     /// This is [`Argument::prepare`]. The methods call it through this pointer, so that they need
     /// not repeat that bound, and a wrong argument gets only one error.
     prepare: fn(&'a mut A, &'a CudaStream) -> Prepared<'a>,
-    stream: &'a CudaStream,
-    permit: &'a Permit<Safety>,
+    launch: Recipient<'a, Safety>,
     types: PhantomData<fn(P, Via)>,
 }
 
@@ -48,14 +63,13 @@ pub struct Offer<'a, Safety, P, A, Via> {
 #[doc(hidden)]
 #[inline]
 pub fn offer<'a, P, RunTime, Via, Safety, A: Argument<P, Via>>(
-    permit: &'a Permit<Safety>,
+    launch: Recipient<'a, Safety>,
     _: Position<P, RunTime>,
     (argument,): &'a mut (A,),
-    stream: &'a CudaStream,
     _: SizeCheck<A, Via>,
 ) -> Offer<'a, Safety, P, A, Via> {
     let argument = Cell::new(Some(argument));
-    Offer { argument, prepare: A::prepare, stream, permit, types: PhantomData }
+    Offer { argument, prepare: A::prepare, launch, types: PhantomData }
 }
 
 impl<'a, Safety, P, A, Via> Offer<'a, Safety, P, A, Via> {
@@ -66,8 +80,8 @@ impl<'a, Safety, P, A, Via> Offer<'a, Safety, P, A, Via> {
 
     #[inline]
     fn prepare_without_guards(&self) -> Prepared<'a> {
-        self.permit.waives_guards.set(true);
-        (self.prepare)(self.take(), self.stream)
+        self.launch.permit.waives_guards.set(true);
+        (self.prepare)(self.take(), self.launch.stream)
     }
 }
 
@@ -75,10 +89,10 @@ impl<'a, Safety, P, A: Suits<Safety, Via>, Via> Offer<'a, Safety, P, A, Via> {
     #[inline]
     pub fn __warpsmith_take(&self) -> Prepared<'a> {
         let argument = self.take();
-        if A::would_spoil_capture(argument, self.stream) {
+        if A::would_spoil_capture(argument, self.launch.stream) {
             return Prepared::skipped_for_capture();
         }
-        A::mark((self.prepare)(argument, self.stream))
+        A::mark((self.prepare)(argument, self.launch.stream))
     }
 }
 

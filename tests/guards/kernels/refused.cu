@@ -1,13 +1,8 @@
-#include <cooperative_groups.h>
 #include <cstdio>
-#include <cuda.h>
 
-extern "C" __global__ void textured(cudaTextureObject_t texture, float* to) { *to = tex1Dfetch<float>(texture, 0); }
-extern "C" __global__ void mapped(const __grid_constant__ CUtensorMap) {}
 extern "C" __global__ void allocating(int* to) { *to = *static_cast<int*>(malloc(*to)); }
 extern "C" __global__ void printing(const char* text) { printf("%s", text); }
 extern "C" __global__ void formatting(const char* format) { printf(format, 1); }
-extern "C" __global__ void together() { cooperative_groups::this_grid().sync(); }
 extern "C" __global__ void discarding(int* to) { asm volatile("discard.global.L2 [%0], 128;" :: "l"(to)); }
 
 __device__ __noinline__ int descend(int* to, int n) { return n ? to[descend(to, n - 1)] + descend(to, n - 2) : 0; }

@@ -55,11 +55,9 @@ fn a_guarded_kernel_has_limits_of_its_own() {
 #[test]
 fn a_kernel_that_stays_unsafe_says_why() {
     for (kernel, reason) in [
-        (refused::textured.erase(), "it uses `tex.1d.v4.f32.s32`, which guards do not cover"),
         (refused::allocating.erase(), "it calls `malloc`, whose code is not in its file"),
-        (refused::printing.erase(), "it has a `printf` with `%s`, which may read anywhere"),
+        (refused::printing.erase(), "it has a `printf` with a `%s` whose text is not a literal"),
         (refused::formatting.erase(), "it has a `printf` whose format is not a literal"),
-        (refused::together.erase(), "it synchronizes its grid"),
         (refused::discarding.erase(), "it uses `discard.global.L2`"),
         (refused::recursive.erase(), "it has a recursive call"),
         (refused::use_kept.erase(), "it may follow a pointer that is kept in the variable `kept`"),

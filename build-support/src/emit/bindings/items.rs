@@ -93,7 +93,8 @@ fn kernel_constant(kernel: &Kernel, row: usize, twin: Option<Twin>, source: Sour
         what: format!("{} in {}", kernel.signature(), module.source),
         doc: docs::of_kernel(kernel, twin, module),
         rest: format!(
-            ": __ws::Kernel<{parameters}{safety}> = __ws_tables::file{index}::kernel({row});"
+            ": __ws::Kernel<{parameters}{safety}> = __ws_tables::file{index}::kernel({row}, {});",
+            twin.is_some()
         ),
     }
 }

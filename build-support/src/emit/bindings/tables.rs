@@ -293,8 +293,8 @@ pub(super) fn kernels(source: Source, rust_names: &[String], lists: &mut CodeLis
          references: {references}, exact: &[{exact}], exact_of: {exact_of}, \
          rows: {rows}, reasons: REASONS, places: &{places:?}, guards_variables: {guards_variables}, \
          toolkit: {toolkit}, driver: {driver}, state: || (&IMAGE, &SLOTS) }};\n\
-         pub const fn kernel<P, S>(index: usize) -> __ws::Kernel<P, S> \
-         {{ __ws_trusted!(__ws::kernel(&FILE, index)) }}\n\
+         pub const fn kernel<P, S>(index: usize, is_guarded: bool) -> __ws::Kernel<P, S> \
+         {{ __ws_trusted!(__ws::kernel(&FILE, index, is_guarded)) }}\n\
          pub static KERNELS: &[__ws::Kernel] = \
          &__ws_trusted!(__ws::all_kernels::<{count}>(&FILE, {has_twins}));\n",
         index = source.index,
