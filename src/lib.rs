@@ -25,11 +25,12 @@
 //! |---|---|
 //! | Open a GPU | [`context`] and [`capability`] |
 //! | Launch a kernel | [`launch!`] and [`Kernel`] |
+//! | Pass a buffer twice, or to a `T*` that is only read | [`SameAs`] and [`read_only`] |
 //! | Pass arguments that are known only at run time | [`DynArg`] and [`Arguments`] |
 //! | Learn whether a guarded kernel went out of bounds | [`synchronize`] and [`on_overrun`] |
 //! | Record safe launches once, and replay them | [`Graph`] |
 //! | Read or write a `__device__` or `__constant__` variable | [`Variable`] |
-//! | Make a texture, a surface or a tensor map | [`Texture`], [`Surface`] and [`TensorMap`] |
+//! | Make a texture, a surface or a tensor map | [`Texture`], [`Surface`] and [`TensorMapRef`] |
 //! | Choose a block size | [`LoadedKernel::suggested_block`] or [`tune`] |
 //!
 //! cudarc's types appear in this crate's interface, so a program that uses both must use the same

@@ -177,10 +177,12 @@ macro_rules! __as_code {
 /// | `int`, `float`, `bool`, ... | `i32`, `f32`, `bool`, ... | A value of that type, or a literal |
 /// | `size_t`, `int64_t` | `u64`, `i64` | A value of that type, or a `usize` or `isize` respectively |
 /// | `const T*` | `*const T` | `&` or `&mut` of a cudarc buffer or view of `T` |
-/// | `T*` | `*mut T` | `&mut` of a cudarc buffer or view of `T` |
-/// | `void*` | `*const c_void`, `*mut c_void` | A buffer of any element type |
-/// | Any pointer | | Also an `Option` of a buffer, [`Null`](crate::Null) or a [`RawPtr`](crate::RawPtr) |
+/// | `T*` | `*mut T` | `&mut` of a cudarc buffer or view of `T`, or [`read_only`](crate::read_only) of one |
+/// | `void*`, `char*`, `unsigned char*` | `*const c_void`, `*mut i8`, ... | A buffer of any element type |
+/// | `bool*` | `*mut bool` | A buffer of `bool` or `u8` |
+/// | Any pointer | | Also an `Option` of a buffer, [`Null`](crate::Null), [`SameAs`](crate::SameAs) or a [`RawPtr`](crate::RawPtr) |
 /// | A struct, enum, vector or handle | Its [generated](crate::include_kernels) or [vector](crate::vector) type | A value of that type, or `&` of one. A pointer to the type takes a buffer of it |
+/// | A struct with pointers, a tensor map, a texture or a surface | | Also the struct's `NameRef` by value or as `&mut`, a [`TensorMapRef`](crate::TensorMapRef), `&texture` or `&surface` |
 /// | A type that the build cannot read | [`Bytes<N>`](crate::Bytes) | A `DeviceRepr` value of that size, or `&` of one |
 /// | Any parameter | | Also a [`DynArg`](crate::DynArg), which is checked at run time |
 ///
@@ -205,7 +207,7 @@ macro_rules! __as_code {
 ///
 /// | [`ErrorKind`](crate::ErrorKind) | When |
 /// |---|---|
-/// | `Refused` | A size breaks a rule on this GPU, or the GPU is below `min_arch`, or a launch without `unsafe` has `pdl` or is being captured |
+/// | `Refused` | A size breaks a rule on this GPU, or the GPU is below `min_arch`, or a launch without `unsafe` has `pdl` or is being captured by anything but [`Graph::record`](crate::Graph::record) |
 /// | `Arguments` | An argument or label that is checked at run time does not fit its parameter, or the stream's context cannot reach a buffer |
 /// | `NoImage` | The program has no code of the kernel that this GPU and driver can run, or the kernel is [`Guarded`](crate::Guarded) and that code lacks its guards |
 /// | `Driver` | The driver fails, or an earlier kernel has faulted. With `WARPSMITH_SYNC=1`, each launch waits for its kernel and reports that kernel's own fault |
@@ -215,8 +217,9 @@ macro_rules! __as_code {
 /// # Safety
 ///
 /// Launching a [`Guarded`](crate::Guarded) kernel needs no `unsafe`. Such a launch takes values,
-/// `Null`, and cudarc's own slices and views. [`synchronize`](crate::synchronize) tells whether the
-/// kernel tried to access memory outside them.
+/// `Null`, `CudaSlice`, `UnifiedSlice`, their views and `PinnedHostSlice`, and the forms that borrow
+/// those. [`synchronize`](crate::synchronize) tells whether the kernel tried to access memory
+/// outside them. With unified or pinned memory, the launch waits for its kernel.
 ///
 /// With any other argument, or with `pdl`, the launch is `unsafe` and runs the kernel without its
 /// guards. Launching any other kernel is `unsafe` too, because nothing checks what it does with its
@@ -224,8 +227,8 @@ macro_rules! __as_code {
 ///
 /// The caller of an `unsafe` launch must ensure that:
 ///
-/// - the kernel stays within its buffers, writes none that it was given as `const`, and has no data
-///   race;
+/// - the kernel stays within its buffers, writes none that it was given as `const` or `read_only`,
+///   and has no data race;
 /// - an argument for `Bytes<N>` has the layout of the C++ type;
 /// - the memory behind a [`RawPtr`](crate::RawPtr), a pointer in a struct or a
 ///   [`TensorMap`](crate::TensorMap) stays valid until the kernel ends.

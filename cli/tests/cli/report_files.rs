@@ -149,8 +149,9 @@ fn it_shows_which_kernels_are_guarded_and_why_others_are_not() {
         .prints("sm_80 guarded")
         .prints("behind_a_pointer not guarded, since its parameter `rows` holds a pointer");
     let partly = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/launch/other/partly_guarded.cu");
-    (home.report("--guarded").arg(partly).exits(0))
-        .prints("guarded_from_hopper not guarded in sm_80, since it has a recursive call");
+    (home.report("--guarded").arg(partly).exits(0)).prints(
+        "guarded_from_hopper not guarded in sm_80, compute_80, since it has a recursive call",
+    );
     let guards =
         home.report("--guarded --json -k saxpy").exits(0).json()["kernels"][0]["guards"].take();
     assert_eq!(

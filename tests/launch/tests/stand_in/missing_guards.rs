@@ -72,3 +72,17 @@ fn a_guarded_kernel_runs_only_on_gpus_whose_code_has_guards() {
     assert_eq!(guarded_from_hopper.erase().variants().count(), 3);
     assert!(guarded_from_hopper.is_guarded() && !k::never_guarded.is_guarded());
 }
+
+/// Each use of `include_kernels!` numbers its reasons differently. Otherwise rustc could not infer
+/// the reason of these launches, and they would not compile.
+#[test]
+fn a_build_with_reasons_can_be_included_several_times() {
+    warpsmith::include_kernels!(partly);
+    on_two_gpus(|driver, [_, s]| {
+        warpsmith::include_kernels!(partly);
+        unsafe { launch!(partly::partly_guarded::never_guarded<<<1, 1, 0, &s>>>(Null, 0)) }
+            .unwrap();
+        unsafe { launch!(k::never_guarded<<<1, 1, 0, &s>>>(Null, 0)) }.unwrap();
+        assert_eq!(each(driver, "cuLaunchKernel", "kernel"), ["never_guarded"; 2]);
+    });
+}
