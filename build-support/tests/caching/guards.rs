@@ -6,6 +6,7 @@ use crate::machine_code::{UNCOMPRESSED, kernels_in};
 use crate::support::{Outcome, Project, SAXPY, assert_mentions};
 use std::collections::BTreeSet;
 use std::fs;
+use warpsmith_arch::guards::SUFFIX;
 use warpsmith_build::Build;
 use warpsmith_build::internal::metadata::Stage;
 
@@ -42,6 +43,22 @@ fn rewriting_is_cached_and_never_stale() {
         assert_eq!(warm.ran(Stage::Guard).len(), 1, "{of}");
         warm.assert_equals(&project.build_uncached(&guarded()), of);
     }
+}
+
+#[test]
+fn the_originals_are_assembled_once_unless_they_share_a_variable_with_their_twins() {
+    let mut project = Project::new();
+    project.set("WARPSMITH_ARCHS", "80").write("kernels/a.cu", SAXPY);
+    let with_variable = "__device__ int total; __global__ void k(int* in) { total += *in; }";
+    project.write("kernels/b.cu", with_variable);
+    let plain = project.build(&fatbins());
+    let outcome = project.build(&guarded());
+    let [apart, together] = &outcome.metadata().modules[..] else { panic!("two files") };
+    assert!(apart.twin_image.is_some() && outcome.image(0) == plain.image(0));
+    assert!(together.twin_image.is_none() && outcome.image(1) != plain.image(1));
+    // The machine code and the PTX of a target share one run of the guards.
+    assert_eq!(outcome.ran(Stage::Guard).len(), 2);
+    assert_eq!(outcome.ran(Stage::Assemble).len(), 2);
 }
 
 #[test]
@@ -136,7 +153,7 @@ fn the_variable_guards_any_build_and_warns_of_what_it_cannot() {
 #[test]
 fn a_snapshot_has_the_scripts_guards_and_not_the_variables() {
     let mut project = Project::new();
-    project.write("kernels/a.cu", format!("{SAXPY}__global__ void wary(bool* to) {{ *to = 1; }}"));
+    project.write("kernels/a.cu", format!("{SAXPY}__global__ void wary(int** to) {{ **to = 1; }}"));
     project.write("kernels/b.cu", "__global__ void other(int* to) { *to = 1; }");
     let build = guarded()
         .line_info(true)
@@ -170,7 +187,13 @@ mod each_toolkit {
         let mut project = Project::new();
         project.set("WARPSMITH_ARCHS", format!("{newest}-real"));
         let code = |outcome: &Outcome| {
-            (0..3).flat_map(|file| kernels_in(&outcome.image(file))).collect::<Vec<_>>()
+            let mut kernels = Vec::new();
+            for module in &outcome.metadata().modules {
+                for image in module.image.iter().chain(&module.twin_image) {
+                    kernels.extend(kernels_in(&outcome.file(&image.name)));
+                }
+            }
+            kernels
         };
         let plain = code(&project.build(build.flag(UNCOMPRESSED)));
         let outcome = project.build(build.guarded(true));
@@ -183,7 +206,7 @@ mod each_toolkit {
             );
         }
         let (twins, originals): (Vec<_>, Vec<_>) =
-            code(&outcome).into_iter().partition(|(name, _)| name.ends_with("N9warpsmith6GuardsE"));
+            code(&outcome).into_iter().partition(|(name, _)| name.ends_with(SUFFIX));
         let unlike: Vec<_> = plain
             .iter()
             .filter(|kernel| !originals.contains(kernel))
