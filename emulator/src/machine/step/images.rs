@@ -56,8 +56,9 @@ impl Step<'_, '_, '_> {
 
     /// Two operands of 32 bits, one for each axis.
     fn pair(&self, sources: &[Source], lane: usize) -> Result<[i32; 2]> {
-        let value = |axis: usize| Ok(self.written(sources[axis], 1 << lane, ROLE)?[lane] as i32);
-        value(0).and_then(|x| Ok([x, value(1)?]))
+        let x = self.written(sources[0], 1 << lane, ROLE)?[lane];
+        let y = self.written(sources[1], 1 << lane, ROLE)?[lane];
+        Ok([x as i32, y as i32])
     }
 
     fn look_up(

@@ -158,11 +158,9 @@ impl Step<'_, '_, '_> {
     ) -> Result<Operand<u64>> {
         let descriptor = self.uniform(tile.descriptor, &format!("descriptor of {name}"))?;
         self.warp.products.descriptors.push(descriptor);
-        let chunks = Descriptor::of(descriptor).chunks(lines.clone(), tile.is_transposed);
-        // A descriptor has no room for an address's tag, so the whole matrix must lie in the
-        // variable in which it starts.
-        let first = Descriptor::of(descriptor).chunks(0..8, tile.is_transposed)[0].address;
-        let variable = self.grid.shared.iter().rposition(|range| range.start <= first).unwrap_or(0);
+        let layout = Descriptor::of(descriptor);
+        let chunks = layout.chunks(lines.clone(), tile.is_transposed);
+        let variable = self.variable_at(layout.chunks(0..8, tile.is_transposed)[0].address);
 
         let length = (LINE_BYTES / element) as usize;
         let zeros = vec![0; lines.len() * length];
@@ -194,6 +192,14 @@ impl Step<'_, '_, '_> {
             }
         }
         Ok(matrix)
+    }
+
+    /// The shared variable that has this offset, or else the last one that starts before it. A
+    /// descriptor has no room for an address's tag, so its whole matrix must lie in the variable in
+    /// which it starts.
+    fn variable_at(&self, offset: u32) -> usize {
+        let before = self.grid.shared.iter().enumerate().filter(|(_, it)| it.start <= offset);
+        before.max_by_key(|(_, range)| (range.start, range.end)).map_or(0, |(index, _)| index)
     }
 
     /// Checks an instruction that reads or overwrites accumulators.

@@ -46,6 +46,21 @@ KERNEL(half_of_a_tile) {
     atomicAdd(out, unsigned(d[3]));
 }
 
+// The kernel names the tile first, although the other variable lies before it.
+//@ launch 1 128 shared 512
+//@ gives 2048
+KERNEL(tile_in_dynamic_memory) {
+    __shared__ volatile unsigned results[128];
+    extern __shared__ unsigned tile[];
+    tile[TID] = ONES;
+    publish();
+    float d[8] = {};
+    MULTIPLY(d, describe(tile));
+    WAIT(0);
+    results[TID] = d[0];
+    atomicAdd(out, results[TID]);
+}
+
 // The first product is used while the second is in flight.
 //@ launch 1 128
 //@ gives 4096
