@@ -52,10 +52,11 @@ fn the_originals_are_assembled_once_unless_they_share_a_variable_with_their_twin
     let with_variable = "__device__ int total; __global__ void k(int* in) { total += *in; }";
     project.write("kernels/b.cu", with_variable);
     let plain = project.build(&fatbins());
+    let plain = [plain.image(0), plain.image(1)];
     let outcome = project.build(&guarded());
     let [apart, together] = &outcome.metadata().modules[..] else { panic!("two files") };
-    assert!(apart.twin_image.is_some() && outcome.image(0) == plain.image(0));
-    assert!(together.twin_image.is_none() && outcome.image(1) != plain.image(1));
+    assert!(apart.twin_image.is_some() && outcome.image(0) == plain[0]);
+    assert!(together.twin_image.is_none() && outcome.image(1) != plain[1]);
     // The machine code and the PTX of a target share one run of the guards.
     assert_eq!(outcome.ran(Stage::Guard).len(), 2);
     assert_eq!(outcome.ran(Stage::Assemble).len(), 2);
