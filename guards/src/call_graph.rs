@@ -46,9 +46,9 @@ enum Scope {
     /// The code must be inlined into the kernel, since it needs more of what the launch passed.
     /// That holds for textures and tensor maps.
     Kernel,
-    /// All calls of the kernel must be inlined. The code makes or uses values that the guards follow
-    /// through registers, and would lose in a call: addresses in other blocks, the address of the
-    /// grid's barrier, and the descriptors of `wgmma`.
+    /// All calls of the kernel must be inlined. The code makes or uses values that the guards
+    /// follow through registers, and would lose in a call: addresses in other blocks, the address
+    /// of the grid's barrier, and the descriptors of `wgmma`.
     AllCalls,
 }
 

@@ -24,8 +24,8 @@
 //!    of `printf` and `assert` stay, and `analysis` verifies their arguments.
 //! 2. **A check and its access see the same address.** ptxas may give an undefined value different
 //!    bits at each use. So the twin initializes whatever the kernel may read before writing it, and
-//!    makes no claim that ptxas would take on trust. In particular, no value that a check depends on
-//!    comes from `ld.global.nc`, which ptxas may repeat.
+//!    makes no claim that ptxas would take on trust. In particular, no value that a check depends
+//!    on comes from `ld.global.nc`, which ptxas may repeat.
 //! 3. **Every access is proved or checked.** An interval analysis proves that some accesses stay
 //!    within a variable. `plan` covers each of the others with a check that runs before it.
 //! 4. **A check passes only for bytes within a region.** Its arithmetic cannot wrap. The provenance

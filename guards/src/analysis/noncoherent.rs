@@ -1,4 +1,5 @@
-//! Drops `.nc` from each load whose value matters to the guards, or to a launch that works in place.
+//! Drops `.nc` from each load whose value matters to the guards, or to a launch that works in
+//! place.
 //!
 //! `ld.global.nc` claims that its memory does not change during the kernel, and PTX's memory model
 //! does not cover it. So ptxas may make the load later than it is written, or make it again. The
@@ -9,14 +10,14 @@
 //!
 //! A load keeps `.nc` only if both of these hold:
 //!
-//! - **Its value is plain data.** It goes only through arithmetic, shuffles and matrix products into
-//!   stores. Every other use is *critical*, so an unknown instruction is on the safe side. ptxas may
-//!   hand a stored value straight to a later load, so a store is critical too if a load of a
-//!   critical value may follow it in the same state space.
+//! - **Its value is plain data.** It goes only through arithmetic, shuffles and matrix products
+//!   into stores. Every other use is *critical*, so an unknown instruction is on the safe side.
+//!   ptxas may hand a stored value straight to a later load, so a store is critical too if a load
+//!   of a critical value may follow it in the same state space.
 //! - **No write to global memory comes between the load and the last use of its value.** The checks
 //!   split basic blocks, and ptxas could otherwise sink the load to the block that uses it, past a
-//!   store to the same element. This rule only keeps results right, and the promise does not rest on
-//!   it.
+//!   store to the same element. This rule only keeps results right, and the promise does not rest
+//!   on it.
 //!
 //! What remains is the case in which `.nc` gains time: ptxas may start such a load ahead of the
 //! stores that come before it.

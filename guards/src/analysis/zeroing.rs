@@ -6,7 +6,8 @@
 //!
 //! A load can reach the variable that it names. Through a register, it can reach any local variable
 //! whose address is taken, and its check keeps it out of all others. So can a function that is not
-//! inlined. Shared memory needs no zeroing: other threads may write to it, so ptxas really loads it.
+//! inlined. Shared memory needs no zeroing: other threads may write to it, so ptxas really loads
+//! it.
 
 use super::control_flow::ControlFlowGraph;
 use super::inline::KEPT_CALL;

@@ -1,8 +1,8 @@
 //! Writes the guarded copies of the functions that are not inlined, and links each call to one.
 //!
-//! A copy is analysed and written as a kernel is. Its *signature* says which words of its parameters
-//! are pointers that the caller has traced, and into which state space. Those are its first regions.
-//! A copy depends on nothing else of its callers, so all kernels of a file share it.
+//! A copy is analysed and written as a kernel is. Its *signature* says which words of its
+//! parameters are pointers that the caller has traced, and into which state space. Those are its
+//! first regions. A copy depends on nothing else of its callers, so all kernels of a file share it.
 
 use super::body;
 use super::region_list::{added_parameters, space_of};
@@ -52,8 +52,8 @@ impl<'a> Copies<'a> {
         caller: &Analysis<'a>,
     ) -> Result<Links> {
         let mut links = Links::default();
-        // The words of 64 bits that each variable has been given, with their offsets. A kept call has
-        // variables of its own, which are stored just before it.
+        // The words of 64 bits that each variable has been given, with their offsets. A kept call
+        // has variables of its own, which are stored just before it.
         let mut stored: HashMap<usize, Vec<(u32, Register)>> = HashMap::new();
         for &block in &caller.cfg.reverse_postorder {
             for at in caller.cfg.blocks[block].clone() {
@@ -133,8 +133,8 @@ fn symbol(function: &str, index: usize) -> String {
     format!("{}$copy{index}", TwinSymbol(function))
 }
 
-/// The signature of a call, and the candidates of each pointer in it. `arguments` has the words of 64
-/// bits in each argument, with their offsets.
+/// The signature of a call, and the candidates of each pointer in it. `arguments` has the words of
+/// 64 bits in each argument, with their offsets.
 ///
 /// `None` if a word comes from pointers and yet leads into no one region, as the distance between
 /// two buffers does. Added to a traced pointer, that could lead into another region.

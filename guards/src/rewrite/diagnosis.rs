@@ -23,7 +23,8 @@ pub struct Place {
     pub number: Register,
     pub start: Register,
     pub size: Register,
-    /// How many of its bytes the access may use, which is at most 0 if it writes a read-only buffer.
+    /// How many of its bytes the access may use, which is at most 0 if it writes a read-only
+    /// buffer.
     usable: Register,
     /// The size of its elements if it is a buffer, and otherwise 0.
     pub element: Register,

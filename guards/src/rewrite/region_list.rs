@@ -10,8 +10,9 @@
 //! alone, and searches the list for an untraced address.
 //!
 //! This is sound because every entry has the bounds of a real region, as a check in the table's own
-//! function would compute them. The table is no region itself, so no access of the kernel can change
-//! it. The addresses of entries stay in registers and parameters that the kernel's code cannot name.
+//! function would compute them. The table is no region itself, so no access of the kernel can
+//! change it. The addresses of entries stay in registers and parameters that the kernel's code
+//! cannot name.
 
 use super::bounds::{Footprint, Limits, offset_of_buffer};
 use super::writer::{Writer, emit, predicate, value};
@@ -23,8 +24,8 @@ use warpsmith_arch::guards::{Bounds, Head, NO_PLACE};
 pub const TABLE: &str = "$guard_regions";
 /// The link of the last entry. Local addresses have 32 bits, and start at 0.
 pub const END: i32 = -1;
-/// A kernel's table starts with the fields of its [`Head`] that an alarm needs. Then comes this word,
-/// which is not 0 if the kernel needs every thread.
+/// A kernel's table starts with the fields of its [`Head`] that an alarm needs. Then comes this
+/// word, which is not 0 if the kernel needs every thread.
 pub const MUST_FAULT: usize = (offset_of!(Head, caller) + 8).next_multiple_of(16);
 const HEAD_BYTES: usize = MUST_FAULT + 16;
 /// `cvta.param`, which gives a parameter a generic address, needs this compute capability.
@@ -144,8 +145,8 @@ impl Writer<'_, '_> {
         }
     }
 
-    /// Returns registers of 64 bits with a region's start, and with the number of its bytes that may
-    /// be read, or written. `is_generic` picks the generic address of the start.
+    /// Returns registers of 64 bits with a region's start, and with the number of its bytes that
+    /// may be read, or written. `is_generic` picks the generic address of the start.
     pub fn start_and_size(
         &mut self,
         region: usize,

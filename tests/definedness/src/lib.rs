@@ -4,9 +4,9 @@
 //! the access goes to another. Running a twin shows that only by luck, so the tests also analyse
 //! its text.
 //!
-//! This is an oracle for `warpsmith-guards`. It shares that crate's parser and none of its analyses.
-//! It covers what ptxas can prove unwritten: registers, the carry flag, local memory and the
-//! parameters of calls. Other threads may write shared and global memory, so ptxas loads those.
+//! This is an oracle for `warpsmith-guards`. It shares that crate's parser and none of its
+//! analyses. It covers what ptxas can prove unwritten: registers, the carry flag, local memory and
+//! the parameters of calls. Other threads may write shared and global memory, so ptxas loads those.
 //! The exception is `ld.global.nc`, which ptxas may repeat.
 //!
 //! Each function is checked by itself. It may rely on its arguments and on its callers' local

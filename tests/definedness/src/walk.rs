@@ -164,8 +164,8 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// The private bytes that a function of the file may read: its arguments, and whatever a pointer
-    /// can lead to. What `printf` reads decides no address.
+    /// The private bytes that a function of the file may read: its arguments, and whatever a
+    /// pointer can lead to. What `printf` reads decides no address.
     fn bytes_of_call(&self, call: &Instruction) -> Vec<Range<usize>> {
         let mut operands = call.operands.iter();
         let callee = operands.find_map(|operand| match operand {
