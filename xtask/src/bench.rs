@@ -1,7 +1,7 @@
 //! Runs the benchmarks. Each prints medians, and their ratios to a peer that is measured in the
 //! same run.
 
-use crate::ports::{CANDLE, GUARDED_CANDLE, MISTRAL};
+use crate::ports::{self, CANDLE, MISTRAL};
 use crate::workspace::{Workspace, executable, gpu, run};
 use crate::{check_cost, emulator_speed};
 use anyhow::{Context, Result};
@@ -58,8 +58,10 @@ enum Case {
     Launch,
     /// The choices of `tune`, beside an exhaustive timing; needs a GPU
     Tuning,
-    /// Guarded kernels beside their originals; needs a GPU
+    /// Guarded kernels of candle, mistral.rs and dfdx, beside their originals; needs a GPU
     Guards,
+    /// How many kernels of those three projects are safe to launch, and why the others are not
+    Safe,
     /// candle's kernels built with guards, beside the same without
     Guarding,
     /// Kernels on the emulator, beside Numba's simulator and scalar Rust
@@ -75,7 +77,8 @@ pub fn run_all(workspace: &Workspace, options: &Options) -> Result<()> {
             Case::Crate => compile_the_build_crate(workspace, options.rounds)?,
             Case::Check => check_cost::measure(workspace, options.rounds)?,
             Case::Guards if gpu().is_none() => println!("guards did not run: there is no GPU."),
-            Case::Guards => run(Command::new(GUARDED_CANDLE.build(workspace)?).arg("time"))?,
+            Case::Guards => run(&mut Command::new(ports::guards_speed(workspace, "native")?))?,
+            Case::Safe => ports::print_safe_shares(workspace)?,
             Case::Launch => run_on_gpu(workspace, LAUNCHES)?,
             Case::Tuning => run_on_gpu(workspace, TUNING)?,
             Case::Emulator => {

@@ -1,7 +1,7 @@
 //! Packs prebuilt tests and examples into `gpu-bundle/`, for a machine that has a GPU but no Rust.
 //! `xtask/run-bundle.sh` runs them there.
 
-use crate::ports::{CANDLE, GUARDED_CANDLE, MISTRAL};
+use crate::ports::{CANDLE, GUARDED_CANDLE, MISTRAL, guards_speed};
 use crate::workspace::{Workspace, executable, run};
 use crate::{bench, flash_attention, suite};
 use anyhow::Result;
@@ -16,7 +16,7 @@ pub struct Options {
     /// Also pack the check of mistral.rs's paged attention
     #[arg(long)]
     mistral: bool,
-    /// Also pack the check of guards on candle's kernels; `guards time` times them
+    /// Also pack the check of guards on candle's kernels, and their benchmark `guards-speed`
     #[arg(long)]
     guards: bool,
     /// Also pack the check of flash attention with guards; `flash-attention time` times it
@@ -75,6 +75,7 @@ pub fn pack(workspace: &Workspace, options: &Options) -> Result<()> {
     }
     if options.guards {
         programs.push(("guards".to_owned(), GUARDED_CANDLE.build(workspace)?));
+        programs.push(("guards-speed".to_owned(), guards_speed(workspace, "90")?));
     }
     if options.flash_attention {
         programs.push(("examples/flash-attention".to_owned(), flash_attention::build(workspace)?));

@@ -6,6 +6,8 @@ use crate::declarations;
 use crate::emulator::Emulator;
 use crate::workspace::{Workspace, built_program, gpu, json_lines, out_dir, run};
 use anyhow::{Result, ensure};
+use serde_json::Value;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,6 +16,9 @@ use warpsmith_build::internal::BuildFolder;
 
 /// The name of the build in which each port has its kernels as PTX text.
 const PTX_BUILD: &str = "as_ptx";
+
+/// The folder in `xtask/ports`, and the program, of the benchmark of guards.
+const GUARDS_SPEED: &str = "guards-speed";
 
 pub const CANDLE: Port = Port {
     name: "candle-kernels",
@@ -117,6 +122,52 @@ impl Port {
         let mut emulate = Emulator::build(workspace)?.command();
         run(emulate.args(self.emulator_options).arg("--exec").arg(program).args(self.when_emulated))
     }
+}
+
+/// Builds the benchmark of guards for these targets, and returns its program.
+pub fn guards_speed(workspace: &Workspace, targets: &str) -> Result<PathBuf> {
+    let messages = build_guards_speed(workspace, &[("WARPSMITH_ARCHS", targets)])?;
+    built_program(&messages, GUARDS_SPEED)
+}
+
+/// Builds all kernels of the benchmark's projects with guards, and prints which are safe to launch.
+pub fn print_safe_shares(workspace: &Workspace) -> Result<()> {
+    let variables = [("WARPSMITH_ARCHS", "90-real"), ("WHOLE_PROJECTS", "1")];
+    let out_dir = out_dir(&build_guards_speed(workspace, &variables)?)?;
+    for project in ["candle", "mistral", "dfdx"] {
+        let metadata = BuildFolder::new(&out_dir, &format!("all_of_{project}")).read_record()?;
+        let (mut kernels, mut reasons) = (0, BTreeMap::new());
+        for module in &metadata.modules {
+            kernels += module.kernels.len();
+            for reason in module.kernels.iter().filter_map(|kernel| module.why_unsafe(kernel)) {
+                *reasons.entry((&module.source, reason)).or_insert(0) += 1;
+            }
+        }
+        let safe = kernels - reasons.values().sum::<usize>();
+        let share = 100.0 * safe as f64 / kernels as f64;
+        println!("{project}: {safe} of {kernels} kernels are safe to launch, or {share:.1}%");
+        for ((source, reason), count) in reasons {
+            println!("  {count} in {source}: {reason}");
+        }
+    }
+    Ok(())
+}
+
+/// Returns Cargo's messages. Unlike a port, the benchmark takes only CUDA from its crates.
+fn build_guards_speed(workspace: &Workspace, variables: &[(&str, &str)]) -> Result<Vec<Value>> {
+    let folder = workspace.scratch_crate(GUARDS_SPEED, &workspace.as_dependencies())?;
+    for (theirs, place) in [
+        (CANDLE.sources(workspace)?, "candle"),
+        (MISTRAL.sources(workspace)?.join("cuda"), "mistral/paged"),
+        (workspace.fetch("mistralrs-quant", MISTRAL.version)?.join("kernels"), "mistral/quant"),
+        (workspace.fetch("dfdx", "0.13.0")?.join("src/tensor_ops"), "dfdx"),
+    ] {
+        copy_changed(&theirs, &folder.join(place), None)?;
+    }
+    copy_changed(&workspace.root.join("xtask/ports").join(GUARDS_SPEED), &folder, None)?;
+    let mut cargo = workspace.cargo_in(&folder);
+    cargo.envs(variables.iter().copied());
+    json_lines(cargo.args(["build", "--message-format=json-render-diagnostics"]))
 }
 
 fn audit_twins(ptx_files: &[PathBuf]) -> Result<()> {

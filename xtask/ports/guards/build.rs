@@ -1,4 +1,4 @@
-//! Builds candle's kernels, unchanged, and three matrix products of our own, all with guards.
+//! Builds candle's kernels, unchanged, with guards.
 
 fn main() {
     let mut build = warpsmith_build::Build::new();
@@ -18,7 +18,7 @@ fn main() {
     ] {
         build.file(format!("src/{file}.cu"));
     }
-    build.file("kernels/products.cu").guarded(true).compile("kernels");
+    build.guarded(true).compile("kernels");
     // The audit that no twin reads an undefined value needs the twins as PTX text.
     build.archs("90").output(warpsmith_build::Output::Ptx).compile("as_ptx");
 }

@@ -1,11 +1,8 @@
-//! Checks the guards on candle's kernels: how many kernels have them, whether they hold, and what
-//! they cost.
+//! Checks the guards on candle's kernels: how many kernels have them, and whether they hold.
 //!
-//! Usage: `guards [time | prove [n]]`. `prove`, which is the default, tests every kernel, or only
-//! each `n`th. `time` compares the speed of some twins with that of their originals.
+//! Usage: `guards [prove [n]]`, which tests every kernel, or only each `n`th.
 
 mod proof;
-mod speed;
 
 use warpsmith::{Error, Kernel, Overrun};
 
@@ -33,9 +30,6 @@ fn main() -> Result<(), Error> {
     let context = warpsmith::context(0)?;
     warpsmith::on_overrun(&context, Overrun::Report)?;
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    if arguments.first().is_some_and(|first| first == "time") {
-        return speed::measure(&context.default_stream());
-    }
     let step = arguments.get(1).map_or(1, |step| step.parse().expect("n is a number"));
     let gpu = warpsmith::capability(&context)?;
     proof::prove(

@@ -44,3 +44,8 @@ extern "C" __global__ void __launch_bounds__(256) blocked(int n, const float* a,
     for (int i = 0; i < 8; i++)
         for (int j = 0; j < 8; j++) c[(row + i) * n + column + j] = sums[i][j];
 }
+
+// Keeps the GPU busy for this many clock cycles.
+extern "C" __global__ void idle(int cycles) {
+    for (long long start = clock64(); clock64() - start < cycles;) {}
+}
