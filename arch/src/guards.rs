@@ -130,6 +130,10 @@ pub struct Head {
 
 /// The addresses that a twin may access through one pointer. They are signed, so that a small
 /// offset from a bound cannot wrap.
+///
+/// A twin need not compare an address with `start` if it only adds to the pointer. So the pointer
+/// must be `start`, unless the bounds are [`EVERYTHING`](Self::EVERYTHING), or the pointer is not
+/// negative and they are [`NOTHING`](Self::NOTHING).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub struct Bounds {
@@ -142,22 +146,39 @@ pub struct Bounds {
     /// every write fails its guard.
     pub write_end: i64,
     /// The size of one element in bytes, so that an error can give an index.
-    pub element: u64,
+    pub element: u32,
+    /// An index of 32 bits is within bounds just if it is below this, without its sign. It counts
+    /// the granules that may be written, or that may be read if the pointer is `const`.
+    pub length: u32,
 }
 
 impl Bounds {
     /// The greatest distance that any bound has from 0.
     pub const FARTHEST: i64 = 1 << 61;
-    pub const NOTHING: Self = Self { start: 0, end: 0, write_end: 0, element: 0 };
-    pub const EVERYTHING: Self =
-        Self { start: -Self::FARTHEST, end: Self::FARTHEST, write_end: Self::FARTHEST, element: 1 };
+    pub const NOTHING: Self = Self { start: 0, end: 0, write_end: 0, element: 0, length: 0 };
+    pub const EVERYTHING: Self = Self {
+        start: -Self::FARTHEST,
+        end: Self::FARTHEST,
+        write_end: Self::FARTHEST,
+        element: 1,
+        length: u32::MAX,
+    };
 
-    /// Converts bounds for accesses of one byte into bounds for accesses of `bytes` bytes.
+    /// Converts bounds for accesses of one byte into those of a pointer, whose granule is a power of
+    /// two.
     #[inline]
-    pub const fn for_granule(self, bytes: u32) -> Self {
+    pub const fn for_pointer(self, granule: u32, is_const: bool) -> Self {
+        let end = if is_const { self.end } else { self.write_end };
+        let granules = (end - self.start) >> granule.trailing_zeros();
         Self {
-            end: self.end + 1 - bytes as i64,
-            write_end: self.write_end + 1 - bytes as i64,
+            // No index with a sign reaches further than 2^31, and a negative one must fail.
+            length: match granules {
+                _ if self.start < 0 => u32::MAX,
+                ..0x8000_0000 => granules as u32,
+                _ => 1 << 31,
+            },
+            end: self.end + 1 - granule as i64,
+            write_end: self.write_end + 1 - granule as i64,
             ..self
         }
     }

@@ -43,7 +43,7 @@ fn hot_code(twin: &str) -> &str {
 struct Counts {
     /// Each check has one branch.
     checks: usize,
-    /// Each range of a check has one comparison with a lower bound, for each candidate region.
+    /// Each range of a check has one comparison with an upper bound, for each candidate region.
     ranges: usize,
 }
 
@@ -53,7 +53,7 @@ fn counts(body: &str) -> Counts {
     let is_a_check = |line: &&str| line.starts_with("\t@!") && line.contains("bra");
     Counts {
         checks: hot.lines().filter(is_a_check).count(),
-        ranges: hot.matches("setp.ge").count(),
+        ranges: hot.matches("setp.lt").count(),
     }
 }
 
@@ -103,7 +103,14 @@ fn neighbours_share_a_check() {
         // The second address is not known before the first load.
         ("ld.u64 a, [base]; add.s64 b, base, a; ld.u32 i, [b];", 2, 2),
         ("ld.u32 i, [base]; setp.eq.u32 p, n, 0; @p ret; ld.u32 j, [base];", 1, 1),
-        ("setp.eq.u32 p, n, 0; @p bra over; ld.u32 i, [base]; over: ld.u32 j, [base];", 2, 2),
+        ("setp.eq.u32 p, n, 0; @p bra over; ld.u32 i, [base]; over: ld.u32 j, [base];", 1, 1),
+        ("setp.eq.u32 p, n, 0; @p bra over; ld.u32 i, [base+4]; over: ld.u32 j, [base];", 1, 2),
+        ("ld.u32 i, [base]; setp.eq.u32 p, i, 0; @p bra over; ld.u32 j, [base+4]; over:", 2, 2),
+        (
+            "ld.u32 i, [base]; setp.eq.u32 p, i, 0; @p bra over; mov.u32 i, 1; over: ld.u32 j, [base+4];",
+            1,
+            1,
+        ),
         ("mov.u64 a, base; ld.u32 i, [a]; cvt.u64.u32 b, i; add.s64 a, a, b; ld.u32 j, [a];", 2, 2),
     ] {
         assert_eq!(counts(body), Counts { checks, ranges }, "{body}");
@@ -112,13 +119,22 @@ fn neighbours_share_a_check() {
 
 #[test]
 fn a_check_is_hoisted_only_from_a_counted_loop_with_affine_addresses() {
-    let is_versioned = |step: &str| {
+    // A hoisted loop gets a second branch back, for the threads whose shortcut has passed.
+    let is_hoisted = |step: &str| {
         let body = format!(
             "mov.u64 a, base; mov.u32 i, 0; top: ld.global.u32 j, [a]; {step} setp.lt.s32 p, i, n; @p bra top;"
         );
-        guarded(&body).unwrap().matches("ld.global.u32").count() == 2
+        let twin = guarded(&body).unwrap();
+        assert_eq!(twin.matches("ld.global.u32").count(), 1, "no loop is copied");
+        hot_code(&twin).contains("and.pred")
     };
-    assert!(is_versioned("add.s64 a, a, 4; add.s32 i, i, 1;"));
+    for step in [
+        "add.s64 a, a, 4; add.s32 i, i, 1;",
+        "setp.eq.s32 p, j, 0; @p bra over; mov.u32 j, 1; over: add.s64 a, a, 4; add.s32 i, i, 1;",
+        "add.s32 i, i, 1; mul.wide.s32 b, n, 4; add.s64 a, a, b;",
+    ] {
+        assert!(is_hoisted(step), "{step}");
+    }
     for step in [
         "add.s64 a, a, 4; add.s32 i, i, -1;",
         "add.s64 a, a, 4; add.s32 i, i, j;",
@@ -128,9 +144,25 @@ fn a_check_is_hoisted_only_from_a_counted_loop_with_affine_addresses() {
         "add.s64 a, a, a; add.s32 i, i, 1;",
         "mov.u64 b, %clock64; add.s64 a, a, b; add.s32 i, i, 1;",
         "add.s64 a, a, 4; @p add.s32 i, i, 1;",
-        "add.s64 a, a, 4; add.s32 i, i, 1; bar.sync 0;",
+        "add.s64 a, a, 4; setp.eq.s32 p, j, 0; @p bra over; add.s32 i, i, 1; over:",
     ] {
-        assert!(!is_versioned(step), "{step}");
+        assert!(!is_hoisted(step), "{step}");
+    }
+    // Some threads of a warp must not run ahead to a barrier, so this loop keeps one branch back.
+    assert!(!is_hoisted("add.s64 a, a, 4; add.s32 i, i, 1; bar.sync 0;"));
+}
+
+#[test]
+fn an_address_from_the_pointer_itself_is_compared_only_once() {
+    for (offset, comparisons) in [
+        ("mul.wide.u32 a, n, 4;", "setp.lt.s64"),
+        ("mul.wide.s32 a, n, 4;", "setp.lt.u32"),
+        ("mul.wide.s32 a, n, 8;", "setp.ge.s64 setp.lt.and.s64"),
+        ("ld.global.u64 d, [table]; shl.b64 a, d, 2;", "setp.ge.s64 setp.lt.and.s64"),
+    ] {
+        let twin = guarded(&format!("{offset} add.s64 b, base, a; st.global.u32 [b], 1;")).unwrap();
+        let words = hot_code(&twin).split_whitespace().filter(|word| word.starts_with("setp"));
+        assert_eq!(Vec::from_iter(words).join(" "), comparisons, "{offset}");
     }
 }
 
@@ -275,19 +307,6 @@ fn what_is_not_known_is_refused() {
         let why = guarded(body).unwrap_err();
         assert!(why.contains(expected), "{body}: {why}");
     }
-}
-
-#[test]
-fn an_untraced_range_of_a_versioned_loop_covers_no_later_access() {
-    let checks = |after: &str| {
-        let affine = "ld.global.u32 j, [a]; ld.global.u32 j, [a+4]; ld.global.u32 j, [a+8];";
-        let body = format!(
-            "mov.u64 a, base; mov.u32 i, 0; top: {affine} ld.global.u64 b, [a+16]; st.global.u32 [b], 1; st.global.u32 [b+4096], 1;
-add.s64 a, a, 4; add.s32 i, i, 1; setp.lt.s32 p, i, n; @p bra top; {after}"
-        );
-        counts(&body).checks
-    };
-    assert_eq!(checks("st.global.u32 [b+2048], 1;"), checks("") + 1);
 }
 
 #[test]

@@ -41,7 +41,7 @@ impl AllBounds {
             place.write(match reference.to {
                 Referent::Buffer { granule, is_const } => {
                     let range = given.map_or(unknown, |given| of_pointer(given, is_const, unknown));
-                    OfReference { range: range.for_granule(granule) }
+                    OfReference { range: range.for_pointer(granule, is_const) }
                 }
                 Referent::TensorMap => OfReference { tensor_map: of_tensor_map(given, unknown) },
                 object => OfReference { range: of_object(given, object, unknown) },
@@ -125,7 +125,8 @@ fn of_pointer(given: &Prepared, is_const: bool, unknown: Bounds) -> Bounds {
         start,
         end,
         write_end: if borrow.is_mutable && !is_const { end } else { start },
-        element: borrow.element.max(1).into(),
+        element: borrow.element.max(1),
+        length: 0,
     }
 }
 
@@ -135,8 +136,12 @@ fn of_object(given: Option<&Prepared>, kind: Referent, unknown: Bounds) -> Bound
     let start = given.as_address() as i64;
     let end = start.saturating_add(1);
     match (given.grant, kind) {
-        (Grant::Texture, Referent::Texture) => Bounds { start, end, write_end: start, element: 1 },
-        (Grant::Surface, Referent::Surface) => Bounds { start, end, write_end: end, element: 1 },
+        (Grant::Texture, Referent::Texture) => {
+            Bounds { start, end, write_end: start, element: 1, length: 0 }
+        }
+        (Grant::Surface, Referent::Surface) => {
+            Bounds { start, end, write_end: end, element: 1, length: 0 }
+        }
         (Grant::Null, _) => Bounds::NOTHING,
         _ => unknown,
     }

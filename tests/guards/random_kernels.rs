@@ -1,4 +1,5 @@
-//! Generates random kernels: nests of loops, conditions, calls and accesses to four buffers.
+//! Generates random kernels: nests of loops, conditions, calls and accesses to four buffers and a
+//! shared array.
 //!
 //! A correct kernel has a *witness*, which is the test's oracle. That is a copy of the kernel that
 //! makes none of its accesses, and records how far they would go in each buffer. A faulty kernel
@@ -11,7 +12,8 @@ use std::fmt::Write;
 /// condition, so a witness takes its kernel's path without reading any.
 const PRELUDE: &str = r#"
 struct Buffers { const unsigned* a; const unsigned char* b; const unsigned* c; unsigned* out; };
-enum { A, B, C, OUT };
+enum { A, B, C, OUT, TILE };
+__shared__ unsigned tile[192];
 template <bool WITNESS> struct Memory {
     Buffers buffers;
     long long* extremes;
@@ -51,9 +53,15 @@ __device__ unsigned total(uint4 v) { return v.x ^ v.y * 3 ^ v.z * 5 ^ v.w * 7; }
     const unsigned* a, const unsigned char* b, const unsigned* c, unsigned* out, unsigned* sums, \
     const int* ids, long long* extremes, int n, long long s, long long o) { \
     Memory<WITNESS> m{{a, b, c, out}, extremes}; \
+    for (int k = 0; k < 4; k++) tile[threadIdx.x * 4 % 192 + k] = threadIdx.x + k; \
+    __syncthreads(); \
     sums[threadIdx.x] = BODY(m, ids[threadIdx.x], n, s, o); \
 }
 "#;
+
+/// The size of the prelude's `tile`.
+#[allow(dead_code, reason = "the build script has no use for it")]
+pub const TILE_BYTES: i64 = 192 * 4;
 
 /// What a test may expect of a kernel. The kernel's name starts with its category.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -160,15 +168,45 @@ impl Generator<'_> {
     }
 
     fn statement(&mut self, loops: usize) -> String {
-        match self.random.usize(..10) {
+        let period = self.random.usize(2..5);
+        let test = format!("if ((t + i{loops}) % {period} == 1)");
+        match self.random.usize(..12) {
             0..6 if loops == 0 => self.a_loop(loops),
             0 if loops == 1 => self.a_loop(loops),
-            6 => {
-                let period = self.random.usize(2..5);
-                format!("if ((t + i{loops}) % {period} == 1) {{\n{}}}\n", self.access(loops))
-            }
+            6 if self.one_in(2) => format!("{test} {{\n{}}}\n", self.access(loops)),
+            6 => format!("{test} {{\n{}}} else {{\n{}}}\n", self.access(loops), self.access(loops)),
+            7 if loops > 0 && self.one_in(2) => format!("if (i{loops} == t + 3) break;\n"),
+            8 if loops < 2 => self.an_idiom(loops),
             _ => self.access(loops),
         }
+    }
+
+    /// Code of a shape that real kernels often have, and whose checks are combined.
+    fn an_idiom(&mut self, loops: usize) -> String {
+        let at = self.index(loops);
+        // Only outside a loop are all threads sure to get here.
+        let meeting = if loops == 0 { "__syncthreads();" } else { "" };
+        self.one_of(&[
+            // A walk through the sizes and strides of a tensor.
+            "for (unsigned d = 0; d < (size_t)(unsigned)n; d++) { unsigned k = (size_t)n - 1 - d;
+sum = sum * 31 + m.read(C, c, c + k); if (k != t) sum += m.read(C, c, c + (size_t)o + k); }\n"
+                .into(),
+            // A loop with a barrier. Its shortcut fails for some of the threads that skip their read.
+            format!(
+                "for (int k = 0; k < n; k++) {{ if (t < 9) sum += m.read(A, a, a + ({at}) + k + 99 * t);
+{meeting} }}\n"
+            ),
+            // Neighbours that each have their own test.
+            format!(
+                "_Pragma(\"unroll\") for (int k = 0; k < 4; k++)
+if (t + 8 * k < n * 2) sum += m.read(A, a, a + ({at}) + 8 * k);\n"
+            ),
+            // The fields of a struct, some of which the thread picks.
+            format!(
+                "{{ const unsigned* item = a + ({at}) * 3;
+sum += m.read(A, a, item) ^ m.read(A, a, item + (int)t % 4) ^ m.read(A, a, item + t / 4 % 2); }}\n"
+            ),
+        ])
     }
 
     fn a_loop(&mut self, outer: usize) -> String {
@@ -225,6 +263,11 @@ impl Generator<'_> {
             6 => format!("m.read(t % 2 ? A : C, t % 2 ? a : c, (t % 2 ? a : c) + ({at}))"),
             7 => format!("m.read(C, c, c + ({at}) + 2) + 3 * m.read(C, c, c + ({at}) - 1)"),
             8 if self.one_in(3) => format!("apart(m, a, {at})"),
+            // An address in shared memory has 32 bits, and the witness would not see it wrap.
+            9 if self.category != Category::Signed => {
+                format!("m.read(TILE, tile, tile + (short)({at} - o + 16))")
+            }
+            9 => format!("m.read(TILE, tile, tile + ({at} - o + 16))"),
             _ => format!("m.read(A, a, a + ({at}))"),
         };
         format!("sum = sum * 31 + {value};\n")
@@ -264,6 +307,14 @@ impl Generator<'_> {
             true => self.number(),
             false => self.one_of(&["0", "t", "t * 2", "id", "t * s", &outer]).into(),
         };
-        format!("o + {moving} + {fixed} + {}", self.random.usize(..3))
+        let index = format!("o + {moving} + {fixed} + {}", self.random.usize(..3));
+        match self.random.usize(..12) {
+            0 => format!("(I)(int)({index})"),
+            // These two make a negative index huge, and a signed one must not overflow after that.
+            _ if matches!(self.category, Category::Signed | Category::Untraced) => index,
+            1 => format!("(I)(unsigned)({index})"),
+            2 => format!("(({index}) & 0x3fffffff)"),
+            _ => index,
+        }
     }
 }

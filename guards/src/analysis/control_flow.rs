@@ -19,6 +19,10 @@ pub struct ControlFlowGraph {
     pub blocks: Vec<Range<usize>>,
     /// The reachable blocks. Each comes after all its dominators.
     pub reverse_postorder: Vec<usize>,
+    /// The blocks to which each block may go. The one that it falls through to is first.
+    pub successors: Vec<Vec<usize>>,
+    /// The reachable blocks that may go to each block, once for each edge.
+    pub predecessors: Vec<Vec<usize>>,
     /// For each label that a branch names, the block that it starts.
     block_of_label: Vec<usize>,
     /// For each block, the preorder numbers of its subtree of the dominator tree. The first is its
@@ -41,8 +45,26 @@ impl ControlFlowGraph {
             }
         }
         let order = reverse_postorder(&successors);
-        let subtrees = subtrees(&order, &immediate_dominators(&order, &successors));
-        Self { blocks, reverse_postorder: order, block_of_label, subtrees }
+        let mut predecessors = vec![Vec::new(); blocks.len()];
+        for &block in &order {
+            for &next in &successors[block] {
+                predecessors[next].push(block);
+            }
+        }
+        let subtrees = subtrees(&order, &immediate_dominators(&order, &predecessors));
+        Self {
+            blocks,
+            reverse_postorder: order,
+            successors,
+            predecessors,
+            block_of_label,
+            subtrees,
+        }
+    }
+
+    /// The block of the statement with this index.
+    pub fn block_at(&self, at: usize) -> usize {
+        self.blocks.partition_point(|statements| statements.end <= at)
     }
 
     pub fn block_of(&self, label: Label) -> usize {
@@ -119,16 +141,12 @@ fn reverse_postorder(successors: &[Vec<usize>]) -> Vec<usize> {
 
 /// Each block's parent in the dominator tree, by the iterative algorithm of Cooper, Harvey and
 /// Kennedy. `order` is the reverse postorder.
-fn immediate_dominators(order: &[usize], successors: &[Vec<usize>]) -> Vec<usize> {
-    let mut rank = vec![NONE; successors.len()];
-    let mut predecessors = vec![Vec::new(); successors.len()];
+fn immediate_dominators(order: &[usize], predecessors: &[Vec<usize>]) -> Vec<usize> {
+    let mut rank = vec![NONE; predecessors.len()];
     for (position, &block) in order.iter().enumerate() {
         rank[block] = position;
-        for &next in &successors[block] {
-            predecessors[next].push(block);
-        }
     }
-    let mut parents = vec![NONE; successors.len()];
+    let mut parents = vec![NONE; predecessors.len()];
     parents[0] = 0;
     let mut has_changed = true;
     while has_changed {

@@ -61,6 +61,10 @@ impl Definitions {
         }
     }
 
+    pub fn all(&self, register: Register) -> &[usize] {
+        &self.statements[register.index]
+    }
+
     /// A register's last definition among the statements `start..end`.
     pub fn last_within(&self, register: Register, start: usize, end: usize) -> Option<usize> {
         let last = match self.statements[register.index][..] {

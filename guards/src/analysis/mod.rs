@@ -68,6 +68,7 @@ pub(crate) struct Analysis<'a> {
     pub cfg: ControlFlowGraph,
     pub definitions: Definitions,
     pub regions: Regions<'a>,
+    pub intervals: Intervals<'a>,
     pub provenance: Provenance,
     pub zeroing: Zeroing,
     /// For each basic block, the accesses that need a check, in the order of their statements.
@@ -102,12 +103,13 @@ impl<'a> Analysis<'a> {
             cfg,
             definitions,
             regions,
+            intervals,
             provenance,
             zeroing,
             unproven,
             requirements,
         };
-        (analysis.unproven, analysis.requirements) = analysis.find_checks(module, &intervals)?;
+        (analysis.unproven, analysis.requirements) = analysis.find_checks(module)?;
         Ok(analysis)
     }
 
@@ -159,8 +161,8 @@ impl<'a> Analysis<'a> {
     }
 
     /// Examines every reachable instruction.
-    fn find_checks(&self, module: &Module<'a>, intervals: &Intervals<'a>) -> Result<Checks<'a>> {
-        let Self { function, cfg, definitions, regions, provenance, .. } = self;
+    fn find_checks(&self, module: &Module<'a>) -> Result<Checks<'a>> {
+        let Self { function, cfg, definitions, regions, intervals, provenance, .. } = self;
         let subword_atomics = SubwordAtomics::new(function, definitions);
         let finder = Finder::new(function, regions, provenance, intervals);
         let mut unproven = vec![Vec::new(); cfg.blocks.len()];

@@ -1,4 +1,4 @@
-//! Merges accesses at constant offsets from one base, so that one pair of comparisons covers them.
+//! Merges accesses at constant distances from each other, so that one comparison covers them.
 //!
 //! ```text
 //! ld.global.u32 a, [base];
@@ -6,23 +6,31 @@
 //! ld.global.u32 b, [next+4];    // with the first, the range from `base` up to `base + 72`
 //! ```
 //!
-//! This is sound because a region is contiguous: if the lowest and the highest byte of a range lie
-//! in one region, so does every byte between them. It is exact because only unconditional accesses
-//! of one basic block are merged, so all of them happen if one does.
+//! Two addresses have a constant distance if their [sums](Sum) have the same terms. Merging is sound
+//! because a region is contiguous: if the lowest and the highest byte of a range lie in one region,
+//! so does every byte between them. It is exact because only accesses with the same premise are
+//! merged, so all of them happen if one does.
 
-use super::block::{Block, Value};
-use crate::analysis::{Candidates, UnprovenAccess};
-use crate::subset::accesses::Extent;
-use crate::subset::arithmetic::{Arithmetic, Operation};
+use super::block::{Block, OFFSET_LIMIT, Value};
+use super::spans::Premise;
+use super::sums::{Atoms, Limits, Sum, lowest_bits};
+use crate::analysis::Candidates;
 use crate::subset::function::{Line, Operand, Space};
 
+/// A stride within this distance of 0 can be added many times without wrapping.
+const SMALL_STRIDE: i64 = 1 << 48;
+
 /// The bytes from `base + first.offset` up to `base + end`, which enclose one or more accesses.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct AccessRange {
     pub base: Value,
+    /// The exact sum of `base`.
+    pub sum: Sum,
     pub space: Space,
     pub is_write: bool,
     pub candidates: Candidates,
+    /// What must hold for the accesses to happen, given that the check is reached.
+    pub premise: Option<Premise>,
     /// The access that starts lowest.
     pub first: Member,
     /// The access that ends highest.
@@ -38,172 +46,132 @@ pub struct Member {
 }
 
 impl AccessRange {
-    /// The range of one access, for a check before the statement `at`. `None` if the access cannot
-    /// be checked there, has a condition, or has an extent that is not a constant number of bytes.
-    pub fn of(block: &Block, access: &UnprovenAccess, at: usize) -> Option<Self> {
-        let instruction = block.analysis.function.instruction(access.at)?;
-        let (Extent::Aligned(bytes), None) = (access.extent, instruction.condition) else {
-            return None;
-        };
-        let address = block.value_at(access.register, access.at);
-        if !block.is_computable(address, at) {
-            return None;
-        }
-        let candidates = candidates_at(block, address, access.space, at)?;
-        let (base, offset) = block.fold_offset(address, access.offset, at);
-        let only = Member { offset, line: instruction.line };
-        Some(Self {
-            base,
-            space: access.space,
-            is_write: access.is_write,
-            candidates,
-            first: only,
-            last: only,
-            end: offset + i64::from(bytes),
-        })
+    pub fn bits(&self) -> u32 {
+        self.base.register.of.bits()
     }
 
-    /// Whether `other` would pass its check whenever this range does, if their bases were equal.
+    /// The regions to compare with before an earlier statement. Only a tag depends on the place.
+    pub fn candidates_before(&self, span: &Block, at: usize) -> Option<Candidates> {
+        match self.candidates {
+            Candidates::Tagged(..) => candidates_at(span, self.base, self.space, at),
+            fixed => Some(fixed),
+        }
+    }
+
+    /// How far the base of `other` lies above this one's, if that is a small constant.
+    fn distance_to(&self, other: &Self) -> Option<i64> {
+        if self.sum.terms != other.sum.terms || self.bits() != other.bits() {
+            return None;
+        }
+        let distance = lowest_bits(other.sum.constant.wrapping_sub(self.sum.constant), self.bits());
+        let is_small = |offset: i64| distance.saturating_add(offset).unsigned_abs() < OFFSET_LIMIT;
+        (distance == 0 || is_small(other.first.offset) && is_small(other.end)).then_some(distance)
+    }
+
+    /// Whether `other` lies within a region if this range has passed its check.
     pub fn covers(&self, other: &Self) -> bool {
-        self.first.offset <= other.first.offset
-            && other.end <= self.end
+        let Some(distance) = self.distance_to(other) else { return false };
+        self.first.offset <= other.first.offset + distance
+            && other.end + distance <= self.end
             && (self.is_write || !other.is_write)
+            && (self.premise.is_none() || self.premise == other.premise)
             && self.space == other.space
             && self.candidates == other.candidates
     }
 
-    /// Whether both ranges are compared with the same bounds.
-    fn has_same_bounds(&self, other: &Self) -> bool {
+    /// Whether both ranges are compared with the same bounds, under the same premise.
+    fn is_like(&self, other: &Self) -> bool {
         self.is_write == other.is_write
             && self.space == other.space
             && self.candidates == other.candidates
+            && self.premise == other.premise
     }
 }
 
 /// The regions that a check before the statement `at` compares an address with. A tag is written
 /// along with its pointer. So if the pointer is computed only after the check, the check uses the
 /// tag of the pointer that it is computed from.
-fn candidates_at(block: &Block, mut address: Value, space: Space, at: usize) -> Option<Candidates> {
+pub fn candidates_at(
+    span: &Block,
+    mut address: Value,
+    space: Space,
+    at: usize,
+) -> Option<Candidates> {
     loop {
-        let candidates = block.analysis.candidates(address.register, space);
-        if !matches!(candidates, Candidates::Tagged(..)) || block.is_available(address, at) {
+        let candidates = span.analysis.candidates(address.register, space);
+        if !matches!(candidates, Candidates::Tagged(..)) || span.is_available(address, at) {
             return Some(candidates);
         }
         let mut pointers = Vec::new();
-        for input in block.arithmetic(address)?.inputs {
+        for input in span.arithmetic(address)?.inputs {
             if let Operand::Register(register) = input
-                && block.analysis.provenance.is_a_pointer(*register)
+                && span.analysis.provenance.is_a_pointer(*register)
             {
                 pointers.push(*register);
             }
         }
         let [source] = pointers[..] else { return None };
-        address = block.input(address, source);
+        address = span.input(address, source);
     }
 }
 
-/// Ranges that are checked together, and whose accesses all happen if one does.
-#[derive(Default)]
-pub struct RangeSet {
-    pub ranges: Vec<AccessRange>,
-}
-
-/// A base that is computed as `previous + stride`.
-#[derive(Clone, Copy, PartialEq)]
-struct StridedBase {
-    previous: Value,
-    stride: Value,
-}
-
-impl RangeSet {
-    /// Merges a range into one with the same base, or else appends it. Returns `false`, and changes
-    /// nothing, if the set would then have more than `most` ranges.
-    pub fn add(&mut self, range: AccessRange, most: usize) -> bool {
-        for known in &mut self.ranges {
-            if known.base == range.base && known.has_same_bounds(&range) {
-                if range.first.offset < known.first.offset {
-                    known.first = range.first;
-                }
-                if range.end > known.end {
-                    known.last = range.last;
-                    known.end = range.end;
-                }
-                return true;
+/// Merges a range into a like one of a group, or else appends it. Returns `false`, and changes
+/// nothing, if the group would then have more than `most` ranges.
+pub fn add(group: &mut Vec<AccessRange>, range: AccessRange, most: usize) -> bool {
+    for known in group.iter_mut() {
+        if known.is_like(&range)
+            && let Some(distance) = known.distance_to(&range)
+        {
+            if range.first.offset + distance < known.first.offset {
+                known.first = Member { offset: range.first.offset + distance, ..range.first };
             }
-        }
-        let has_room = self.ranges.len() < most;
-        if has_room {
-            self.ranges.push(range);
-        }
-        has_room
-    }
-
-    /// The ranges whose checks do not follow from those of others. Two kinds are left out:
-    ///
-    /// - A read of bytes that are also written, since whatever is writable is readable.
-    /// - The middle one of three ranges at `a`, `a + stride` and `a + stride + stride` in one
-    ///   region. It lies between the other two only if those sums do not wrap. The caller vouches
-    ///   for that by returning `true` from `is_small` for the stride.
-    pub fn without_implied(
-        self,
-        block: &Block,
-        is_small: &mut dyn FnMut(Value) -> bool,
-    ) -> Vec<AccessRange> {
-        let mut ranges = Vec::new();
-        for range in &self.ranges {
-            let writes_it = |other: &AccessRange| {
-                other.is_write && other.base == range.base && other.covers(range)
-            };
-            if range.is_write || !self.ranges.iter().any(writes_it) {
-                ranges.push((*range, StridedBase::of(block, range)));
+            if range.end + distance > known.end {
+                known.last = Member { offset: range.last.offset + distance, ..range.last };
+                known.end = range.end + distance;
             }
+            return true;
         }
-        let mut kept = Vec::new();
-        for (range, strided) in &ranges {
-            if let Some(StridedBase { previous, stride }) = *strided {
-                let next = Some(StridedBase { previous: range.base, stride });
-                let (mut has_previous, mut has_next) = (false, false);
-                for (other, other_strided) in &ranges {
-                    if other.covers(range) && other.has_same_bounds(range) {
-                        has_previous |= other.base == previous;
-                        has_next |= *other_strided == next;
-                    }
-                }
-                if has_previous && has_next && is_small(stride) {
-                    continue;
-                }
-            }
-            kept.push(*range);
-        }
-        kept
     }
+    let has_room = group.len() < most;
+    if has_room {
+        group.push(range);
+    }
+    has_room
 }
 
-impl StridedBase {
-    /// `None` unless the range has one candidate region, and its base is a sum of 64-bit registers.
-    fn of(block: &Block, range: &AccessRange) -> Option<Self> {
-        let sum = block.arithmetic(range.base)?;
-        let (Operation::Add, 64, Candidates::One(_)) = (sum.operation, sum.bits, range.candidates)
-        else {
-            return None;
-        };
-        Some(Self {
-            previous: block.input(range.base, sum.register(0)?),
-            stride: block.input(range.base, sum.register(1)?),
-        })
+/// The ranges of a group whose checks do not follow from those of others. Two kinds are left out:
+///
+/// - A range that another covers, such as a read of bytes that are also written.
+/// - The middle one of three ranges at `a`, `a + stride` and `a + stride + stride` in one region.
+///   It lies between the other two, since the stride is too small for those sums to wrap.
+pub fn without_implied(mut group: Vec<AccessRange>, atoms: &Atoms) -> Vec<AccessRange> {
+    for index in (0..group.len()).rev() {
+        if (0..group.len()).any(|other| other != index && group[other].covers(&group[index])) {
+            group.remove(index);
+        }
     }
+    let mut kept = Vec::new();
+    for (index, range) in group.iter().enumerate() {
+        let is_like = |other: &&AccessRange| other.is_like(range);
+        let (before, after) =
+            (group[..index].iter().rfind(is_like), group[index + 1..].iter().find(is_like));
+        if !before
+            .zip(after)
+            .is_some_and(|(before, after)| lies_between([before, range, after], atoms))
+        {
+            kept.push(range.clone());
+        }
+    }
+    kept
 }
 
-/// Whether a stride is a 32-bit index times an element's size. It is then within 2^44 of 0, so
-/// adding it to an address many times cannot wrap.
-pub fn is_always_small(block: &Block, stride: Value) -> bool {
-    if let Some(at) = block.analysis.definitions.unique(stride.register)
-        && let Some(instruction) = block.analysis.function.instruction(at)
-        && let Some(Arithmetic { operation, inputs, .. }) = Arithmetic::of(instruction)
-    {
-        matches!(operation, Operation::WideMultiply { .. })
-            && matches!(inputs, [_, Operand::Integer(0..=4096)])
-    } else {
-        false
+fn lies_between(ranges: [&AccessRange; 3], atoms: &Atoms) -> bool {
+    let length = |range: &AccessRange| range.end - range.first.offset;
+    let are_alike = |range: &&AccessRange| range.bits() == 64 && length(range) == length(ranges[0]);
+    if !matches!(ranges[0].candidates, Candidates::One(_)) || !ranges.iter().all(are_alike) {
+        return false;
     }
+    let [first, middle, last] = ranges.map(|range| range.sum.shifted(range.first.offset));
+    let stride = middle.minus(&first);
+    stride == last.minus(&middle) && atoms.is_within(&stride, Limits::around_zero(SMALL_STRIDE))
 }

@@ -1,111 +1,120 @@
-//! Hoists the checks out of a counted loop, by loop versioning.
+//! Hoists the checks out of a counted loop, without making a second copy of it.
 //!
-//! If an address is affine in the iteration number, and does not wrap, then its first and last
-//! values enclose all others. So one check before the loop can cover every iteration:
+//! A [`Shortcut`] before the loop covers every iteration. If it fails, the loop goes round through
+//! the exact checks of each iteration, which lie in the cold code:
 //!
 //! ```text
-//!          ...                          // the hoisted check, which sets `passes`
-//!          @!passes bra checked;
-//! fast:    ld.global.u32 x, [address];  // no check
-//!          add.s64 address, address, 4;
-//!          @repeats bra fast;
-//!          bra done;
-//! checked: ...                          // the same loop, with its usual checks
-//! done:
+//!         ...                           // the shortcut, which sets `proved`
+//! again:  @!proved bra exact;           // checks one iteration, and goes on at `body`
+//! body:   ld.global.u32 x, [address];
+//!         add.s64 address, address, 4;
+//!         @repeats && proved bra body;
+//!         @repeats bra again;
 //! ```
 //!
-//! This module lists what the hoisted check must establish, and `rewrite::hoisted_check` writes it.
-//! A condition that was missing from the list would be a hole.
+//! A check that cannot move to the start of the iteration stays where it is, and is skipped if the
+//! shortcut has passed. Every edge into the loop's first block, but its own last, runs the shortcut
+//! anew.
+//!
+//! The shortcut may pass for only some threads of a warp. The two branches back then let those run
+//! ahead, so a loop in which threads may wait for each other has only the second.
+//!
+//! A grid-stride loop is not counted, since its step is known only at run time. Real launches give
+//! such a loop one iteration or a few, for which a shortcut would cost more than it saves.
 
-use super::access_ranges::{AccessRange, RangeSet};
-use super::block::{Block, Value};
-use super::induction::{CountedLoop, Extension, affine};
-use crate::analysis::UnprovenAccess;
-use crate::subset::function::{Kind, Statement};
+use super::access_ranges::AccessRange;
+use super::block::Block;
+use super::comparisons::Comparison;
+use super::evaluation::Scope;
+use super::groups::Group;
+use super::induction::Latch;
+use super::shortcut::Shortcut;
+use super::spans::{self, Runs};
+use super::sums::Atoms;
+use crate::subset::function::Kind;
 
-/// The most ranges in one hoisted check.
-const MOST_RANGES: usize = 64;
+/// The shortcut must cost less than the checks of this many iterations.
+const EXPECTED_ITERATIONS: usize = 3;
 
-/// The conditions under which some ranges stay within their regions in every iteration of a loop.
-pub struct HoistedCheck {
-    /// The loop, whose trip count must be known.
-    pub counted_loop: CountedLoop,
-    /// The ranges, which must be within bounds in the first iteration and the last.
-    pub ranges: Vec<HoistedRange>,
-    /// The 32-bit values that must not wrap in any iteration, or a base would not be affine.
-    pub extensions: Vec<Extension>,
-    /// The strides that must be small. A range that lies between two others was left out, which is
-    /// sound only if adding its stride cannot wrap.
-    pub strides: Vec<Value>,
+pub struct Hoisted {
+    pub shortcut: Shortcut,
+    /// `None` if the threads of a warp must stay together.
+    pub latch: Option<Latch>,
+    /// The groups that the shortcut stands for. The first is at the start of the iteration.
+    pub groups: Vec<Group>,
 }
 
-pub struct HoistedRange {
-    pub range: AccessRange,
-    /// A value that has the same step as the range's base, or `None` if that is loop-invariant.
-    pub steps_like: Option<Value>,
-}
+/// Takes the ranges that are worth hoisting out of a span's groups. `entry` is as in [`Scope::Loop`].
+pub fn hoist<'s, 'a>(
+    span: &Block<'s, 'a>,
+    entry: Option<(&Block<'s, 'a>, usize)>,
+    atoms: &mut Atoms,
+    groups: &mut Vec<Group>,
+) -> Option<Hoisted> {
+    let (latch, scope, start) = (Latch::of(span)?, Scope::Loop { entry }, span.statements.start);
+    let mut shortcut = Shortcut::default();
+    shortcut.repeats = latch.repeats(span, scope, &mut shortcut)?;
 
-/// Returns a block's hoisted check and the accesses that it does not cover. `None` if the block is
-/// no counted loop, or is not worth versioning.
-pub(super) fn hoist(
-    block: &Block,
-    accesses: &[UnprovenAccess],
-) -> Option<(HoistedCheck, Vec<UnprovenAccess>)> {
-    let counted_loop = CountedLoop::of(block)?;
-    if !may_be_versioned(block) {
-        return None;
-    }
-    let (mut hoisted, mut remaining) = (RangeSet::default(), Vec::new());
-    for access in accesses {
-        if let Some(range) = AccessRange::of(block, access, block.statements.start)
-            && (block.is_loop_invariant(range.base)
-                || affine(block, range.base, &mut Vec::new()).is_some())
-            && hoisted.add(range, MOST_RANGES)
-        {
-            continue;
-        }
-        remaining.push(*access);
-    }
-    // Unless it covers most accesses, a hoisted check and a second copy cost more than they save.
-    if 2 * remaining.len() >= accesses.len() {
-        return None;
-    }
-
-    let mut strides = Vec::new();
-    // The hoisted check can test a stride at run time, if that is the same in every iteration.
-    let needed = hoisted.without_implied(block, &mut |stride| {
-        let is_invariant = block.is_loop_invariant(stride);
-        if is_invariant && !strides.contains(&stride) {
-            strides.push(stride);
-        }
-        is_invariant
-    });
-    let (mut ranges, mut extensions) = (Vec::new(), Vec::new());
-    for range in needed {
-        let steps_like = affine(block, range.base, &mut extensions).map(|base| base.steps_like);
-        // A 32-bit address must not wrap either, since it is compared as a signed number.
-        if steps_like.is_some() && range.base.register.of.bits() == 32 {
-            extensions.push(Extension { value: range.base, is_signed: true });
-        }
-        ranges.push(HoistedRange { range, steps_like });
-    }
-    Some((HoistedCheck { counted_loop, ranges, extensions, strides }, remaining))
-}
-
-/// Whether a loop may get a second copy. It may not if its threads could wait for each other, since
-/// they must all run the same copy. A loop with a pragma is not worth it: the front end does not
-/// want it unrolled, mostly because it is the short remainder of an unrolled loop.
-fn may_be_versioned(block: &Block) -> bool {
-    let statements = &block.analysis.function.statements[block.statements.clone()];
-    statements.iter().all(|statement| match statement {
-        Statement::Label(_) => true,
-        Statement::Pragma(_) => false,
-        Statement::Instruction(instruction) => match instruction.kind {
-            Kind::Synchronizes { .. } | Kind::Calls => false,
-            Kind::Accesses { .. } => {
-                !instruction.opcode.contains(".sync") && !instruction.opcode.contains(".volatile")
+    let (cfg, runs) = (&span.analysis.cfg, spans::runs_after(span, span.index));
+    let first_obstacle =
+        span.statements.clone().find(|at| spans::is_an_obstacle(span, *at..at + 1));
+    let (mut hoisted, mut remaining) = (vec![Group { at: start, ranges: Vec::new() }], Vec::new());
+    let mut saved = 0;
+    for Group { at, ranges } in groups.iter() {
+        let always_runs = runs.get(cfg.block_at(*at) - span.index) == Some(&Runs::Always)
+            && first_obstacle.is_none_or(|obstacle| *at <= obstacle);
+        let (mut skipped, mut kept) = (Vec::new(), Vec::new());
+        for range in ranges {
+            let cost = Comparison::of(span, atoms, range, *at).cost();
+            let moved = if always_runs { moved_to(span, range, start) } else { None };
+            if cost == 0 || shortcut.cover(span, scope, range, start).is_none() {
+                kept.push(range.clone());
+                continue;
             }
-            _ => true,
-        },
+            saved += cost;
+            match moved {
+                Some(moved) => hoisted[0].ranges.push(moved),
+                None => skipped.push(range.clone()),
+            }
+        }
+        if kept.is_empty() && skipped.is_empty() {
+            saved += 2;
+        }
+        for (list, ranges) in [(&mut hoisted, skipped), (&mut remaining, kept)] {
+            if !ranges.is_empty() {
+                list.push(Group { at: *at, ranges });
+            }
+        }
+    }
+    let shortcut = shortcut.finish()?;
+    let most = shortcut.atoms.range(&shortcut.repeats)?.max as usize + 1;
+    if saved * most.min(EXPECTED_ITERATIONS) <= shortcut.cost() {
+        return None;
+    }
+    *groups = remaining;
+    let latch = if may_wait(span) { None } else { Some(latch) };
+    Some(Hoisted { shortcut, latch, groups: hoisted })
+}
+
+fn may_wait(span: &Block) -> bool {
+    let mut instructions =
+        span.statements.clone().filter_map(|at| span.analysis.function.instruction(at));
+    instructions.any(|instruction| match instruction.kind {
+        Kind::Synchronizes { .. } | Kind::Calls => true,
+        Kind::Accesses { .. } => {
+            instruction.stem() == "mbarrier"
+                || instruction.modifiers().any(|it| matches!(it, "sync" | "volatile"))
+        }
+        _ => false,
     })
+}
+
+/// A range as a check before an earlier statement needs it, if it can be checked there.
+fn moved_to(span: &Block, range: &AccessRange, at: usize) -> Option<AccessRange> {
+    let has_its_premise =
+        range.premise.is_none_or(|premise| span.is_computable(premise.predicate, at));
+    if !has_its_premise || !span.is_computable(range.base, at) {
+        return None;
+    }
+    Some(AccessRange { candidates: range.candidates_before(span, at)?, ..range.clone() })
 }

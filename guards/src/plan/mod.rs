@@ -1,65 +1,171 @@
 //! Decides which checks a kernel needs, and where they go.
 //!
 //! Every access that `analysis` could not prove must be covered by a check that runs before it. A
-//! check for each would be slow, so they are combined in three ways:
+//! check of each address against two bounds would be slow, so the plan saves work in these ways:
 //!
-//! | Module | Combines |
+//! | Module | Saves |
 //! |---|---|
-//! | `access_ranges` | Accesses at constant offsets from one base, into one pair of comparisons |
-//! | `groups` | Several such ranges of a basic block, into one branch |
-//! | `hoisting` | All iterations of a loop, into one check before it |
+//! | `access_ranges` | Comparisons, by merging accesses at constant distances into one range |
+//! | `comparisons` | Instructions, by comparing only a range's end, or an index with a length |
+//! | `groups` | Branches, by checking several ranges of a span at once |
+//! | `shortcut` | Comparisons, by first trying a few tests that stand for many ranges |
+//! | `hoisting` | The checks of a loop's iterations, by one shortcut before the loop |
+//!
+//! They reason with the `sums` that `evaluation` makes of addresses.
 //!
 //! A failed [`Check`] ends the thread, so it must be exact: it fails only if one of its accesses
-//! would have gone out of bounds. A [`HoistedCheck`] may also fail for a correct loop, because
-//! failing only selects a version of the loop that has the usual checks.
+//! would have gone out of bounds. A [`Shortcut`] may also fail for a correct kernel, because failing
+//! only leads to the checks that it stands for.
 
 mod access_ranges;
 mod block;
+mod comparisons;
+mod evaluation;
 mod groups;
 mod hoisting;
 mod induction;
+mod registers;
+mod shortcut;
+mod spans;
+mod sums;
 
 pub(crate) use access_ranges::AccessRange;
 pub(crate) use block::{Block, Value};
-pub(crate) use groups::{Check, PlacedCheck};
-pub(crate) use hoisting::{HoistedCheck, HoistedRange};
-pub(crate) use induction::{CountedLoop, Extension, Relation, Term};
+pub(crate) use comparisons::{Comparison, FORWARD, Index, granule_of_length, is_a_buffer};
+pub(crate) use induction::Latch;
+pub(crate) use shortcut::{Shortcut, Test};
+pub(crate) use sums::{Atom, Atoms, Limits, Sum, lowest_bits};
 
-use crate::analysis::Analysis;
-use groups::CheckedRanges;
+use crate::analysis::{Analysis, UnprovenAccess};
+use evaluation::Scope;
+use groups::{Group, Grouping};
+use std::ops::Range;
 
-#[derive(Default)]
-pub(crate) struct BlockPlan {
-    /// The checks that cover all the block's accesses, in the order of their statements.
+pub(crate) struct SpanPlan {
+    pub blocks: Range<usize>,
+    /// The checks, in the order of their statements.
     pub checks: Vec<PlacedCheck>,
-    pub fast_version: Option<FastVersion>,
+    pub hoisted: Option<HoistedChecks>,
 }
 
-/// A second copy of a loop, which runs instead of the first if a hoisted check passes.
-pub(crate) struct FastVersion {
-    pub hoisted: HoistedCheck,
-    /// The checks of the accesses that the hoisted check does not cover.
-    pub checks: Vec<PlacedCheck>,
+pub(crate) struct PlacedCheck {
+    /// The index of the statement that the check goes before.
+    pub at: usize,
+    pub check: Check,
 }
 
-/// Returns a plan for each basic block.
-pub(crate) fn of(analysis: &Analysis) -> Vec<BlockPlan> {
-    let mut plans = Vec::new();
-    plans.resize_with(analysis.cfg.blocks.len(), BlockPlan::default);
-    let mut checked = CheckedRanges::default();
-    for &index in &analysis.cfg.reverse_postorder {
-        let accesses = &analysis.unproven[index];
-        if accesses.is_empty() {
+/// Ranges, each with its comparison.
+pub(crate) type Compared = Vec<(AccessRange, Comparison)>;
+
+pub(crate) enum Check {
+    Group(Compared),
+    /// A group that is checked only if its own shortcut fails.
+    Unless(Box<Shortcut>, Compared),
+    /// A group that is checked only if its loop's shortcut has failed.
+    Hoisted(Compared),
+    /// An access whose extent is not a constant number of bytes.
+    Single(UnprovenAccess),
+}
+
+pub(crate) struct HoistedChecks {
+    pub shortcut: Shortcut,
+    /// Where a thread whose shortcut has passed branches past `at_start`, if it may.
+    pub latch: Option<Latch>,
+    /// What is checked at the start of each iteration if the shortcut has failed.
+    pub at_start: Compared,
+}
+
+/// Returns a plan for each reachable span, in the order of the text.
+pub(crate) fn of(analysis: &Analysis) -> Vec<SpanPlan> {
+    let (cfg, spans) = (&analysis.cfg, spans::all(analysis));
+    let span_of = |block: usize| &spans[spans.partition_point(|span| span.end <= block)];
+    let (mut plans, mut grouping) = (Vec::new(), Grouping::default());
+    // In this order, a span's checks are known to the spans that it dominates.
+    for &first in &cfg.reverse_postorder {
+        let blocks = span_of(first).clone();
+        if blocks.start != first {
             continue;
         }
-        let block = Block::new(analysis, index);
-        let checks = groups::checks(&block, accesses, &checked);
-        let fast_version = hoisting::hoist(&block, accesses).map(|(hoisted, remaining)| {
-            FastVersion { hoisted, checks: groups::checks(&block, &remaining, &checked) }
-        });
-        let is_versioned = fast_version.is_some();
-        checked.record(&block, &checks, is_versioned);
-        plans[index] = BlockPlan { checks, fast_version };
+        let span = Block::of_span(analysis, &blocks);
+        let (mut groups, singles) =
+            grouping.groups(&span, &analysis.unproven[blocks.clone()].concat());
+        let mut entries = cfg.predecessors[first].iter().filter(|from| **from != blocks.end - 1);
+        let entry = match (entries.next(), entries.next()) {
+            (Some(&from), None) if from != 0 => {
+                Some((Block::of_span(analysis, span_of(from)), cfg.blocks[from].end - 1))
+            }
+            _ => None,
+        };
+        let entry = entry.as_ref().map(|(before, last)| (before, *last));
+        let atoms = &mut grouping.atoms;
+        let mut plan = SpanPlan { blocks, checks: Vec::new(), hoisted: None };
+        if !groups.is_empty()
+            && let Some(hoisted) = hoisting::hoist(&span, entry, atoms, &mut groups)
+        {
+            plan.add_hoisted(&span, atoms, hoisted);
+        }
+        for group in groups {
+            plan.add_group(&span, atoms, group);
+        }
+        for access in singles {
+            plan.checks.push(PlacedCheck { at: access.at, check: Check::Single(access) });
+        }
+        plan.checks.sort_by_key(|placed| placed.at);
+        plans.push(plan);
     }
+    plans.sort_by_key(|plan| plan.blocks.start);
     plans
+}
+
+impl SpanPlan {
+    fn add_hoisted(&mut self, span: &Block, atoms: &mut Atoms, hoisted: hoisting::Hoisted) {
+        let hoisting::Hoisted { shortcut, latch, groups } = hoisted;
+        // A shortcut without tests has proved its ranges.
+        if shortcut.tests.is_empty() {
+            return;
+        }
+        let mut groups = groups.into_iter().map(|group| (group.at, compared(span, atoms, group)));
+        let at_start = groups.next().map(|(_, ranges)| ranges).unwrap_or_default();
+        for (at, ranges) in groups {
+            self.checks.push(PlacedCheck { at, check: Check::Hoisted(ranges) });
+        }
+        self.hoisted = Some(HoistedChecks { shortcut, latch, at_start });
+    }
+
+    fn add_group(&mut self, span: &Block, atoms: &mut Atoms, group: Group) {
+        let at = group.at;
+        let ranges = compared(span, atoms, group);
+        let check = match shortcut_for(span, &ranges, at) {
+            _ if ranges.is_empty() => return,
+            Some(shortcut) => Check::Unless(Box::new(shortcut), ranges),
+            None => Check::Group(ranges),
+        };
+        self.checks.push(PlacedCheck { at, check });
+    }
+}
+
+/// The ranges of a group that need a comparison, each with that comparison.
+fn compared(span: &Block, atoms: &mut Atoms, group: Group) -> Compared {
+    let mut compared = Vec::new();
+    for range in group.ranges {
+        match Comparison::of(span, atoms, &range, group.at) {
+            Comparison::Needless => {}
+            comparison => compared.push((range, comparison)),
+        }
+    }
+    compared
+}
+
+/// A shortcut for a group, if that costs much less than its comparisons.
+fn shortcut_for(span: &Block, ranges: &Compared, at: usize) -> Option<Shortcut> {
+    if ranges.len() < 3 {
+        return None;
+    }
+    let (mut shortcut, mut cost) = (Shortcut::default(), 0);
+    for (range, comparison) in ranges {
+        shortcut.cover(span, Scope::Before(at), range, at)?;
+        cost += comparison.cost() + usize::from(range.premise.is_some());
+    }
+    // The costs are rough, so the shortcut must save at least a quarter.
+    shortcut.finish().filter(|shortcut| 4 * shortcut.cost() < 3 * cost)
 }

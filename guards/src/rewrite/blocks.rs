@@ -1,102 +1,179 @@
 //! Copies the kernel's basic blocks into the twin, with each check before its statement.
 //!
 //! No branch can skip a check, because only a block's first statement keeps its label, and every
-//! check of the block comes after that.
+//! check of the block comes after that. The exception is the branch that closes a loop whose checks
+//! are [hoisted](crate::plan): it skips them just if the loop's shortcut has passed.
 
 use super::checks::Established;
-use super::writer::{Writer, emit, predication};
+use super::writer::{Writer, emit, predicate, predication, value};
 use crate::analysis::Tag;
-use crate::plan::{Block, BlockPlan, Check, FastVersion, PlacedCheck};
+use crate::plan::{Block, Check, Compared, HoistedChecks, Latch, PlacedCheck, SpanPlan};
 use crate::subset::accesses::Extent;
-use crate::subset::function::{Instruction, Operand, Statement};
-use std::ops::Range;
+use crate::subset::function::{Instruction, Label, Operand, Register, Statement, Type};
+
+/// The most ranges with one branch where a shortcut has failed. More would need registers that ptxas
+/// takes from the hot code.
+const MOST_COLD_RANGES: usize = 4;
+
+/// A loop with hoisted checks that is being written. `plan::hoisting` shows its code.
+#[derive(Clone, Copy)]
+struct Loop {
+    latch: Option<Latch>,
+    is_proved: Register,
+    again: Label,
+    /// `None` if nothing is checked at the start of an iteration.
+    body: Option<Label>,
+}
 
 impl<'a> Writer<'_, 'a> {
-    pub fn write_block(&mut self, block: &Block<'_, 'a>, plan: &BlockPlan) {
-        let Range { start, end } = block.statements;
-        // ptxas heeds a loop's pragma only before the loop's first instruction, so the labels and
-        // pragmas at the start of a block stay ahead of all added code.
-        let mut first = start;
-        while first < end && self.analysis.function.instruction(first).is_none() {
-            first += 1;
-        }
-        self.write_statements(block, start..first, &[]);
-        self.zero_lazily(block.index);
-        match &plan.fast_version {
-            Some(fast) => self.write_versioned_loop(block, first..end - 1, fast, &plan.checks),
-            None => self.write_statements(block, first..end, &plan.checks),
-        }
-    }
-
-    /// Writes the hoisted check and both versions of a loop. `body` lacks the loop's closing
-    /// branch, since each version gets one of its own.
-    fn write_versioned_loop(
-        &mut self,
-        block: &Block<'_, 'a>,
-        body: Range<usize>,
-        fast_version: &FastVersion,
-        all_checks: &[PlacedCheck],
-    ) {
-        let (fast, checked, after) = (self.new_label(), self.new_label(), self.new_label());
-        let counted_loop = &fast_version.hoisted.counted_loop;
-        let (repeats_if, exit) = (counted_loop.repeats_if, counted_loop.exit.unwrap_or(after));
-        let passes = self.write_hoisted_check(block, &fast_version.hoisted);
-        emit!(self, "@!{passes} bra {checked}");
-
-        self.write_label(fast);
-        self.write_statements(block, body.clone(), &fast_version.checks);
-        emit!(self, "@{repeats_if} bra {fast}");
-        emit!(self, "bra {exit}");
-
-        self.write_label(checked);
-        emit!(self, ".pragma \"nounroll\"");
-        self.write_statements(block, body, all_checks);
-        emit!(self, "@{repeats_if} bra {checked}");
-        emit!(self, "bra {exit}");
-        self.write_label(after);
-    }
-
-    fn write_statements(
-        &mut self,
-        block: &Block<'_, 'a>,
-        statements: Range<usize>,
-        mut checks: &[PlacedCheck],
-    ) {
-        let mut established = Established::default();
-        for at in statements {
-            match &self.analysis.function.statements[at] {
-                Statement::Label(label) if at == block.statements.start => self.write_label(*label),
-                // No branch names a label inside a block.
-                Statement::Label(_) => {}
-                Statement::Pragma(text) => emit!(self, ".pragma {text}"),
-                Statement::Instruction(instruction) => {
-                    self.set_line(instruction.line);
-                    let mut is_written = false;
-                    while let [placed, later @ ..] = checks
-                        && placed.at == at
-                    {
-                        match &placed.check {
-                            Check::Group(ranges) => self.check_group(block, at, ranges),
-                            Check::Single(access) => match access.extent {
-                                Extent::Clipped(word) => {
-                                    self.write_subword_atomic(instruction, access, word);
-                                    is_written = true;
-                                }
-                                _ => self.check_single(instruction, access),
-                            },
-                        }
-                        established.is_warp_complete = false;
-                        checks = later;
-                    }
-                    if is_written {
+    pub fn write_span(&mut self, plan: &SpanPlan) {
+        let analysis = self.analysis;
+        let span = Block::of_span(analysis, &plan.blocks);
+        let (mut checks, mut hoisted) = (&plan.checks[..], None);
+        for index in plan.blocks.clone().filter(|index| analysis.cfg.is_reachable(*index)) {
+            let block = Block::new(analysis, index);
+            let first = self.write_head(&block);
+            if let (true, Some(of_loop)) = (index == span.index, &plan.hoisted) {
+                hoisted = Some(self.enter_loop(&span, of_loop));
+            }
+            let mut established = Established::default();
+            for at in first..block.statements.end {
+                let instruction = match &analysis.function.statements[at] {
+                    Statement::Instruction(instruction) => instruction,
+                    Statement::Pragma(text) => {
+                        emit!(self, ".pragma {text}");
                         continue;
                     }
-                    self.check_operands(block, at, &mut established);
+                    // No branch names a label inside a block.
+                    Statement::Label(_) => continue,
+                };
+                self.set_line(instruction.line);
+                let mut is_written = false;
+                while let [placed, later @ ..] = checks
+                    && placed.at == at
+                {
+                    is_written |= self.write_check(&span, placed, instruction, hoisted);
+                    established.is_warp_complete = false;
+                    checks = later;
+                }
+                if let Some(hoisted) = hoisted {
+                    is_written |= self.close_loop(&span, at, instruction, hoisted);
+                }
+                if !is_written {
+                    self.check_operands(&block, at, &mut established);
                     self.update_tag(instruction);
                     self.write_instruction(at, instruction);
                 }
             }
         }
+        assert!(checks.is_empty(), "each check is placed before a reachable instruction");
+    }
+
+    /// Writes what goes before a block's first instruction, and returns that one's index. ptxas
+    /// heeds a loop's pragma only there, so the label and the pragmas stay ahead of all added code.
+    fn write_head(&mut self, block: &Block) -> usize {
+        let mut at = block.statements.start;
+        while at < block.statements.end {
+            match &self.analysis.function.statements[at] {
+                Statement::Label(label) if at == block.statements.start => self.write_label(*label),
+                Statement::Label(_) => {}
+                Statement::Pragma(text) => emit!(self, ".pragma {text}"),
+                Statement::Instruction(_) => break,
+            }
+            at += 1;
+        }
+        self.zero_lazily(block.index);
+        at
+    }
+
+    /// Returns whether the check has also written its instruction.
+    fn write_check(
+        &mut self,
+        span: &Block,
+        placed: &PlacedCheck,
+        instruction: &Instruction<'a>,
+        hoisted: Option<Loop>,
+    ) -> bool {
+        let at = placed.at;
+        match &placed.check {
+            Check::Group(ranges) => self.check_group(span, at, ranges),
+            Check::Unless(shortcut, ranges) => {
+                let is_proved = self.write_shortcut(span, at, shortcut);
+                self.check_unless(is_proved, span, at, ranges);
+            }
+            Check::Hoisted(ranges) => {
+                let hoisted = hoisted.expect("a hoisted check is in a loop");
+                self.check_unless(hoisted.is_proved, span, at, ranges);
+            }
+            Check::Single(access) => {
+                let Extent::Clipped(word) = access.extent else {
+                    self.check_single(instruction, access);
+                    return false;
+                };
+                self.write_subword_atomic(instruction, access, word);
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Checks ranges in the cold code unless a predicate holds. Returns the label at which the
+    /// thread goes on either way.
+    fn check_unless(
+        &mut self,
+        is_proved: Register,
+        span: &Block,
+        at: usize,
+        ranges: &Compared,
+    ) -> Label {
+        let (exact, after) = (self.new_label(), self.new_label());
+        emit!(self, "@!{is_proved} bra {exact}");
+        self.write_label(after);
+        // These checks append cold code of their own, so they are written apart at first.
+        let hot = std::mem::take(&mut self.text);
+        self.write_label(exact);
+        for some in ranges.chunks(MOST_COLD_RANGES) {
+            self.check_group(span, at, some);
+        }
+        emit!(self, "bra {after}");
+        let checks = std::mem::replace(&mut self.text, hot);
+        self.cold_text += &checks;
+        after
+    }
+
+    fn enter_loop(&mut self, span: &Block, hoisted: &HoistedChecks) -> Loop {
+        let HoistedChecks { shortcut, latch, at_start } = hoisted;
+        let start = span.statements.start;
+        let is_proved = self.write_shortcut(span, start, shortcut);
+        let again = self.new_label();
+        self.write_label(again);
+        let mut body = None;
+        if !at_start.is_empty() {
+            body = Some(self.check_unless(is_proved, span, start, at_start));
+        }
+        Loop { latch: *latch, is_proved, again, body }
+    }
+
+    /// Writes the branches that close a loop. Returns whether they replace the statement `at`.
+    fn close_loop(
+        &mut self,
+        span: &Block,
+        at: usize,
+        instruction: &Instruction<'a>,
+        hoisted: Loop,
+    ) -> bool {
+        let Loop { latch, is_proved, again, body } = hoisted;
+        if let (Some(latch), Some(body)) = (latch, body)
+            && at == latch.decides_at
+        {
+            let stays = predicate!(self, "and.pred", "{is_proved}, {}", latch.repeats_if);
+            emit!(self, "@{stays} bra {body}");
+        }
+        let is_last = at + 1 == span.statements.end;
+        if is_last {
+            emit!(self, "{}", Instruction::branch(instruction.condition, again));
+        }
+        is_last
     }
 
     /// If an instruction writes a tagged pointer, sets that pointer's tag to the tag of the input

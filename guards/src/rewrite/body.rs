@@ -3,17 +3,15 @@
 use super::failure::SUSPECTS;
 use super::region_list::TABLE;
 use super::writer::Writer;
-use crate::plan::{self, Block};
+use crate::plan;
 use crate::subset::function::{Base, Function, Operand, Space, Symbol};
 use warpsmith_code::ptx::print::{declaration, register_declarations};
 
 /// Returns the text from the opening brace to the closing one.
 pub fn write(writer: &mut Writer) -> String {
     let analysis = writer.analysis;
-    for (index, plan) in plan::of(analysis).iter().enumerate() {
-        if analysis.cfg.is_reachable(index) {
-            writer.write_block(&Block::new(analysis, index), plan);
-        }
+    for plan in plan::of(analysis) {
+        writer.write_span(&plan);
     }
     writer.write_alarm();
     // The prologue is written last, since only then is it known what the other code needs.

@@ -1,4 +1,5 @@
-//! Writes the comparisons of an address with the bounds of its regions.
+//! Writes the comparisons of an address with the bounds of its regions. `groups` has cheaper ones
+//! for the most common cases.
 //!
 //! The bytes from `address + start` up to `address + end` lie within a region if
 //!
@@ -50,6 +51,10 @@ pub struct Limits {
 /// Where a buffer's [`Bounds`] start in the twin's added parameter.
 pub fn offset_of_buffer(index: usize) -> usize {
     size_of::<Head>() + index * size_of::<Bounds>()
+}
+
+fn end_field(is_write: bool) -> usize {
+    if is_write { offset_of!(Bounds, write_end) } else { offset_of!(Bounds, end) }
 }
 
 impl Writer<'_, '_> {
@@ -147,6 +152,55 @@ impl Writer<'_, '_> {
         selected
     }
 
+    pub fn granule_of(&self, buffer: usize) -> i64 {
+        let Region::Buffer(buffer) = self.analysis.regions.all[buffer] else {
+            unreachable!("only a buffer has a granule")
+        };
+        buffer.granule.into()
+    }
+
+    /// Loads the first address at which a granule does not fit into a buffer.
+    pub fn end_of(&mut self, buffer: usize, is_write: bool) -> Register {
+        self.load_passed(offset_of_buffer(buffer) + end_field(is_write))
+    }
+
+    /// Returns a predicate that holds if `so_far` does and an address is not below a buffer.
+    pub fn is_not_below(
+        &mut self,
+        buffer: usize,
+        address: Register,
+        so_far: Option<Register>,
+    ) -> Register {
+        let start = self.load_passed(offset_of_buffer(buffer) + offset_of!(Bounds, start));
+        self.compare_and(so_far, "ge", 's', address, &start)
+    }
+
+    /// The same for a byte below a buffer's end. No buffer ends below 0, so this can compare without
+    /// a sign, and thereby refuse an address that has wrapped.
+    pub fn is_below_end(
+        &mut self,
+        buffer: usize,
+        is_write: bool,
+        byte: Register,
+        so_far: Option<Register>,
+    ) -> Register {
+        let of_granules = self.end_of(buffer, is_write);
+        let end = self.add_constant(of_granules, self.granule_of(buffer) - 1);
+        self.compare_and(so_far, "lt", 'u', byte, &end)
+    }
+
+    /// The same for an index of 32 bits that is below a buffer's length, without a sign.
+    pub fn is_an_element(
+        &mut self,
+        buffer: usize,
+        index: Register,
+        so_far: Option<Register>,
+    ) -> Register {
+        let field = offset_of_buffer(buffer) + offset_of!(Bounds, length);
+        let length = value!(self, Type::B32, "ld.param.b32", "[{BOUNDS}+{field}]");
+        self.compare_and(so_far, "lt", 'u', index, &length)
+    }
+
     /// Loads the 64-bit field at this offset in the twin's added parameter.
     pub fn load_passed(&mut self, offset: usize) -> Register {
         value!(self, Type::B64, "ld.param.b64", "[{BOUNDS}+{offset}]")
@@ -155,13 +209,8 @@ impl Writer<'_, '_> {
     /// The limits that follow from the [`Bounds`] at this offset in the added parameter. Their end
     /// is the first address at which `granule` bytes do not fit.
     fn passed_limits(&mut self, offset: usize, granule: u32, footprint: Footprint) -> Limits {
-        let end_field = if footprint.is_write {
-            offset_of!(Bounds, write_end)
-        } else {
-            offset_of!(Bounds, end)
-        };
         let start = self.load_passed(offset + offset_of!(Bounds, start));
-        let end = self.load_passed(offset + end_field);
+        let end = self.load_passed(offset + end_field(footprint.is_write));
         Limits {
             lower: self.add_constant(start, -footprint.start),
             upper: self.add_constant(end, i64::from(granule) - footprint.end),

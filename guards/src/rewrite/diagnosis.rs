@@ -178,10 +178,11 @@ impl Writer<'_, '_> {
             (start, offset_of!(Bounds, start)),
             (size, offset_of!(Bounds, end)),
             (usable, offset_of!(Bounds, write_end)),
-            (element, offset_of!(Bounds, element)),
         ] {
             emit!(self, "ld.param.b64 {register}, [{own}+{}]", offset_of_buffer(0) + field);
         }
+        let field = offset_of_buffer(0) + offset_of!(Bounds, element);
+        emit!(self, "ld.param.u32 {element}, [{own}+{field}]");
         let lacking = value!(self, Type::B64, "cvt.u64.u32", "{lacking}");
         let origin = value!(self, Type::B64, "sub.s64", "{start}, {lacking}");
         emit!(self, "sub.s64 {size}, {size}, {origin}");

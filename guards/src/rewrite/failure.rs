@@ -47,6 +47,8 @@ pub struct Diagnostic {
     pub first_line: Option<Line>,
     /// The source line of the highest access.
     pub last_line: Option<Line>,
+    /// A predicate that holds if the accesses are not made.
+    pub is_skipped: Option<Register>,
 }
 
 /// The values for the fields of a [`Suspect`].
@@ -81,6 +83,7 @@ impl Writer<'_, '_> {
             width,
             first_line: line,
             last_line: line,
+            is_skipped: None,
         }
     }
 
@@ -133,6 +136,14 @@ impl Writer<'_, '_> {
                 let guilty = value!(self, Type::B32, "or.b32", "{what}, {}", what::GUILTY);
                 let judged = value!(self, Type::B32, "selp.b32", "0, {guilty}, {is_within}");
                 what = Operand::Register(judged);
+            }
+            if let Some(is_skipped) = diagnostic.is_skipped {
+                what = Operand::Register(value!(
+                    self,
+                    Type::B32,
+                    "selp.b32",
+                    "0, {what}, {is_skipped}"
+                ));
             }
             let record = index * self.suspect_bytes();
             emit!(self, "st.local.b64 [{SUSPECTS}+{record}], {address}");

@@ -15,7 +15,7 @@
 //! cannot name.
 
 use super::bounds::{Footprint, Limits, offset_of_buffer};
-use super::writer::{Writer, emit, predicate, value};
+use super::writer::{BOUNDS, Writer, emit, predicate, value};
 use crate::analysis::{Candidates, Region};
 use crate::subset::function::{Register, Space, Symbol, Type};
 use std::mem::offset_of;
@@ -245,8 +245,8 @@ impl Writer<'_, '_> {
             }
             _ => {
                 let bounds = offset_of_buffer(region);
-                let element = self.load_passed(bounds + offset_of!(Bounds, element));
-                (region as u32, value!(self, Type::B32, "cvt.u32.u64", "{element}"))
+                let field = bounds + offset_of!(Bounds, element);
+                (region as u32, value!(self, Type::B32, "ld.param.b32", "[{BOUNDS}+{field}]"))
             }
         };
         let words = [generic_start, own_start, size, writable_size];

@@ -8,18 +8,12 @@ use super::writer::{Writer, emit};
 use crate::plan::{Block, Value};
 use crate::subset::function::{Operand, Register};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Iteration {
-    Current,
-    Next,
-}
-
 pub struct Rematerializer<'b, 's, 'a> {
     block: &'b Block<'s, 'a>,
     /// The index of the statement that the copies go before.
     at: usize,
     /// The values that have been computed so far, and the registers that hold them.
-    computed: Vec<(Value, Iteration, Register)>,
+    computed: Vec<(Value, Register)>,
 }
 
 impl<'b, 's, 'a> Rematerializer<'b, 's, 'a> {
@@ -29,41 +23,25 @@ impl<'b, 's, 'a> Rematerializer<'b, 's, 'a> {
 
     /// Returns a register that holds the value.
     pub fn value(&mut self, writer: &mut Writer, value: Value) -> Register {
-        self.compute(writer, value, Iteration::Current)
-    }
-
-    /// At the start of a loop, returns a register with what an affine value is one iteration later.
-    pub fn next_value(&mut self, writer: &mut Writer, value: Value) -> Register {
-        self.compute(writer, value, Iteration::Next)
-    }
-
-    fn compute(&mut self, writer: &mut Writer, value: Value, iteration: Iteration) -> Register {
         let block = self.block;
-        let Some(instruction) = block.instruction(value) else {
-            return match iteration {
-                Iteration::Current => value.register,
-                // The next iteration starts with the value that the current one ends with.
-                Iteration::Next => self.value(writer, block.value_at_end(value.register)),
-            };
-        };
-        if block.is_available(value, self.at) {
+        let (false, Some(instruction)) =
+            (block.is_available(value, self.at), block.instruction(value))
+        else {
             return value.register;
-        }
-        for (known, known_iteration, register) in &self.computed {
-            if *known == value && *known_iteration == iteration {
-                return *register;
-            }
+        };
+        if let Some((_, register)) = self.computed.iter().find(|(known, _)| *known == value) {
+            return *register;
         }
         let mut copy = instruction.clone();
         for operand in &mut copy.operands[1..] {
             if let Operand::Register(register) = operand {
-                *register = self.compute(writer, block.input(value, *register), iteration);
+                *register = self.value(writer, block.input(value, *register));
             }
         }
         let result = writer.new_register(value.register.of);
         copy.operands[0] = Operand::Register(result);
         emit!(writer, "{copy}");
-        self.computed.push((value, iteration, result));
+        self.computed.push((value, result));
         result
     }
 }

@@ -65,10 +65,19 @@ fn each_view_has_its_own_bounds_and_only_a_mutable_one_is_written() {
         launch!(buffers::peek<<<1, 1, 0, &stream>>>(&mut from, 0, &mut to)).unwrap();
         let (head, bounds) = passed(driver);
         assert_eq!(head.untraced, Bounds::NOTHING);
-        assert_eq!(bounds[0], Bounds { start, end: start + 12, write_end: start, element: 4 });
+        assert_eq!(
+            bounds[0],
+            Bounds { start, end: start + 12, write_end: start, element: 4, length: 3 }
+        );
         assert_eq!(
             bounds[1],
-            Bounds { start: start + 12, end: start + 40, write_end: start + 40, element: 4 }
+            Bounds {
+                start: start + 12,
+                end: start + 40,
+                write_end: start + 40,
+                element: 4,
+                length: 7
+            }
         );
         launch!(buffers::poke<<<1, 1, 0, &stream>>>(Null, 0)).unwrap();
         assert_eq!(passed(driver).1, [Bounds::NOTHING]);

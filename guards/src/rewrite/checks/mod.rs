@@ -18,11 +18,9 @@ mod other_blocks;
 mod products;
 
 use super::bounds::Footprint;
-use super::failure::Diagnostic;
-use super::rematerialize::Rematerializer;
 use super::writer::{Writer, emit, predicate, predication, value};
 use crate::analysis::{Reach, Requirement, UnprovenAccess};
-use crate::plan::{AccessRange, Block};
+use crate::plan::Block;
 use crate::subset::accesses::{Count, Extent, Word};
 use crate::subset::function::{Condition, Instruction, Operand, Register, Type};
 use copies::Tile;
@@ -136,28 +134,6 @@ impl Writer<'_, '_> {
             fails = predicate!(self, "and.pred", "{fails}, {condition}");
         }
         self.stop_if(fails, place, misuse.flags(), instruction.line);
-    }
-
-    /// Checks all the ranges with one branch, before the statement `at`.
-    pub fn check_group(&mut self, block: &Block, at: usize, ranges: &[AccessRange]) {
-        let mut rematerializer = Rematerializer::new(block, at);
-        let (mut diagnostics, mut passes) = (Vec::new(), None);
-        for range in ranges {
-            let AccessRange { base, candidates, first, last, end, .. } = *range;
-            let footprint = Footprint::of(range, rematerializer.value(self, base));
-            passes = Some(self.is_within(footprint, candidates, passes));
-            diagnostics.push(Diagnostic {
-                footprint,
-                candidates,
-                spread: Operand::Integer(last.offset - first.offset),
-                width: (end - last.offset) as u32,
-                first_line: first.line,
-                last_line: last.line,
-            });
-        }
-        if let Some(passes) = passes {
-            self.stop_unless(passes, &diagnostics);
-        }
     }
 
     /// Checks an access just before its instruction. The check passes if the access is not made.

@@ -3,6 +3,7 @@
 
 use super::launchers::{Arguments, Launcher, THREADS};
 use crate::arena::Arena;
+use crate::random_kernels::TILE_BYTES;
 use fastrand::Rng;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
@@ -30,7 +31,7 @@ pub struct Outcome {
     pub overrun: Option<String>,
     /// What the buffers `out` and `sums` hold after the launch.
     pub results: [Vec<u32>; 2],
-    /// For each buffer, the lowest and the highest byte offset that a witness recorded.
+    /// For each buffer and the tile, the lowest and the highest byte offset that a witness recorded.
     extremes: Vec<i64>,
 }
 
@@ -69,9 +70,12 @@ impl<'a> Case<'a> {
     }
 
     /// Asks the kernel's witness for the least length of each buffer. That is `None` if an index is
-    /// negative or wild.
+    /// negative or wild, and for all buffers if the kernel overruns its tile.
     pub fn needs(&self, kernel: &str) -> [Option<usize>; 4] {
         let extremes = self.unguarded(&format!("witness_of_{kernel}"), [1; 4]).extremes;
+        if extremes[8] < 0 || extremes[9] > TILE_BYTES {
+            return [None; 4];
+        }
         std::array::from_fn(|which| {
             let length = (extremes[2 * which + 1] as u64).div_ceil(ELEMENT_BYTES[which]) as usize;
             (extremes[2 * which] == 0 && length <= LONGEST).then_some(length)
@@ -85,7 +89,7 @@ impl<'a> Case<'a> {
             [0, 2, 3].map(|which| Arena::witnessed(stream, &WORDS[..lengths[which]], 1));
         let b = Arena::witnessed(stream, &BYTES[..lengths[1]], 1);
         let mut sums = Arena::witnessed(stream, &[0; THREADS], 1_u32);
-        let mut extremes = stream.alloc_zeros::<i64>(8).unwrap();
+        let mut extremes = stream.alloc_zeros::<i64>(10).unwrap();
         let arguments = Arguments {
             a: a.view(),
             b: b.view(),
