@@ -22,27 +22,28 @@ pub(super) fn check(
     // It has then stored an error in the context, which must not fail some later call.
     let waited = stream.context().check_err();
     let name = twin.title();
-    let why = if recording.has_ended() {
-        "uses the stream of a `Graph::record` that has ended, or a buffer that was allocated on it; keep neither after the closure returns"
-    } else if !recording.is_on(stream) {
-        "uses the buffers of a graph that is being recorded, but not its stream; launch on the stream that the closure is given"
-    } else {
-        ""
-    };
-    if !why.is_empty() {
-        return Err(Error::new(ErrorKind::Refused, format!("a launch of {name} {why}")));
+    let refused = |why| Error::new(ErrorKind::Refused, format!("a launch of {name} {why}"));
+    if recording.has_ended() {
+        return Err(refused(
+            "uses the stream of a `Graph::record` that has ended, or a buffer that was allocated on it; keep neither after the closure returns",
+        ));
     }
-    let refused = |index: usize, why: &str| {
+    if !recording.is_on(stream) {
+        return Err(refused(
+            "uses the buffers of a graph that is being recorded, but not its stream; launch on the stream that the closure is given",
+        ));
+    }
+    let refused_argument = |index: usize, why: &str| {
         Error::new(ErrorKind::Arguments, format!("argument {} of {name} {why}", index + 1))
     };
     if let Some(index) = first_object(arguments) {
         let why = "has a texture or surface, which a graph cannot keep alive; launch this kernel outside the graph";
-        return Err(refused(index, why));
+        return Err(refused_argument(index, why));
     }
     for (index, borrow) in borrows_of(arguments) {
         if !recording.lends(borrow) {
             let why = "is not one of the views that the graph's closure is given, so the graph could outlive it; pass the buffer to `Graph::record`, and use the closure's view of it";
-            return Err(refused(index, why));
+            return Err(refused_argument(index, why));
         }
     }
     Ok(waited?)

@@ -5,7 +5,7 @@
 
 use stand_in_driver::{Gpu, StandIn, in_own_process};
 use std::sync::Arc;
-use stream_tests::kernels::work;
+use stream_tests::kernels::work::{self, EndsRef};
 use warpsmith::cudarc::driver::{CudaContext, CudaSlice, CudaStream};
 use warpsmith::{Null, launch};
 
@@ -153,5 +153,29 @@ fn only_a_buffer_that_two_streams_read_takes_a_third() {
         assert!(driver.calls_of("cuStreamCreate").is_empty());
         read(&streams[1], &own[0]);
         assert_eq!(driver.calls_of("cuEventRecord").pop().unwrap().field("stream"), "3");
+    });
+}
+
+#[test]
+fn the_host_waits_for_a_kernel_that_has_unified_or_pinned_memory() {
+    with_two_streams(|driver, [stream, _]| {
+        let mut unified = unsafe { stream.context().alloc_unified::<u32>(2, true) }.unwrap();
+        let mut pinned = unsafe { stream.context().alloc_pinned::<u32>(2) }.unwrap();
+        let assert_waited = |launched: Result<(), warpsmith::Error>| {
+            launched.unwrap();
+            assert_eq!(ordering(driver).last().unwrap(), "synchronize 1");
+        };
+        assert_waited(launch!(work::mix<<<1, 1, 0, &stream>>>(&unified, Null, 0, 0)));
+        assert_waited(launch!(work::mix<<<1, 1, 0, &stream>>>(&unified.slice(1..), Null, 0, 0)));
+        assert_waited(
+            launch!(work::mix<<<1, 1, 0, &stream>>>(Null, &mut unified.slice_mut(1..), 0, 0)),
+        );
+        assert_waited(launch!(work::mix<<<1, 1, 0, &stream>>>(&pinned, Null, 0, 0)));
+        let ends = EndsRef { from: Null.into(), to: (&mut pinned).into() };
+        assert_waited(launch!(work::copy<<<1, 1, 0, &stream>>>(ends, 0)));
+
+        unsafe { launch!(work::mix.erase()<<<1, 1, 0, &stream>>>(&unified, &mut pinned, 0, 0)) }
+            .unwrap();
+        assert_eq!(ordering(driver).last().unwrap(), "launch 1");
     });
 }

@@ -41,6 +41,7 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
         case 75: *value = gpu_fact(device, CAPABILITY) / 10; break;
         case 76: *value = gpu_fact(device, CAPABILITY) % 10; break;
         case 81: *value = gpu_fact(device, SHARED_PER_SM); break;
+        case 83: *value = 1; break; /* The GPU has unified memory. */
         case 97: *value = gpu_fact(device, SHARED_OPT_IN); break;
         case 106: *value = gpu_fact(device, BLOCKS_PER_SM); break;
         default: *value = 0;

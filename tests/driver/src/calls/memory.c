@@ -13,8 +13,12 @@ int cuMemAlloc_v2(void** memory, size_t size) {
     return SUCCESS;
 }
 
+int cuMemAllocManaged(void** memory, size_t size, unsigned flags) { return cuMemAlloc_v2(memory, size); }
+int cuMemHostAlloc(void** memory, size_t size, unsigned flags) { return cuMemAlloc_v2(memory, size); }
+
 /* Memory is never freed, so that no address belongs to two allocations. */
 ONLY_RECORDS(cuMemFree_v2)
+ONLY_RECORDS(cuMemFreeHost)
 ONLY_RECORDS(cuMemHostRegister_v2)
 
 int cuMemHostGetDevicePointer_v2(void** here, void* memory, unsigned flags) { *here = memory; return SUCCESS; }
