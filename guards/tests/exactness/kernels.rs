@@ -216,6 +216,12 @@ impl Generator<'_> {
 
     /// Gives a register a second definition.
     fn overwrite(&mut self) {
+        if let Some((address, kind)) = self.scope.addresses.last()
+            && self.random.bool()
+        {
+            let bits = if *kind == "ld.shared" { 32 } else { 64 };
+            return self.line(format!("add.s{bits} {address}, {address}, 8;"));
+        }
         let bits = self.one_of(&[32, 64]);
         let (register, value) = (self.known(bits), self.number(bits, 1));
         self.line(format!("add.s{bits} {register}, {value}, 1;"));
@@ -236,10 +242,10 @@ impl Generator<'_> {
         }
         for arm in arms {
             self.line(format!("{arm}:"));
-            if self.one_in(3) {
-                self.statements(depth + 2)
-            } else {
-                self.access()
+            match self.random.usize(..4) {
+                0 => self.statements(depth + 2),
+                1 => self.overwrite(),
+                _ => self.access(),
             }
             self.line(format!("bra {after};"));
             self.scope = before.clone();

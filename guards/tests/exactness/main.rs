@@ -24,7 +24,9 @@ fn setting(variable: &str, default: u64) -> u64 {
 }
 
 fn argument(random: &mut Rng) -> i64 {
-    let edges = [0, 1 << 29, 1 << 30, 1 << 31, 1 << 32, 1 << 60, 1 << 62, i64::MIN];
+    // As an index into `a`, the last of these gives the greatest address.
+    let edges =
+        [0, 1 << 29, 1 << 30, 1 << 31, 1 << 32, 1 << 62, i64::MIN, (i64::MAX - STARTS[0]) / 4];
     match random.usize(..8) {
         0 | 1 => edges[random.usize(..edges.len())].wrapping_add(random.i64(-6..7)),
         _ => random.i64(0..12),
