@@ -1,6 +1,6 @@
 //! Analyses a kernel, or the copy of a function, and lists the accesses that need a check.
 //!
-//! The passes in `normalize` change the function. The analyses then only read it, so a
+//! `normalize`, `fetches` and `warpgroups` change the function. The analyses then only read it, so a
 //! statement's index, which is always called `at`, identifies that statement from there on.
 //!
 //! Every access of a reachable basic block is either proved to lie within a variable, listed in
@@ -37,8 +37,7 @@ pub(crate) use subword::Update;
 
 use crate::refusal::{Refusal, Result};
 use crate::subset::accesses::{self, Extent};
-use crate::subset::function::{Base, Function, Kind, Register, Space, Symbol};
-use crate::subset::handles::HandleUse;
+use crate::subset::function::{Function, Instruction, Kind, Register, Space, Symbol};
 use crate::subset::module::Module;
 use control_flow::ControlFlowGraph;
 use definitions::Definitions;
@@ -46,7 +45,8 @@ use intervals::Intervals;
 use normalize::normalize;
 use provenance::Provenance;
 use regions::Regions;
-use requirements::Finder;
+use requirements::{Dominating, Finder};
+use std::ops::Range;
 use subword::SubwordAtomics;
 use warpsmith_arch::guards::Reference;
 use zeroing::Zeroing;
@@ -59,8 +59,6 @@ const UNCOUNTED_REGIONS: usize = 8;
 /// Up to this compute capability, every lane must give `ldmatrix` a valid address, even a lane that
 /// names no row. The PTX ISA manual says so under `ldmatrix`.
 const LAST_TO_READ_ALL_ROWS: u32 = 75;
-/// How many checked handles are searched for one that makes a check redundant.
-const MOST_SEARCHED_HANDLES: usize = 32;
 
 pub(crate) struct Analysis<'a> {
     /// The normalized kernel, which the other fields describe.
@@ -165,68 +163,33 @@ impl<'a> Analysis<'a> {
         let Self { function, cfg, definitions, regions, intervals, provenance, .. } = self;
         let subword_atomics = SubwordAtomics::new(function, definitions);
         let finder = Finder::new(function, regions, provenance, intervals);
+        let mut established = Dominating::default();
         let mut unproven = vec![Vec::new(); cfg.blocks.len()];
         let mut requirements: Vec<Vec<Requirement>> = Vec::new();
         requirements.resize_with(function.statements.len(), Vec::new);
-        let (mut checked_handles, mut checked_warpgroup) = (Vec::new(), None);
         for &block in &cfg.reverse_postorder {
-            let start = cfg.blocks[block].start;
             for at in cfg.blocks[block].clone() {
                 let Some(instruction) = function.instruction(at) else { continue };
                 if instruction.kind == Kind::Calls && instruction.opcode != inline::KEPT_CALL {
-                    let before = &function.statements[start..at];
-                    for text in
-                        system_calls::verify(instruction, before, module, function, intervals)?
-                    {
-                        let literals =
-                            system_calls::literals_of(text.pointer, module, regions, provenance)?;
-                        requirements[start + text.position]
-                            .push(Requirement::Literal(text.pointer, literals));
-                    }
+                    self.verify_system_call(
+                        module,
+                        instruction,
+                        cfg.blocks[block].start..at,
+                        &mut requirements,
+                    )?;
                 }
                 let accesses = accesses::of(instruction)?;
-                requirements[at] = finder.of_operands(instruction)?;
-                if let [Requirement::Handle(used, _)] = requirements[at][..] {
-                    if self.is_handle_checked(used, block, &checked_handles) {
-                        requirements[at].clear();
-                    } else if instruction.condition.is_none() {
-                        checked_handles.push((used, block));
+                for requirement in finder.of_operands(instruction)? {
+                    if !established.covers(&requirement, instruction, block, cfg, definitions) {
+                        requirements[at].push(requirement);
                     }
-                }
-                if instruction.is_of_a_warpgroup()
-                    && !instruction.ends_a_stage()
-                    && !checked_warpgroup.is_some_and(|earlier| cfg.dominates(earlier, block))
-                {
-                    requirements[at].push(Requirement::WholeWarpgroup);
-                    checked_warpgroup = Some(block);
                 }
                 for access in accesses {
                     if intervals.proves_in_bounds(&access, module, function) {
                         continue;
                     }
-                    let (offset, space, is_write) = (access.offset, access.space, access.is_write);
-                    // `named_addresses` has moved each address that a check could accept into a
-                    // register. So an access that still names its variable can never pass, and
-                    // neither can a write to a parameter.
-                    let register = match access.base {
-                        Base::Register(register) if !is_write || space != Space::Parameter => {
-                            register
-                        }
-                        _ => {
-                            let opcode = &instruction.opcode;
-                            let reason = format!("its `{opcode}` always misses its variable");
-                            return Err(Refusal::new(reason));
-                        }
-                    };
-                    let reach = finder.reach(instruction, &access, register);
-                    let mut found = UnprovenAccess {
-                        at,
-                        register,
-                        offset,
-                        space,
-                        is_write,
-                        extent: access.extent,
-                    };
+                    let mut found = UnprovenAccess::of(instruction, at, &access)?;
+                    let reach = finder.reach(instruction, &access, found.register);
                     if reach != Reach::Regions
                         || matches!(access.extent, Extent::Bulk(_) | Extent::Tile)
                     {
@@ -247,18 +210,22 @@ impl<'a> Analysis<'a> {
         Ok((unproven, requirements))
     }
 
-    /// Whether one of the `checked` uses, each with its block, has surely checked this handle. A
-    /// unique definition dominates that check, so it cannot run again unless the check does too.
-    fn is_handle_checked(
+    /// Verifies a call of `assert` or `printf`, and gives each store of a text for `%s` its
+    /// requirement. `before` has the statements of the call's basic block up to the call.
+    fn verify_system_call(
         &self,
-        used: HandleUse,
-        block: usize,
-        checked: &[(HandleUse, usize)],
-    ) -> bool {
-        let recent = &checked[checked.len().saturating_sub(MOST_SEARCHED_HANDLES)..];
-        self.definitions.unique(used.handle).is_some()
-            && recent
-                .iter()
-                .any(|(known, earlier)| *known == used && self.cfg.dominates(*earlier, block))
+        module: &Module<'a>,
+        call: &Instruction<'a>,
+        before: Range<usize>,
+        requirements: &mut [Vec<Requirement<'a>>],
+    ) -> Result<()> {
+        let Self { function, regions, intervals, provenance, .. } = self;
+        let statements = &function.statements[before.clone()];
+        for text in system_calls::verify(call, statements, module, function, intervals)? {
+            let literals = system_calls::literals_of(text.pointer, module, regions, provenance)?;
+            requirements[before.start + text.position]
+                .push(Requirement::Literal(text.pointer, literals));
+        }
+        Ok(())
     }
 }

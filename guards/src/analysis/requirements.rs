@@ -8,16 +8,23 @@
 //! that the launch passed or the kernel owns. So a mistake in them is a false alarm, and no hole.
 
 use super::ancestry;
+use super::control_flow::ControlFlowGraph;
+use super::definitions::Definitions;
 use super::intervals::{AddressKind, Interval, Intervals};
 use super::provenance::{Provenance, RegionSet, regions_in};
 use super::regions::{Region, Regions};
 use crate::refusal::{Refusal, Result};
 use crate::subset::accesses::{Access, Extent};
 use crate::subset::copies::{self, MapUse};
-use crate::subset::function::{Function, Instruction, Kind, Operand, Register, Space, Symbol};
+use crate::subset::function::{
+    Base, Function, Instruction, Kind, Operand, Register, Space, Symbol,
+};
 use crate::subset::handles::{self, HandleUse};
 use crate::subset::products::{self, Matrix};
 use warpsmith_arch::guards::Referent;
+
+/// How many earlier requirements are searched for one that covers another.
+const MOST_SEARCHED: usize = 32;
 
 /// An access to the address `register + offset` that is not proved to stay within a variable.
 #[derive(Clone, Copy)]
@@ -31,6 +38,23 @@ pub struct UnprovenAccess {
     pub extent: Extent,
 }
 
+impl UnprovenAccess {
+    /// `named_addresses` has moved each address that a check could accept into a register. So an
+    /// access that still names its variable can never pass, and neither can a write to a parameter.
+    pub fn of(instruction: &Instruction, at: usize, access: &Access) -> Result<Self> {
+        let Access { offset, space, is_write, extent, .. } = *access;
+        match access.base {
+            Base::Register(register) if !is_write || space != Space::Parameter => {
+                Ok(Self { at, register, offset, space, is_write, extent })
+            }
+            _ => Err(Refusal::new(format!(
+                "its `{}` always misses its variable",
+                instruction.opcode
+            ))),
+        }
+    }
+}
+
 /// Where an access may lie.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reach {
@@ -41,7 +65,7 @@ pub enum Reach {
     Grid,
 }
 
-/// An instruction's requirements are listed in the order of these variants.
+/// An instruction's accesses come last in its list, since a tile's size follows from its map.
 pub enum Requirement<'a> {
     /// The map must be one of the references in `maps`, which must allow this use. `is_certain`
     /// says that there is one of them, and that the address is proved to be its own.
@@ -61,6 +85,38 @@ pub enum Requirement<'a> {
     /// The address must lie in one of these string literals.
     Literal(Register, RegionSet),
     Access(UnprovenAccess, Reach),
+}
+
+/// The requirements that need a check only once on any path. Each has its basic block, and is the
+/// use of a handle, or `None` for a whole warpgroup.
+#[derive(Default)]
+pub struct Dominating(Vec<(usize, Option<HandleUse>)>);
+
+impl Dominating {
+    /// Whether an earlier check has surely established a requirement. If not, this notes that it
+    /// will be checked. A handle must have a unique definition, which dominates the earlier check,
+    /// and so cannot run again unless that does too.
+    pub fn covers(
+        &mut self,
+        requirement: &Requirement,
+        instruction: &Instruction,
+        block: usize,
+        cfg: &ControlFlowGraph,
+        definitions: &Definitions,
+    ) -> bool {
+        let fact = match *requirement {
+            Requirement::Handle(used, _) if definitions.unique(used.handle).is_some() => Some(used),
+            Requirement::WholeWarpgroup => None,
+            _ => return false,
+        };
+        let recent = &self.0[self.0.len().saturating_sub(MOST_SEARCHED)..];
+        let is_covered =
+            recent.iter().any(|(earlier, known)| *known == fact && cfg.dominates(*earlier, block));
+        if !is_covered && instruction.condition.is_none() {
+            self.0.push((block, fact));
+        }
+        is_covered
+    }
 }
 
 /// Finds the requirements of a kernel's instructions.
@@ -118,7 +174,7 @@ impl<'s, 'a> Finder<'s, 'a> {
     /// accepted the instruction.
     pub fn of_operands(&self, instruction: &Instruction<'a>) -> Result<Vec<Requirement<'a>>> {
         let mut found = Vec::new();
-        if instruction.is_a_warpgroup_product() {
+        if instruction.is_of_a_warpgroup() && !instruction.ends_a_stage() {
             for matrix in products::matrices_of(instruction).unwrap_or_default() {
                 let variables = match self.from_variables[matrix.descriptor.index] {
                     0 => self.shared_variables,
@@ -126,6 +182,7 @@ impl<'s, 'a> Finder<'s, 'a> {
                 };
                 found.push(Requirement::Matrix(matrix, variables));
             }
+            found.push(Requirement::WholeWarpgroup);
         } else if !matches!(instruction.kind, Kind::Accesses { .. }) {
             return Ok(found);
         } else if copies::is_one(instruction)

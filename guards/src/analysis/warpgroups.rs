@@ -117,7 +117,7 @@ fn in_flight_around_statements(kernel: &Function, bits: &[u64]) -> Result<Vec<[u
                     before = around[at][1];
                 }
             }
-            for successor in successors(kernel, &cfg, block) {
+            for &successor in &cfg.successors[block] {
                 for (known, new) in at_start[successor].iter_mut().zip(in_flight) {
                     has_changed |= new & !*known != 0;
                     *known |= new;
@@ -126,17 +126,6 @@ fn in_flight_around_statements(kernel: &Function, bits: &[u64]) -> Result<Vec<[u
         }
     }
     Ok(around)
-}
-
-fn successors(kernel: &Function, cfg: &ControlFlowGraph, block: usize) -> Vec<usize> {
-    let last = cfg.blocks[block].clone().next_back().and_then(|at| kernel.instruction(at));
-    let mut found = Vec::from_iter(last.and_then(Instruction::target).map(|to| cfg.block_of(to)));
-    let leaves =
-        |last: &Instruction| matches!(last.kind, Kind::Branches | Kind::Returns | Kind::Stops);
-    if last.is_none_or(|last| last.condition.is_some() || !leaves(last)) {
-        found.push(block + 1);
-    }
-    found
 }
 
 fn refuse_a_use(instruction: &Instruction, bits: &[u64], in_flight: u64) -> Result<()> {
