@@ -8,6 +8,7 @@ use crate::arena::Arena;
 use crate::{gpu, overrun};
 use fastrand::Rng;
 use reference_tests::kernels::structs;
+use std::sync::Arc;
 use warpsmith::cudarc::driver::{CudaSlice, CudaStream, CudaViewMut};
 use warpsmith::{Arguments, Error, Null, launch, read_only};
 
@@ -88,8 +89,7 @@ fn bytes_of(words: &[u32]) -> Vec<u8> {
 }
 
 /// Makes one access, and returns whether it was allowed.
-fn check_one_access(case: &Case, rng: &mut Rng) -> bool {
-    let stream = gpu();
+fn check_one_access(stream: &Arc<CudaStream>, case: &Case, rng: &mut Rng) -> bool {
     let (mut contents, mut rights) = (Vec::new(), Vec::new());
     for _ in case.pointers {
         contents.push(Vec::from_iter((0..rng.usize(..6)).map(|_| rng.u32(..1 << 31))));
@@ -107,16 +107,15 @@ fn check_one_access(case: &Case, rng: &mut Rng) -> bool {
         && rights[chosen] != Right::None
         && (!writes || rights[chosen] == Right::Write && !is_const);
 
-    let mut arenas =
-        Vec::from_iter(contents.iter().map(|words| Arena::new(&stream, words, CANARY)));
+    let mut arenas = Vec::from_iter(contents.iter().map(|words| Arena::new(stream, words, CANARY)));
     let mut lent =
         Vec::from_iter(rights.iter().copied().zip(arenas.iter_mut().map(Arena::view_mut)));
     let mut indices = vec![UNUSED; case.pointers.len()];
     indices[chosen] = index;
     let indices = &stream.clone_htod(&indices).unwrap();
     let mut seen = stream.alloc_zeros(2).unwrap();
-    let rest = Rest { stream: &stream, way: rng.u8(..3), indices, writes, seen: &mut seen };
-    let message = overrun(&stream, (case.launch)(&mut lent, rest));
+    let rest = Rest { stream, way: rng.u8(..3), indices, writes, seen: &mut seen };
+    let message = overrun(stream, (case.launch)(&mut lent, rest));
 
     let what =
         format!("{name}[{index}] of {count}, {:?}, writes {writes}: {message:?}", rights[chosen]);
@@ -137,11 +136,11 @@ fn check_one_access(case: &Case, rng: &mut Rng) -> bool {
 #[ignore = "needs a GPU"]
 fn each_field_has_its_value_its_bounds_and_its_rights() {
     let rounds = std::env::var("STRUCTS_ROUNDS").map_or(30, |text| text.parse().unwrap());
-    let mut rng = Rng::with_seed(1);
+    let (stream, mut rng) = (gpu(), Rng::with_seed(1));
     let (mut allowed, mut stopped) = (0, 0);
     for case in CASES {
         for _ in 0..rounds {
-            if check_one_access(case, &mut rng) { allowed += 1 } else { stopped += 1 }
+            if check_one_access(&stream, case, &mut rng) { allowed += 1 } else { stopped += 1 }
         }
     }
     println!("{} structs, {allowed} accesses allowed and {stopped} stopped", CASES.len());
