@@ -24,6 +24,7 @@ pages! {
     emulator: "docs/emulator.md",
     environment: "docs/environment.md",
     graphs: "docs/graphs.md",
+    guard_checks: "docs/guard-checks.md",
     guards: "docs/guards.md",
     guide: "docs/guide.md",
     launching: "docs/launching.md",
