@@ -105,6 +105,13 @@ impl ArgumentType {
 impl fmt::Display for ArgumentType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
+            // A handle passes for a `u64`, but the user did not write one.
+            Self::Value { of, .. }
+                if of.is(RustType::of::<TextureHandle>())
+                    || of.is(RustType::of::<SurfaceHandle>()) =>
+            {
+                write!(f, "a `{}`", of.name())
+            }
             Self::Value { scalar: Some(scalar), .. } => write!(f, "`{}`", scalar.rust_name()),
             Self::Value { size, of, .. } => write!(f, "a value of {size} bytes (`{}`)", of.name()),
             Self::Buffer { element, is_mutable, of } => {

@@ -33,7 +33,8 @@ pub struct RawPtr(pub CUdeviceptr);
     message = "a kernel parameter of type `{Param}` cannot take `{Self}`",
     label = "expected an argument for `{Param}`",
     note = "a number or generated type must have exactly the parameter's type; `*const T` takes `&buffer` and `*mut T` takes `&mut buffer`, of elements `T`",
-    note = "a `*mut T` that the kernel only reads takes `read_only(&buffer)`, and a `NameRef` struct is passed by value or as `&mut`",
+    note = "a `*mut T` that the kernel only reads takes `read_only(&buffer)`, without the `&` if `buffer` is a reference already",
+    note = "a `NameRef` struct is passed by value or as `&mut`",
     note = "a buffer behind an `Arc` or a second reference is passed as `&*buffer`, and an optional one as `option.as_ref()`",
     note = "`Bytes<N>` takes a `DeviceRepr` type; half and fp8 types need warpsmith's features `f16` and `f8`"
 )]
