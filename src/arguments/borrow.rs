@@ -9,6 +9,7 @@ use cudarc::driver::{
 };
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 /// One buffer of a launch. Like `Prepared`, it has no destructor.
 pub(crate) struct Borrow<'a> {
@@ -119,6 +120,16 @@ impl<'a> Borrow<'a> {
     /// Returns whether cudarc records the buffer's use with an event.
     pub(crate) fn has_event(&self) -> bool {
         matches!(*self.tracking, Some(SyncOnDrop::Record(Some(_))))
+    }
+
+    /// Returns whether cudarc's events order a trusted buffer's use on this stream against its other
+    /// uses. They do not between two of cudarc's handles to one context.
+    #[inline]
+    pub(crate) fn is_tracked_on(&self, stream: &CudaStream) -> bool {
+        let context = stream.context();
+        self.owner().is_some_and(|owner| Arc::ptr_eq(owner.context(), context))
+            && context.is_managing_stream_synchronization()
+            && self.has_event()
     }
 
     /// Makes cudarc record the buffer's use, so that other streams wait for the kernel. A launch

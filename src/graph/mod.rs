@@ -105,7 +105,12 @@ impl<B: GraphBuffers> Graph<B> {
         };
         let steps = session.end();
         drop(session);
-        outcome?;
+        // The driver's error for a spoiled capture names no remedy, and the session's does.
+        if !(steps.is_err()
+            && outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Driver))
+        {
+            outcome?;
+        }
         Ok(Self { executable: Executable::of(&steps?, stream)?, buffers })
     }
 

@@ -23,7 +23,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::table::Entry;
 use cudarc::driver::CudaStream;
 use cudarc::driver::sys::CUstream;
-use std::sync::Arc;
 
 const UNSAFE_ALTERNATIVE: &str =
     "or launch `kernel.erase()`, which keeps the guards, in an `unsafe` block";
@@ -91,14 +90,10 @@ pub(crate) fn within_borrows(
         let (Some(owner), Some(other)) = (borrow.owner(), other_owner(borrow, stream)) else {
             continue;
         };
-        let context = owner.context();
-        if !context.is_event_tracking() || last_joined == Some(other) {
+        if !owner.context().is_event_tracking() || last_joined == Some(other) {
             continue;
         }
-        let is_ordered_by_cudarc = Arc::ptr_eq(context, stream.context())
-            && context.is_in_multi_stream_mode()
-            && borrow.has_event();
-        if !is_ordered_by_cudarc {
+        if !borrow.is_tracked_on(stream) {
             // SAFETY: the borrow keeps its owner live.
             unsafe { streams::join(stream.cu_stream(), other) }?;
             last_joined = Some(other);

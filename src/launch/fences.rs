@@ -100,7 +100,7 @@ pub(super) fn place(
     for borrow in buffers_of(owner, arguments) {
         let Some(place) = places.next() else { return false };
         *place = streams::allocation_at(borrow.address).ok();
-        if borrow.is_mutable || place.is_none() {
+        if borrow.is_mutable || place.is_none() || !are_writes_ordered(borrow, stream) {
             return false;
         }
     }
@@ -134,6 +134,15 @@ pub(super) fn place(
     true
 }
 
+/// Returns whether something else than the fence keeps the owner's later writes of a buffer behind
+/// the kernel. Moving a fence releases all the work that was queued after it, and this crate sees
+/// only the writes of safe launches. Others wait for cudarc's event, or with tracking off are the
+/// program's to order.
+fn are_writes_ordered(borrow: &Borrow, stream: &CudaStream) -> bool {
+    borrow.is_tracked_on(stream)
+        || borrow.owner().is_some_and(|owner| !owner.context().is_event_tracking())
+}
+
 /// Moves fences behind the kernel that was just submitted to `stream`, if that kernel only reads
 /// all of their buffers.
 #[inline]
@@ -165,8 +174,22 @@ fn move_behind(owner: CUstream, arguments: &[Prepared]) {
             fences.movable.iter().any(|fence| std::ptr::eq(count_of(fence.owner()), count));
         count.store(is_shared.into(), Ordering::Relaxed);
     }
-    for mut fence in taken.into_iter().flatten() {
-        if fence.allocations.iter().flatten().all(|id| only_reads(*id, owner, arguments)) {
+    'fences: for mut fence in taken.into_iter().flatten() {
+        let mut borrows_all = true;
+        for allocation in fence.allocations.iter().flatten() {
+            let mut is_borrowed = false;
+            for borrow in buffers_of(owner, arguments) {
+                if streams::allocation_at(borrow.address) == Ok(*allocation) {
+                    // This write must stay behind the fence, so the fence is never moved again.
+                    if borrow.is_mutable {
+                        continue 'fences;
+                    }
+                    is_borrowed = true;
+                }
+            }
+            borrows_all &= is_borrowed;
+        }
+        if borrows_all {
             fence.level += 1;
             if fence.level > fence.end || !fence.queue_wait() {
                 continue;
@@ -186,20 +209,6 @@ fn buffers_of<'s, 'a>(
     borrows_of(arguments).map(|(_, borrow)| borrow).filter(move |borrow| {
         borrow.bytes > 0 && borrow.owner().is_some_and(|stream| stream.cu_stream() == owner)
     })
-}
-
-/// Returns whether the launch borrows this allocation, and writes no part of it.
-fn only_reads(allocation: u64, owner: CUstream, arguments: &[Prepared]) -> bool {
-    let mut is_read = false;
-    for borrow in buffers_of(owner, arguments) {
-        if streams::allocation_at(borrow.address) == Ok(allocation) {
-            if borrow.is_mutable {
-                return false;
-            }
-            is_read = true;
-        }
-    }
-    is_read
 }
 
 impl Fence {

@@ -65,10 +65,13 @@ fn a_fence_stays_before_a_launch_that_does_not_only_read_its_buffers() {
         let [mut input, unrelated] = [(); 2].map(|()| owner.alloc_zeros::<u32>(2).unwrap());
         read(&other, &input);
         read(&owner, &unrelated);
+        launch!(work::mix<<<1, 1, 0, &owner>>>(&input.slice(..0), Null, 0, 0)).unwrap();
         let (low, mut high) = input.split_at_mut(1);
         launch!(work::mix<<<1, 1, 0, &owner>>>(&low, &mut high, 0, 0)).unwrap();
-        launch!(work::mix<<<1, 1, 0, &owner>>>(&input.slice(..0), Null, 0, 0)).unwrap();
-        assert_eq!(ordering(driver), ["launch 2", "fence 1", "launch 1", "launch 1", "launch 1"]);
+        // No later read may release the write.
+        read(&owner, &input);
+        read(&other, &input);
+        assert_eq!(ordering(driver)[..3], ["launch 2", "fence 1", "launch 1"]);
     });
 }
 
@@ -117,6 +120,10 @@ fn streams_of_two_handles_to_one_context_are_joined_both_ways() {
             launch!(work::mix<<<1, 1, 0, on>>>(Null, &mut to, 0, 0)).unwrap();
         }
         assert_eq!(ordering(driver), ["wait 1", "launch 1", "wait 0", "launch 0"]);
+        // No event would hold a later write back, so a read gets no fence either.
+        driver.forget_calls();
+        read(&stream, &to);
+        assert_eq!(ordering(driver), ["wait 1", "launch 1", "wait 0"]);
     });
 }
 

@@ -72,10 +72,11 @@ fn a_launch_takes_only_the_closures_views() {
 #[test]
 #[ignore = "needs a GPU"]
 fn copies_and_memsets_stay_within_the_held_buffers() {
-    // With event tracking, the use of a buffer from outside spoils the capture first.
-    assert_refused(&[], |it| Ok(it.stream.memcpy_dtod(it.input, it.unheld)?));
-    assert_refused(&[], |it| Ok(it.stream.memcpy_dtod(it.unheld, it.output)?));
-    assert_refused(&[], |it| Ok(it.stream.memset_zeros(it.unheld)?));
+    // With event tracking, the use of a buffer from outside spoils the capture first, so the
+    // two messages have only their start in common.
+    assert_refused(&["a `Graph` c"], |it| Ok(it.stream.memcpy_dtod(it.input, it.unheld)?));
+    assert_refused(&["a `Graph` c"], |it| Ok(it.stream.memcpy_dtod(it.unheld, it.output)?));
+    assert_refused(&["a `Graph` c"], |it| Ok(it.stream.memset_zeros(it.unheld)?));
     assert_refused(&["a copy from or to memory that it does not hold"], |it| {
         Ok(it.stream.memcpy_htod(&[9], it.output)?)
     });
@@ -95,8 +96,7 @@ fn other_work_is_refused() {
     });
     assert_refused(&["could not be recorded", "do not wait for that stream"], |mut it| {
         it.mix(it.stream)?;
-        it.stream.synchronize().unwrap_err();
-        Ok(())
+        Ok(it.stream.synchronize()?)
     });
     assert_refused(&["panicked"], |mut it| {
         it.mix(it.stream)?;
