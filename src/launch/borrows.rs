@@ -162,7 +162,6 @@ pub(super) fn with_pdl(twin: Entry) -> Error {
 
 #[cold]
 fn refused(twin: Entry, why: &str) -> Error {
-    let message =
-        format!("a launch of {} without `unsafe` {why}, {UNSAFE_ALTERNATIVE}", twin.title());
+    let message = format!("a safe launch of {} {why}, {UNSAFE_ALTERNATIVE}", twin.title());
     Error::new(ErrorKind::Refused, message)
 }
