@@ -158,6 +158,49 @@ fn a_fetched_value_is_pinned_if_a_check_depends_on_it() {
 }
 
 #[test]
+fn printf_takes_only_fresh_arguments_of_the_usual_types_and_an_initialized_format() {
+    let refusal = |space: &str, calls: &str| {
+        let body = format!(
+            ".param .b32 r; .param .b64 f; .param .b64 g; .param .b8 wide[16];
+mov.u64 b, $str; cvta.{space}.u64 c, b; st.param.b64 [f], c; st.param.b64 [wide], c; {calls}"
+        );
+        guarded_with(&format!(".{space} .b8 $str[8];"), &body).err().unwrap_or_default()
+    };
+    let usual = "call (r), vprintf, (f, g);";
+    assert_eq!(refusal("global", usual), "");
+    assert!(refusal("shared", usual).contains("not a literal"));
+    assert!(refusal("global", &usual.repeat(2)).contains("not a literal"));
+    for call in ["call vprintf, (r, f, g);", "call (r), vprintf, (wide, g);"] {
+        assert!(refusal("global", call).contains("in an unusual way"), "{call}");
+    }
+}
+
+#[test]
+fn descriptors_share_a_footprint_only_if_they_differ_in_their_start() {
+    let footprints = |steps: &str| {
+        let (first, second) = (product("x", "b"), product("x", "c"));
+        let twin = guarded(&format!(
+            "ld.u64 a, [base]; {FENCE} {steps} {first} {second} {COMMIT} {}",
+            wait(0)
+        ));
+        // A and B have different shapes, and each footprint reads the swizzle mode once.
+        twin.unwrap().matches(", 30;").count() / 2
+    };
+    for (steps, expected) in [
+        ("add.s64 b, a, 2; add.s64 c, a, 4;", 1),
+        ("or.b64 b, a, 0x10000; or.b64 c, a, 0x10002;", 1),
+        ("mov.b64 b, {n, at}; add.s32 i, n, 2; mov.b64 c, {i, at};", 1),
+        ("add.s64 b, a, 2; add.s64 c, a, 0x10000;", 2),
+        ("or.b64 b, a, 2; or.b64 c, a, 0x10002;", 2),
+        ("or.b64 b, a, 2; add.s64 c, a, 2;", 2),
+        ("mov.b64 b, {n, at}; add.s32 i, n, 2; mov.b64 c, {i, n};", 2),
+        ("add.s64 b, a, 2; shl.b64 a, a, 1; add.s64 c, a, 4;", 2),
+    ] {
+        assert_eq!(footprints(steps), expected, "{steps}");
+    }
+}
+
+#[test]
 fn a_text_for_printf_must_be_a_literal_in_a_certain_place() {
     let refusal = |format: &str, stores: &str| {
         let bytes: Vec<String> = format.bytes().map(|byte| byte.to_string()).collect();

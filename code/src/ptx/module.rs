@@ -16,6 +16,8 @@ pub struct Module<'a> {
     pub header: &'a [u8],
     /// The first word of `.target`, such as `sm_90a`.
     pub target: &'a str,
+    /// Whether `.target` has the option `debug`, as it does with `nvcc -G`.
+    pub is_for_debugging: bool,
     pub address_bits: u32,
     /// The variables and functions, in the order of their definitions.
     pub items: Vec<Item<'a>>,
@@ -180,7 +182,11 @@ impl<'a> Reader<'a> {
         self.module.has_only_items &= is_in_header;
         self.lexer.advance();
         match directive {
-            ".target" => self.module.target = self.lexer.list()?[0],
+            ".target" => {
+                let words = self.lexer.list()?;
+                self.module.target = words[0];
+                self.module.is_for_debugging = words.contains(&"debug");
+            }
             ".address_size" => {
                 self.module.address_bits = self.lexer.count()?;
                 self.module.header = &self.module.text[..self.end_of_line()];

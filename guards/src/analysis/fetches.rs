@@ -49,11 +49,14 @@ pub fn pin_critical_values(kernel: &mut Function) {
 fn pin(kernel: &mut Function, value: Register) {
     let [lanes, lane, low, high] =
         [Type::B32; 4].map(|of| Operand::Register(kernel.new_register(of)));
+    // `cvt` takes no `.f16` register, so such a value passes through an untyped one.
+    let half = Operand::Register(kernel.new_register(Type::B16));
+    let is_half = value.of.bits() == 16;
+    let whole = if is_half { half.clone() } else { Operand::Register(value) };
     let mut push = |opcode, kind, operands: &[&Operand<'static>]| {
         let operands = operands.iter().map(|operand| (*operand).clone()).collect();
         kernel.statements.push(Statement::Instruction(Instruction::new(opcode, kind, operands)));
     };
-    let whole = Operand::Register(value);
     let pair = Operand::Several(Joining::Vector, vec![low.clone(), high.clone()]);
     let (split, join, packed, words) = match value.of.bits() {
         64 => ("mov.b64", "mov.b64", &pair, vec![&low, &high]),
@@ -61,6 +64,9 @@ fn pin(kernel: &mut Function, value: Register) {
         16 => ("cvt.u32.u16", "cvt.u16.u32", &low, vec![&low]),
         _ => ("cvt.u32.u8", "cvt.u8.u32", &low, vec![&low]),
     };
+    if is_half {
+        push("mov.b16", Kind::Computes, &[&half, &Operand::Register(value)]);
+    }
     push(split, Kind::Computes, &[packed, &whole]);
     push("mov.u32", Kind::Computes, &[&lane, &Operand::Special("%laneid")]);
     push("activemask.b32", WITH_OTHER_LANES, &[&lanes]);
@@ -75,4 +81,7 @@ fn pin(kernel: &mut Function, value: Register) {
         push("xor.b32", Kind::Computes, &[word, word, &lane]);
     }
     push(join, Kind::Computes, &[&whole, packed]);
+    if is_half {
+        push("mov.b16", Kind::Computes, &[&Operand::Register(value), &half]);
+    }
 }

@@ -135,7 +135,7 @@ impl<'a> Analysis<'a> {
             count(access);
         }
         for requirement in self.requirements.iter().flatten() {
-            if let Requirement::Access(access, Reach::Regions | Reach::Cluster) = requirement {
+            if let Requirement::Access(access, Reach { grid_barrier: false, .. }) = requirement {
                 count(access);
             }
         }
@@ -190,7 +190,7 @@ impl<'a> Analysis<'a> {
                     }
                     let mut found = UnprovenAccess::of(instruction, at, &access)?;
                     let reach = finder.reach(instruction, &access, found.register);
-                    if reach != Reach::Regions
+                    if reach != Reach::REGIONS
                         || matches!(access.extent, Extent::Bulk(_) | Extent::Tile)
                     {
                         requirements[at].push(Requirement::Access(found, reach));

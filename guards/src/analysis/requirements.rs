@@ -55,14 +55,17 @@ impl UnprovenAccess {
     }
 }
 
-/// Where an access may lie.
+/// Where an access may lie, other than in a region.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reach {
-    Regions,
-    /// In a region, or in the copy of a shared variable that another block of the cluster has.
-    Cluster,
-    /// In a region, or on the barrier of `grid.sync()`.
-    Grid,
+pub struct Reach {
+    /// It may lie in the copy of a shared variable that another block of the cluster has.
+    pub other_blocks: bool,
+    /// It may be the barrier of `grid.sync()`.
+    pub grid_barrier: bool,
+}
+
+impl Reach {
+    pub const REGIONS: Self = Self { other_blocks: false, grid_barrier: false };
 }
 
 /// An instruction's accesses come last in its list, since a tile's size follows from its map.
@@ -206,7 +209,7 @@ impl<'s, 'a> Finder<'s, 'a> {
     pub fn reach(&self, instruction: &Instruction, access: &Access, address: Register) -> Reach {
         let is_untraced = self.provenance.regions_of(address).is_none();
         let is_from_mapa = self.from_mapa.get(address.index).map(|marks| *marks != 0);
-        let is_like_the_grid_barrier = self.syncs_grid
+        let grid_barrier = self.syncs_grid
             && is_untraced
             && is_from_mapa != Some(true)
             && access.extent == Extent::Aligned(4)
@@ -214,13 +217,8 @@ impl<'s, 'a> Finder<'s, 'a> {
             && ["atom.", "ld.acquire.", "ld.volatile."]
                 .iter()
                 .any(|start| instruction.opcode.starts_with(start));
-        if is_like_the_grid_barrier {
-            Reach::Grid
-        } else if access.may_be_remote && is_from_mapa.is_some_and(|is| is || is_untraced) {
-            Reach::Cluster
-        } else {
-            Reach::Regions
-        }
+        let other_blocks = access.may_be_remote && is_from_mapa.is_some_and(|is| is || is_untraced);
+        Reach { other_blocks, grid_barrier }
     }
 
     fn of_map(&self, used: MapUse) -> Result<Requirement<'a>> {

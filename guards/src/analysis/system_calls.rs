@@ -39,6 +39,9 @@ pub fn verify<'a>(
     intervals: &Intervals<'a>,
 ) -> Result<Vec<TextArgument>> {
     let Call { callee, parameters } = Call::of(call)?;
+    if !has_the_drivers_prototype(call, callee, &parameters, module, function) {
+        return Err(Refusal::new("it calls `printf` or `assert` in an unusual way"));
+    }
     let arguments = Arguments { module, function, before, intervals };
     if callee != ASSERT {
         verify_printf(&parameters, &arguments)
@@ -47,6 +50,35 @@ pub fn verify<'a>(
     } else {
         Err(Refusal::new("it has an `assert` whose texts are not literals"))
     }
+}
+
+/// Whether a call, and the file's declaration, have the results and parameters that the driver's
+/// function has. A file may declare any others, and the driver would then find its pointers in
+/// registers that nothing here has verified.
+fn has_the_drivers_prototype(
+    call: &Instruction,
+    callee: &str,
+    parameters: &[usize],
+    module: &Module,
+    function: &Function,
+) -> bool {
+    let (results, sizes): (usize, &[u64]) =
+        if callee == ASSERT { (0, &[8, 8, 4, 8, 8]) } else { (1, &[4, 8, 8]) };
+    let is_scalar_of = |variable: &Variable, size: &u64| {
+        variable.length.is_none() && variable.bytes == Some(*size)
+    };
+    let found_results = match call.operands.first() {
+        Some(Operand::Several(_, list)) => list.len(),
+        _ => 0,
+    };
+    let declared = module.prototype_of(callee);
+    found_results == results
+        && parameters.len() == sizes.len()
+        && parameters
+            .iter()
+            .zip(sizes)
+            .all(|(at, size)| is_scalar_of(&function.variables[*at], size))
+        && declared.into_iter().zip(sizes).all(|(variable, size)| is_scalar_of(variable, size))
 }
 
 /// The literals with which the pointer for a `%s` is compared. A pointer that has passed through
@@ -122,6 +154,10 @@ impl<'s, 'a> Arguments<'s, 'a> {
     fn value(&self, parameter: usize) -> Option<Interval<'a>> {
         for statement in self.before.iter().rev() {
             let Statement::Instruction(instruction) = statement else { continue };
+            // ptxas does not keep an argument from one call to the next.
+            if instruction.kind == Kind::Calls {
+                return None;
+            }
             if let [access] = accesses::of(instruction).ok()?[..]
                 && access.base == Base::Symbol(Symbol::Own(parameter))
             {
@@ -202,7 +238,11 @@ impl<'s, 'a> Arguments<'s, 'a> {
 /// The text of a string literal up to its first NUL. `None` unless the variable is one, and its last
 /// byte is a NUL.
 fn text_of(variable: &Variable) -> Option<Vec<u8>> {
-    if !regions::is_text(variable.name) || !variable.qualifiers.ends_with(".b8") {
+    // In any other space, the bytes beyond an initializer are not zeros.
+    let is_initialized =
+        matches!(variable.space, Space::Global | Space::Constant) && !variable.is_external;
+    if !is_initialized || !regions::is_text(variable.name) || !variable.qualifiers.ends_with(".b8")
+    {
         return None;
     }
     let mut bytes: Vec<u8> = Vec::new();

@@ -112,7 +112,14 @@ impl<'a> Lowering<'_, 'a> {
             }
             return Err(opcodes::not_covered(opcode));
         };
-        if !are_accepted(&operands, true) {
+        // Cooperative groups find the driver's shared memory this way, which no check accepts. Only
+        // large tiles use that memory, but unoptimized code asks for it in any group of a block.
+        let is_idle = self.module.is_for_debugging
+            && matches!(
+                operands[..],
+                [Operand::Register(_), Operand::Special("%reserved_smem_offset_1")]
+            );
+        if !is_idle && !are_accepted(&operands, true) {
             return Err(self.module.error_at(opcode).into());
         }
         let instruction = Instruction { condition, ..Instruction::new(opcode, kind, operands) };

@@ -67,6 +67,12 @@ impl<'a> Module<'a> {
         self.ptx.files.get(&number).copied()
     }
 
+    /// The results and then the parameters with which a function is declared.
+    pub(crate) fn prototype_of(&self, function: &str) -> Vec<&Variable<'a>> {
+        let Some(head) = self.ptx.item(function).and_then(Item::head) else { return Vec::new() };
+        head.results.iter().chain(&head.parameters).collect()
+    }
+
     pub(crate) fn has_code_of(&self, function: &str) -> bool {
         self.ptx.item(function).is_some_and(Item::has_code)
     }

@@ -14,6 +14,7 @@
 
 mod copies;
 mod handles;
+mod matrices;
 mod other_blocks;
 mod products;
 
@@ -138,7 +139,7 @@ impl Writer<'_, '_> {
 
     /// Checks an access just before its instruction. The check passes if the access is not made.
     pub fn check_single(&mut self, instruction: &Instruction, access: &UnprovenAccess) {
-        self.check_access(instruction, access, Reach::Regions, None);
+        self.check_access(instruction, access, Reach::REGIONS, None);
     }
 
     /// `tile` is what the check of the instruction's tensor map gave, if it has one.
@@ -152,7 +153,7 @@ impl Writer<'_, '_> {
         let DynamicExtent { width, spread, mut is_valid, condition, alignment } =
             self.dynamic_extent(instruction, access, tile);
         let mut diagnostic = self.diagnostic(access, width, instruction.line);
-        if reach == Reach::Cluster {
+        if reach.other_blocks {
             let (own, end) = (self.own_address(instruction, access), width.into());
             diagnostic.footprint =
                 Footprint { low: own, start: 0, high: own, end, ..diagnostic.footprint };
@@ -168,7 +169,7 @@ impl Writer<'_, '_> {
             is_valid = Some(self.compare_and(is_valid, "lt", 's', address, &limit));
         }
         let mut passes = self.is_within(diagnostic.footprint, diagnostic.candidates, is_valid);
-        if reach == Reach::Grid {
+        if reach.grid_barrier {
             let is_the_barrier = self.is_the_grid_barrier(instruction, access);
             passes = predicate!(self, "or.pred", "{passes}, {is_the_barrier}");
         }

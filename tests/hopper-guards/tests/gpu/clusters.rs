@@ -12,8 +12,10 @@ const MESSAGE: [u32; 4] = [11, 12, 13, 14];
 #[test]
 #[ignore = "needs a GPU"]
 fn a_write_reaches_any_block_but_only_within_its_variable() {
-    each_alone(2 * WAYS, &mut |case, stream, random| {
-        let (way, from) = ((case % WAYS) as i32, stream.clone_htod(&MESSAGE).unwrap());
+    each_alone(WAYS + 2, &mut |case, stream, random| {
+        // The last two cases end with a wrong rank, in an address and in a mask.
+        let way = [0, 1, 2, 3, 4, MULTICAST, random.i32(0..MULTICAST), MULTICAST][case as usize];
+        let from = stream.clone_htod(&MESSAGE).unwrap();
         let words = 4 * random.usize(1..8);
         let mut to = stream.alloc_zeros::<u32>(BLOCKS * words).unwrap();
         // A copy between two blocks' shared memory must not go to the sender.

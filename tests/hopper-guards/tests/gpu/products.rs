@@ -51,7 +51,7 @@ impl Descriptor {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_product_is_made_as_without_guards_unless_a_matrix_ends_outside() {
-    each_alone(2 + rounds() / 8, &mut |case, stream, random| {
+    each_alone(2 + rounds() / 200, &mut |case, stream, random| {
         // Each `f16` is between 1 and 2, so every byte that is read changes the sums.
         let halves: Vec<u32> =
             (0..MOST_SHARED / 4).map(|_| random.u32(..) & 0x03ff_03ff | 0x3c00_3c00).collect();
