@@ -146,6 +146,7 @@ pub mod __private {
             it_does_not_borrow_what_it_points_to__pass_the_Ref_form as _,
             its_length_or_type_is_not_certain__pass_a_CudaSlice_or_a_view_of_one as _,
             the_kernel_could_leave_any_bits_in_it__use_u8_for_bool_or_implement_AnyBits as _,
+            the_kernel_only_reads_it__pass_a_shared_reference as _,
         };
         pub use super::this_launch_needs_unsafe_since::{
             pdl_could_start_the_kernel_while_its_buffers_are_still_in_other_use as _,

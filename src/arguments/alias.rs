@@ -110,8 +110,8 @@ where
     &'b B: Trusted<Via>,
 {
     #[inline]
-    fn waits_for_events(&self) -> bool {
-        <&B as Trusted<Via>>::waits_for_events(&self.0)
+    fn waits_for_events(&self, stream: &CudaStream) -> bool {
+        <&B as Trusted<Via>>::waits_for_events(&self.0, stream)
     }
 }
 

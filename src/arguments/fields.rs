@@ -186,8 +186,8 @@ fits! {
 
 impl<A, How> Trusted<via::Fields<How>> for A {
     #[inline]
-    fn waits_for_events(&self) -> bool {
-        true
+    fn waits_for_events(&self, stream: &CudaStream) -> bool {
+        stream.context().is_managing_stream_synchronization()
     }
 }
 

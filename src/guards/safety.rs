@@ -72,7 +72,7 @@ pub trait Trusted<Via> {
     /// Returns whether cudarc makes the launch's stream wait for events when it is asked for this
     /// argument's address.
     #[inline]
-    fn waits_for_events(&self) -> bool {
+    fn waits_for_events(&self, _: &CudaStream) -> bool {
         false
     }
 }
@@ -87,8 +87,8 @@ impl Trusted<via::Address> for Null {}
 
 impl<A> Trusted<via::Lent> for A {
     #[inline]
-    fn waits_for_events(&self) -> bool {
-        true
+    fn waits_for_events(&self, stream: &CudaStream) -> bool {
+        stream.context().is_managing_stream_synchronization()
     }
 }
 
@@ -103,8 +103,8 @@ pub trait TrustedBuffer {
 
 impl<Via, A: Trusted<Via>> Trusted<via::Optional<Via>> for Option<A> {
     #[inline]
-    fn waits_for_events(&self) -> bool {
-        self.as_ref().is_some_and(A::waits_for_events)
+    fn waits_for_events(&self, stream: &CudaStream) -> bool {
+        self.as_ref().is_some_and(|argument| argument.waits_for_events(stream))
     }
 }
 
@@ -143,7 +143,7 @@ impl<A, Via> Suits<Unsafe, Via> for A {
 impl<A: Trusted<Via>, Via> Suits<Guarded, Via> for A {
     #[inline]
     fn would_spoil_capture(&self, stream: &CudaStream) -> bool {
-        self.waits_for_events()
+        self.waits_for_events(stream)
             && is_capturing(stream)
             && recording::involved_in(stream, &[]).is_none()
     }

@@ -6,8 +6,8 @@
 use super::safety::{AnyBits, Trusted, TrustedBuffer};
 use crate::arguments::typed::via;
 use cudarc::driver::{
-    CudaSlice, CudaView, CudaViewMut, DeviceSlice, PinnedHostSlice, UnifiedSlice, UnifiedView,
-    UnifiedViewMut,
+    CudaSlice, CudaStream, CudaView, CudaViewMut, DeviceSlice, PinnedHostSlice, UnifiedSlice,
+    UnifiedView, UnifiedViewMut,
 };
 
 /// Each line has a type, its marker in `via`, and `mut` if a kernel may write it. `$waits` tells
@@ -21,7 +21,7 @@ macro_rules! trusted_buffers {
 
         impl<T> Trusted<via::Buffer<T, via::$via>> for &$type {
             #[inline]
-            fn waits_for_events(&self) -> bool {
+            fn waits_for_events(&self, _: &CudaStream) -> bool {
                 let $buffer = &**self;
                 $waits
             }
@@ -29,7 +29,7 @@ macro_rules! trusted_buffers {
 
         $(impl<T: AnyBits> Trusted<via::Buffer<T, via::$via>> for &$mut $type {
             #[inline]
-            fn waits_for_events(&self) -> bool {
+            fn waits_for_events(&self, _: &CudaStream) -> bool {
                 let $buffer = &**self;
                 $waits
             }
@@ -64,8 +64,8 @@ where
     &'a B: Trusted<via::Buffer<T, via::Same>>,
 {
     #[inline]
-    fn waits_for_events(&self) -> bool {
-        Trusted::<via::Buffer<T, via::Same>>::waits_for_events(self)
+    fn waits_for_events(&self, stream: &CudaStream) -> bool {
+        Trusted::<via::Buffer<T, via::Same>>::waits_for_events(self, stream)
     }
 }
 
@@ -74,7 +74,7 @@ where
     &'a mut B: Trusted<via::Buffer<T, via::Same>>,
 {
     #[inline]
-    fn waits_for_events(&self) -> bool {
-        Trusted::<via::Buffer<T, via::Same>>::waits_for_events(self)
+    fn waits_for_events(&self, stream: &CudaStream) -> bool {
+        Trusted::<via::Buffer<T, via::Same>>::waits_for_events(self, stream)
     }
 }

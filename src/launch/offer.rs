@@ -3,7 +3,7 @@
 //! A guarded kernel takes every argument that its original takes. One that a safe launch cannot
 //! take makes the launch an `unsafe` one of the original kernel. No trait bound can tell the two
 //! apart, since Rust has no negative bounds. So `launch!` wraps each argument in an [`Offer`], and
-//! calls a method that has five definitions. rustc takes the first whose bounds hold, [in this
+//! calls a method that has several definitions. rustc takes the first whose bounds hold, [in this
 //! order](https://doc.rust-lang.org/reference/expressions/method-call-expr.html):
 //!
 //! | Receiver | Defined by | For | Is |
@@ -11,7 +11,7 @@
 //! | `self` | A trait | A plain struct, tensor map or handle that [`HoldsReferences`] | `unsafe` |
 //! | `self` | [`PreferBytes`] | A buffer of bytes that [`Suits`] the kernel, for a pointer to bytes | Safe |
 //! | `&self` | `Offer` | An argument that [`Suits`] the kernel | Safe |
-//! | `&self` | A trait | A `&mut` buffer of cudarc's whose elements are not `AnyBits` | `unsafe` |
+//! | `&self` | Two traits | A `&mut` buffer of cudarc's whose elements are not `AnyBits` | `unsafe` |
 //! | `&mut self` | A trait | Any other argument | `unsafe` |
 //!
 //! Soundness does not depend on that order: the safe methods have the bound `Suits`, and the
@@ -143,6 +143,7 @@ impl Bare for via::Handle {}
 #[allow(non_camel_case_types, clippy::missing_safety_doc)]
 pub mod this_argument_needs_unsafe_since {
     use super::{Bare, HoldsReferences, Offer, Prepared};
+    use crate::arguments::dynamic::Dynamic;
     use crate::guards::safety::Guarded;
     use cudarc::driver::{CudaSlice, CudaViewMut, PinnedHostSlice, UnifiedSlice, UnifiedViewMut};
 
@@ -164,26 +165,33 @@ pub mod this_argument_needs_unsafe_since {
         unsafe fn __warpsmith_take(&self) -> Prepared<'a>;
     }
 
-    macro_rules! written_buffers {
-        ($($buffer:ty),*) => {$(
-            impl<'a, P, T, Via>
-                the_kernel_could_leave_any_bits_in_it__use_u8_for_bool_or_implement_AnyBits<'a>
-                for Offer<'a, Guarded, P, &mut $buffer, Via>
-            {
+    pub trait the_kernel_only_reads_it__pass_a_shared_reference<'a> {
+        unsafe fn __warpsmith_take(&self) -> Prepared<'a>;
+    }
+
+    /// Implements the trait `$reason` for each `&mut` buffer of cudarc's, and for an `Option` of one.
+    macro_rules! for_mutable_buffers {
+        ($reason:ident, $generics:tt $param:ty) => {
+            for_mutable_buffers!($reason, $generics $param:
+                CudaSlice<T>, CudaViewMut<'_, T>, UnifiedSlice<T>, UnifiedViewMut<'_, T>, PinnedHostSlice<T>);
+        };
+        ($reason:ident, $generics:tt $param:ty: $($buffer:ty),*) => {$(
+            for_mutable_buffers!($reason, $generics $param => &mut $buffer);
+            for_mutable_buffers!($reason, $generics $param => Option<&mut $buffer>);
+        )*};
+        ($reason:ident, [$($element:ident)?] $param:ty => $argument:ty) => {
+            impl<'a, T, Via, $($element)?> $reason<'a> for Offer<'a, Guarded, $param, $argument, Via> {
                 #[inline]
                 unsafe fn __warpsmith_take(&self) -> Prepared<'a> {
                     self.prepare_without_guards()
                 }
             }
-        )*};
+        };
     }
-    written_buffers!(
-        CudaSlice<T>,
-        CudaViewMut<'_, T>,
-        UnifiedSlice<T>,
-        UnifiedViewMut<'_, T>,
-        PinnedHostSlice<T>
-    );
+    use the_kernel_could_leave_any_bits_in_it__use_u8_for_bool_or_implement_AnyBits as IsWritten;
+    for_mutable_buffers!(IsWritten, [E] *mut E);
+    for_mutable_buffers!(IsWritten, [] Dynamic);
+    for_mutable_buffers!(the_kernel_only_reads_it__pass_a_shared_reference, [E] *const E);
 
     pub trait its_length_or_type_is_not_certain__pass_a_CudaSlice_or_a_view_of_one<'a> {
         unsafe fn __warpsmith_take(&mut self) -> Prepared<'a>;

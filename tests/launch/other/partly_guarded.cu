@@ -17,3 +17,6 @@ extern "C" __global__ void guarded_before_hopper(int* to, int index) {
 }
 
 extern "C" __global__ void never_guarded(int* to, int index) { to[index + descend(to, -index)] = 7; }
+
+struct Span { const int* start; };
+extern "C" __global__ void first_of(Span span, int* to) { *to = *span.start; }

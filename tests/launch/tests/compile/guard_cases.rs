@@ -16,6 +16,8 @@ pub const ARGUMENTS: &[Case] = &[
     case("launch!(buffers::poke_byte<<<1, 1, 0, s>>>(§, 0))", ["&mut it.halves", "&mut it.bools"], ANY_BITS).safely(),
     case("launch!(buffers::poke_byte<<<1, 1, 0, s>>>(§, 0))", ["&mut s.context().default_stream().alloc_zeros::<types::Pair>(1)?", "&mut it.flagged"], ANY_BITS).safely(),
     case("let by_name = buffers::get(\"poke\")?.guarded().ok_or_else(|| buffers::get(\"\").unwrap_err())?; launch!(by_name<<<1, 1, 0, s>>>(§, 0))", ["&mut it.ints", "renamed::RawPtr(64)"], UNCERTAIN).safely(),
+    case("launch!(types::of_bools<<<1, 1, 0, s>>>(§))", ["None", "Some(&mut it.bools)"], ANY_BITS).safely(),
+    case("launch!(types::scale<<<1, 1, 0, s>>>(types::Pair::default(), Null, Null, §))", ["&it.bools", "&mut it.bools"], "the_kernel_only_reads_it__pass_a_shared_reference").safely(),
     case("launch!(types::of_bools<<<1, 1, 0, s>>>(§))", ["Null", "&mut it.bools"], ANY_BITS).safely(),
     case("launch!(types::in_a_struct<<<1, 1, 0, s>>>(§))", ["types::SpanRef { start: (&mut it.ints).into(), length: 1 }", "types::Span::default()"], NO_BORROW).safely(),
     case("launch!(types::in_a_struct<<<1, 1, 0, s>>>(§))", ["&mut types::SpanRef { start: (&mut it.ints).into(), length: 1 }", "&types::Span::default()"], NO_BORROW).safely(),

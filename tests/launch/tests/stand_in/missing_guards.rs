@@ -63,6 +63,20 @@ fn what_a_safe_launch_cannot_take_runs_the_original() {
 }
 
 #[test]
+fn a_launch_of_the_original_can_be_captured_whatever_its_other_arguments_are() {
+    on_two_gpus(|driver, [_, stream]| {
+        unsafe { stream.context().disable_event_tracking() };
+        let from = stream.alloc_zeros::<i32>(1).unwrap();
+        let mut span = k::SpanRef { start: (&from).into() };
+        driver.capture();
+        unsafe { launch!(k::first_of<<<1, 1, 0, &stream>>>(&mut span, RawPtr(64))) }.unwrap();
+        let safe = launch!(k::first_of<<<1, 1, 0, &stream>>>(&mut span, Null));
+        assert_fails(safe, ErrorKind::Refused, &["cannot be captured"]);
+        assert_eq!(each(driver, "cuLaunchKernel", "kernel"), ["first_of"]);
+    });
+}
+
+#[test]
 fn a_guarded_kernel_runs_only_on_gpus_whose_code_has_guards() {
     let gpus = [75, 80, 90].map(ComputeCapability::from_number);
     assert_eq!(gpus.map(|gpu| guarded_from_hopper.runs_on(gpu)), [false, false, true]);
