@@ -6,7 +6,7 @@ use warpsmith_guards::subset::Module;
 use warpsmith_guards::{Request, guard};
 
 /// Returns the twin of a kernel with this body, or the refusal. The registers `base`, `texture` and
-/// `map` lead to its three references, and `n` holds an unknown number.
+/// `map` lead to its first three references, and `n` holds an unknown number.
 fn guarded(body: &str) -> Result<String, String> {
     guarded_with("", body)
 }
@@ -25,6 +25,7 @@ mov.u32 at, tile; setp.eq.u32 p, n, 0; {body} }}"
         Reference { parameter: 0, offset: 0, to: Referent::Buffer { granule: 4, is_const: false } },
         Reference { parameter: 1, offset: 0, to: Referent::Texture },
         Reference { parameter: 2, offset: 128, to: Referent::TensorMap },
+        Reference { parameter: 2, offset: 8, to: Referent::Buffer { granule: 4, is_const: false } },
     ];
     let request = Request {
         symbol: "k",
@@ -197,6 +198,22 @@ fn descriptors_share_a_footprint_only_if_they_differ_in_their_start() {
         ("add.s64 b, a, 2; shl.b64 a, a, 1; add.s64 c, a, 4;", 2),
     ] {
         assert_eq!(footprints(steps), expected, "{steps}");
+    }
+}
+
+#[test]
+fn a_pointer_gets_its_tag_however_it_is_loaded_from_the_parameters() {
+    for load in [
+        "ld.param.u64 a, [fields+8];",
+        "ld.param.u64 a, [b+8];",
+        "ld.param.v2.u64 {_, a}, [fields];",
+    ] {
+        let body = format!("mov.b64 b, fields; mov.b64 a, base; @p {load} st.global.u32 [a], n;");
+        let twin = guarded(&body).unwrap();
+        let sets_the_tag = |line: &str| {
+            line.starts_with("\t@") && line.contains(" mov.b32 ") && line.ends_with(", 3;")
+        };
+        assert!(twin.lines().any(sets_the_tag), "{twin}");
     }
 }
 

@@ -19,9 +19,7 @@
 use super::control_flow::ControlFlowGraph;
 use super::intervals::{Interval, Intervals};
 use super::regions::Regions;
-use crate::subset::function::{
-    Base, Function, Instruction, Kind, Operand, Register, Space, Symbol,
-};
+use crate::subset::function::{Function, Instruction, Kind, Operand, Register, Space, Symbol};
 
 /// A set of regions, with a bit for each index. A pointer into a region without a bit is untraced.
 pub type RegionSet = u128;
@@ -136,14 +134,13 @@ impl Provenance {
                 } else {
                     Transfer::of_arithmetic(instruction, regions)
                 };
-                let mut lane = 0;
+                let loaded = loaded_references(instruction, regions, intervals);
                 instruction.each_written(&mut |result| {
-                    let transfer = match loaded_reference(instruction, lane, regions, intervals) {
-                        Some(region) => Transfer::unary(Rule::Copy, Source::Region(region)),
+                    let transfer = match loaded.iter().find(|(register, _)| *register == result) {
+                        Some((_, region)) => Transfer::unary(Rule::Copy, Source::Region(*region)),
                         None => otherwise,
                     };
                     transfers.push((result, transfer));
-                    lane += 1;
                 });
             }
         }
@@ -233,12 +230,6 @@ impl Provenance {
                 tags.push(Tag::Constant(region));
             }
         }
-        if let [_, Operand::Address(Base::Symbol(Symbol::Own(index)), offset)] =
-            instruction.operands[..]
-            && let Some(buffer) = regions.of_parameter(index, offset)
-        {
-            tags.push(Tag::Constant(buffer));
-        }
         tags
     }
 }
@@ -273,24 +264,33 @@ fn derive(rule: Rule, a: Origin, b: Origin) -> Origin {
     Origin { regions, is_mixed, may_be_unknown, has_a_loaded_term, cancels_a_pointer }
 }
 
-/// The region of the reference that an instruction loads from the kernel's parameters. `lane` picks
-/// one of the results of a vector load.
-fn loaded_reference<'a>(
+/// The references that an instruction loads from the kernel's parameters, as the register and the
+/// region of each. A vector load may have several.
+pub fn loaded_references<'a>(
     instruction: &Instruction<'a>,
-    lane: i64,
     regions: &Regions<'a>,
     intervals: &Intervals<'a>,
-) -> Option<usize> {
-    if let [_, Operand::Address(address, offset)] = instruction.operands[..]
-        && let Some(Interval { base: Some(base), min, max }) = intervals.of_base(address)
+) -> Vec<(Register, usize)> {
+    let mut loaded = Vec::new();
+    if let [results, Operand::Address(address, offset)] = &instruction.operands[..]
+        && let Some(Interval { base: Some(base), min, max }) = intervals.of_base(*address)
         && let Symbol::Own(index) = base.symbol
         && min == max
         && instruction.opcode.ends_with("64")
     {
-        regions.of_parameter(index, min + offset + 8 * lane)
-    } else {
-        None
+        let lanes = match results {
+            Operand::Several(_, lanes) => &lanes[..],
+            single => std::slice::from_ref(single),
+        };
+        for (lane, result) in lanes.iter().enumerate() {
+            if let Operand::Register(register) = result
+                && let Some(region) = regions.of_parameter(index, min + offset + 8 * lane as i64)
+            {
+                loaded.push((*register, region));
+            }
+        }
     }
+    loaded
 }
 
 /// Whether an instruction may yield a pointer that cannot be traced. It may load 64 bits from

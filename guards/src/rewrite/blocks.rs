@@ -6,7 +6,7 @@
 
 use super::checks::Established;
 use super::writer::{Writer, emit, predicate, predication, value};
-use crate::analysis::Tag;
+use crate::analysis::{Tag, loaded_references};
 use crate::plan::{Block, Check, Compared, HoistedChecks, Latch, PlacedCheck, SpanPlan};
 use crate::subset::accesses::Extent;
 use crate::subset::function::{Instruction, Label, Operand, Register, Statement, Type};
@@ -177,9 +177,18 @@ impl<'a> Writer<'_, 'a> {
     }
 
     /// If an instruction writes a tagged pointer, sets that pointer's tag to the tag of the input
-    /// that it comes from.
+    /// that it comes from, or to the region of the reference that it loads.
     fn update_tag(&mut self, instruction: &Instruction<'a>) {
         let analysis = self.analysis;
+        let when = predication(instruction.condition);
+        for (pointer, region) in
+            loaded_references(instruction, &analysis.regions, &analysis.intervals)
+        {
+            if analysis.provenance.is_tagged(pointer) {
+                let tag = self.tag_of(pointer);
+                emit!(self, "{when}mov.b32 {tag}, {region}");
+            }
+        }
         let ([Operand::Register(result)], inputs) = instruction.results_and_inputs() else {
             return;
         };
@@ -194,7 +203,6 @@ impl<'a> Writer<'_, 'a> {
             });
         }
         let tag = self.tag_of(*result);
-        let when = predication(instruction.condition);
         match (&input_tags[..], inputs) {
             ([a, b], [_, _, predicate]) => {
                 emit!(self, "{when}selp.b32 {tag}, {a}, {b}, {predicate}")
