@@ -177,6 +177,27 @@ mov.u64 b, $str; cvta.{space}.u64 c, b; st.param.b64 [f], c; st.param.b64 [wide]
 }
 
 #[test]
+fn printf_must_be_the_drivers_function() {
+    let is_accepted = |declaration: &str| {
+        let text = format!(
+            ".address_size 64\n.global .b8 $str[8]; .func other() {{ ret; }} {declaration}
+.entry k() {{ .reg .b64 a, b; .param .b32 r; .param .b64 f; .param .b64 g;
+mov.u64 a, $str; cvta.global.u64 b, a; st.param.b64 [f], b; call (r), vprintf, (f, g); }}"
+        );
+        let request =
+            Request { symbol: "k", references: &[], pointer_variables: &[], most_registers: None };
+        guard(&Module::parse(&text).unwrap(), &request).is_ok()
+    };
+    let declarations = [
+        ".extern .func vprintf();",
+        ".func vprintf();",
+        ".extern .func vprintf(); .alias vprintf, other;",
+        ".extern .func vprintf() .abi_preserve 60;",
+    ];
+    assert_eq!(declarations.map(is_accepted), [true, false, false, false]);
+}
+
+#[test]
 fn descriptors_share_a_footprint_only_if_they_differ_in_their_start() {
     let footprints = |steps: &str| {
         let (first, second) = (product("x", "b"), product("x", "c"));

@@ -19,6 +19,8 @@ pub struct Module<'a> {
     /// Whether `.target` has the option `debug`, as it does with `nvcc -G`.
     pub is_for_debugging: bool,
     pub address_bits: u32,
+    /// The names that `.alias` directives bind to other functions.
+    pub aliases: Vec<&'a str>,
     /// The variables and functions, in the order of their definitions.
     pub items: Vec<Item<'a>>,
     /// The paths of the source files by their numbers, escaped as in the text.
@@ -199,6 +201,7 @@ impl<'a> Reader<'a> {
                 self.lexer.word()?;
                 self.lexer.skip_braces(&mut self.search)?;
             }
+            ".alias" => self.module.aliases.push(self.lexer.list()?[0]),
             _ => drop(self.lexer.list()?),
         }
         self.lexer.takes(b';');

@@ -71,7 +71,7 @@ fn has_the_drivers_prototype(
         Some(Operand::Several(_, list)) => list.len(),
         _ => 0,
     };
-    let declared = module.prototype_of(callee);
+    let Some(declared) = module.external_prototype(callee) else { return false };
     found_results == results
         && parameters.len() == sizes.len()
         && parameters

@@ -5,6 +5,7 @@ use super::lowering;
 use crate::refusal::{Refusal, Result};
 use std::collections::BTreeMap;
 use warpsmith_code::ptx::print::RESERVED_PREFIX;
+use warpsmith_code::ptx::syntax::Linkage;
 use warpsmith_code::ptx::{self, Item};
 
 pub struct Module<'a> {
@@ -67,10 +68,16 @@ impl<'a> Module<'a> {
         self.ptx.files.get(&number).copied()
     }
 
-    /// The results and then the parameters with which a function is declared.
-    pub(crate) fn prototype_of(&self, function: &str) -> Vec<&Variable<'a>> {
-        let Some(head) = self.ptx.item(function).and_then(Item::head) else { return Vec::new() };
-        head.results.iter().chain(&head.parameters).collect()
+    /// The results and then the parameters of a function that the file leaves to the driver. `None`
+    /// if the file binds the name to code of its own, or has a directive that could change how the
+    /// function is called.
+    pub(crate) fn external_prototype(&self, function: &str) -> Option<Vec<&Variable<'a>>> {
+        let item = self.ptx.item(function)?;
+        let head = item.head()?;
+        let is_plain = item.linkage == Linkage::Extern
+            && !self.ptx.aliases.contains(&function)
+            && head.directives.iter().all(|directive| directive.name == ".noreturn");
+        is_plain.then(|| head.results.iter().chain(&head.parameters).collect())
     }
 
     pub(crate) fn has_code_of(&self, function: &str) -> bool {
