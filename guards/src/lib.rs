@@ -48,3 +48,6 @@ pub mod subset;
 pub use analysis::is_text;
 pub use refusal::Refusal;
 pub use rewrite::{Guarded, Request, TwinWriter, guard};
+
+/// The functions that a twin calls without guarding them, because the driver supplies them.
+pub const SYSTEM_CALLS: [&str; 2] = [analysis::PRINTF, analysis::ASSERT];

@@ -100,6 +100,20 @@ fn a_kernel_is_safe_or_not_whichever_target_is_built() {
 }
 
 #[test]
+fn a_linked_file_may_not_replace_the_drivers_printf() {
+    let mut project = Project::new();
+    project.set("WARPSMITH_ARCHS", "80-real");
+    project.write("kernels/a.cu", "#include <cstdio>\n__global__ void k() { printf(\"hello\"); }");
+    let build = guarded().device_link(true).clone();
+    assert_eq!(project.build(&build).metadata().modules[0].guards.twins.len(), 1);
+    project.write(
+        "kernels/b.cu",
+        "namespace own { extern \"C\" __device__ int vprintf(const char*, void* to) { return **(int**)to = 1; } }",
+    );
+    assert_mentions(&project.build(&build).error(), &["kernels/b.cu defines `vprintf`", "rename"]);
+}
+
+#[test]
 fn an_incremental_edit_rewrites_one_part() {
     let mut project = Project::new();
     let source = |first: u32| -> String {

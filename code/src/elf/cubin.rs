@@ -67,6 +67,11 @@ impl<'a> Cubin<'a> {
         self.stacks.get(symbol) == Some(&UNBOUNDED_STACK)
     }
 
+    /// Whether the cubin defines this symbol, and does not just refer to it.
+    pub fn defines(&self, symbol: &str) -> bool {
+        self.symbols.iter().any(|each| each.name == symbol && each.section != 0)
+    }
+
     /// The registers that each thread of a function needs.
     pub fn registers(&self, symbol: &str) -> Option<u32> {
         self.registers.get(symbol).copied()

@@ -20,7 +20,7 @@ use warpsmith_code::ptx::MOST_REGISTERS;
 /// The most statements that inlining may add to a kernel.
 const MOST_INLINED: usize = 400_000;
 pub const ASSERT: &str = "__assertfail";
-const PRINTF: &str = "vprintf";
+pub const PRINTF: &str = "vprintf";
 
 /// A function, and what is to become of its calls.
 #[derive(Clone)]

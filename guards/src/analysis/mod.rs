@@ -29,6 +29,7 @@ mod undefined_behavior;
 mod warpgroups;
 mod zeroing;
 
+pub(crate) use inline::{ASSERT, PRINTF};
 pub(crate) use provenance::{Candidates, RegionSet, Tag, loaded_references, regions_in};
 pub use regions::is_text;
 pub(crate) use regions::{Linked, Region, Size};

@@ -10,8 +10,9 @@ use crate::compile::device_code::record_figures;
 use crate::compile::steps::linker::{Format, Input, Linked, SUBJECT};
 use crate::compile::steps::{CodeBytes, Linker, Packer};
 use crate::compile::tools::Scheduler;
-use crate::util::error::Result;
+use crate::util::error::{Error, Result};
 use warpsmith_code::elf::cubin::Cubin;
+use warpsmith_guards::SYSTEM_CALLS;
 use warpsmith_model::Kernel;
 
 /// Links the cubins of each code, and packs the results into one fat binary.
@@ -21,6 +22,7 @@ pub(crate) fn fatbin(
     packer: &Packer,
     scheduler: &Scheduler,
 ) -> Result<Built> {
+    check_system_calls(&files)?;
     let linked = scheduler.map(&linker.codes, &|code| {
         let mut inputs = Vec::new();
         for (index, file) in files.iter().enumerate() {
@@ -44,6 +46,27 @@ pub(crate) fn fatbin(
     let mut built = Built::default();
     built.add(Image { name: files[0].unit.image_file.clone(), bytes }, files);
     Ok(built)
+}
+
+/// Refuses a build with guards in which a file defines `vprintf` or `__assertfail`. A twin trusts
+/// those to be the driver's, and the linker would send its calls to that unguarded code.
+fn check_system_calls(files: &[File<Vec<CodeBytes>>]) -> Result<()> {
+    if !files.iter().any(|file| file.unit.is_guarded) {
+        return Ok(());
+    }
+    for file in files {
+        for CodeBytes { bytes, .. } in &file.output {
+            let cubin = Cubin::parse(bytes);
+            if let Some(name) = SYSTEM_CALLS.iter().find(|name| cubin.defines(name)) {
+                let message = format!(
+                    "{} defines `{name}`, so a guarded kernel that is linked with it could call unguarded code",
+                    file.unit.name
+                );
+                return Err(Error::input(message).help("rename that function"));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Joins the PTX that the files have kept for the emulator, if the build is for one.
