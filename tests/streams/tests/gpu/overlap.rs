@@ -109,3 +109,31 @@ fn the_owner_does_not_wait_for_ever_for_a_reader_that_faults() {
         assert_fails(synchronize(&owner), ErrorKind::Overrun, &["mix "]);
     });
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_owners_later_read_does_not_release_its_write() {
+    for tracking in [Tracking::On, Tracking::Off] {
+        for has_two_handles in [false, true] {
+            let gpu = Gpu::new(tracking);
+            let owner = gpu.stream();
+            // cudarc orders nothing between two of its handles to one context.
+            let context =
+                if has_two_handles { warpsmith::context(0).unwrap() } else { gpu.context.clone() };
+            let slow = context.new_stream().unwrap();
+            let [mut shared, ones, mut spare] = [5, 1, 0].map(|n| owner.clone_htod(&[n]).unwrap());
+            let mut late = slow.alloc_zeros::<u32>(1).unwrap();
+            owner.synchronize().unwrap();
+            launch!(work::mix<<<1, 1, 0, &slow>>>(&shared, &mut late, 0, SLOW)).unwrap();
+            // cudarc's own read replaces the event that would hold the write back.
+            owner.memcpy_dtod(&shared, &mut spare).unwrap();
+            if has_two_handles && tracking == Tracking::On {
+                owner.memset_zeros(&mut shared).unwrap();
+            } else {
+                launch!(work::mix<<<1, 1, 0, &owner>>>(&ones, &mut shared, 0, 0)).unwrap();
+            }
+            launch!(work::mix<<<1, 1, 0, &owner>>>(&shared, &mut spare, 0, 0)).unwrap();
+            assert_eq!(slow.clone_dtoh(&late).unwrap(), [5], "{tracking:?}, {has_two_handles}");
+        }
+    }
+}
