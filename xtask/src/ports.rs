@@ -6,7 +6,6 @@ use crate::declarations;
 use crate::emulator::Emulator;
 use crate::workspace::{Workspace, built_program, gpu, json_lines, out_dir, run};
 use anyhow::{Result, ensure};
-use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -126,16 +125,17 @@ impl Port {
 
 /// Builds the benchmark of guards for these targets, and returns its program.
 pub fn guards_speed(workspace: &Workspace, targets: &str) -> Result<PathBuf> {
-    let messages = build_guards_speed(workspace, &[("WARPSMITH_ARCHS", targets)])?;
-    built_program(&messages, GUARDS_SPEED)
+    let mut cargo = build_guards_speed(workspace)?;
+    built_program(&json_lines(cargo.env("WARPSMITH_ARCHS", targets))?, GUARDS_SPEED)
 }
 
 /// Builds all kernels of the benchmark's projects with guards, and prints which are safe to launch.
 pub fn print_safe_shares(workspace: &Workspace) -> Result<()> {
-    let variables = [("WARPSMITH_ARCHS", "90-real"), ("WHOLE_PROJECTS", "1")];
-    let out_dir = out_dir(&build_guards_speed(workspace, &variables)?)?;
+    let mut cargo = build_guards_speed(workspace)?;
+    cargo.arg("--lib").env("WARPSMITH_ARCHS", "90").env("WHOLE_PROJECTS", "1");
+    let out_dir = out_dir(&json_lines(&mut cargo)?)?;
     for project in ["candle", "mistral", "dfdx"] {
-        let metadata = BuildFolder::new(&out_dir, &format!("all_of_{project}")).read_record()?;
+        let metadata = BuildFolder::new(&out_dir, project).read_record()?;
         let (mut kernels, mut reasons) = (0, BTreeMap::new());
         for module in &metadata.modules {
             kernels += module.kernels.len();
@@ -153,8 +153,8 @@ pub fn print_safe_shares(workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
-/// Returns Cargo's messages. Unlike a port, the benchmark takes only CUDA from its crates.
-fn build_guards_speed(workspace: &Workspace, variables: &[(&str, &str)]) -> Result<Vec<Value>> {
+/// Returns the command that builds the benchmark. Unlike a port, it takes only CUDA from its crates.
+fn build_guards_speed(workspace: &Workspace) -> Result<Command> {
     let folder = workspace.scratch_crate(GUARDS_SPEED, &workspace.as_dependencies())?;
     for (theirs, place) in [
         (CANDLE.sources(workspace)?, "candle"),
@@ -166,8 +166,8 @@ fn build_guards_speed(workspace: &Workspace, variables: &[(&str, &str)]) -> Resu
     }
     copy_changed(&workspace.root.join("xtask/ports").join(GUARDS_SPEED), &folder, None)?;
     let mut cargo = workspace.cargo_in(&folder);
-    cargo.envs(variables.iter().copied());
-    json_lines(cargo.args(["build", "--message-format=json-render-diagnostics"]))
+    cargo.args(["build", "--message-format=json-render-diagnostics"]);
+    Ok(cargo)
 }
 
 fn audit_twins(ptx_files: &[PathBuf]) -> Result<()> {

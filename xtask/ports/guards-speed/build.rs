@@ -1,11 +1,12 @@
-//! Builds the files that the cases name, with guards and with each project's own flags.
+//! Builds the files that the cases name, with guards and with each project's own flags. With
+//! `WHOLE_PROJECTS`, it builds all their files instead, only to find out which kernels are safe.
 //!
 //! `cargo xtask` has copied each project's CUDA into a folder of that project's name.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
-use warpsmith_build::Build;
+use warpsmith_build::{Build, Output};
 
 fn main() {
     println!("cargo::rerun-if-changed=cases");
@@ -20,35 +21,33 @@ fn main() {
     let mut dfdx = plain.clone();
     dfdx.include("dfdx/utilities");
 
+    if env::var_os("WHOLE_PROJECTS").is_some() {
+        // candle's other files make a static library, and Rust launches none of their kernels.
+        let mut of_candle = cuda_files(Path::new("candle"));
+        of_candle.retain(|file| file.iter().count() == 2 && !file.ends_with("mmvq_gguf.cu"));
+        candle.files(of_candle);
+        mistral.files(cuda_files(Path::new("mistral/paged")));
+        dfdx.files(cuda_files(Path::new("dfdx")));
+        for (project, mut build) in [("candle", candle), ("mistral", mistral), ("dfdx", dfdx)] {
+            // With a limit on registers, a build of PTX needs no run of ptxas to choose one.
+            build.output(Output::Ptx).flag("-maxrregcount=255").compile(project);
+        }
+        return;
+    }
+
     let mut list = String::from("&[\n");
-    for (project, mut build, whole) in [
-        ("candle", candle, "candle"),
-        ("mistral", mistral, "mistral/paged"),
-        ("dfdx", dfdx, "dfdx"),
-        ("products", plain, "kernels/products.cu"),
-    ] {
-        let mut everything = cuda_files(Path::new(project));
-        everything.extend(cuda_files(Path::new("kernels")));
+    for (project, mut build) in
+        [("candle", candle), ("mistral", mistral), ("dfdx", dfdx), ("products", plain)]
+    {
         let cases = fs::read_to_string(format!("cases/{project}.txt")).unwrap();
-        let mut needed = Vec::new();
-        for file in everything {
+        for file in [cuda_files(Path::new(project)), cuda_files(Path::new("kernels"))].concat() {
             let stem = file.file_stem().unwrap().to_str().unwrap();
             if cases.lines().any(|line| line.split(' ').next() == Some(stem)) {
                 let _ = writeln!(list, "({project:?}, {stem:?}, {project}::{stem}::KERNELS),");
-                needed.push(file);
+                build.file(&file);
             }
         }
-        if env::var_os("WHOLE_PROJECTS").is_some() {
-            let mut files = cuda_files(Path::new(whole));
-            // candle's `moe` folder is a static library, and none of its kernels is launched from Rust.
-            files.retain(|file| {
-                !file.starts_with("candle/moe") && !file.starts_with("candle/mmq_gguf")
-            });
-            if !files.is_empty() {
-                build.clone().files(files).compile(&format!("all_of_{project}"));
-            }
-        }
-        build.files(needed).compile(project);
+        build.compile(project);
     }
     fs::write(Path::new(&env::var("OUT_DIR").unwrap()).join("files.rs"), list + "]").unwrap();
 }
