@@ -150,18 +150,22 @@ pub struct Bounds {
     /// An index of 32 bits is within bounds just if it is below this, without its sign. It counts
     /// the granules that may be written, or that may be read if the pointer is `const`.
     pub length: u32,
+    /// The counterpart of `length` for an index of 64 bits.
+    pub wide_length: u64,
 }
 
 impl Bounds {
     /// The greatest distance that any bound has from 0.
     pub const FARTHEST: i64 = 1 << 61;
-    pub const NOTHING: Self = Self { start: 0, end: 0, write_end: 0, element: 0, length: 0 };
+    pub const NOTHING: Self =
+        Self { start: 0, end: 0, write_end: 0, element: 0, length: 0, wide_length: 0 };
     pub const EVERYTHING: Self = Self {
         start: -Self::FARTHEST,
         end: Self::FARTHEST,
         write_end: Self::FARTHEST,
         element: 1,
         length: u32::MAX,
+        wide_length: u64::MAX,
     };
 
     /// Converts bounds for accesses of one byte into those of a pointer, whose granule is a power of
@@ -177,6 +181,7 @@ impl Bounds {
                 ..0x8000_0000 => granules as u32,
                 _ => 1 << 31,
             },
+            wide_length: if self.start < 0 { u64::MAX } else { granules as u64 },
             end: self.end + 1 - granule as i64,
             write_end: self.write_end + 1 - granule as i64,
             ..self

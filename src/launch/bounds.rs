@@ -126,7 +126,7 @@ fn of_pointer(given: &Prepared, is_const: bool, unknown: Bounds) -> Bounds {
         end,
         write_end: if borrow.is_mutable && !is_const { end } else { start },
         element: borrow.element.max(1),
-        length: 0,
+        ..Bounds::NOTHING
     }
 }
 
@@ -137,10 +137,10 @@ fn of_object(given: Option<&Prepared>, kind: Referent, unknown: Bounds) -> Bound
     let end = start.saturating_add(1);
     match (given.grant, kind) {
         (Grant::Texture, Referent::Texture) => {
-            Bounds { start, end, write_end: start, element: 1, length: 0 }
+            Bounds { start, end, write_end: start, element: 1, ..Bounds::NOTHING }
         }
         (Grant::Surface, Referent::Surface) => {
-            Bounds { start, end, write_end: end, element: 1, length: 0 }
+            Bounds { start, end, write_end: end, element: 1, ..Bounds::NOTHING }
         }
         (Grant::Null, _) => Bounds::NOTHING,
         _ => unknown,

@@ -20,11 +20,16 @@
 //!   on it.
 //!
 //! What remains is the case in which `.nc` gains time: ptxas may start such a load ahead of the
-//! stores that come before it.
+//! stores that come before it. A load that loses `.nc` is moved ahead of those stores here instead,
+//! as far as its own basic block allows.
 
 use crate::subset::function::{
     Function, Instruction, Kind, Operand, Register, Space, Statement, each_register,
 };
+
+/// The most statements that a load is moved across. Each move makes its value need a register for
+/// longer.
+const MOST_PASSED: usize = 64;
 
 /// Makes every load of a function a plain one.
 pub fn drop_from_all(function: &mut Function) {
@@ -43,6 +48,7 @@ pub fn keep_only_for_plain_data(kernel: &mut Function) {
     let uses = Uses::of(kernel, &loop_ends);
     // The next statement that writes to global memory, or that starts a loop which does.
     let (mut next_write, mut limit) = (usize::MAX, usize::MAX);
+    let mut made_coherent = Vec::new();
     for (at, statement) in kernel.statements.iter_mut().enumerate().rev() {
         let Statement::Instruction(instruction) = statement else {
             if next_write <= loop_ends[at] {
@@ -50,13 +56,43 @@ pub fn keep_only_for_plain_data(kernel: &mut Function) {
             }
             continue;
         };
-        if uses.last_use_of_results(instruction) > limit.min(CRITICAL - 1) {
+        if is_noncoherent(instruction)
+            && uses.last_use_of_results(instruction) > limit.min(CRITICAL - 1)
+        {
             make_coherent(instruction);
+            made_coherent.push(at);
         }
         if may_write_global_memory(instruction) {
             (next_write, limit) = (at, at);
         }
     }
+    for &at in made_coherent.iter().rev() {
+        move_ahead_of_stores(&mut kernel.statements[at.saturating_sub(MOST_PASSED)..=at]);
+    }
+}
+
+/// Moves the last statement, which is a load, before the earliest store to global memory that it can
+/// pass. Otherwise a row of loads and stores would wait for memory once for each load.
+fn move_ahead_of_stores(statements: &mut [Statement]) {
+    let [earlier @ .., Statement::Instruction(load)] = &*statements else { return };
+    let mut registers = Vec::new();
+    load.each_read(&mut |read| registers.push(read));
+    let inputs = registers.len();
+    load.each_written(&mut |result| registers.push(result));
+    let mut place = earlier.len();
+    for (at, statement) in earlier.iter().enumerate().rev() {
+        let Statement::Instruction(other) = statement else { break };
+        let mut conflicts = other.kind != Kind::Computes && !matches!(other.stem(), "ld" | "st");
+        other.each_written(&mut |written| conflicts |= registers.contains(&written));
+        other.each_read(&mut |read| conflicts |= registers[inputs..].contains(&read));
+        if conflicts {
+            break;
+        }
+        if may_write_global_memory(other) {
+            place = at;
+        }
+    }
+    statements[place..].rotate_right(1);
 }
 
 /// For each register, whether its value may be critical.

@@ -28,6 +28,8 @@ pub struct AccessRange {
     pub sum: Sum,
     pub space: Space,
     pub is_write: bool,
+    /// Whether a check that passes also allows writes, as any check of a writable variable does.
+    pub allows_writes: bool,
     pub candidates: Candidates,
     /// What must hold for the accesses to happen, given that the check is reached.
     pub premise: Option<Premise>,
@@ -73,7 +75,7 @@ impl AccessRange {
         let Some(distance) = self.distance_to(other) else { return false };
         self.first.offset <= other.first.offset + distance
             && other.end + distance <= self.end
-            && (self.is_write || !other.is_write)
+            && (self.allows_writes || !other.is_write)
             && (self.premise.is_none() || self.premise == other.premise)
             && self.space == other.space
             && self.candidates == other.candidates

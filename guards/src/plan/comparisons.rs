@@ -13,6 +13,7 @@ use super::block::{Block, Value};
 use super::evaluation::exact_sum;
 use super::sums::{Atom, Atoms, Limits, Sum, Term};
 use crate::analysis::{Analysis, Candidates, Region, Size, regions_in};
+use crate::subset::arithmetic::{Arithmetic, Operation};
 use crate::subset::function::{Operand, Register, Space};
 use warpsmith_arch::guards::Referent;
 
@@ -31,10 +32,13 @@ pub enum Comparison {
     EndOfEither(Value, [usize; 2]),
     /// The range ends with this element of a buffer, and starts with it or at no negative one.
     Element { region: usize, index: Index, may_be_negative: bool },
+    /// The range is one element of a buffer, whose index is this value of 64 bits.
+    WideElement(usize, Value),
     /// The range lies within its variable just if the index is below `count`, without a sign.
     Below { index: Index, count: i64 },
-    /// The range's offset from the start of this variable is compared with the size.
-    Offset(usize),
+    /// The range's offset from the start of this variable is compared with the size. The register,
+    /// if there is one, already holds the variable's address.
+    Offset(usize, Option<Register>),
 }
 
 /// A number of 32 bits.
@@ -50,8 +54,9 @@ impl Comparison {
         match self {
             Self::Needless => 0,
             Self::Below { .. } => 1,
-            Self::Element { .. } | Self::Offset(_) => 2,
+            Self::Element { .. } | Self::Offset(..) => 2,
             Self::End(_) | Self::EndOfEither(..) => 3,
+            Self::WideElement(..) => 4,
             Self::Addresses => 7,
         }
     }
@@ -111,7 +116,34 @@ fn with_buffer(
     {
         return Some(Comparison::Element { region, index, may_be_negative: !is_forward });
     }
-    is_forward.then_some(Comparison::End(region))
+    if is_forward {
+        return Some(Comparison::End(region));
+    }
+    let granule = granule_of_length(span, region, range.is_write)?;
+    if (range.first.offset, range.end) != (0, granule) || granule == 1 {
+        return None;
+    }
+    let index = wide_index(span, atoms, range.base, region, granule)?;
+    span.is_computable(index, at).then_some(Comparison::WideElement(region, index))
+}
+
+/// The index, if an address is computed as a buffer's pointer plus an index shifted by the granule.
+fn wide_index(
+    span: &Block,
+    atoms: &mut Atoms,
+    address: Value,
+    region: usize,
+    granule: i64,
+) -> Option<Value> {
+    let sum = Arithmetic::of(span.source(address)?)?;
+    let offset = span.input(address, sum.register(1)?);
+    let shift = Arithmetic::of(span.source(offset)?)?;
+    let pointer = exact_sum(span, atoms, span.input(address, sum.register(0)?));
+    let is_an_element = sum.operation == Operation::Add
+        && pointer == atoms.sum(Atom::Pointer(region))
+        && shift.operation == Operation::ShiftLeft
+        && shift.literal(1) == Some(granule.trailing_zeros().into());
+    is_an_element.then_some(span.input(offset, shift.register(0)?))
 }
 
 /// Kernels that may work in place choose their input with `x ? x[i] : out[i]`.
@@ -182,7 +214,7 @@ fn with_variable(
             }
         }
     }
-    Some(Comparison::Offset(region))
+    Some(Comparison::Offset(region, None))
 }
 
 /// A sum as an index, if it is a constant and at most one value that is computable before `at`.

@@ -109,7 +109,9 @@ impl<'e, 's, 'a> Evaluation<'e, 's, 'a> {
     pub fn operand(&mut self, user: Value, operand: &Operand<'a>, bits: u32) -> Option<Affine> {
         let regions = &self.span.analysis.regions;
         match *operand {
-            Operand::Register(register) if matches!(register.of.bits(), 32 | 64) => {
+            Operand::Register(register)
+                if register.of.is_integer() && matches!(register.of.bits(), 32 | 64) =>
+            {
                 self.value(self.span.input(user, register), bits)
             }
             Operand::Integer(literal) => {

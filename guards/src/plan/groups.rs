@@ -14,8 +14,9 @@ use super::block::{Block, Value};
 use super::evaluation::exact_sum;
 use super::spans::{self, Premise, Runs};
 use super::sums::{Atoms, Sum, Term};
-use crate::analysis::UnprovenAccess;
+use crate::analysis::{Candidates, Region, UnprovenAccess};
 use crate::subset::accesses::Extent;
+use crate::subset::function::Space;
 use std::collections::HashMap;
 
 /// The most ranges in one group. More would keep too many addresses in registers.
@@ -146,12 +147,15 @@ impl Grouping {
         }
         let candidates = candidates_at(span, address, access.space, at)?;
         let (base, offset) = span.fold_offset(address, access.offset, at);
+        let is_a_writable_variable = matches!(candidates, Candidates::One(region)
+            if matches!(span.analysis.regions.all[region], Region::Variable { is_writable: true, .. }));
         let only = Member { offset, line: instruction.line };
         Some(AccessRange {
             base,
             sum: self.sum_of(span, base),
             space: access.space,
             is_write: access.is_write,
+            allows_writes: access.is_write || is_a_writable_variable,
             candidates,
             premise,
             first: only,
@@ -184,10 +188,11 @@ impl Grouping {
     }
 }
 
-/// Whether a range is a store with a new base, after a group that starts with a load. Its check
+/// Whether a range is a store to a buffer with a new base, after a group that starts with a load. Its check
 /// then goes after that load, where it runs while the load is in flight and delays nothing.
 fn is_cheaper_later(range: &AccessRange, group: &[AccessRange]) -> bool {
     range.is_write
+        && !matches!(range.space, Space::Shared | Space::Local)
         && group.first().is_some_and(|first| !first.is_write)
         && group.iter().all(|known| known.sum.terms != range.sum.terms)
 }

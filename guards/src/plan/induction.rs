@@ -23,8 +23,8 @@ const LONGEST_DISTANCE: i64 = 1 << 30;
 #[derive(Clone, Copy)]
 pub struct Latch {
     /// The index of the branch that has the condition.
-    pub decides_at: usize,
-    pub repeats_if: Condition,
+    decides_at: usize,
+    repeats_if: Condition,
 }
 
 /// How a counter compares with its bound for as long as the loop repeats.

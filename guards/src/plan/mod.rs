@@ -32,20 +32,21 @@ mod sums;
 pub(crate) use access_ranges::AccessRange;
 pub(crate) use block::{Block, Value};
 pub(crate) use comparisons::{Comparison, FORWARD, Index, granule_of_length, is_a_buffer};
-pub(crate) use induction::Latch;
 pub(crate) use shortcut::{Shortcut, Test};
 pub(crate) use sums::{Atom, Atoms, Limits, Sum, lowest_bits};
 
 use crate::analysis::{Analysis, UnprovenAccess};
 use evaluation::Scope;
 use groups::{Group, Grouping};
+use registers::VariableAddresses;
 use std::ops::Range;
 
 pub(crate) struct SpanPlan {
     pub blocks: Range<usize>,
     /// The checks, in the order of their statements.
     pub checks: Vec<PlacedCheck>,
-    pub hoisted: Option<HoistedChecks>,
+    /// If the span is a loop with hoisted checks, the shortcut that goes before it.
+    pub shortcut: Option<Shortcut>,
 }
 
 pub(crate) struct PlacedCheck {
@@ -67,19 +68,12 @@ pub(crate) enum Check {
     Single(UnprovenAccess),
 }
 
-pub(crate) struct HoistedChecks {
-    pub shortcut: Shortcut,
-    /// Where a thread whose shortcut has passed branches past `at_start`, if it may.
-    pub latch: Option<Latch>,
-    /// What is checked at the start of each iteration if the shortcut has failed.
-    pub at_start: Compared,
-}
-
 /// Returns a plan for each reachable span, in the order of the text.
 pub(crate) fn of(analysis: &Analysis) -> Vec<SpanPlan> {
     let (cfg, spans) = (&analysis.cfg, spans::all(analysis));
     let span_of = |block: usize| &spans[spans.partition_point(|span| span.end <= block)];
     let (mut plans, mut grouping) = (Vec::new(), Grouping::default());
+    let addresses = VariableAddresses::of(analysis);
     // In this order, a span's checks are known to the spans that it dominates.
     for &first in &cfg.reverse_postorder {
         let blocks = span_of(first).clone();
@@ -87,8 +81,6 @@ pub(crate) fn of(analysis: &Analysis) -> Vec<SpanPlan> {
             continue;
         }
         let span = Block::of_span(analysis, &blocks);
-        let (mut groups, singles) =
-            grouping.groups(&span, &analysis.unproven[blocks.clone()].concat());
         let mut entries = cfg.predecessors[first].iter().filter(|from| **from != blocks.end - 1);
         let entry = match (entries.next(), entries.next()) {
             (Some(&from), None) if from != 0 => {
@@ -97,59 +89,66 @@ pub(crate) fn of(analysis: &Analysis) -> Vec<SpanPlan> {
             _ => None,
         };
         let entry = entry.as_ref().map(|(before, last)| (before, *last));
-        let atoms = &mut grouping.atoms;
-        let mut plan = SpanPlan { blocks, checks: Vec::new(), hoisted: None };
-        if !groups.is_empty()
-            && let Some(hoisted) = hoisting::hoist(&span, entry, atoms, &mut groups)
-        {
-            plan.add_hoisted(&span, atoms, hoisted);
-        }
-        for group in groups {
-            plan.add_group(&span, atoms, group);
-        }
-        for access in singles {
-            plan.checks.push(PlacedCheck { at: access.at, check: Check::Single(access) });
-        }
-        plan.checks.sort_by_key(|placed| placed.at);
-        plans.push(plan);
+        plans.push(plan_span(&span, blocks, entry, &mut grouping, &addresses));
     }
     plans.sort_by_key(|plan| plan.blocks.start);
     plans
 }
 
-impl SpanPlan {
-    fn add_hoisted(&mut self, span: &Block, atoms: &mut Atoms, hoisted: hoisting::Hoisted) {
-        let hoisting::Hoisted { shortcut, latch, groups } = hoisted;
-        // A shortcut without tests has proved its ranges.
-        if shortcut.tests.is_empty() {
-            return;
+/// `entry` is as in [`Scope::Loop`].
+fn plan_span<'s, 'a>(
+    span: &Block<'s, 'a>,
+    blocks: Range<usize>,
+    entry: Option<(&Block<'s, 'a>, usize)>,
+    grouping: &mut Grouping,
+    addresses: &VariableAddresses,
+) -> SpanPlan {
+    let (mut groups, singles) =
+        grouping.groups(span, &span.analysis.unproven[blocks.clone()].concat());
+    let (atoms, mut checks, mut shortcut) = (&mut grouping.atoms, Vec::new(), None);
+    if !groups.is_empty()
+        && let Some(hoisted) = hoisting::hoist(span, entry, atoms, &mut groups)
+        && !hoisted.groups.is_empty()
+    {
+        for group in hoisted.groups {
+            checks.push(PlacedCheck {
+                at: group.at,
+                check: Check::Hoisted(compared(span, atoms, addresses, group)),
+            });
         }
-        let mut groups = groups.into_iter().map(|group| (group.at, compared(span, atoms, group)));
-        let at_start = groups.next().map(|(_, ranges)| ranges).unwrap_or_default();
-        for (at, ranges) in groups {
-            self.checks.push(PlacedCheck { at, check: Check::Hoisted(ranges) });
-        }
-        self.hoisted = Some(HoistedChecks { shortcut, latch, at_start });
+        shortcut = Some(hoisted.shortcut);
     }
-
-    fn add_group(&mut self, span: &Block, atoms: &mut Atoms, group: Group) {
-        let at = group.at;
-        let ranges = compared(span, atoms, group);
+    for group in groups {
+        let (at, ranges) = (group.at, compared(span, atoms, addresses, group));
         let check = match shortcut_for(span, &ranges, at) {
-            _ if ranges.is_empty() => return,
+            _ if ranges.is_empty() => continue,
             Some(shortcut) => Check::Unless(Box::new(shortcut), ranges),
             None => Check::Group(ranges),
         };
-        self.checks.push(PlacedCheck { at, check });
+        checks.push(PlacedCheck { at, check });
     }
+    for access in singles {
+        checks.push(PlacedCheck { at: access.at, check: Check::Single(access) });
+    }
+    checks.sort_by_key(|placed| placed.at);
+    SpanPlan { blocks, checks, shortcut }
 }
 
 /// The ranges of a group that need a comparison, each with that comparison.
-fn compared(span: &Block, atoms: &mut Atoms, group: Group) -> Compared {
+fn compared(
+    span: &Block,
+    atoms: &mut Atoms,
+    addresses: &VariableAddresses,
+    group: Group,
+) -> Compared {
     let mut compared = Vec::new();
     for range in group.ranges {
         match Comparison::of(span, atoms, &range, group.at) {
             Comparison::Needless => {}
+            Comparison::Offset(region, _) => {
+                let start = addresses.find(span.analysis, region, range.bits(), group.at);
+                compared.push((range, Comparison::Offset(region, start)));
+            }
             comparison => compared.push((range, comparison)),
         }
     }

@@ -9,6 +9,52 @@ use crate::subset::function::{Base, Instruction, Operand, Register, Symbol};
 /// The most definitions of a register that are examined for its range.
 const MOST_DEFINITIONS: usize = 8;
 
+/// How many of the places that take a variable's address are searched for one that dominates.
+const MOST_SEARCHED: usize = 32;
+
+/// The registers with a unique definition that takes the address of a variable. ptxas computes the
+/// address of a shared variable from a slow special register, wherever the PTX names it.
+pub struct VariableAddresses(Vec<(usize, Register, usize)>);
+
+impl VariableAddresses {
+    pub fn of(analysis: &Analysis) -> Self {
+        let mut all = Vec::new();
+        for at in 0..analysis.function.statements.len() {
+            if let Some(instruction) = analysis.function.instruction(at)
+                && let [Operand::Register(register), Operand::Symbol(symbol)] =
+                    instruction.operands[..]
+                && instruction.stem() == "mov"
+                && instruction.condition.is_none()
+                && register.of.is_integer()
+                && analysis.definitions.unique(register) == Some(at)
+                && let Some(region) = analysis.regions.of_symbol(symbol)
+            {
+                all.push((at, register, region));
+            }
+        }
+        Self(all)
+    }
+
+    /// A register of this width that holds a variable's address before the statement `at`.
+    pub fn find(
+        &self,
+        analysis: &Analysis,
+        variable: usize,
+        bits: u32,
+        at: usize,
+    ) -> Option<Register> {
+        let (cfg, earlier) = (&analysis.cfg, &self.0[..self.0.partition_point(|each| each.0 < at)]);
+        for &(taken, register, region) in earlier.iter().rev().take(MOST_SEARCHED) {
+            if (region, register.of.bits()) == (variable, bits)
+                && cfg.dominates(cfg.block_at(taken), cfg.block_at(at))
+            {
+                return Some(register);
+            }
+        }
+        None
+    }
+}
+
 pub fn interval_of(analysis: &Analysis, register: Register) -> Option<Limits> {
     let interval = analysis.intervals.of_base(Base::Register(register))?;
     interval.base.is_none().then_some(Limits { min: interval.min, max: interval.max })

@@ -101,7 +101,11 @@ pub fn short_arm(span: &Block, arm: usize) -> Option<(usize, Premise)> {
     let [mut parent] = cfg.predecessors[arm][..] else { return None };
     let mut entered = arm;
     // nvcc reaches the `else` arm through a block that has only a `bra`.
-    if parent != span.index && cfg.blocks[parent].len() == 1 && cfg.successors[parent].len() == 1 {
+    let only_jumps = |last: &Instruction| last.target().is_some() && last.condition.is_none();
+    if parent != span.index
+        && cfg.blocks[parent].len() == 1
+        && last_instruction(span, parent).is_some_and(only_jumps)
+    {
         let [before] = cfg.predecessors[parent][..] else { return None };
         (entered, parent) = (parent, before);
     }

@@ -1,40 +1,32 @@
 //! Copies the kernel's basic blocks into the twin, with each check before its statement.
 //!
 //! No branch can skip a check, because only a block's first statement keeps its label, and every
-//! check of the block comes after that. The exception is the branch that closes a loop whose checks
-//! are [hoisted](crate::plan): it skips them just if the loop's shortcut has passed.
+//! check of the block comes after that. Only the branch that closes a loop is changed, to pass by the
+//! shortcut before that loop.
 
 use super::checks::Established;
-use super::writer::{Writer, emit, predicate, predication, value};
+use super::writer::{Writer, emit, predication};
 use crate::analysis::{Tag, loaded_references};
-use crate::plan::{Block, Check, Compared, HoistedChecks, Latch, PlacedCheck, SpanPlan};
+use crate::plan::{Block, Check, Compared, PlacedCheck, SpanPlan};
 use crate::subset::accesses::Extent;
-use crate::subset::function::{Instruction, Label, Operand, Register, Statement, Type};
+use crate::subset::function::{Instruction, Operand, Register, Statement};
 
 /// The most ranges with one branch where a shortcut has failed. More would need registers that ptxas
 /// takes from the hot code.
 const MOST_COLD_RANGES: usize = 4;
 
-/// A loop with hoisted checks that is being written. `plan::hoisting` shows its code.
-#[derive(Clone, Copy)]
-struct Loop {
-    latch: Option<Latch>,
-    is_proved: Register,
-    again: Label,
-    /// `None` if nothing is checked at the start of an iteration.
-    body: Option<Label>,
-}
-
 impl<'a> Writer<'_, 'a> {
     pub fn write_span(&mut self, plan: &SpanPlan) {
         let analysis = self.analysis;
         let span = Block::of_span(analysis, &plan.blocks);
-        let (mut checks, mut hoisted) = (&plan.checks[..], None);
+        let (mut checks, mut is_proved, mut again) = (&plan.checks[..], None, None);
         for index in plan.blocks.clone().filter(|index| analysis.cfg.is_reachable(*index)) {
             let block = Block::new(analysis, index);
             let first = self.write_head(&block);
-            if let (true, Some(of_loop)) = (index == span.index, &plan.hoisted) {
-                hoisted = Some(self.enter_loop(&span, of_loop));
+            if let (true, Some(shortcut)) = (index == span.index, &plan.shortcut) {
+                is_proved = Some(self.write_shortcut(&span, span.statements.start, shortcut));
+                let label = *again.insert(self.new_label());
+                self.write_label(label);
             }
             let mut established = Established::default();
             for at in first..block.statements.end {
@@ -52,14 +44,13 @@ impl<'a> Writer<'_, 'a> {
                 while let [placed, later @ ..] = checks
                     && placed.at == at
                 {
-                    is_written |= self.write_check(&span, placed, instruction, hoisted);
+                    is_written |= self.write_check(&span, placed, instruction, is_proved);
                     established.is_warp_complete = false;
                     checks = later;
                 }
-                if let Some(hoisted) = hoisted {
-                    is_written |= self.close_loop(&span, at, instruction, hoisted);
-                }
-                if !is_written {
+                if let (Some(again), true) = (again, at + 1 == span.statements.end) {
+                    emit!(self, "{}", Instruction::branch(instruction.condition, again));
+                } else if !is_written {
                     self.check_operands(&block, at, &mut established);
                     self.update_tag(instruction);
                     self.write_instruction(at, instruction);
@@ -86,13 +77,14 @@ impl<'a> Writer<'_, 'a> {
         at
     }
 
-    /// Returns whether the check has also written its instruction.
+    /// Returns whether the check has also written its instruction. `loop_is_proved` is the outcome of
+    /// the span's shortcut.
     fn write_check(
         &mut self,
         span: &Block,
         placed: &PlacedCheck,
         instruction: &Instruction<'a>,
-        hoisted: Option<Loop>,
+        loop_is_proved: Option<Register>,
     ) -> bool {
         let at = placed.at;
         match &placed.check {
@@ -102,8 +94,8 @@ impl<'a> Writer<'_, 'a> {
                 self.check_unless(is_proved, span, at, ranges);
             }
             Check::Hoisted(ranges) => {
-                let hoisted = hoisted.expect("a hoisted check is in a loop");
-                self.check_unless(hoisted.is_proved, span, at, ranges);
+                let is_proved = loop_is_proved.expect("a hoisted check has a shortcut");
+                self.check_unless(is_proved, span, at, ranges);
             }
             Check::Single(access) => {
                 let Extent::Clipped(word) = access.extent else {
@@ -117,63 +109,23 @@ impl<'a> Writer<'_, 'a> {
         false
     }
 
-    /// Checks ranges in the cold code unless a predicate holds. Returns the label at which the
-    /// thread goes on either way.
-    fn check_unless(
-        &mut self,
-        is_proved: Register,
-        span: &Block,
-        at: usize,
-        ranges: &Compared,
-    ) -> Label {
+    /// Unless a predicate holds, makes a detour through the cold code that checks these ranges.
+    fn check_unless(&mut self, is_proved: Register, span: &Block, at: usize, ranges: &Compared) {
         let (exact, after) = (self.new_label(), self.new_label());
         emit!(self, "@!{is_proved} bra {exact}");
         self.write_label(after);
         // These checks append cold code of their own, so they are written apart at first.
         let hot = std::mem::take(&mut self.text);
         self.write_label(exact);
+        // ptxas would merge a short detour into the hot code. This instruction only counts an event
+        // for profilers, but ptxas must keep it off that path.
+        emit!(self, "pmevent 15");
         for some in ranges.chunks(MOST_COLD_RANGES) {
             self.check_group(span, at, some);
         }
         emit!(self, "bra {after}");
         let checks = std::mem::replace(&mut self.text, hot);
         self.cold_text += &checks;
-        after
-    }
-
-    fn enter_loop(&mut self, span: &Block, hoisted: &HoistedChecks) -> Loop {
-        let HoistedChecks { shortcut, latch, at_start } = hoisted;
-        let start = span.statements.start;
-        let is_proved = self.write_shortcut(span, start, shortcut);
-        let again = self.new_label();
-        self.write_label(again);
-        let mut body = None;
-        if !at_start.is_empty() {
-            body = Some(self.check_unless(is_proved, span, start, at_start));
-        }
-        Loop { latch: *latch, is_proved, again, body }
-    }
-
-    /// Writes the branches that close a loop. Returns whether they replace the statement `at`.
-    fn close_loop(
-        &mut self,
-        span: &Block,
-        at: usize,
-        instruction: &Instruction<'a>,
-        hoisted: Loop,
-    ) -> bool {
-        let Loop { latch, is_proved, again, body } = hoisted;
-        if let (Some(latch), Some(body)) = (latch, body)
-            && at == latch.decides_at
-        {
-            let stays = predicate!(self, "and.pred", "{is_proved}, {}", latch.repeats_if);
-            emit!(self, "@{stays} bra {body}");
-        }
-        let is_last = at + 1 == span.statements.end;
-        if is_last {
-            emit!(self, "{}", Instruction::branch(instruction.condition, again));
-        }
-        is_last
     }
 
     /// If an instruction writes a tagged pointer, sets that pointer's tag to the tag of the input

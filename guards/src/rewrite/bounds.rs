@@ -189,15 +189,19 @@ impl Writer<'_, '_> {
         self.compare_and(so_far, "lt", 'u', byte, &end)
     }
 
-    /// The same for an index of 32 bits that is below a buffer's length, without a sign.
+    /// The same for an index that is below a buffer's length, without a sign.
     pub fn is_an_element(
         &mut self,
         buffer: usize,
         index: Register,
         so_far: Option<Register>,
     ) -> Register {
-        let field = offset_of_buffer(buffer) + offset_of!(Bounds, length);
-        let length = value!(self, Type::B32, "ld.param.b32", "[{BOUNDS}+{field}]");
+        let length = if index.of.bits() == 64 {
+            self.load_passed(offset_of_buffer(buffer) + offset_of!(Bounds, wide_length))
+        } else {
+            let field = offset_of_buffer(buffer) + offset_of!(Bounds, length);
+            value!(self, Type::B32, "ld.param.b32", "[{BOUNDS}+{field}]")
+        };
         self.compare_and(so_far, "lt", 'u', index, &length)
     }
 

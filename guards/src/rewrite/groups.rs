@@ -88,11 +88,20 @@ impl Writer<'_, '_> {
                 }
                 self.is_an_element(region, index, so_far)
             }
+            Comparison::WideElement(region, index) => {
+                // The shift to a byte offset drops the highest bits, and nvcc may leave any there.
+                let (index, kept) =
+                    (values.value(self, index), u64::MAX / self.granule_of(region) as u64);
+                let index = value!(self, Type::B64, "and.b64", "{index}, {kept}");
+                self.is_an_element(region, index, so_far)
+            }
             Comparison::Below { index, count } => {
                 let index = self.index(values, index);
                 self.compare_and(so_far, "lt", 'u', index, &count)
             }
-            Comparison::Offset(region) => self.is_offset_within(region, footprint, so_far),
+            Comparison::Offset(region, start) => {
+                self.is_offset_within(region, start, footprint, so_far)
+            }
         }
     }
 
@@ -133,6 +142,7 @@ impl Writer<'_, '_> {
     fn is_offset_within(
         &mut self,
         region: usize,
+        start: Option<Register>,
         footprint: Footprint,
         so_far: Option<Register>,
     ) -> Register {
@@ -141,7 +151,7 @@ impl Writer<'_, '_> {
         };
         let (bits, length) = (footprint.low.of.bits(), footprint.end - footprint.start);
         let of = if bits == 64 { Type::B64 } else { Type::B32 };
-        let start = value!(self, of, "mov.u{bits}", "{symbol}");
+        let start = start.unwrap_or_else(|| value!(self, of, "mov.u{bits}", "{symbol}"));
         let offset = value!(self, of, "sub.s{bits}", "{}, {start}", footprint.low);
         let offset = self.add_constant(offset, footprint.start);
         let count = match size {

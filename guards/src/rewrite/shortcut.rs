@@ -71,6 +71,12 @@ impl Writer<'_, '_> {
         so_far: Option<Register>,
     ) -> Register {
         match (min, max) {
+            // ptxas would move a subtraction that two loops share to the kernel's start.
+            (Some(min @ 1..), Some(max @ ..=0x7fff_ffff)) if number.of.bits() == 64 => {
+                let is_below = self.compare_and(so_far, "le", 'u', number, &max);
+                let narrow = value!(self, Type::B32, "cvt.u32.u64", "{number}");
+                self.compare_and(Some(is_below), "ge", 'u', narrow, &min)
+            }
             (Some(min), Some(max)) => {
                 let above = self.add_constant(number, lowest_bits(-min, number.of.bits()));
                 self.compare_and(so_far, "le", 'u', above, &(max - min))
@@ -151,6 +157,11 @@ impl Sums<'_, '_, '_> {
             Atom::Product(a, b) => {
                 let (a, b) = (self.sum(writer, a, 64), self.sum(writer, b, 64));
                 value!(writer, Type::B64, "mul.lo.s64", "{a}, {b}")
+            }
+            Atom::Extreme { atoms, is_greater } => {
+                let [a, b] = atoms.map(|atom| self.sum(writer, &Sum::of_atom(atom), 32));
+                let which = if *is_greater { "max" } else { "min" };
+                value!(writer, Type::B32, "{which}.s32", "{a}, {b}")
             }
             Atom::Quotient(dividend, divisor) => {
                 let dividend = self.sum(writer, dividend, 32);

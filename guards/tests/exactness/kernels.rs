@@ -228,7 +228,8 @@ impl Generator<'_> {
     }
 
     fn a_branch(&mut self, depth: u32) {
-        let (predicate, before) = (self.predicate(), self.scope.clone());
+        let (predicate, other) = (self.predicate(), self.predicate());
+        let before = self.scope.clone();
         let [first, second, after] = [(); 3].map(|()| self.name("arm"));
         let negation = self.one_of(&["", "!"]);
         let has_two_arms = self.one_in(2);
@@ -239,6 +240,9 @@ impl Generator<'_> {
         ));
         if has_two_arms {
             self.line(format!("bra {second};"));
+        }
+        if !has_two_arms && self.one_in(8) {
+            self.line(format!("@{other} ret;"));
         }
         for arm in arms {
             self.line(format!("{arm}:"));

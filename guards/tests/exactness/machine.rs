@@ -123,6 +123,7 @@ impl<'t> Program<'t> {
                     ["exit" | "trap" | "call", ..] | ["ld", "volatile", ..] | ["st", "local", ..],
                     _,
                 ) => return (End::Alarmed, accesses),
+                (["pmevent"], _) => continue,
                 (["bra", ..], [label]) => {
                     next = read(label) as usize;
                     continue;

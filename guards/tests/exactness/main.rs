@@ -45,12 +45,14 @@ fn region_of(access: &Access, sizes: [i64; 4]) -> Option<usize> {
 fn bounds(of_buffers: [Bounds; 2]) -> Vec<u8> {
     let mut bytes = vec![0; size_of::<Head>()];
     for (bounds, is_const) in of_buffers.into_iter().zip([true, false]) {
-        let Bounds { start, end, write_end, length, .. } = bounds.for_pointer(4, is_const);
+        let Bounds { start, end, write_end, length, wide_length, .. } =
+            bounds.for_pointer(4, is_const);
         let mut own = vec![0; size_of::<Bounds>()];
         for (offset, field) in [
             (offset_of!(Bounds, start), &start.to_le_bytes()[..]),
             (offset_of!(Bounds, end), &end.to_le_bytes()),
             (offset_of!(Bounds, write_end), &write_end.to_le_bytes()),
+            (offset_of!(Bounds, wide_length), &wide_length.to_le_bytes()),
             (offset_of!(Bounds, length), &length.to_le_bytes()),
         ] {
             own[offset..][..field.len()].copy_from_slice(field);

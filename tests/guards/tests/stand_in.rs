@@ -67,7 +67,14 @@ fn each_view_has_its_own_bounds_and_only_a_mutable_one_is_written() {
         assert_eq!(head.untraced, Bounds::NOTHING);
         assert_eq!(
             bounds[0],
-            Bounds { start, end: start + 12, write_end: start, element: 4, length: 3 }
+            Bounds {
+                start,
+                end: start + 12,
+                write_end: start,
+                element: 4,
+                length: 3,
+                wide_length: 3
+            }
         );
         assert_eq!(
             bounds[1],
@@ -76,7 +83,8 @@ fn each_view_has_its_own_bounds_and_only_a_mutable_one_is_written() {
                 end: start + 40,
                 write_end: start + 40,
                 element: 4,
-                length: 7
+                length: 7,
+                wide_length: 7
             }
         );
         launch!(buffers::poke<<<1, 1, 0, &stream>>>(Null, 0)).unwrap();

@@ -158,6 +158,6 @@ fn bounds<T>(stream: &CudaStream, buffer: &impl DevicePtr<T>, is_written: bool) 
     let start = buffer.device_ptr(stream).0 as i64;
     let end = start + buffer.num_bytes() as i64;
     let write_end = if is_written { end } else { start };
-    Bounds { start, end, write_end, element: size_of::<T>() as u32, length: 0 }
+    Bounds { start, end, write_end, element: size_of::<T>() as u32, ..Bounds::NOTHING }
         .for_pointer(size_of::<T>() as u32, !is_written)
 }
