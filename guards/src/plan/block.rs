@@ -177,7 +177,7 @@ impl<'s, 'a> Block<'s, 'a> {
 
     /// Whether an instruction loads one integer from a parameter by its name. nvcc often loads a
     /// parameter again where it is needed, and no twin writes one.
-    pub fn loads_a_parameter(&self, instruction: &Instruction) -> bool {
+    fn loads_a_parameter(&self, instruction: &Instruction) -> bool {
         let function = &self.analysis.function;
         let (None, [Operand::Register(_), Operand::Address(Base::Symbol(Symbol::Own(index)), _)]) =
             (instruction.condition, &instruction.operands[..])

@@ -20,7 +20,7 @@ use crate::subset::function::Space;
 use std::collections::HashMap;
 
 /// The most ranges in one group. More would keep too many addresses in registers.
-const MOST_RANGES: usize = 8;
+const MOST_RANGES: usize = 16;
 /// How many earlier ranges are searched for one that covers an access.
 const MOST_SEARCHED: usize = 24;
 

@@ -28,8 +28,6 @@ const NEAR: Limits = Limits::up_to(1 << 48);
 /// Two bounds that differ only in terms which span at most this many bytes are tested as one. They
 /// are typically fields of one struct, which the lanes of a warp pick.
 const LOOSEST: i64 = 256;
-/// Any index of 32 bits times this is still [`NEAR`].
-const LARGEST_ELEMENT: i64 = 1 << 14;
 /// The most ranges of one shortcut. Each is compared with all the others.
 const MOST_RANGES: usize = 64;
 
@@ -63,8 +61,6 @@ pub struct Shortcut {
     pub repeats: Sum,
     bounds: Vec<Bound>,
     ranges: usize,
-    /// How many times the lesser or greater of two indices is taken.
-    extremes: usize,
 }
 
 impl Shortcut {
@@ -187,10 +183,9 @@ impl Shortcut {
     fn add(&mut self, new: Bound) {
         for index in 0..self.bounds.len() {
             let known = &self.bounds[index];
-            let is_alike = (known.region, known.is_highest, known.is_write)
-                == (new.region, new.is_highest, new.is_write);
-            if is_alike
-                && let Some(sum) = self.outermost(&known.sum.clone(), &new.sum, new.is_highest)
+            if (known.region, known.is_highest, known.is_write)
+                == (new.region, new.is_highest, new.is_write)
+                && let Some(sum) = self.outermost(&known.sum, &new.sum, new.is_highest)
             {
                 // Threads use a variable up to its ends, so its bounds must stay tight.
                 let is_tight = new.size.is_some();
@@ -219,7 +214,7 @@ impl Shortcut {
     }
 
     /// A bound that is at least as far out as two others, and hardly further.
-    fn outermost(&mut self, a: &Sum, b: &Sum, is_highest: bool) -> Option<Sum> {
+    fn outermost(&self, a: &Sum, b: &Sum, is_highest: bool) -> Option<Sum> {
         for (inner, outer) in [(a, b), (b, a)] {
             let beyond = if is_highest { outer.minus(inner) } else { inner.minus(outer) };
             if self.atoms.is_within(&beyond, NEAR) {
@@ -228,41 +223,12 @@ impl Shortcut {
         }
         let mut common = a.without_constant();
         common.terms.retain(|term| b.terms.contains(term));
-        let (a_index, a) = self.split(&a.minus(&common))?;
-        let (b_index, b) = self.split(&b.minus(&common))?;
-        match (a_index, b_index) {
-            (None, None) => {}
-            // Addresses that differ in one index share a bound, by the least or greatest index.
-            (Some(a), Some(b)) if a.factor == b.factor => {
-                let extreme = Atom::Extreme { atoms: [a.atom, b.atom], is_greater: is_highest };
-                common = common.plus(&self.atoms.sum(extreme), a.factor);
-                self.extremes += 1;
-            }
-            _ => return None,
-        }
-        Some(common.shifted(if is_highest { a.max.max(b.max) } else { a.min.min(b.min) }))
-    }
-
-    /// Splits a sum into at most one index of 32 bits, and a rest that hardly varies.
-    fn split(&self, sum: &Sum) -> Option<(Option<Term>, Limits)> {
-        let hardly_varies = |rest: &Sum| {
-            let range = self.atoms.range(rest)?;
-            (range.max - range.min <= LOOSEST && self.atoms.is_within(rest, Limits::I32))
-                .then_some(range)
-        };
-        if let Some(range) = hardly_varies(sum) {
-            return Some((None, range));
-        }
-        for term in &sum.terms {
-            let index = Sum::of_atom(term.atom);
-            if (1..=LARGEST_ELEMENT).contains(&term.factor)
-                && self.atoms.is_within(&index, Limits::I32)
-                && let Some(range) = hardly_varies(&sum.plus(&index, -term.factor))
-            {
-                return Some((Some(*term), range));
-            }
-        }
-        None
+        let (a, b) = (self.atoms.range(&a.minus(&common))?, self.atoms.range(&b.minus(&common))?);
+        let is_tight = a.max - a.min <= LOOSEST
+            && b.max - b.min <= LOOSEST
+            && (a.min - b.min).abs() <= NEAR.max / 2;
+        is_tight
+            .then(|| common.shifted(if is_highest { a.max.max(b.max) } else { a.min.min(b.min) }))
     }
 
     /// Turns the assumptions and the bounds into tests. `None` if those could never all pass.
@@ -308,7 +274,7 @@ impl Shortcut {
 
     /// Roughly how many instructions the tests and their branch take.
     pub fn cost(&self) -> usize {
-        let mut cost = if self.tests.is_empty() { 0 } else { 4 + self.extremes };
+        let mut cost = if self.tests.is_empty() { 0 } else { 4 };
         for test in &self.tests {
             cost += match test {
                 Test::Within { sum, bits, .. } => sum.terms.len() * *bits as usize / 32 + 1,

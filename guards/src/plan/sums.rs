@@ -153,11 +153,6 @@ pub enum Atom {
     /// The lowest 32 bits of a sum, extended by their sign.
     Narrowed(Sum),
     Product(Sum, Sum),
-    /// The greater or the lesser of two atoms, which have 32 bits and a sign.
-    Extreme {
-        atoms: [usize; 2],
-        is_greater: bool,
-    },
     /// A sum in `0..2^31` divided by a positive number, rounding down.
     Quotient(Sum, i64),
 }
@@ -205,10 +200,6 @@ impl Atoms {
         let range = match &atom {
             Atom::Narrowed(_) => Some(Limits::I32),
             Atom::DynamicSharedSize => Some(Limits::up_to(1 << 28)),
-            Atom::Extreme { atoms, .. } => {
-                let [a, b] = atoms.map(|atom| self.all[atom].1.unwrap_or(Limits::I32));
-                Some(Limits { min: a.min.min(b.min), max: a.max.max(b.max) })
-            }
             Atom::Product(a, b) => self.range_of_product(a, b),
             Atom::Quotient(dividend, divisor) => {
                 Some(Limits::up_to(self.range(dividend).unwrap_or(Limits::I32).max / divisor))

@@ -158,11 +158,6 @@ impl Sums<'_, '_, '_> {
                 let (a, b) = (self.sum(writer, a, 64), self.sum(writer, b, 64));
                 value!(writer, Type::B64, "mul.lo.s64", "{a}, {b}")
             }
-            Atom::Extreme { atoms, is_greater } => {
-                let [a, b] = atoms.map(|atom| self.sum(writer, &Sum::of_atom(atom), 32));
-                let which = if *is_greater { "max" } else { "min" };
-                value!(writer, Type::B32, "{which}.s32", "{a}, {b}")
-            }
             Atom::Quotient(dividend, divisor) => {
                 let dividend = self.sum(writer, dividend, 32);
                 // ptxas would emit a real division even for a power of two.
