@@ -30,7 +30,7 @@ fn in_the_written_kernels() {
 #[test]
 fn in_random_kernels() {
     let (seed, count) = (fresh::setting("KERNELS_SEED", 2), fresh::setting("FRESH_KERNELS", 40));
-    let ptx = fresh::compile(seed as u64, count, "80", &[Output::Ptx]).remove(0);
+    let [_, ptx] = fresh::compile(seed as u64, count, "80", &[Output::Ptx]).remove(0);
     assert!(assert_twins_are_defined(str::from_utf8(&ptx).unwrap()) > count);
 }
 

@@ -10,8 +10,9 @@ pub fn setting(variable: &str, default: usize) -> usize {
     env::var(variable).map_or(default, |number| number.parse().unwrap())
 }
 
-/// Returns an image for each of `outputs`, with `count` kernels and their witnesses and twins.
-pub fn compile(seed: u64, count: usize, target: &str, outputs: &[Output]) -> Vec<Vec<u8>> {
+/// Returns two images for each of `outputs`: one with `count` kernels and their witnesses, and one
+/// with their twins. The two may be the same.
+pub fn compile(seed: u64, count: usize, target: &str, outputs: &[Output]) -> Vec<[Vec<u8>; 2]> {
     let folder = tempfile::tempdir().unwrap();
     let source = folder.path().join("generated.cu");
     fs::write(&source, random_kernels::generate(seed, count)).unwrap();
@@ -27,8 +28,10 @@ pub fn compile(seed: u64, count: usize, target: &str, outputs: &[Output]) -> Vec
         let metadata = context.compile(build.output(*output), "fresh").unwrap();
         let module = &metadata.modules[0];
         assert!(module.guards.refusals.is_empty(), "seed {seed}: {:?}", module.guards.refusals);
-        let name = &module.image.as_ref().unwrap().name;
-        images.push(fs::read(BuildFolder::new(folder.path(), "fresh").path.join(name)).unwrap());
+        let originals = module.image.as_ref().unwrap();
+        let twins = module.twin_image.as_ref().unwrap_or(originals);
+        let built = BuildFolder::new(folder.path(), "fresh").path;
+        images.push([originals, twins].map(|image| fs::read(built.join(&image.name)).unwrap()));
     }
     images
 }

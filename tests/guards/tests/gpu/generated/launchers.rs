@@ -74,14 +74,16 @@ impl Launcher for Bindings {
 /// Launches the kernels of an image that the test compiled, and passes the bounds as the runtime
 /// would.
 pub struct Loaded {
-    module: sys::CUmodule,
+    /// The module of the originals, and that of the twins.
+    modules: [sys::CUmodule; 2],
     seed: u64,
 }
 
 impl Loaded {
-    pub fn new(stream: &CudaStream, image: &[u8], seed: u64) -> Self {
+    pub fn new(stream: &CudaStream, images: &[Vec<u8>; 2], seed: u64) -> Self {
         stream.context().bind_to_thread().unwrap();
-        Self { module: unsafe { result::module::load_data(image.as_ptr().cast()) }.unwrap(), seed }
+        let load = |image: &Vec<u8>| unsafe { result::module::load_data(image.as_ptr().cast()) };
+        Self { modules: images.each_ref().map(|image| load(image).unwrap()), seed }
     }
 }
 
@@ -124,9 +126,10 @@ impl Launcher for Loaded {
         parameters.extend([parameter(&n), parameter(&s), parameter(&o), parameter(&last)]);
         let symbol = if is_guarded { TwinSymbol(kernel).to_string() } else { kernel.to_string() };
         let symbol = CString::new(symbol).unwrap();
+        let module = self.modules[usize::from(is_guarded)];
         let (block, handle) = ((THREADS as u32, 1, 1), stream.cu_stream());
         unsafe {
-            let function = result::module::get_function(self.module, symbol).unwrap();
+            let function = result::module::get_function(module, symbol).unwrap();
             result::launch_kernel(function, (1, 1, 1), block, 0, handle, &mut parameters).unwrap();
         }
         wait_for(kernel, self.seed, stream);

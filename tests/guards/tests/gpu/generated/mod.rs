@@ -70,7 +70,7 @@ fn fresh_kernels_stay_between_their_canaries() {
             let seed = (first_seed + batch) as u64;
             let images = fresh::compile(seed, BATCH, &target, &[Output::Ptx, Output::Fatbin]);
             try_kernels(&Loaded::new(&gpu(), &images[1], seed), seed, BATCH, rounds, &tally);
-            ptx_definedness::assert_twins_are_defined(str::from_utf8(&images[0]).unwrap());
+            ptx_definedness::assert_twins_are_defined(str::from_utf8(&images[0][1]).unwrap());
         }
     };
     thread::scope(|scope| {
