@@ -17,6 +17,9 @@
 //! Soundness does not depend on that order: the safe methods have the bound `Suits`, and the
 //! guards stay on unless an `unsafe` method was called. As in `permit`, the path of each `unsafe`
 //! method is the text of rustc's error.
+//!
+//! The argument's own type rules out one of the first two. So they are not ambiguous even if the
+//! kernel's type is unknown, as it is after an error in its source.
 
 use super::permit::Permit;
 use super::signature::Position;
@@ -26,7 +29,7 @@ use crate::check::SizeCheck;
 use crate::guards::safety::Suits;
 use crate::resources::TensorMap;
 use crate::types::handle::{SurfaceHandle, TextureHandle};
-use cudarc::driver::CudaStream;
+use cudarc::driver::{CudaStream, sys};
 use std::cell::Cell;
 use std::marker::PhantomData;
 
@@ -112,7 +115,10 @@ macro_rules! prefer_bytes {
         prefer_bytes!(@ $param: $buffer, via::Optional<$buffer>, via::ReadOnly<$buffer>);
     };
     (@ $param:ty: $($via:ty),*) => {$(
-        impl<'a, Safety, A: Suits<Safety, $via>> PreferBytes<'a> for Offer<'a, Safety, $param, A, $via> {
+        impl<'a, Safety, A> PreferBytes<'a> for Offer<'a, Safety, $param, A, $via>
+        where
+            A: Argument<$param, $via> + Suits<Safety, $via>,
+        {
             #[inline]
             fn __warpsmith_take(self) -> Prepared<'a> {
                 Self::__warpsmith_take(&self)
@@ -122,13 +128,15 @@ macro_rules! prefer_bytes {
 }
 prefer_bytes!(u8, i8);
 
-/// Marks a parameter's type that is or holds a pointer, tensor map, texture or surface. A value of
+/// Marks a type that is or holds a pointer, tensor map, texture or surface. A value of
 /// such a type borrows nothing, so a safe launch takes its borrowing form instead.
 #[doc(hidden)]
 pub trait HoldsReferences {}
 impl HoldsReferences for TensorMap {}
 impl HoldsReferences for TextureHandle {}
 impl HoldsReferences for SurfaceHandle {}
+impl HoldsReferences for sys::CUtensorMap {}
+impl<T: HoldsReferences> HoldsReferences for &T {}
 
 /// Marks the ways of passing a value as it is.
 #[doc(hidden)]
@@ -151,7 +159,7 @@ pub mod this_argument_needs_unsafe_since {
         unsafe fn __warpsmith_take(self) -> Prepared<'a>;
     }
 
-    impl<'a, P: HoldsReferences, A, Via: Bare>
+    impl<'a, P: HoldsReferences, A: HoldsReferences, Via: Bare>
         it_does_not_borrow_what_it_points_to__pass_the_Ref_form<'a>
         for Offer<'a, Guarded, P, A, Via>
     {

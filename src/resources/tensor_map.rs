@@ -176,21 +176,22 @@ impl<const RANK: usize, Buffer> TensorMapBuilder<RANK, Buffer> {
     /// Returns the size of an element as the GPU sees it, or `None` if that is no whole number of
     /// bytes.
     pub(super) fn bytes_of_data_type(&self) -> Option<usize> {
-        use sys::CUtensorMapDataType::*;
+        // A `use` would add a second error for a cudarc that is too old. See `loading::image`.
+        type Data = sys::CUtensorMapDataType;
         match self.data_type {
-            CU_TENSOR_MAP_DATA_TYPE_UINT8 => Some(1),
-            CU_TENSOR_MAP_DATA_TYPE_UINT16
-            | CU_TENSOR_MAP_DATA_TYPE_FLOAT16
-            | CU_TENSOR_MAP_DATA_TYPE_BFLOAT16 => Some(2),
-            CU_TENSOR_MAP_DATA_TYPE_UINT32
-            | CU_TENSOR_MAP_DATA_TYPE_INT32
-            | CU_TENSOR_MAP_DATA_TYPE_FLOAT32
-            | CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ
-            | CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
-            | CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ => Some(4),
-            CU_TENSOR_MAP_DATA_TYPE_UINT64
-            | CU_TENSOR_MAP_DATA_TYPE_INT64
-            | CU_TENSOR_MAP_DATA_TYPE_FLOAT64 => Some(8),
+            Data::CU_TENSOR_MAP_DATA_TYPE_UINT8 => Some(1),
+            Data::CU_TENSOR_MAP_DATA_TYPE_UINT16
+            | Data::CU_TENSOR_MAP_DATA_TYPE_FLOAT16
+            | Data::CU_TENSOR_MAP_DATA_TYPE_BFLOAT16 => Some(2),
+            Data::CU_TENSOR_MAP_DATA_TYPE_UINT32
+            | Data::CU_TENSOR_MAP_DATA_TYPE_INT32
+            | Data::CU_TENSOR_MAP_DATA_TYPE_FLOAT32
+            | Data::CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ
+            | Data::CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+            | Data::CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ => Some(4),
+            Data::CU_TENSOR_MAP_DATA_TYPE_UINT64
+            | Data::CU_TENSOR_MAP_DATA_TYPE_INT64
+            | Data::CU_TENSOR_MAP_DATA_TYPE_FLOAT64 => Some(8),
             #[allow(unreachable_patterns, reason = "CUDA 12.8 added packed types")]
             _ => None,
         }

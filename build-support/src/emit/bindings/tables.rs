@@ -286,7 +286,7 @@ pub(super) fn kernels(source: Source, rust_names: &[String], lists: &mut CodeLis
     };
     format!(
         "static SLOTS: [__ws::Slot; {rows_count}] = [const {{ __ws::Slot::new() }}; {rows_count}];\n\
-         pub const REASONS: u64 = super::super::__WS_FIRST_REASON + ({index} << 32);\n\
+         pub(crate) const REASONS: u64 = super::super::__WS_FIRST_REASON + ({index} << 32);\n\
          pub static FILE: __ws::File = __ws::File {{ source: {source:?}, \
          codes: super::CODES{list}, gpus: super::GPUS{list}, \
          limits: &__ws::unpack_all([{limits}]), text: {text:?}, params: {params}, \
