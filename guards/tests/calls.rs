@@ -203,6 +203,32 @@ fn only_a_load_of_plain_data_stays_noncoherent() {
 }
 
 #[test]
+fn a_load_that_loses_nc_passes_a_store_unless_something_between_them_matters() {
+    for (between, passes) in [
+        ("", true),
+        ("add.s32 j, j, 1;", true),
+        ("add.s64 c, c, 4;", false),
+        ("setp.eq.u32 p, j, 1;", false),
+        ("mov.u32 i, 1;", false),
+        ("add.s32 j, i, 1;", false),
+        ("bar.sync 0;", false),
+        ("fence.acq_rel.gpu;", false),
+        ("atom.global.add.u32 j, [base], 1;", false),
+        ("griddepcontrol.wait;", false),
+        ("@p bra next; next:", false),
+    ] {
+        let body = format!(
+            "mov.u32 j, %tid.x; mov.u32 i, 0; setp.eq.u32 p, j, 0; add.s64 c, base, 8;
+             st.global.u16 [base], 7; {between} @p ld.global.nc.s32 i, [c];
+             mul.wide.u32 a, i, 4; add.s64 b, base, a; st.global.u32 [b], j;"
+        );
+        let twin = twins(&kernel("k", &body)).unwrap();
+        let [load, store] = ["ld.global.s32", "st.global.u16"].map(|text| twin.find(text).unwrap());
+        assert_eq!(load < store, passes, "{between}");
+    }
+}
+
+#[test]
 fn a_twin_claims_nothing_about_its_pointers_or_their_last_use() {
     let twin = twins(&kernel("k", "ld.global.lu.u32 i, [base];")).unwrap();
     assert!(

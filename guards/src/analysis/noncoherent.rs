@@ -21,7 +21,8 @@
 //!
 //! What remains is the case in which `.nc` gains time: ptxas may start such a load ahead of the
 //! stores that come before it. A load that loses `.nc` is moved ahead of those stores here instead,
-//! as far as its own basic block allows.
+//! as far as its own basic block allows. That trusts the claim for the kernel's results, as ptxas
+//! does, but not for its bounds: the move comes before every analysis and check.
 
 use crate::subset::function::{
     Function, Instruction, Kind, Operand, Register, Space, Statement, each_register,
