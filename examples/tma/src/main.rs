@@ -36,5 +36,14 @@ fn main() -> Result<(), warpsmith::Error> {
     }
     assert_eq!(stream.clone_dtoh(&sums)?, expected);
     println!("{} tiles match the CPU", expected.len());
+
+    // A map is refused at once if its tensor does not fit its buffer. The guards catch the rest.
+    let short = matrix.slice(..values.len() - 1);
+    let refused = TensorMapRef::tiled(&short, [COLUMNS, ROWS], [TILE_COLUMNS, TILE_ROWS]).build();
+    println!("With a short matrix: {}", refused.expect_err("the tensor does not fit"));
+    let mut short = sums.slice_mut(1..);
+    launch!(tiles::sum_tiles<<<(ACROSS, DOWN), TILE_COLUMNS, 0, &stream>>>(&map, &mut short))?;
+    let overrun = warpsmith::synchronize(&stream).expect_err("the guards stop the kernel");
+    println!("With too few sums: {overrun}");
     Ok(())
 }
