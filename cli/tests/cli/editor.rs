@@ -102,7 +102,9 @@ fn clangd_finds_no_error_in_the_examples_and_finds_a_real_one() {
     assert!(each(&database, "file").len() > 10);
     for file in each(&database, "file") {
         let mut clangd = Command::new(std::env::var_os("CLANGD").unwrap());
-        clangd.arg(format!("--check={file}"));
+        // clangd would also try its refactorings at each token, and count their failures inside a
+        // macro as errors of the file.
+        clangd.arg(format!("--check={file}")).arg("--check-locations=false");
         if file.ends_with("wrong.cu") {
             clangd.exits(3).tells("no member named 'w'");
         } else {
