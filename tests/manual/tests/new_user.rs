@@ -226,9 +226,9 @@ fn the_readme_works_from_the_packages_and_their_docs_build_without_cuda() {
         .replace(BUILD_PATH, "version = \"0.1\"");
     tables += "[patch.crates-io]\n";
     for name in PUBLIC_CRATES {
-        let archive = format!("{name}-0.1.0.crate");
+        let archive = format!("{name}-{}.crate", env!("CARGO_PKG_VERSION"));
         succeed(Command::new("tar").args(["xzf", &archive]).current_dir(packages.join("package")));
-        let unpacked = packages.join(format!("package/{name}-0.1.0"));
+        let unpacked = packages.join(format!("package/{name}-{}", env!("CARGO_PKG_VERSION")));
         assert!(
             ["README.md", "LICENSE-MIT", "LICENSE-APACHE"]
                 .iter()
