@@ -126,6 +126,10 @@ impl Flags {
             }
         }
         flags.read_variable("NVCC_APPEND_FLAGS", env)?;
+        // `cargo warpsmith sanitize` appends `-lineinfo`, whatever the script asks for.
+        if flags.nvcc.iter().any(|flag| flag == "-lineinfo") {
+            flags.record_lines();
+        }
 
         // The compiler runs in a scratch folder, so relative paths must be made absolute. A header
         // that is not in the crate keeps its name, to be found in the include folders.

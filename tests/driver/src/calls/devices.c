@@ -37,6 +37,8 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
     ENTER("device=%d attribute=%d", device, attribute);
     switch (attribute) {
         case 16: *value = gpu_fact(device, SMS); break;
+        case 36: *value = 5000000; break; /* The memory's clock, in kHz. */
+        case 37: *value = 400; break; /* The memory's bus, in bits. */
         case 39: *value = gpu_fact(device, THREADS_PER_SM); break;
         case 75: *value = gpu_fact(device, CAPABILITY) / 10; break;
         case 76: *value = gpu_fact(device, CAPABILITY) % 10; break;
