@@ -20,6 +20,7 @@ mod report;
 mod table;
 mod toolkit;
 mod units;
+mod user_command;
 
 use clap::{Parser, Subcommand};
 use output::Format;

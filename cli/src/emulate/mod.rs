@@ -4,19 +4,19 @@
 //! its settings through variables. The library appends each finding to a file, so that the command
 //! can fail although the program has ignored the driver's error.
 
-mod cargo;
 mod findings;
 mod gpu;
 mod library;
 mod toolkit;
 
 use crate::output::{self, Answer, Format};
+use crate::user_command::{self, Prepared, UserCommand, Wrapper};
 use crate::{environment, files};
 use cargo_warpsmith::error::{Error, Result};
 use gpu::Gpu;
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 
 const ARCH: &str = "WARPSMITH_EMULATOR_ARCH";
 const SEED: &str = "WARPSMITH_EMULATOR_SEED";
@@ -25,6 +25,12 @@ const STEPS: &str = "WARPSMITH_EMULATOR_STEPS";
 const FINDINGS: &str = "WARPSMITH_EMULATOR_FINDINGS";
 /// The folder at which the paths in findings start.
 const ROOT: &str = "WARPSMITH_EMULATOR_ROOT";
+
+const WRAPPER: Wrapper = Wrapper {
+    name: "emulate",
+    options: &["--arch", "--seed", "--no-checks", "--steps"],
+    folder_with_lines: Some("emulated"),
+};
 
 #[derive(clap::Args)]
 #[command(
@@ -44,12 +50,8 @@ pub struct Options {
     /// The number of steps after which a kernel is reported as never ending
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     steps: Option<u64>,
-    /// COMMAND is a program that is already built, and not a command of Cargo
-    #[arg(long)]
-    exec: bool,
-    /// A command of Cargo with its arguments, such as `test` or `run --release -- --size 64`
-    #[arg(required = true, trailing_var_arg = true)]
-    command: Vec<OsString>,
+    #[command(flatten)]
+    user: UserCommand,
 }
 
 pub fn run(options: &Options, format: Format) -> Result<Answer> {
@@ -63,12 +65,8 @@ pub fn run(options: &Options, format: Format) -> Result<Answer> {
     // A program that is already built needs no toolkit, and a build that needs one says so itself.
     let toolkit = context.toolkit().ok();
 
-    let (mut command, root);
-    if options.exec {
-        (command, root) = (Command::new(&options.command[0]), None);
-        command.args(&options.command[1..]);
-    } else {
-        (command, root) = cargo::command(&options.command)?;
+    let Prepared { mut command, root } = options.user.prepare(&WRAPPER)?;
+    if !options.user.exec {
         toolkit::ask_for_ptx(&mut command, &gpu, toolkit.as_ref(), &context)?;
     }
     let of_toolkit = toolkit.as_ref().map(toolkit::libraries).unwrap_or_default();
@@ -77,14 +75,17 @@ pub fn run(options: &Options, format: Format) -> Result<Answer> {
     let findings = scratch.path().join("findings");
     pass_settings(&mut command, options, &gpu, &findings);
 
-    if let Some(root) = root.or(std::env::current_dir().ok()) {
+    if let Some(root) = root {
         command.env(ROOT, root);
     }
 
     let checks = if options.no_checks { ", without checks" } else { "" };
     output::note(format!("emulating {gpu} on the CPU, with seed {}{checks}", options.seed));
-    let status = command.status().map_err(|cause| cannot_start(&command, cause, options.exec))?;
-    let mut code = exit_code(status);
+    let mut code = if options.user.exec {
+        user_command::run_program(&mut command)?
+    } else {
+        user_command::run_cargo(&mut command)?
+    };
     if let Some(summary) = findings::summary(&findings)? {
         output::error(summary);
         code = code.max(1);
@@ -111,27 +112,4 @@ fn pass_settings(command: &mut Command, options: &Options, gpu: &Gpu, findings: 
         };
     }
     command.env(FINDINGS, findings);
-}
-
-fn cannot_start(command: &Command, cause: std::io::Error, is_program: bool) -> Error {
-    let program = Path::new(command.get_program());
-    let error = Error::io("run", program)(cause);
-    if !is_program {
-        error.help("install Cargo, or run a program that is already built with --exec")
-    } else if program.components().count() == 1 && program.is_file() {
-        error.help(format!("a bare name is looked for on PATH; write ./{}", program.display()))
-    } else {
-        error
-    }
-}
-
-/// The exit code that passes a child's status on. A signal gives 128 plus its number, as in a shell.
-fn exit_code(status: ExitStatus) -> u8 {
-    #[cfg(unix)]
-    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        output::error(format!("the program was ended by {status}"));
-        return u8::try_from(128 + signal).unwrap_or(u8::MAX);
-    }
-    // A code on Windows may not fit a byte, and its low byte could read as success.
-    status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(u8::MAX)
 }

@@ -1,5 +1,5 @@
-//! What an emulated run needs of the CUDA toolkit: PTX for its GPU with line information, and the
-//! libraries that work without a GPU.
+//! What an emulated run needs of the CUDA toolkit: PTX for its GPU, and the libraries that work
+//! without a GPU.
 
 use super::gpu::Gpu;
 use crate::cudarc;
@@ -25,9 +25,6 @@ pub fn ask_for_ptx(
     if env.unwatched("CUDA_COMPUTE_CAP").is_none() {
         cargo.env("CUDA_COMPUTE_CAP", &number);
     }
-    let mut flags = env.unwatched("NVCC_APPEND_FLAGS").unwrap_or_default().to_owned();
-    flags.push(" -lineinfo");
-    cargo.env("NVCC_APPEND_FLAGS", flags);
 
     let Some(toolkit) = toolkit else { return Ok(()) };
     if !can_target(toolkit, gpu) {

@@ -1,6 +1,7 @@
-//! Prepares the Cargo command of an emulated run: it gets a target folder of its own, and the debug
-//! information from which the emulator finds a launch in the Rust source.
+//! Prepares the user's Cargo command. Where findings need source lines, its builds get line
+//! information for CUDA and for Rust, and a target folder of their own.
 
+use super::wrapper::Wrapper;
 use cargo_warpsmith::error::{Error, Result};
 use serde::Deserialize;
 use std::env;
@@ -8,25 +9,24 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// The folder, within the user's target folder, that emulated builds go to.
-const SUBFOLDER: &str = "emulated";
 const BUILT_IN_PROFILES: [&str; 4] = ["dev", "release", "test", "bench"];
-/// The options of `emulate`, which belong before the command.
-const OWN_OPTIONS: [&str; 4] = ["--arch", "--seed", "--no-checks", "--steps"];
 
 /// Makes the command that runs Cargo with these arguments. It also returns the root of the
 /// workspace, if there is one.
-pub fn command(arguments: &[OsString]) -> Result<(Command, Option<PathBuf>)> {
+pub fn command(arguments: &[OsString], wrapper: &Wrapper) -> Result<(Command, Option<PathBuf>)> {
     let (toolchain, arguments) = match arguments {
         [first, rest @ ..] if first.as_encoded_bytes().starts_with(b"+") => (Some(&**first), rest),
         _ => (None, arguments),
     };
-    // What follows `--` is for the program that Cargo runs.
-    let end = arguments.iter().position(|word| word == "--").unwrap_or(arguments.len());
-    let (mut own, forwarded) = (arguments[..end].to_vec(), &arguments[end..]);
-    check_words(&own)?;
+    let (own, forwarded) = split(arguments);
+    check_words(own, wrapper)?;
 
     let mut command = cargo(toolchain);
+    let Some(subfolder) = wrapper.folder_with_lines else {
+        command.args(arguments);
+        return Ok((command, None));
+    };
+    let mut own = own.to_vec();
     let mut asking = cargo(toolchain);
     asking.args(["metadata", "--no-deps", "--format-version=1"]);
     for option in ["--manifest-path", "--config", "--target-dir"] {
@@ -34,7 +34,7 @@ pub fn command(arguments: &[OsString]) -> Result<(Command, Option<PathBuf>)> {
             if option == "--target-dir" {
                 asking.env("CARGO_TARGET_DIR", &value);
                 // In both spellings of the option, the argument ends in the folder.
-                own[index] = Path::new(&own[index]).join(SUBFOLDER).into();
+                own[index] = Path::new(&own[index]).join(subfolder).into();
             } else {
                 asking.arg(option).arg(value);
             }
@@ -44,7 +44,7 @@ pub fn command(arguments: &[OsString]) -> Result<(Command, Option<PathBuf>)> {
     // itself says so.
     let folders = Folders::ask(asking);
     if let Some(folders) = &folders {
-        folders.separate(&mut command);
+        folders.separate(&mut command, subfolder);
     }
 
     let mut profiles = BUILT_IN_PROFILES.map(OsString::from).to_vec();
@@ -55,12 +55,20 @@ pub fn command(arguments: &[OsString]) -> Result<(Command, Option<PathBuf>)> {
     for profile in profiles {
         keep_line_tables(&mut command, &profile.to_string_lossy());
     }
-    command.args(own).args(forwarded);
+    // warpsmith-build reads this variable, and so does nvcc when another build script runs it.
+    let mut flags = env::var_os("NVCC_APPEND_FLAGS").unwrap_or_default();
+    flags.push(" -lineinfo");
+    command.env("NVCC_APPEND_FLAGS", flags).args(own).args(forwarded);
     Ok((command, folders.map(|folders| folders.workspace_root)))
 }
 
+/// Splits Cargo's own arguments from the `--` and what follows it, which is for the program.
+pub fn split(arguments: &[OsString]) -> (&[OsString], &[OsString]) {
+    arguments.split_at(arguments.iter().position(|word| word == "--").unwrap_or(arguments.len()))
+}
+
 /// Refuses the slips for which Cargo's own message would point the wrong way.
-fn check_words(words: &[OsString]) -> Result<()> {
+fn check_words(words: &[OsString], wrapper: &Wrapper) -> Result<()> {
     let [first, rest @ ..] = words else { return Ok(()) };
     let name = first.to_string_lossy();
     let no_command = || Error::new(format!("`{name}` is no command of Cargo"));
@@ -70,7 +78,8 @@ fn check_words(words: &[OsString]) -> Result<()> {
         );
     }
     if name == "cargo" {
-        return Err(no_command().help("leave it out, as in `cargo warpsmith emulate test`"));
+        let example = format!("cargo warpsmith {} test", wrapper.name);
+        return Err(no_command().help(format!("leave it out, as in `{example}`")));
     }
     // Any other command may have options with the same names, or pass them to a program.
     if !["test", "t", "bench", "build", "b", "run", "r"].contains(&&*name) {
@@ -83,10 +92,10 @@ fn check_words(words: &[OsString]) -> Result<()> {
             break;
         }
         let option = word.split('=').next().unwrap_or_default();
-        if OWN_OPTIONS.contains(&option) {
+        if wrapper.options.contains(&option) {
             return Err(Error::new(format!("`cargo {name}` has no option {option}")).help(format!(
-                "put it before `{name}` if it is for the emulator, or after `--` if it is for the \
-                 program"
+                "put it before `{name}` if it is for `{}`, or after `--` if it is for the program",
+                wrapper.name
             )));
         }
     }
@@ -107,7 +116,7 @@ fn cargo(toolchain: Option<&OsStr>) -> Command {
 
 /// Each value of an option, written as `--name value` or `--name=value`, with the index of the
 /// argument that holds it.
-fn values_of(option: &str, arguments: &[OsString]) -> Vec<(usize, OsString)> {
+pub fn values_of(option: &str, arguments: &[OsString]) -> Vec<(usize, OsString)> {
     let mut values = Vec::new();
     for (index, word) in arguments.iter().enumerate() {
         if word == option
@@ -138,12 +147,12 @@ impl Folders {
     }
 
     /// Moves the command's builds below these folders.
-    fn separate(&self, command: &mut Command) {
-        command.env("CARGO_TARGET_DIR", self.target_directory.join(SUBFOLDER));
+    fn separate(&self, command: &mut Command, subfolder: &str) {
+        command.env("CARGO_TARGET_DIR", self.target_directory.join(subfolder));
         if let Some(folder) = &self.build_directory
             && *folder != self.target_directory
         {
-            command.env("CARGO_BUILD_BUILD_DIR", folder.join(SUBFOLDER));
+            command.env("CARGO_BUILD_BUILD_DIR", folder.join(subfolder));
         }
     }
 }
@@ -166,7 +175,11 @@ mod tests {
 
     #[test]
     fn misplaced_words_are_refused_and_those_of_other_programs_are_not() {
-        let check = |line: &str| check_words(&line.split(' ').map(Into::into).collect::<Vec<_>>());
+        let options = &["--arch", "--seed", "--no-checks"];
+        let wrapper = Wrapper { name: "emulate", options, folder_with_lines: None };
+        let check = |line: &str| {
+            check_words(&line.split(' ').map(Into::into).collect::<Vec<_>>(), &wrapper)
+        };
         for line in ["cargo test", "test --arch 80", "test name --seed=7", "run --no-checks"] {
             assert!(check(line).is_err(), "{line}");
         }
