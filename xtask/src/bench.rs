@@ -58,9 +58,9 @@ enum Case {
     Launch,
     /// The choices of `tune`, beside an exhaustive timing; needs a GPU
     Tuning,
-    /// Guarded kernels of candle, mistral.rs and dfdx, beside their originals; needs a GPU
+    /// Twins of candle, mistral.rs, dfdx and llama.cpp, beside their originals; needs a GPU
     Guards,
-    /// How many kernels of those three projects are safe to launch, and why the others are not
+    /// How many kernels of candle, mistral.rs and dfdx are safe to launch, and why others are not
     Safe,
     /// candle's kernels built with guards, beside the same without
     Guarding,

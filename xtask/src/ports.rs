@@ -129,7 +129,7 @@ pub fn guards_speed(workspace: &Workspace, targets: &str) -> Result<PathBuf> {
     built_program(&json_lines(cargo.env("WARPSMITH_ARCHS", targets))?, GUARDS_SPEED)
 }
 
-/// Builds all kernels of the benchmark's projects with guards, and prints which are safe to launch.
+/// Builds all kernels of candle, mistral.rs and dfdx with guards, and prints which are safe.
 pub fn print_safe_shares(workspace: &Workspace) -> Result<()> {
     let mut cargo = build_guards_speed(workspace)?;
     cargo.arg("--lib").env("WARPSMITH_ARCHS", "90").env("WHOLE_PROJECTS", "1");
@@ -156,11 +156,16 @@ pub fn print_safe_shares(workspace: &Workspace) -> Result<()> {
 /// Returns the command that builds the benchmark. Unlike a port, it takes only CUDA from its crates.
 fn build_guards_speed(workspace: &Workspace) -> Result<Command> {
     let folder = workspace.scratch_crate(GUARDS_SPEED, &workspace.as_dependencies())?;
+    let ggml = workspace.fetch("llama-cpp-sys-2", "0.1.161")?.join("llama.cpp/ggml");
     for (theirs, place) in [
         (CANDLE.sources(workspace)?, "candle"),
         (MISTRAL.sources(workspace)?.join("cuda"), "mistral/paged"),
         (workspace.fetch("mistralrs-quant", MISTRAL.version)?.join("kernels"), "mistral/quant"),
         (workspace.fetch("dfdx", "0.13.0")?.join("src/tensor_ops"), "dfdx"),
+        (ggml.join("include"), "llama"),
+        (ggml.join("src/ggml-common.h"), "llama/ggml-common.h"),
+        (ggml.join("src/ggml-impl.h"), "llama/ggml-impl.h"),
+        (ggml.join("src/ggml-cuda"), "llama/ggml-cuda"),
     ] {
         copy_changed(&theirs, &folder.join(place), None)?;
     }

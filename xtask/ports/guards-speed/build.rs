@@ -1,5 +1,6 @@
 //! Builds the files that the cases name, with guards and with each project's own flags. With
-//! `WHOLE_PROJECTS`, it builds all their files instead, only to find out which kernels are safe.
+//! `WHOLE_PROJECTS`, it builds all files of candle, mistral.rs and dfdx instead, only to find out
+//! which kernels are safe.
 //!
 //! `cargo xtask` has copied each project's CUDA into a folder of that project's name.
 
@@ -20,6 +21,10 @@ fn main() {
     mistral.define("ENABLE_FP8", None).include("mistral/paged");
     let mut dfdx = plain.clone();
     dfdx.include("dfdx/utilities");
+    let mut llama = plain.clone();
+    llama.flag("-std=c++17").flag("-O3").flag("--expt-extended-lambda").fast_math(true);
+    llama.define("NDEBUG", None);
+    llama.include("kernels/ggml").include("llama").include("llama/ggml-cuda");
 
     if env::var_os("WHOLE_PROJECTS").is_some() {
         // candle's other files make a static library, and Rust launches none of their kernels.
@@ -36,9 +41,13 @@ fn main() {
     }
 
     let mut list = String::from("&[\n");
-    for (project, mut build) in
-        [("candle", candle), ("mistral", mistral), ("dfdx", dfdx), ("products", plain)]
-    {
+    for (project, mut build) in [
+        ("candle", candle),
+        ("mistral", mistral),
+        ("dfdx", dfdx),
+        ("products", plain),
+        ("llama", llama),
+    ] {
         let cases = fs::read_to_string(format!("cases/{project}.txt")).unwrap();
         for file in [cuda_files(Path::new(project)), cuda_files(Path::new("kernels"))].concat() {
             let stem = file.file_stem().unwrap().to_str().unwrap();

@@ -5,9 +5,13 @@
 //!     grid block shared: argument argument ...
 //! ```
 //!
-//! For a template, `kernel` is a part of the name that only one instance has. A number may be a
-//! product of powers, such as `7*2^21`. An argument is a number, `null`, a struct such as `(1,0.5)`
-//! with a number for each 8 bytes, or a buffer:
+//! For a template, `kernel` is an instance's name, or a part of it that has a `<` or `>` and that
+//! only one instance has. A number may be a product of powers, such as `7*2^21`. An argument is a
+//! number, `null`, a struct, a divisor or a buffer.
+//!
+//! A struct such as `(1,0.5,1.0:2.0)` has an integer, an `f64` or a pair of `f32` for each 8 bytes,
+//! and zeros in the rest. A divisor such as `/128` is the `uint3` with which llama.cpp divides by
+//! that number. These are the buffers:
 //!
 //! | Buffer | Its elements |
 //! |---|---|
@@ -77,13 +81,25 @@ fn argument(text: &'static str) -> Argument {
         _ if text == "null" => Argument::Null,
         b'0'..=b'9' => Argument::Number(text.parse().unwrap_or_else(|_| integer(text) as f64)),
         b'(' => Argument::Struct(text[1..text.len() - 1].split_terminator(',').map(word).collect()),
+        b'/' => Argument::Struct(divisor(integer(&text[1..]))),
         b'>' => Argument::Buffer(Role::Output, &text[1..]),
         b'~' => Argument::Buffer(Role::AtomicSums, &text[1..]),
         _ => Argument::Buffer(Role::Input, text),
     }
 }
 
+/// Returns the words of a multiplier, a shift and the divisor itself, which have 32 bits each.
+fn divisor(by: u64) -> Vec<u64> {
+    let power = by.next_power_of_two();
+    let multiplier = ((power - by) << 32) / by + 1;
+    vec![multiplier | (u64::from(power.ilog2()) << 32), by]
+}
+
 fn word(text: &str) -> u64 {
+    if let Some((low, high)) = text.split_once(':') {
+        let bits = |half: &str| u64::from(half.parse::<f32>().unwrap().to_bits());
+        return bits(low) | (bits(high) << 32);
+    }
     if text.contains('.') { text.parse::<f64>().unwrap().to_bits() } else { integer(text) }
 }
 

@@ -15,23 +15,27 @@ warpsmith::include_kernels!(candle);
 warpsmith::include_kernels!(mistral);
 warpsmith::include_kernels!(dfdx);
 warpsmith::include_kernels!(products);
+warpsmith::include_kernels!(llama);
 
 const ROUNDS: usize = 15;
 /// Each file's project, its stem, and its kernels.
 static FILES: &[(&str, &str, &[Kernel])] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
-const TABLES: [(&str, &str); 4] = [
+const TABLES: [(&str, &str); 5] = [
     ("candle", include_str!("../cases/candle.txt")),
     ("mistral", include_str!("../cases/mistral.txt")),
     ("dfdx", include_str!("../cases/dfdx.txt")),
     ("products", include_str!("../cases/products.txt")),
+    ("llama", include_str!("../cases/llama.txt")),
 ];
+/// The projects of others whose cases the guards were tuned on.
+const TUNED_ON: [&str; 3] = ["candle", "mistral", "dfdx"];
 
 fn main() -> Result<(), Error> {
     let word = std::env::args().nth(1).unwrap_or_default();
     let context = warpsmith::context(0)?;
     let stream = context.default_stream();
     println!("{}, medians of {ROUNDS} launches", context.name()?);
-    let mut of_all = Vec::new();
+    let mut of_projects = Vec::new();
     for (project, table) in TABLES {
         let mut ratios = Vec::new();
         for case in cases::parse(table) {
@@ -39,28 +43,41 @@ fn main() -> Result<(), Error> {
                 ratios.push(compare(&stream, find(project, &case), &case)?);
             }
         }
-        summarize(project, &ratios);
-        if project != "products" {
-            of_all.extend(ratios);
+        of_projects.push((project, ratios));
+    }
+
+    println!();
+    let mut of_tuned = Vec::new();
+    for (project, ratios) in &of_projects {
+        if TUNED_ON.contains(project) {
+            summarize(project, ratios);
+            of_tuned.extend(ratios);
         }
     }
-    summarize("The three projects", &of_all);
+    summarize("candle, mistral and dfdx together", &of_tuned);
+    for (project, ratios) in &of_projects {
+        match *project {
+            "products" => summarize("Our own products", ratios),
+            "llama" => summarize("llama.cpp, which the guards were not tuned on", ratios),
+            _ => {}
+        }
+    }
     Ok(())
 }
 
 fn summarize(title: &str, ratios: &[f32]) {
     let Some(worst) = ratios.iter().copied().reduce(f32::max) else { return };
     let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f32>() / ratios.len() as f32).exp();
-    println!("{title}, {} cases: geometric mean {mean:.3}; worst {worst:.3}\n", ratios.len());
+    println!("{title}, {} cases: geometric mean {mean:.3}; worst {worst:.3}", ratios.len());
 }
 
 fn find(project: &str, case: &Case) -> Kernel {
     let (.., kernels) = FILES.iter().find(|file| (file.0, file.1) == (project, case.file)).unwrap();
     let mut found = kernels.to_vec();
-    found.retain(|kernel| {
-        kernel.name() == case.kernel
-            || case.kernel.contains('<') && kernel.name().contains(case.kernel)
-    });
+    found.retain(|kernel| kernel.name() == case.kernel);
+    if found.is_empty() && case.kernel.contains(['<', '>']) {
+        found.extend(kernels.iter().filter(|kernel| kernel.name().contains(case.kernel)));
+    }
     let [kernel] = found[..] else { panic!("`{}` names {found:?}", case.kernel) };
     assert!(kernel.is_guarded(), "{kernel:?} has no twin");
     kernel
@@ -115,7 +132,7 @@ fn compare(stream: &Arc<CudaStream>, twin: Kernel, case: &Case) -> Result<f32, E
     }
     let [ours, theirs] =
         times.map(|mut times| 1000.0 * *times.select_nth_unstable_by(ROUNDS / 2, f32::total_cmp).1);
-    let (name, ratio) = (case.kernel.split('<').next().unwrap(), ours / theirs);
+    let (name, ratio) = (twin.name().split('<').next().unwrap(), ours / theirs);
     println!("{ratio:.3} {ours:7.1} us, unguarded {theirs:7.1} us: {name}, {}", case.title);
     Ok(ratio)
 }
