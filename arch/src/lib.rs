@@ -50,3 +50,7 @@ pub use target::{Code, Suffix, Target};
 pub use target_list::{Dialect, ItemError, Selection, TargetItem, parse_target_list};
 pub use version::CudaVersion;
 pub use violation::{Part, Rule, Violation};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}

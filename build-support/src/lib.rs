@@ -49,3 +49,7 @@ pub use toolkit::Toolkit;
 pub use util::error::{Error, ErrorKind};
 pub use warpsmith_arch as arch;
 pub use world::console::cfg;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}

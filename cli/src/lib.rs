@@ -1,5 +1,7 @@
-//! The toolkit installer of `cargo warpsmith`, as a library, so that this repository's `xtask` can
-//! call it. It changes without notice: only the command line is a public interface.
+//! This library holds the toolkit installer, so that warpsmith's own `xtask` can call it. It changes
+//! without notice: only the command line is a public interface.
+//!
+#![doc = include_str!("../README.md")]
 
 #[doc(hidden)]
 pub mod error;
