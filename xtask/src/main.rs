@@ -8,6 +8,7 @@ mod candle_tests;
 mod check_cost;
 mod corpus;
 mod declarations;
+mod docs_rs;
 mod emulated_tests;
 mod emulator;
 mod emulator_speed;
@@ -16,6 +17,7 @@ mod failures;
 mod flash_attention;
 mod installation;
 mod opaque;
+mod packages;
 mod platforms;
 mod ports;
 mod suite;
@@ -51,8 +53,10 @@ enum Task {
     },
     /// Install sccache, CUTLASS, clangd and the like below target/, and run the tests that need them or a full disk
     TestExtras,
-    /// Install the command line from a git URL and from packages, and run the demo on its emulator
+    /// Install from a git URL and from packages, and each time build, emulate and check a new crate
     TestInstall,
+    /// Package the crates, check their contents, and build their documentation as docs.rs does
+    CheckPackages,
     /// Compare the machine code of candle's kernels, compiled in shards, with plain nvcc's
     TestCorpus {
         /// Such as quantized.cu; by default, all
@@ -91,6 +95,7 @@ fn main() -> anyhow::Result<()> {
         Task::TestEmulated => suite::emulated(&Workspace::with_toolkit()?),
         Task::TestCandle => candle_tests::run(&Workspace::with_toolkit()?),
         Task::TestInstall => installation::test(&Workspace::with_toolkit()?),
+        Task::CheckPackages => docs_rs::check(&Workspace::with_toolkit()?),
         Task::TestExtras => extras::test(&Workspace::with_toolkit()?),
         Task::TestCorpus { files } => corpus::compare(&Workspace::with_toolkit()?, &files),
         Task::CheckPlatforms => platforms::check(&Workspace::with_toolkit()?),

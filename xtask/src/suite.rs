@@ -114,12 +114,9 @@ fn gpu_tests(workspace: &Workspace, capability: ComputeCapability) -> Command {
 
 /// The names of the programs in the `tests` folders of all packages.
 fn integration_tests(workspace: &Workspace) -> Result<BTreeSet<String>> {
-    let metadata =
-        json_lines(workspace.cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
-    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
     let mut names = BTreeSet::new();
-    for package in metadata.iter().flat_map(|metadata| list(&metadata["packages"])) {
-        for target in list(&package["targets"]) {
+    for package in workspace.members()? {
+        for target in package["targets"].as_array().into_iter().flatten() {
             if target["kind"][0] == "test" {
                 names.extend(target["name"].as_str().map(str::to_owned));
             }

@@ -2,6 +2,7 @@
 
 use anyhow::{Context as _, Result, ensure};
 use serde_json::Value;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
@@ -52,6 +53,22 @@ impl Workspace {
         cargo
     }
 
+    /// The workspace's crates, as `cargo metadata` describes them.
+    pub fn members(&self) -> Result<Vec<Value>> {
+        let mut metadata = self.metadata()?;
+        Ok(serde_json::from_value(metadata["packages"].take())?)
+    }
+
+    /// The folder in which Cargo builds the workspace.
+    pub fn target_folder(&self) -> Result<PathBuf> {
+        Ok(serde_json::from_value(self.metadata()?["target_directory"].take())?)
+    }
+
+    fn metadata(&self) -> Result<Value> {
+        let arguments = ["metadata", "--no-deps", "--format-version=1"];
+        json_lines(self.cargo().args(arguments))?.pop().context("Cargo printed no metadata")
+    }
+
     /// A folder below `target/` for tools and crates that the commands make.
     pub fn scratch(&self, name: &str) -> PathBuf {
         self.root.join("target/xtask").join(name)
@@ -100,6 +117,12 @@ impl Workspace {
 /// The first GPU, which is the one that tests and examples use.
 pub fn gpu() -> Option<Gpu> {
     Context::captured(Environment::of_process()).gpus().gpus.first().cloned()
+}
+
+/// A value for `PATH` that has these folders before the inherited ones.
+pub fn path_with(mut folders: Vec<PathBuf>) -> Result<OsString> {
+    folders.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+    Ok(env::join_paths(folders)?)
 }
 
 pub fn run(command: &mut Command) -> Result<()> {
