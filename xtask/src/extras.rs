@@ -1,5 +1,5 @@
-//! `test-extras`: the tests that need the real sccache, CUTLASS, clangd, rust-analyzer or NVIDIA's
-//! libraries, or a disk of their own. Each is ignored in the usual suite.
+//! `test-extras`: the tests that need the real sccache, CUTLASS, clangd, rust-analyzer, actionlint
+//! or NVIDIA's libraries, or a disk of their own. The usual suite runs none of them.
 
 use crate::failures::Failures;
 use crate::suite::test_programs;
@@ -15,6 +15,7 @@ const MOUNTING_TEST: &str = "mounted_disks";
 pub fn test(workspace: &Workspace) -> Result<()> {
     let mut failures = Failures::default();
     failures.note("rust-analyzer", crate::analyzer::check(workspace));
+    failures.note("actionlint", check_workflows(workspace));
     let cutlass = cutlass(workspace)?;
     let sccache = conda_environment(workspace, "sccache", &[SCCACHE])?.join("bin/sccache");
 
@@ -27,11 +28,6 @@ pub fn test(workspace: &Workspace) -> Result<()> {
     let control =
         |order| run(Command::new(&sccache).arg(order).envs(server.clone()).stdout(Stdio::null()));
     let [caching, cli] = test_programs(workspace, ["caching", "cli"])?;
-    let clangd = conda_environment(workspace, "clangd", &["clang-tools"])?.join("bin/clangd");
-    let mut of_the_command = Command::new(cli);
-    of_the_command.arg("--ignored").env("CLANGD", clangd).env("NVCC", &workspace.nvcc);
-    failures.run("cli", &mut of_the_command)?;
-
     control("--start-server")?;
     let mut ignored = Command::new(&caching);
     ignored.args(["--ignored", "--skip", MOUNTING_TEST, "--skip", crate::corpus::TEST]);
@@ -39,7 +35,18 @@ pub fn test(workspace: &Workspace) -> Result<()> {
     ignored.env("NVCC", &workspace.nvcc).envs(server.clone());
     failures.run("caching", &mut ignored).and(control("--stop-server"))?;
     test_with_mounts(workspace, &caching, &mut failures)?;
+
+    let clangd = conda_environment(workspace, "clangd", &["clang-tools"])?.join("bin/clangd");
+    let mut of_the_command = Command::new(cli);
+    of_the_command.arg("--ignored").env("CLANGD", clangd).env("NVCC", &workspace.nvcc);
+    failures.run("cli", &mut of_the_command)?;
     failures.finish()
+}
+
+/// Checks the files in `.github/workflows`, which only GitHub can run.
+fn check_workflows(workspace: &Workspace) -> Result<()> {
+    let tools = conda_environment(workspace, "actionlint", &["actionlint"])?;
+    run(Command::new(tools.join("bin/actionlint")).current_dir(&workspace.root))
 }
 
 /// Runs the test that fills small disks. It mounts them, which needs a mount namespace without root.
