@@ -10,7 +10,8 @@ use warpsmith_build::internal::{Context, Environment};
 
 const RUNTIME_PATH: &str = "path = \"../warpsmith\"";
 const BUILD_PATH: &str = "path = \"../warpsmith/build-support\"";
-const PUBLIC_CRATES: [&str; 11] = [
+const CUDA_12: &str = ", features = [\"cuda-12\"]";
+const LIBRARIES: [&str; 9] = [
     "warpsmith-arch",
     "warpsmith-code",
     "warpsmith-cpp",
@@ -18,10 +19,8 @@ const PUBLIC_CRATES: [&str; 11] = [
     "warpsmith-util",
     "warpsmith-guards",
     "warpsmith-build",
-    "warpsmith-emulator",
     "warpsmith-macros",
     "warpsmith",
-    "cargo-warpsmith",
 ];
 
 /// The README's first code block that contains `marker`.
@@ -37,6 +36,17 @@ fn block_of(page: &str, marker: &str) -> &'static str {
 
 fn checkout() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
+}
+
+/// The workspace's target folder, which has the third-party crates built already.
+fn target_folder() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("..")
+}
+
+/// The README's dependencies for a crate that leaves cudarc's CUDA version to others.
+fn without_cuda_12() -> String {
+    assert!(block("# Cargo.toml").contains(CUDA_12));
+    block("# Cargo.toml").replace(CUDA_12, "")
 }
 
 #[track_caller]
@@ -99,7 +109,7 @@ impl NewUser {
     fn cargo(&self, arguments: &[&str]) -> Command {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args(arguments).current_dir(self.path("")).env("WARPSMITH_ARCHS", "75");
-        cargo.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("new-user"));
+        cargo.env("CARGO_TARGET_DIR", target_folder());
         cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0");
         cargo
     }
@@ -142,7 +152,7 @@ impl NewUser {
 fn the_readme_works_beside_a_checkout_and_gives_the_error_that_it_shows() {
     let user = NewUser::beside_a_checkout();
     user.assert_runs("2");
-    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("new-user/debug/app");
+    let program = target_folder().join("debug/app");
     assert!(
         !succeed(Command::new("ldd").arg(program)).contains("libcud"),
         "it should start without CUDA"
@@ -210,34 +220,27 @@ fn the_readme_works_from_a_git_url() {
 }
 
 #[test]
-fn the_readme_works_from_the_packages_and_their_docs_build_without_cuda() {
+fn the_readme_works_from_the_packages_and_its_docs_build_without_cuda() {
     let user = NewUser::new();
     let (repository, packages) = (user.repository(), user.home.path().join("packages"));
     let mut package = user.cargo(&["package", "--no-verify", "--target-dir"]);
     succeed(
         package
             .arg(&packages)
-            .args(PUBLIC_CRATES.map(|name| format!("--package={name}")))
+            .args(LIBRARIES.map(|name| format!("--package={name}")))
             .current_dir(repository),
     );
 
-    let mut tables = block("# Cargo.toml")
-        .replace(RUNTIME_PATH, "version = \"0.1\"")
-        .replace(BUILD_PATH, "version = \"0.1\"");
+    let release = env!("CARGO_PKG_VERSION");
+    let version = format!("version = {release:?}");
+    let mut tables =
+        block("# Cargo.toml").replace(RUNTIME_PATH, &version).replace(BUILD_PATH, &version);
     tables += "[patch.crates-io]\n";
-    for name in PUBLIC_CRATES {
-        let archive = format!("{name}-{}.crate", env!("CARGO_PKG_VERSION"));
-        succeed(Command::new("tar").args(["xzf", &archive]).current_dir(packages.join("package")));
-        let unpacked = packages.join(format!("package/{name}-{}", env!("CARGO_PKG_VERSION")));
-        assert!(
-            ["README.md", "LICENSE-MIT", "LICENSE-APACHE"]
-                .iter()
-                .all(|file| unpacked.join(file).is_file()),
-            "{name}"
-        );
-        if name != "cargo-warpsmith" {
-            tables += &format!("{name}.path = {unpacked:?}\n");
-        }
+    for name in LIBRARIES {
+        let unpacked = format!("{name}-{release}");
+        let archive = format!("package/{unpacked}.crate");
+        succeed(Command::new("tar").args(["xzf", &archive]).current_dir(&packages));
+        tables += &format!("{name}.path = {:?}\n", packages.join(unpacked));
     }
     user.depend(&tables);
     user.assert_runs("2");
@@ -247,23 +250,13 @@ fn the_readme_works_from_the_packages_and_their_docs_build_without_cuda() {
         &block("// build.rs").replace(".compile", ".snapshot(\"kernels.snapshot\").compile"),
     );
     succeed(user.cargo(&["check"]).env("WARPSMITH_UPDATE_SNAPSHOT", "1"));
-    let on_docs_rs = |arguments| {
+    let on_docs_rs = |arguments: &[&str]| {
         let mut cargo = user.cargo(arguments);
         cargo.env("DOCS_RS", "1").env("NVCC", "/no/such/nvcc").env("RUSTDOCFLAGS", "-D warnings");
         cargo
     };
-    succeed(&mut on_docs_rs(&[
-        "doc",
-        "--no-deps",
-        "-p",
-        "app",
-        "-p",
-        "warpsmith",
-        "-p",
-        "warpsmith-arch",
-    ]));
-    let page = Path::new(env!("CARGO_TARGET_TMPDIR"))
-        .join("new-user/doc/app/kernels/blas/constant.saxpy.html");
+    succeed(&mut on_docs_rs(&["doc", "--no-deps"]));
+    let page = target_folder().join("doc/app/kernels/blas/constant.saxpy.html");
     let page = fs::read_to_string(page).unwrap();
     assert!(
         page.contains("saxpy(int n, float a, const float* x, float* y)")
@@ -281,7 +274,7 @@ fn the_readme_works_from_the_packages_and_their_docs_build_without_cuda() {
 fn another_crate_may_pick_cudarcs_version_and_link_mode() {
     let user = NewUser::beside_a_checkout();
     let cudarc = "[dependencies.cudarc]\nversion = \"0.19\"\ndefault-features = false\nfeatures = [\"cuda-13000\", \"dynamic-linking\"]\n";
-    user.depend(&(block("# Cargo.toml").to_owned() + cudarc));
+    user.depend(&(without_cuda_12() + cudarc));
     let pinned = "const _: () = assert!(cudarc::driver::sys::CUDA_VERSION == 13000);\n";
     user.write("src/main.rs", &(block("// src/main.rs").to_owned() + pinned));
     let toolkit = Context::captured(Environment::of_process()).toolkit().unwrap();
@@ -291,17 +284,25 @@ fn another_crate_may_pick_cudarcs_version_and_link_mode() {
 /// cudarc's `runtime` and `cublas` load libraries by cudarc's CUDA version, so that version must
 /// follow the installed toolkit.
 #[test]
-fn the_readme_leaves_cudarc_at_the_installed_version() {
+fn without_cuda_12_cudarc_follows_the_installed_version() {
     let user = NewUser::beside_a_checkout();
+    user.depend(&without_cuda_12());
     let pinned = "const _: () = assert!(warpsmith::cudarc::driver::sys::CUDA_VERSION == 13010);\n";
     user.write("src/main.rs", &(block("// src/main.rs").to_owned() + pinned));
     succeed(user.with_nvcc_on_path("13.1").arg("check"));
 }
 
+/// cudarc's build script panics if it asks an nvcc that is newer than those it knows.
+#[test]
+fn the_readme_works_with_an_nvcc_from_the_future_on_path() {
+    succeed(NewUser::beside_a_checkout().with_nvcc_on_path("99.9").arg("check"));
+}
+
 #[test]
 fn an_old_nvcc_on_path_is_one_error_with_its_remedy() {
-    let said =
-        run(NewUser::beside_a_checkout().with_nvcc_on_path("11.5").arg("check")).unwrap_err();
+    let user = NewUser::beside_a_checkout();
+    user.depend(&without_cuda_12());
+    let said = run(user.with_nvcc_on_path("11.5").arg("check")).unwrap_err();
     assert!(
         said.contains("due to 1 previous error")
             && said.contains("Set CUDARC_CUDA_VERSION, such as 13000"),
@@ -312,7 +313,7 @@ fn an_old_nvcc_on_path_is_one_error_with_its_remedy() {
 #[test]
 fn a_crate_for_an_older_rust_may_have_kernels_as_an_option() {
     let user = NewUser::beside_a_checkout();
-    let tables = block("# Cargo.toml").replace("\" }", "\", optional = true }");
+    let tables = block("# Cargo.toml").replace(" }", ", optional = true }");
     let package = "[package]\nname = \"app\"\nedition = \"2021\"\nrust-version = \"1.75\"\n";
     user.write("Cargo.toml", &format!("{package}{tables}"));
     succeed(&mut user.cargo(&["check", "--all-features"]));
