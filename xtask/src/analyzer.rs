@@ -4,11 +4,12 @@
 //! It analyzes a copy of `examples/guarded` with one planted error, and must report that error and
 //! no other.
 
+use crate::packages;
 use crate::platforms::oldest_rust;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, path_with};
 use anyhow::{Result, ensure};
+use std::fs;
 use std::process::Command;
-use std::{env, fs};
 
 /// A type error that rust-analyzer can find only if it has read the bindings. It reports nothing
 /// for a name that it cannot resolve.
@@ -17,11 +18,12 @@ const _: warpsmith::Kernel<(bool,)> = kernels::rows::pick;
 ";
 
 pub fn check(workspace: &Workspace) -> Result<()> {
+    // rust-analyzer would also check all of a dependency that has a `path`, which takes six times as
+    // long as the example.
+    let url = packages::repository(workspace, &workspace.scratch("repository"))?;
     let tables = format!(
-        "[dependencies]\nwarpsmith = {{ path = {:?}, features = [\"cuda-12\"] }}\n\
-         [build-dependencies]\nwarpsmith-build.path = {:?}",
-        workspace.root,
-        workspace.root.join("build-support")
+        "[dependencies]\nwarpsmith = {{ git = {url:?}, features = [\"cuda-12\"] }}\n\
+         [build-dependencies]\nwarpsmith-build.git = {url:?}"
     );
     let user = workspace.scratch_crate("analyzed", &tables)?;
     let example = workspace.root.join("examples/guarded");
@@ -34,13 +36,11 @@ pub fn check(workspace: &Workspace) -> Result<()> {
     )?;
 
     let tools = oldest_rust(workspace)?.join("bin");
-    let inherited = env::var_os("PATH").unwrap_or_default();
-    let path = env::join_paths([tools.clone()].into_iter().chain(env::split_paths(&inherited)))?;
     let mut analyzer = Command::new(tools.join("rust-analyzer"));
     analyzer
         .args(["diagnostics", "."])
         .current_dir(&user)
-        .env("PATH", path)
+        .env("PATH", path_with(vec![tools])?)
         .env_remove("CARGO")
         .env_remove("RUSTC")
         .env("CARGO_TARGET_DIR", workspace.scratch("platforms"))
@@ -48,7 +48,8 @@ pub fn check(workspace: &Workspace) -> Result<()> {
         .env("WARPSMITH_ARCHS", "80");
     let output = analyzer.output()?;
     let diagnostics = String::from_utf8_lossy(&output.stdout);
-    let errors = errors_in_scratch_crate(&diagnostics);
+    let errors: Vec<&str> =
+        diagnostics.split(['\n', '\r']).filter(|line| line.contains("RustcHardError")).collect();
     let is_the_one = matches!(errors[..], [only] if only.contains("Kernel<(bool,)"));
     ensure!(
         is_the_one,
@@ -56,19 +57,4 @@ pub fn check(workspace: &Workspace) -> Result<()> {
         errors.join("\n")
     );
     Ok(())
-}
-
-/// The errors in the crate `analyzed`. rust-analyzer also lists those of warpsmith's own crates.
-fn errors_in_scratch_crate(diagnostics: &str) -> Vec<&str> {
-    let mut errors = Vec::new();
-    let mut is_in_crate = false;
-    for line in diagnostics.split(['\n', '\r']) {
-        if line.contains("processing ") || line.contains("at crate ") {
-            is_in_crate = line.contains("analyzed");
-        }
-        if is_in_crate && line.contains("RustcHardError") {
-            errors.push(line);
-        }
-    }
-    errors
 }
