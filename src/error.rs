@@ -1,7 +1,7 @@
 //! [`Error`] is the one error type of the runtime. This module also writes the messages for the
 //! driver's failures.
 
-use crate::driver::{faults, sync_mode};
+use crate::driver::{faults, forks, sync_mode};
 use crate::guards::alarms;
 use cudarc::driver::DriverError;
 use cudarc::driver::sys::CUresult;
@@ -154,7 +154,10 @@ pub(crate) fn is_sync_mode_on() -> Result<bool> {
 /// since the call that reports a fault never caused it.
 pub(crate) fn describe(cause: DriverError) -> String {
     let reason = driver_text(cause);
-    if faults::is_fault(cause) { faults::explain(cause, &reason) } else { reason }
+    if faults::is_fault(cause) {
+        return faults::explain(cause, &reason);
+    }
+    reason + &forks::advice(cause.0 as i64)
 }
 
 fn driver_text(cause: DriverError) -> String {

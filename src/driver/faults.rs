@@ -4,8 +4,8 @@
 
 use super::streams::current_context_id;
 use super::sync_mode;
-use cudarc::driver::DriverError;
 use cudarc::driver::sys::CUresult;
+use cudarc::driver::{DriverError, result};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The errors that a running kernel causes. The CUDA runtime has the same numbers for them.
@@ -21,6 +21,10 @@ const FAULTS: [CUresult; 9] = [
     CUresult::CUDA_ERROR_LAUNCH_FAILED,
 ];
 
+/// The faults that CUDA 12.0 did not have, so that cudarc may have no name for them:
+/// `CUDA_ERROR_CONTAINED` and `CUDA_ERROR_TENSOR_MEMORY_LEAK`.
+const NEWER_FAULTS: [i64; 2] = [226, 721];
+
 /// A launch whose fault was seen under `WARPSMITH_SYNC`.
 struct FaultedLaunch {
     /// The context's id, if the driver still gave it after the fault.
@@ -35,11 +39,16 @@ fn faulted_launches() -> MutexGuard<'static, Vec<FaultedLaunch>> {
 }
 
 pub(crate) fn is_fault(cause: DriverError) -> bool {
-    FAULTS.contains(&cause.0)
+    FAULTS.contains(&cause.0) || NEWER_FAULTS.contains(&(cause.0 as i64))
 }
 
 /// Returns the fault that a status of the CUDA runtime stands for, if it is one.
 pub(crate) fn of_runtime(status: i64) -> Option<DriverError> {
+    if NEWER_FAULTS.contains(&status) {
+        // Only the driver can make a value that cudarc's enum may lack. It repeats a context's fault
+        // in each later wait.
+        return result::ctx::synchronize().err().filter(|cause| is_fault(*cause));
+    }
     FAULTS.into_iter().find(|fault| *fault as i64 == status).map(DriverError)
 }
 

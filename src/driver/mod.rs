@@ -3,21 +3,24 @@
 
 pub(crate) mod capture;
 pub(crate) mod faults;
+pub(crate) mod forks;
 pub(crate) mod host_memory;
+mod library;
 pub(crate) mod readers;
 pub(crate) mod streams;
 pub(crate) mod sync_mode;
 
+pub(crate) use library::function;
+
 use crate::error::{Error, ErrorKind, Result, describe};
 use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{CudaContext, result};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use warpsmith_arch::{ComputeCapability, CudaVersion};
 
 /// The oldest driver that the runtime works with, since it is the first to have
 /// `cuLibraryLoadData`.
 const OLDEST: CudaVersion = CudaVersion::new(12, 0);
-const LIBRARY_NAME: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
 /// Opens the GPU with this index, and returns its primary context.
 ///
@@ -33,26 +36,29 @@ const LIBRARY_NAME: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.
 ///
 /// # Errors
 ///
-/// - [`ErrorKind::NoDriver`] if the driver is missing, broken or older than CUDA 12.0.
+/// - [`ErrorKind::NoDriver`] if the driver is missing, broken or older than CUDA 12.0. It is also
+///   the kind in a program that is linked statically, and in a child that was forked after CUDA had
+///   started, since neither can use the driver.
 /// - [`ErrorKind::NoGpu`] if the driver has no GPU with this index.
 /// - [`ErrorKind::Driver`] if the driver cannot open the GPU.
 pub fn context(ordinal: usize) -> Result<Arc<CudaContext>> {
-    load_library()?;
+    library::load()?;
     let count = match result::init().and_then(|()| result::device::get_count()) {
         Ok(count) => count,
         Err(cause) if cause.0 == CUresult::CUDA_ERROR_NO_DEVICE => 0,
         Err(cause) => {
             let remedy = match cause.0 {
                 CUresult::CUDA_ERROR_STUB_LIBRARY => {
-                    "take the toolkit's `stubs` folder out of LD_LIBRARY_PATH"
+                    "; take the toolkit's `stubs` folder out of LD_LIBRARY_PATH"
                 }
-                _ => "see whether `nvidia-smi` works; after a driver update, reboot",
+                CUresult::CUDA_ERROR_NOT_INITIALIZED if forks::is_in_a_child() => "",
+                _ => "; see whether `nvidia-smi` works; after a driver update, reboot",
             };
-            let message =
-                format!("the NVIDIA driver does not start: {}; {remedy}", describe(cause));
+            let message = format!("the NVIDIA driver does not start: {}{remedy}", describe(cause));
             return Err(Error::new(ErrorKind::NoDriver, message).caused_by(cause));
         }
     };
+    forks::note_that_the_driver_works();
     if ordinal >= usize::try_from(count).unwrap_or(0) {
         let message = format!(
             "there is no GPU {ordinal}: the driver shows {count}; check `nvidia-smi` and CUDA_VISIBLE_DEVICES"
@@ -79,57 +85,6 @@ pub fn context(ordinal: usize) -> Result<Arc<CudaContext>> {
 pub fn capability(context: &CudaContext) -> Result<ComputeCapability> {
     let (major, minor) = context.compute_capability()?;
     Ok(ComputeCapability::new(major.unsigned_abs(), minor.unsigned_abs()))
-}
-
-/// Looks up a function that cudarc does not declare for every version of CUDA.
-///
-/// # Safety
-///
-/// `F` must be a pointer to a function with that function's signature.
-pub(crate) unsafe fn function<F: Copy>(name: &str) -> Result<F> {
-    // SAFETY: the caller vouches for the type, and the library is never unloaded.
-    match unsafe { load_library()?.get::<F>(name) } {
-        Ok(function) => Ok(*function),
-        Err(_) => {
-            let message = format!("the NVIDIA driver lacks {name}; reinstall the driver");
-            Err(Error::new(ErrorKind::NoDriver, message))
-        }
-    }
-}
-
-fn load_library() -> Result<&'static libloading::Library> {
-    static LIBRARY: OnceLock<Result<libloading::Library>> = OnceLock::new();
-    let loaded = LIBRARY.get_or_init(|| open_library().map_err(|cause| cannot_load(&cause)));
-    loaded.as_ref().map_err(Error::clone)
-}
-
-fn open_library() -> Result<libloading::Library, libloading::Error> {
-    // SAFETY: this is the library that cudarc is about to load, and it is never unloaded.
-    let open = |name: &str| unsafe { libloading::Library::new(name) };
-    if !cfg!(windows)
-        && let Ok(library) = open("libcuda.so")
-    {
-        return Ok(library);
-    }
-    open(LIBRARY_NAME)
-}
-
-fn cannot_load(cause: &dyn std::error::Error) -> Error {
-    let reason = cause.source().unwrap_or(cause).to_string();
-    // On Linux, the loader names the file that is missing, which may be the driver itself or a
-    // library that it needs. Windows does not say which.
-    let is_absent = cfg!(windows) || reason.starts_with(&format!("{LIBRARY_NAME}: cannot open"));
-    let message = if is_absent {
-        format!(
-            "no NVIDIA driver is installed ({reason}); install one, or in a container pass the GPU \
-             in, as with `docker run --gpus all`; without a GPU, use `cargo warpsmith emulate`"
-        )
-    } else {
-        format!(
-            "the NVIDIA driver's {LIBRARY_NAME} cannot be loaded ({reason}); reinstall the driver, or put what it lacks on LD_LIBRARY_PATH"
-        )
-    };
-    Error::new(ErrorKind::NoDriver, message)
 }
 
 /// Returns the newest CUDA release that the driver supports, or an error if that is older than

@@ -1,6 +1,6 @@
 //! This module explains a launch that the CUDA runtime refused inside a static library.
 
-use crate::driver::faults;
+use crate::driver::{faults, forks};
 use crate::error::{Error, ErrorKind, Result};
 use std::ffi::{CStr, c_char};
 use std::panic::Location;
@@ -97,8 +97,9 @@ impl Refusal {
         };
         let Self { grid, block, shared, status, .. } = self;
         let message = format!(
-            "{function} cannot launch {name} with grid {grid:?}, block {block:?} and {shared} bytes of shared memory: {} (error {status})",
-            text(self.reason).unwrap_or_default()
+            "{function} cannot launch {name} with grid {grid:?}, block {block:?} and {shared} bytes of shared memory: {} (error {status}){}",
+            text(self.reason).unwrap_or_default(),
+            forks::advice(*status)
         );
         Err(Error::new(kind, message))
     }

@@ -8,7 +8,7 @@ use crate::arguments::list::{Item, Listed, listed};
 use crate::arguments::passing::PassOther;
 use crate::arguments::prepared::Prepared;
 use crate::arguments::typed::{Argument, Bytes, fits, via};
-use crate::driver::capability;
+use crate::driver::{self, capability};
 use crate::error::{Error, ErrorKind, Result};
 use crate::types::plain::{plain, zeroed};
 use cudarc::driver::{CudaContext, CudaStream, DevicePtr, sys};
@@ -148,7 +148,7 @@ impl<const RANK: usize, Buffer> TensorMapBuilder<RANK, Buffer> {
     }
 
     /// Sets a step for each axis: with a step of `n`, the copy of a tile takes only every `n`th
-    /// element. By default, it takes every element.
+    /// element. By default, it takes every element. The first step must be 1.
     pub fn steps(mut self, elements: [usize; RANK]) -> Self {
         self.tiling.steps = elements;
         self
@@ -202,7 +202,7 @@ impl<const RANK: usize, Buffer> TensorMapBuilder<RANK, Buffer> {
     pub(super) fn encode(&self, is_for_stores: bool) -> Result<TensorMap> {
         let gpu = capability(&self.context)?;
         let limits = warpsmith_arch::Limits::or_guess(gpu);
-        let strides = self.tiling.check(&limits).map_err(invalid)?;
+        let strides = self.tiling.check(&limits, driver::version()?).map_err(invalid)?;
         if is_for_stores {
             self.tiling.check_stores(&strides).map_err(invalid)?;
         }

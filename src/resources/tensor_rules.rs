@@ -2,7 +2,7 @@
 //! rules](https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__TENSOR__MEMORY.html). The
 //! driver itself answers any broken rule with just "invalid argument".
 
-use warpsmith_arch::Limits;
+use warpsmith_arch::{CudaVersion, Limits};
 
 /// How the rows of a [`TensorMap`](crate::TensorMap)'s tile are shuffled in shared memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,15 +49,17 @@ macro_rules! require {
 impl<const RANK: usize> Tiling<RANK> {
     /// Checks every rule, and returns the strides in bytes. An error is a clause that states the
     /// broken rule.
-    pub(crate) fn check(&self, gpu: &Limits) -> Result<[u64; RANK], String> {
+    pub(crate) fn check(&self, gpu: &Limits, driver: CudaVersion) -> Result<[u64; RANK], String> {
         require!((1..=5).contains(&RANK), "it has {RANK} axes, and may have 1 to 5");
         let past = self.address % 16;
         require!(
             past == 0,
             "the buffer must be aligned to 16 bytes, and starts {past} bytes past that"
         );
+        // `cuda.h` gives the longest axis as 2^32 up to CUDA 13.4, and as 2^31 from 13.5 on.
+        let longest: u64 = if driver >= CudaVersion::new(13, 5) { 1 << 31 } else { 1 << 32 };
         for (what, sizes, most) in
-            [("shape", self.shape, 1_u64 << 32), ("tile", self.tile, 256), ("steps", self.steps, 8)]
+            [("shape", self.shape, longest), ("tile", self.tile, 256), ("steps", self.steps, 8)]
         {
             for (axis, size) in sizes.into_iter().enumerate() {
                 require!(
@@ -66,6 +68,9 @@ impl<const RANK: usize> Tiling<RANK> {
                 );
             }
         }
+        // The driver accepts any first step, but the GPU then copies every element.
+        let first = self.steps[0];
+        require!(first == 1, "steps[0] is {first}, and must be 1, since the GPU ignores it");
         self.check_tile(gpu)?;
         require!(
             self.has_nan || !self.fills_with_nan,
@@ -99,7 +104,7 @@ impl<const RANK: usize> Tiling<RANK> {
     /// Returns how many bytes of shared memory a copy of one tile spans. The settings must have
     /// passed [`check`](Self::check).
     pub(crate) fn bytes_in_shared_memory(&self) -> u64 {
-        // A swizzled row takes up its whole span, and the GPU ignores the step of the first axis.
+        // A swizzled row takes up its whole span.
         let mut bytes = (self.tile[0] * self.element_bytes).max(self.swizzle as usize) as u64;
         for (size, step) in self.tile.iter().zip(self.steps).skip(1) {
             bytes *= size.div_ceil(step) as u64;

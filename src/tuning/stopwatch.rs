@@ -1,10 +1,10 @@
 //! [`Stopwatch`] times a stream's work by the GPU's own clock.
 
 use crate::driver::capture::is_capturing;
-use crate::driver::faults;
+use crate::driver::{self, faults};
 use crate::error::{Error, ErrorKind, Result};
 use crate::guards::overrun::synchronize;
-use cudarc::driver::sys::{self, CUevent_flags};
+use cudarc::driver::sys::{self, CUevent, CUevent_flags, CUresult};
 use cudarc::driver::{CudaEvent, CudaStream};
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -45,11 +45,21 @@ impl<'a> Stopwatch<'a> {
             // A fault that the launch reported comes first, since its error may name the kernel.
             (Err(error), _) if error.driver_error().is_some_and(faults::is_fault) => Err(error),
             (_, Err(error)) | (Err(error), Ok(())) => Err(error),
-            (Ok(()), Ok(())) => {
-                let seconds = f64::from(self.start.elapsed_ms(&self.end)?) / 1e3;
-                Ok(Duration::try_from_secs_f64(seconds).unwrap_or_default() / repeats)
-            }
+            (Ok(()), Ok(())) => Ok(self.reading()? / repeats),
         }
+    }
+
+    /// Returns the time between the two events, which must have happened.
+    fn reading(&self) -> Result<Duration> {
+        type ElapsedTime = unsafe extern "C" fn(*mut f32, CUevent, CUevent) -> CUresult;
+        // From CUDA 12.8 on, cudarc calls `cuEventElapsedTime_v2`, and panics on an older driver.
+        // SAFETY: the type is that of the function in `cuda.h`.
+        let elapsed_time = unsafe { driver::function::<ElapsedTime>("cuEventElapsedTime") }?;
+        let mut milliseconds = 0.0;
+        // SAFETY: both events are live, and the pointer is to a live float.
+        unsafe { elapsed_time(&raw mut milliseconds, self.start.cu_event(), self.end.cu_event()) }
+            .result()?;
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 
     fn queue(&self, repeats: u32, run: &mut dyn FnMut() -> Result<()>) -> Result<()> {

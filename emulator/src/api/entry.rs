@@ -6,7 +6,7 @@ use crate::settings::Settings;
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// A function's name and address, for `cuGetProcAddress`.
 pub type Export = (&'static str, *const ());
@@ -33,6 +33,8 @@ macro_rules! entry_points {
 
 /// `None` until `cuInit` has succeeded. A launch holds the lock while its kernel runs.
 static DRIVER: Mutex<Option<Driver>> = Mutex::new(None);
+/// The process in which `cuInit` succeeded. A forked child inherits the value.
+static STARTED_IN: OnceLock<u32> = OnceLock::new();
 /// The threads that have ended since the last call.
 static ENDED: Mutex<Vec<u64>> = Mutex::new(Vec::new());
 
@@ -91,6 +93,11 @@ pub fn enter(name: &str, body: &dyn Fn(&mut Driver) -> Result<()>) -> u32 {
 }
 
 fn lock_driver() -> Result<MutexGuard<'static, Option<Driver>>> {
+    // A real driver refuses every call in a forked child. Here the child would wait for ever for
+    // worker threads that only its parent has.
+    if STARTED_IN.get().is_some_and(|process| *process != std::process::id()) {
+        return Err(Error::NotInitialized);
+    }
     if Driver::is_in_callback() { Err(Error::NotPermitted) } else { Ok(lock(&DRIVER)) }
 }
 
@@ -104,6 +111,7 @@ pub fn initialize() -> Result<()> {
             Error::InvalidValue
         })?;
         *driver = Some(Driver::new(settings)?);
+        STARTED_IN.get_or_init(std::process::id);
     }
     Ok(())
 }

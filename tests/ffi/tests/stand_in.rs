@@ -214,6 +214,7 @@ fn a_tensor_map_names_the_rule_that_it_breaks() {
             (tiled([64, 65], [32, 8]).build(), "needs 4160 elements, and the buffer has 4096"),
             (fine().strides([2, 64]).build(), "strides[0] is 2"),
             (fine().strides([1, usize::MAX - 3]).build(), "under 2^40"),
+            (fine().steps([2, 1]).build(), "steps[0] is 2, and must be 1"),
             (fine().steps([1, 9]).build(), "steps[1] is 9, and must be 1 to 8"),
             (fine().swizzle(Swizzle::Bytes64).build(), "128 bytes, which is over the swizzle's 64"),
             (fine().l2_promotion(32).build(), "`l2_promotion` is 32"),
@@ -237,5 +238,18 @@ fn a_tensor_map_needs_hopper() {
             ErrorKind::Refused,
             &["needs sm_90", "is sm_75"],
         );
+    });
+}
+
+#[test]
+fn the_longest_axis_of_a_tensor_map_follows_the_driver() {
+    in_own_process(&[Gpu::HOPPER], |driver| {
+        let buffer =
+            warpsmith::context(0).unwrap().default_stream().alloc_zeros::<f32>(64).unwrap();
+        for (version, most) in [(13040, 1_usize << 32), (13050, 1 << 31)] {
+            driver.version(version);
+            let made = TensorMap::tiled(&buffer, [4, most + 1], [4, 1]).strides([1, 0]).build();
+            assert_fails(made, ErrorKind::Arguments, &[&format!("must be 1 to {most}")]);
+        }
     });
 }

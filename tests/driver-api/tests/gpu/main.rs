@@ -15,6 +15,8 @@ mod emulated_mistakes;
 mod emulated_races;
 mod emulated_refusals;
 mod faults;
+#[cfg(unix)]
+mod forks;
 mod graphs;
 mod launches;
 mod memory;

@@ -61,7 +61,9 @@ fn hopper_driver_and_the_rules_refuse_the_same_maps() {
             pick(&[1, 7, 227, 228, 229, 256], &[0, 257]),
             pick(&[1, 2, 3, 8], &[300]),
         ];
-        let steps = [(); 3].map(|()| pick(&[1, 1, 1, 2, 3, 8], &[0, 9]));
+        let mut steps = [(); 3].map(|()| pick(&[1, 1, 1, 2, 3, 8], &[0, 9]));
+        // The driver accepts a larger first step, which the GPU ignores, and the builder refuses.
+        steps[0] = pick(&[1], &[0, 9]);
         let (swizzle, mode) = swizzles[pick(&[0, 1, 2, 3, 4], &[0])];
 
         let ours = TensorMap::tiled(&view, shape, tile)

@@ -75,3 +75,15 @@ fn a_value_that_means_nothing_is_refused() {
         assert_eq!(driver.calls_of("cuLaunchKernel"), []);
     });
 }
+
+/// These two codes are newer than the CUDA version that cudarc is compiled for here.
+#[test]
+fn a_contained_error_and_a_leak_of_tensor_memory_are_faults() {
+    on_two_gpus(|driver, [stream, _]| {
+        for code in [226, 721] {
+            driver.fail("cuStreamSynchronize", code);
+            let message = format!("an earlier kernel faulted: stand-in (error {code})");
+            assert_fails(synchronize(&stream), ErrorKind::Driver, &[&message]);
+        }
+    });
+}

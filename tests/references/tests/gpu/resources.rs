@@ -182,7 +182,7 @@ fn a_map_is_refused_if_its_tensor_could_reach_past_the_buffer() {
         TensorMapRef::tiled(&mut y, [10], [4]).build().map(drop),
         "needs 12 elements, and has 10",
     );
-    let far = TensorMapRef::tiled(&y, [4, 1 << 32], [4, 1]).strides([1, 1 << 32]);
+    let far = TensorMapRef::tiled(&y, [4, 1 << 31], [4, 1]).strides([1, 1 << 32]);
     refused(far.build().map(drop), "and the buffer has 10");
     let narrow = s.clone_htod(&[const { Narrow(0) }; 16]).unwrap();
     refused(TensorMapRef::tiled(&narrow, [16], [16]).build().map(drop), "size of its data type");
