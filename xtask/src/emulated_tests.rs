@@ -85,17 +85,7 @@ pub fn run(
     failures: &mut Failures,
 ) -> Result<()> {
     let emulator = Emulator::among(workspace, messages)?;
-    let mut tests = 0;
-    for message in messages {
-        if message["target"]["name"] == "gpu"
-            && let Some(program) = message["executable"].as_str()
-        {
-            let manifest = Path::new(message["manifest_path"].as_str().context("no manifest")?);
-            let folder = manifest.parent().unwrap_or(manifest).strip_prefix(&workspace.root)?;
-            tests += run_tests(&emulator, Path::new(program), folder, failures)?;
-        }
-    }
-    ensure!(tests > 0, "Cargo built no test program named `gpu`");
+    let tests = run_all(&workspace.root, messages, &|program| emulator.exec(program), failures)?;
 
     let mut examples = examples.to_vec();
     examples.retain(|name| left_out_of(&Path::new("examples").join(name)).is_empty());
@@ -121,13 +111,33 @@ pub fn run(
     Ok(())
 }
 
-/// Runs the ignored tests of the package in `folder`, and returns their number.
-fn run_tests(
-    emulator: &Emulator,
-    program: &Path,
-    folder: &Path,
+/// Makes the command that runs a program on the emulator.
+type Exec<'a> = &'a dyn Fn(&Path) -> Command;
+
+/// Runs each test program called `gpu` that Cargo built in the workspace at `root`, and returns the
+/// number of tests.
+pub fn run_all(
+    root: &Path,
+    messages: &[Value],
+    exec: Exec,
     failures: &mut Failures,
 ) -> Result<usize> {
+    let mut tests = 0;
+    for message in messages {
+        if message["target"]["name"] == "gpu"
+            && let Some(program) = message["executable"].as_str()
+        {
+            let manifest = Path::new(message["manifest_path"].as_str().context("no manifest")?);
+            let folder = manifest.parent().unwrap_or(manifest).strip_prefix(root)?;
+            tests += run_tests(exec, Path::new(program), folder, failures)?;
+        }
+    }
+    ensure!(tests > 0, "Cargo built no test program named `gpu`");
+    Ok(tests)
+}
+
+/// Runs the ignored tests of the package in `folder`, and returns their number.
+fn run_tests(exec: Exec, program: &Path, folder: &Path, failures: &mut Failures) -> Result<usize> {
     let listed = Command::new(program).args(["--ignored", "--list"]).output()?;
     ensure!(listed.status.success(), "{} cannot list its tests", program.display());
     let listed = String::from_utf8(listed.stdout)?;
@@ -143,7 +153,7 @@ fn run_tests(
     }
 
     eprintln!("Emulating the GPU tests of {}", folder.display());
-    let mut command = emulator.exec(program);
+    let mut command = exec(program);
     command.args(["--ignored", "--exact"]).args(&names);
     for (variable, size) in SIZES {
         if std::env::var_os(variable).is_none() {

@@ -16,6 +16,7 @@ mod extras;
 mod failures;
 mod flash_attention;
 mod installation;
+mod old_driver;
 mod opaque;
 mod packages;
 mod platforms;
@@ -44,6 +45,8 @@ enum Task {
     },
     /// Run only the GPU tests and the examples, on the emulator even if there is a GPU
     TestEmulated,
+    /// Run the runtime's GPU tests on an emulator that has only the functions of driver 525
+    TestOldDriver,
     /// Fetch candle-core, and run its own CUDA tests on the emulator
     TestCandle,
     /// Run the tests that depend on the toolkit with each of several toolkits
@@ -93,6 +96,7 @@ fn main() -> anyhow::Result<()> {
             suite::on_each_toolkit(&Workspace::with_toolkit()?, &versions)
         }
         Task::TestEmulated => suite::emulated(&Workspace::with_toolkit()?),
+        Task::TestOldDriver => old_driver::test(&Workspace::with_toolkit()?),
         Task::TestCandle => candle_tests::run(&Workspace::with_toolkit()?),
         Task::TestInstall => installation::test(&Workspace::with_toolkit()?),
         Task::CheckPackages => docs_rs::check(&Workspace::with_toolkit()?),
