@@ -252,10 +252,23 @@ fn is_word_byte(byte: u8) -> bool {
     matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | 0x80..)
 }
 
-/// Joins each line that ends in a backslash with the next, since such a break may split any token.
+/// Turns each carriage return that ends a line by itself into a line feed, as compilers do.
+pub fn with_line_feeds(source: &[u8]) -> Cow<'_, [u8]> {
+    let mut text = Cow::Borrowed(source);
+    for at in bytes::occurrences(source, "\r", b'\r') {
+        if source.get(at + 1) != Some(&b'\n') {
+            text.to_mut()[at] = b'\n';
+        }
+    }
+    text
+}
+
+/// Returns a source's lines as the tokenizer needs them. Each ends in a line feed, and one that ends
+/// in a backslash is joined with the next, since such a break may split any token.
 pub fn joined(source: &[u8]) -> Cow<'_, [u8]> {
+    let source = with_line_feeds(source);
     let (mut text, mut copied) = (Vec::new(), 0);
-    for start in bytes::occurrences(source, "\\", b'\\') {
+    for start in bytes::occurrences(&source, "\\", b'\\') {
         // Compilers allow spaces after the backslash.
         let rest = &source[start + 1..];
         let spaces = rest.iter().take_while(|byte| b" \t\r".contains(byte)).count();
@@ -265,7 +278,7 @@ pub fn joined(source: &[u8]) -> Cow<'_, [u8]> {
         }
     }
     if copied == 0 {
-        return Cow::Borrowed(source);
+        return source;
     }
     text.extend_from_slice(&source[copied..]);
     Cow::Owned(text)

@@ -112,16 +112,33 @@ fn leave_to_rustc(text: &str, name: &str, built: &[String], world: &World) -> bo
 fn make_the_crate_fail(text: &str, world: &World) {
     let mut errors = opening(text);
     errors.retain(|line| !line.starts_with(' '));
-    // The summary is passed to rustc as the name of a library to link, which cannot contain a
-    // colon.
-    let errors = errors.join(" ").replace(": ", ", ").replace(':', " line ");
-    let summary = format!("CUDA error, {errors}");
+    let summary = format!("CUDA error, {}", errors.join(" "));
+    let mut name = "CUDA error,".to_owned();
+    for error in errors {
+        name += " ";
+        name += &without_colons(error);
+    }
     // rustc reads `name:none` as a request to rename the library `name`. It refuses that for a
-    // library that no code mentions, and its error prints the name, which is the summary.
-    world.console.say(Line::LinkLibrary(format!("dylib={summary}:none")));
+    // library that no code mentions, and its error prints the name.
+    world.console.say(Line::LinkLibrary(format!("dylib={name}:none")));
     // rustdoc links nothing, so it needs another reason to fail. It reads this variable before any
     // code, and its error for an invalid value prints that value.
     world.console.say(Line::SetVariable("RUSTDOC_LOG_COLOR".into(), summary));
+}
+
+/// Respells an error such as `k.cu:5: what` for the name of a library, which cannot have a colon. A
+/// message that has one within a word, as in `std::min`, is left out and not garbled.
+fn without_colons(error: &str) -> String {
+    let (place, message) = error.split_once(": ").unwrap_or(("", error));
+    // Besides those before the line and the column, a place may have a colon after a drive's letter.
+    let file = place.trim_end_matches(|c| matches!(c, ':' | '0'..='9'));
+    let numbers = place[file.len()..].replacen(':', " line ", 1).replace(':', " column ");
+    let place = file.replace(':', "") + &numbers;
+    let message = message.replace(": ", ", ");
+    if message.contains(':') {
+        return format!("{place}, whose message `cargo build -vv` shows");
+    }
+    format!("{place}, {message}")
 }
 
 /// Whether Cargo might build a program, test or example without the package's library, as it does
@@ -176,4 +193,10 @@ impl Inclusions {
             previous = line;
         }
     }
+}
+
+#[test]
+fn a_summary_never_garbles_a_scope() {
+    assert_eq!(without_colons(r"C:\k.cu:5:2: error: no x"), r"C\k.cu line 5 column 2, error, no x");
+    assert!(without_colons("k.cu:5: no a::b").starts_with("k.cu line 5, whose message"));
 }

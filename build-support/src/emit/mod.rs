@@ -2,11 +2,14 @@
 //! snapshot, and the list of what Cargo must watch.
 
 pub mod bindings;
+mod cargo_folders;
 pub mod failure;
 mod library;
 pub mod out_dir;
 pub mod recipes;
+mod size;
 pub mod snapshot;
+mod snapshot_entries;
 pub mod watch;
 
 use crate::compile::Image;
@@ -29,6 +32,7 @@ pub(crate) fn deliver(
     folder: &BuildFolder,
     world: &World,
 ) -> Result<()> {
+    size::check(&folder.name, metadata, images, &world.console)?;
     let mut paths = Vec::new();
     for image in images {
         let path = folder.path.join(&image.name);

@@ -3,12 +3,14 @@
 //! A snapshot is metadata that the user commits, from which bindings are made where there is no
 //! toolkit.
 
+use super::snapshot_entries::{self, is_generated, is_unchanged, portable_digest};
 use crate::cache::Inputs;
 use crate::plan::{self, SourceFile, Sources};
 use crate::settings::{Output, Settings};
 use crate::util::encoding::wide_encoding;
 use crate::util::error::{Error, Result};
 use crate::world::console::Console;
+use crate::world::environment::Environment;
 use crate::world::files::write_if_changed;
 use crate::world::roots::Roots;
 use std::collections::{HashMap, HashSet};
@@ -32,13 +34,15 @@ pub(crate) struct Snapshot<'a> {
     name: String,
     /// Whether the crate came from a registry, so that its files must not be changed.
     is_published: bool,
+    /// The crate's Cargo features that are on, joined by commas.
+    features: String,
     settings: &'a Settings,
     sources: Sources,
 }
 
 impl<'a> Snapshot<'a> {
     /// Returns `None` if the build names no snapshot.
-    pub fn of(settings: &'a Settings, roots: &Roots) -> Option<Self> {
+    pub fn of(settings: &'a Settings, roots: &Roots, env: &Environment) -> Option<Self> {
         let path = roots.resolve(settings.snapshot.as_ref()?);
         let name = roots.shorten(&path.to_string_lossy());
         let has_file = |name: &str| roots.of_crate.join(name).is_file();
@@ -47,23 +51,32 @@ impl<'a> Snapshot<'a> {
         // Warnings and errors about the sources are dropped here, since the build reports them.
         let silent = Console::Captured(Default::default());
         let sources = plan::gather(settings, roots, &silent).unwrap_or_default();
-        Some(Self { path, name, is_published, settings, sources })
+        let features = env.cargo("CARGO_CFG_FEATURE").unwrap_or_default().to_owned();
+        Some(Self { path, name, is_published, features, settings, sources })
     }
 
-    /// Reads the stored metadata, with `strict` as the script sets it.
-    pub fn read(&self) -> Result<Metadata> {
+    /// Reads the stored build that suits the script's settings and features best, with `strict` as
+    /// the script sets it.
+    pub fn read(&self, roots: &Roots) -> Result<Metadata> {
+        let mut entries = self.read_all()?;
+        let settings = settings_digest(self.settings, &self.sources);
+        let index = snapshot_entries::choose(&entries, settings, &self.features, roots);
+        let mut stored = entries.swap_remove(index).metadata;
+        self.take_strictness_from_the_script(&mut stored);
+        Ok(stored)
+    }
+
+    fn read_all(&self) -> Result<Vec<snapshot::Entry>> {
         let bytes = fs::read(&self.path)
             .map_err(|cause| Error::io("read the snapshot", &self.path)(cause).help(UPDATE_HELP))?;
         let text = match wide_encoding(&bytes) {
             Some(encoding) => Err(format!("it is encoded as {encoding}, not UTF-8")),
             None => String::from_utf8(bytes).map_err(|_| "it is not UTF-8".to_owned()),
         };
-        let mut stored = text.and_then(|text| snapshot::decode(&text)).map_err(|why| {
+        text.and_then(|text| snapshot::decode_all(&text)).map_err(|why| {
             Error::input(format!("the snapshot {} cannot be used: {why}", self.name))
                 .help(UPDATE_HELP)
-        })?;
-        self.take_strictness_from_the_script(&mut stored);
-        Ok(stored)
+        })
     }
 
     /// Sets each module's `is_strict` from the script's settings.
@@ -91,9 +104,9 @@ impl<'a> Snapshot<'a> {
         }
     }
 
-    /// Writes the snapshot, unless the crate is a published one. It refuses to overwrite a file
-    /// that is not a snapshot.
-    pub fn write(&self, metadata: &Metadata) -> Result<()> {
+    /// Writes this build into the snapshot, unless the crate is a published one. It keeps the builds
+    /// for other features, and refuses to overwrite a file that is not a snapshot.
+    pub fn write(&self, metadata: &Metadata, roots: &Roots, console: &Console) -> Result<()> {
         if self.is_published {
             return Ok(());
         }
@@ -112,14 +125,30 @@ impl<'a> Snapshot<'a> {
         for module in &mut metadata.modules {
             module.guards = module.guards.for_snapshot();
         }
-        write_if_changed(&self.path, snapshot::encode(&metadata))
+        // A damaged snapshot, as after a merge conflict, is replaced whole.
+        let older = self.read_all().unwrap_or_default();
+        let entries = snapshot_entries::add(older, &self.features, metadata);
+        for snapshot::Entry { feature_sets, metadata } in &entries {
+            // Only a run with those other features would generate their headers.
+            let has_changed = |(path, digest): &&(String, Digest)| {
+                !is_generated(path) && !is_unchanged(path, *digest, roots)
+            };
+            if let Some((path, _)) = metadata.inputs.iter().find(has_changed) {
+                console.warn(format!(
+                    "the snapshot {} is still stale with the features `{}`: {path} has changed; \
+                     update it with those too, or delete it first to drop them",
+                    self.name, feature_sets[0]
+                ));
+            }
+        }
+        write_if_changed(&self.path, snapshot::encode_all(&entries))
     }
 
     /// Returns a warning if the crate's files or settings have changed since `stored` was written.
     /// `settings` is the current [`settings_digest`].
     pub fn staleness(&self, stored: &Metadata, settings: Digest, roots: &Roots) -> Option<String> {
         for (path, digest) in &stored.inputs {
-            if portable_digest(&roots.expand(path)) != Some(*digest) {
+            if !is_unchanged(path, *digest, roots) {
                 return Some(self.stale(&format!("{path} has changed")));
             }
         }
@@ -144,7 +173,11 @@ impl<'a> Snapshot<'a> {
     }
 
     fn stale(&self, change: &str) -> String {
-        format!("the snapshot {} is stale: {change}; {UPDATE_HELP}", self.name)
+        let with = match self.features.as_str() {
+            "" => String::new(),
+            features => format!("with the features `{features}`, "),
+        };
+        format!("the snapshot {} is stale: {change}; {with}{UPDATE_HELP}", self.name)
     }
 }
 
@@ -278,14 +311,4 @@ fn lies_in_an_install<'a>(
 
 fn is_an_install(folder: &Path) -> bool {
     ["pyvenv.cfg", "conda-meta", "nvvm/libdevice"].iter().any(|mark| folder.join(mark).exists())
-}
-
-/// Hashes a file without its carriage returns, so that it does not matter whether git has turned
-/// its line endings into CRLF.
-fn portable_digest(path: &Path) -> Option<Digest> {
-    let mut bytes = fs::read(path).ok()?;
-    if bytes.contains(&b'\r') {
-        bytes.retain(|byte| *byte != b'\r');
-    }
-    Some(Digest::of(bytes))
 }

@@ -5,6 +5,7 @@
 //! time](https://github.com/rust-lang/cargo/issues/4213) while a watched path is missing. This
 //! module works around both.
 
+use super::cargo_folders;
 use crate::cache::Inputs;
 use crate::world::World;
 use crate::world::console::Line;
@@ -31,7 +32,8 @@ pub(crate) struct Watch {
 /// Recognises the paths that change in every build, and so must not be watched.
 struct Outputs<'a> {
     out_dir: &'a Path,
-    real_out_dir: PathBuf,
+    /// The real paths of `OUT_DIR`, the target folder and the cache.
+    written: Vec<PathBuf>,
 }
 
 impl Outputs<'_> {
@@ -40,9 +42,10 @@ impl Outputs<'_> {
         path.starts_with(self.out_dir)
     }
 
-    /// Whether `OUT_DIR`, and so Cargo's other output, lies in a folder.
+    /// Whether anything that a build writes lies in a folder.
     fn lie_in(&self, folder: &Path) -> bool {
-        folder.canonicalize().is_ok_and(|real| self.real_out_dir.starts_with(real))
+        let Ok(real) = folder.canonicalize() else { return false };
+        self.written.iter().any(|written| written.starts_with(&real))
     }
 }
 
@@ -75,8 +78,11 @@ impl Watch {
     /// Prints the instructions for Cargo. `links` is a folder in `OUT_DIR` for links to the paths
     /// that Cargo cannot watch directly.
     pub fn emit(self, links: &Path, roots: &Roots, world: &World) {
-        let real_out_dir = roots.out_dir.canonicalize().unwrap_or(roots.out_dir.clone());
-        let outputs = Outputs { out_dir: &roots.out_dir, real_out_dir };
+        let mut written = cargo_folders::written(&roots.out_dir, &world.env);
+        for folder in &mut written {
+            *folder = folder.canonicalize().unwrap_or(folder.clone());
+        }
+        let outputs = Outputs { out_dir: &roots.out_dir, written };
         let folders = self.folders_to_watch(&outputs, roots, world);
 
         let mut existing = folders.clone();
@@ -113,7 +119,7 @@ impl Watch {
         for folder in &folders {
             if !outputs.contain(folder) && outputs.lie_in(folder) {
                 world.console.warn(format!(
-                    "{} holds Cargo's output, so Cargo cannot watch it for new .cu files; keep the kernels in a folder of their own",
+                    "{} holds Cargo's output or the cache, so Cargo cannot watch it for new .cu files; keep the kernels in a folder of their own",
                     folder.display()
                 ));
             }

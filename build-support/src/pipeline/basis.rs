@@ -26,7 +26,7 @@ impl<'a> Basis<'a> {
             return toolkit::find(world).map(Self::Toolkit);
         }
         if let Some(reason) = reason {
-            match Snapshot::of(settings, &Roots::new(&world.env)?) {
+            match Snapshot::of(settings, &Roots::new(&world.env)?, &world.env) {
                 Some(snapshot) => return Ok(Self::Snapshot { snapshot, reason }),
                 None => world.console.warn(format!(
                     "{reason}, but the build names no `.snapshot(..)`, so it needs nvcc"
@@ -38,7 +38,7 @@ impl<'a> Basis<'a> {
             found => return found.map(Self::Toolkit),
         };
         let roots = Roots::new(&world.env)?;
-        let Some(snapshot) = Snapshot::of(settings, &roots) else {
+        let Some(snapshot) = Snapshot::of(settings, &roots, &world.env) else {
             let remedy =
                 "to type-check without CUDA, as on docs.rs, the crate can commit a `.snapshot(..)`";
             return Err(missing.help(remedy));

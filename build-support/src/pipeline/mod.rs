@@ -25,7 +25,8 @@ pub(crate) fn choose_targets(settings: &Settings, world: &World, gpus: &Gpus) ->
     match Basis::of(settings, world)? {
         Basis::Toolkit(toolkit) => Planner::new(settings, &toolkit, world, gpus)?.targets(),
         Basis::Snapshot { snapshot, .. } => {
-            Ok(Targets { codes: snapshot.read()?.codes, origin: Origin::Snapshot })
+            let codes = snapshot.read(&Roots::new(&world.env)?)?.codes;
+            Ok(Targets { codes, origin: Origin::Snapshot })
         }
     }
 }
@@ -115,18 +116,19 @@ impl Run<'_> {
 
     /// Writes the snapshot if the user asked for that. Otherwise it warns if the snapshot is stale.
     fn maintain_snapshot(&self, metadata: &Metadata, watch: &mut Watch) -> Result<()> {
-        let Some(snapshot) = Snapshot::of(self.settings, &self.roots) else { return Ok(()) };
-        if self.world.env.switch(UPDATE_VARIABLE)? == Some(true) {
-            return snapshot.write(metadata);
+        let Self { settings, world, roots, .. } = self;
+        let Some(snapshot) = Snapshot::of(settings, roots, &world.env) else { return Ok(()) };
+        if world.env.switch(UPDATE_VARIABLE)? == Some(true) {
+            return snapshot.write(metadata, roots, &world.console);
         }
-        let complaint = match snapshot.read() {
+        let complaint = match snapshot.read(roots) {
             Ok(stored) => snapshot
-                .staleness(&stored, metadata.settings, &self.roots)
+                .staleness(&stored, metadata.settings, roots)
                 .or_else(|| snapshot.outdated_types(&stored, metadata)),
             Err(unusable) => Some(unusable.to_string()),
         };
         if let Some(complaint) = complaint {
-            self.world.console.warn(complaint);
+            world.console.warn(complaint);
         }
         if snapshot.path.exists() {
             watch.files.push(snapshot.path);
@@ -145,7 +147,7 @@ impl Run<'_> {
         watch: &mut Watch,
     ) -> Result<Metadata> {
         let Self { settings, world, roots, folder, .. } = self;
-        let metadata = snapshot.read()?;
+        let metadata = snapshot.read(roots)?;
         world.console.warn(format!(
             "{reason}, so `{}` comes from its snapshot: it type-checks, and cannot run",
             folder.name

@@ -5,6 +5,7 @@ use crate::settings::{CudaRuntime, Settings};
 use crate::toolkit::{Platform, Toolkit, ToolkitLibrary, install_advice};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::world::World;
+use std::path::PathBuf;
 
 /// What the host code of a static library is linked with.
 pub(crate) struct Linking {
@@ -12,6 +13,8 @@ pub(crate) struct Linking {
     /// The toolkit's libraries in the order given, since an archive must come before those that it
     /// needs.
     pub libraries: Vec<ToolkitLibrary>,
+    /// Where the toolkit's libraries are looked for. As in nvcc, the folders of `-L` come first.
+    pub folders: Vec<PathBuf>,
 }
 
 /// Finds the libraries that `link_library` and `-l` flags name. A missing one is an error for the
@@ -23,11 +26,21 @@ pub(super) fn of(
     world: &World,
 ) -> Result<Linking> {
     let platform = Platform::of(&world.env);
+    let mut folders = Vec::new();
+    for unit in units {
+        for folder in &unit.flags.library_dirs {
+            let folder = world.env.working_folder().join(folder);
+            if !folders.contains(&folder) {
+                folders.push(folder);
+            }
+        }
+    }
+    folders.extend(toolkit.library_folders(&platform));
     let mut libraries: Vec<ToolkitLibrary> = Vec::new();
     // Adds a library unless it is there already, and returns whether the toolkit has it.
     let mut add = |name: &str| {
         if !libraries.iter().any(|known| known.name == name) {
-            let Some(library) = ToolkitLibrary::find(name, toolkit, &platform) else {
+            let Some(library) = ToolkitLibrary::find(name, &folders, &platform) else {
                 return false;
             };
             libraries.push(library);
@@ -55,7 +68,7 @@ pub(super) fn of(
             world.console.warn(format!("`-l{name}` is left out: {why}"));
         }
     }
-    Ok(Linking { runtime: settings.cuda_runtime.unwrap_or_default(), libraries })
+    Ok(Linking { runtime: settings.cuda_runtime.unwrap_or_default(), libraries, folders })
 }
 
 fn missing_library(name: &str, toolkit: &Toolkit, platform: &Platform) -> Error {

@@ -156,13 +156,16 @@ fn a_damaged_snapshot_of_format_1_is_refused_or_reads_back() {
 }
 
 #[test]
-fn a_damaged_snapshot_of_format_2_or_3_is_refused_or_reads_back() {
+fn a_damaged_snapshot_of_format_2_to_4_is_refused_or_reads_back() {
     for sample in [
         include_str!("../../tests/machine/fixtures/version-2.snapshot"),
         include_str!("../../tests/machine/fixtures/version-2-library.snapshot"),
     ] {
         // Format 3 has every record of format 2 but `strict`.
-        let upgraded = sample.replacen("\t2\n", "\t3\n", 1).replace("\nstrict\n", "\n");
+        let third = sample.replacen("\t2\n", "\t3\n", 1).replace("\nstrict\n", "\n");
+        // Format 4 is the same for a single build.
+        let upgraded = third.replacen("\t3\n", "\t4\n", 1);
+        assert_eq!(snapshot::decode(&third), snapshot::decode(&upgraded));
         assert_eq!(snapshot::encode(&snapshot::decode(sample).unwrap()), upgraded);
         let new_records = "\ndefault\tP\t1\t2\nno-default\tP::E\nmay-point\tP\nend\n";
         let newest = upgraded.replace("\nend\n", new_records);

@@ -5,6 +5,7 @@
 //! file. The remaining arguments are checked for what a shell would interpret.
 
 use super::file_options::FileOptions;
+use super::reserved;
 use crate::util::error::{Error, Result};
 use crate::util::identifiers::is_identifier;
 use crate::util::shell::split_arguments;
@@ -39,56 +40,11 @@ pub(crate) struct Flags {
     pub ccbin: Option<String>,
     /// The libraries that `-l` names.
     pub libraries: Vec<String>,
+    /// The folders that `-L` names.
+    pub library_dirs: Vec<String>,
     /// Warnings about arguments that were left out.
     pub notes: Vec<String>,
 }
-
-/// nvcc options that the user may not give, since the build decides those matters itself.
-struct Reserved {
-    /// The options' short and long names, without dashes and separated by spaces.
-    names: &'static str,
-    /// What the user should do instead.
-    remedy: &'static str,
-}
-
-const RESERVED: [Reserved; 9] = [
-    Reserved {
-        names: "arch gpu-architecture code gpu-code gencode generate-code",
-        remedy: "use `.archs(..)` or WARPSMITH_ARCHS",
-    },
-    Reserved {
-        names: "c compile ptx cubin cuda optix-ir link run fatbin lib shared E preprocess \
-                o output-file odir output-directory",
-        remedy: "use `.output(..)`",
-    },
-    Reserved {
-        names: "rdc relocatable-device-code dc device-c dlink device-link",
-        remedy: "use `.device_link(true)`",
-    },
-    Reserved {
-        names: "dlto dlink-time-opt lto",
-        remedy: "link-time optimisation is not supported; `.device_link(true)` links without it",
-    },
-    Reserved {
-        names: "x",
-        remedy: "every file is compiled as CUDA, but for a static library's .c files; leave it out",
-    },
-    Reserved { names: "cudart", remedy: "use `.cuda_runtime(..)`" },
-    Reserved {
-        names: "optf options-file",
-        remedy: "give its arguments with `.flag(..)`, so that a change to them is seen",
-    },
-    Reserved {
-        names: "M MM MD MMD MF dryrun",
-        remedy: "headers are tracked already, and `cargo build -vv` shows each step",
-    },
-    Reserved {
-        names: "keep keep-dir save-temps",
-        remedy: "steps are cached, and leave no files. `cargo warpsmith asm -k NAME` shows a \
-                 kernel's machine code, and with `--ptx` its PTX; for all intermediate files, run \
-                 `nvcc --keep` on the source by hand",
-    },
-];
 
 /// The long names of the options that forward their value to another tool. Their short names all
 /// start with `X`. Such a value may look like an option of nvcc's own.
@@ -253,10 +209,8 @@ impl Flags {
             let (name, attached) = name_and_value(argument);
             let mut value =
                 || attached.or_else(|| rest.next()).ok_or_else(|| refuse("it needs a value"));
-            for reserved in &RESERVED {
-                if reserved.names.split(' ').any(|known| known == name) {
-                    return Err(refuse(reserved.remedy));
-                }
+            if let Some(remedy) = reserved::remedy(name) {
+                return Err(refuse(remedy));
             }
             match name {
                 "I" | "include-path" => {
@@ -280,6 +234,7 @@ impl Flags {
                     }
                 }
                 "ccbin" | "compiler-bindir" => self.ccbin = Some(value()?.into()),
+                "L" | "library-path" => self.add_library_dirs(value()?).map_err(refuse)?,
                 "l" | "library" => self.add_libraries(value()?),
                 _ if is_attached_library(argument) => self.add_libraries(&argument[2..]),
                 "t" | "threads" => self.notes.push(format!(
@@ -317,6 +272,16 @@ impl Flags {
             return Err(Error::input(format!(
                 "`-Xcompiler -include` from {origin} lacks its header"
             )));
+        }
+        Ok(())
+    }
+
+    /// nvcc gets the folders too, since its device linker looks for `cudadevrt` in them.
+    fn add_library_dirs(&mut self, list: &str) -> Result<(), &'static str> {
+        check_for_a_shell(list)?;
+        for folder in list.split(',') {
+            self.library_dirs.push(folder.to_owned());
+            self.nvcc.push(format!("-L{folder}"));
         }
         Ok(())
     }
@@ -396,7 +361,7 @@ impl Flags {
 fn name_and_value(argument: &str) -> (&str, Option<&str>) {
     let Some(option) = argument.strip_prefix('-') else { return ("", None) };
     if let Some((letter, value)) = option.split_at_checked(1)
-        && (["I", "D", "U"].contains(&letter) || letter == "t" && value.parse::<u32>().is_ok())
+        && (["I", "D", "U", "L"].contains(&letter) || letter == "t" && value.parse::<u32>().is_ok())
     {
         let value = value.strip_prefix('=').unwrap_or(value).trim_start();
         return (letter, if value.is_empty() { None } else { Some(value) });

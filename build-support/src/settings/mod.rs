@@ -3,6 +3,7 @@
 
 mod file_options;
 mod flags;
+mod reserved;
 
 pub use file_options::FileOptions;
 pub(crate) use file_options::{Instance, NamedConstant};

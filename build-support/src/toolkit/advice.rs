@@ -22,24 +22,12 @@ const NEWER_GLIBC: &str = "glibc 2.42 and later declare rsqrt, which toolkits be
     as docs/environment.md shows";
 
 /// Pairs of a text in a tool's output and the remedy for it. The first match wins.
-const BY_MESSAGE: [(&str, &str); 19] = [
+const BY_MESSAGE: [(&str, &str); 16] = [
     (
         "fatal error: cudnn",
         "cuDNN is no part of a toolkit: install pip's `nvidia-cudnn-cu13` (or `-cu12`), and pass its `include` folder to `.include(..)`",
     ),
     ("previous function \"rsqrt", NEWER_GLIBC),
-    (
-        "Instruction 'wgmma",
-        "wgmma exists only for the target 90a: give this file `.only_archs(\"90a\")`, with `.for_files(..)`",
-    ),
-    (
-        "Instruction 'tcgen05",
-        "tcgen05 exists only for targets such as 100a: give this file `.only_archs(\"100a\")`, with `.for_files(..)`",
-    ),
-    (
-        "Instruction 'setmaxnreg",
-        "setmaxnreg needs a target with a suffix: give this file `.only_archs(\"90a;100a\")`, with `.for_files(..)`",
-    ),
     ("CUDA compiler and CUDA toolkit headers are incompatible", REINSTALL),
     ("Unsupported .version", REINSTALL),
     (

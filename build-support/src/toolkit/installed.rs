@@ -3,6 +3,7 @@
 use super::layout::{self, Layout, find_tool};
 use super::platform::Platform;
 use super::query::{self, parse_capabilities};
+use super::supplied;
 use crate::world::environment::Environment;
 use crate::world::process::Command;
 use std::ffi::OsString;
@@ -23,6 +24,12 @@ pub struct Toolkit {
     version: CudaVersion,
     capabilities: Vec<ComputeCapability>,
     pub(crate) include_dir: PathBuf,
+    /// The folder that has the compiler's own headers in `crt/`. It is usually `include_dir`.
+    pub(crate) crt_dir: PathBuf,
+    /// Those of these two folders that nvcc finds only through the environment, as with Nix.
+    supplied_includes: Vec<PathBuf>,
+    /// The folders that the environment names for the host's linker.
+    supplied_libraries: Vec<PathBuf>,
     /// The folders in which nvcc finds its tools, such as cicc and ptxas.
     tool_dirs: Vec<PathBuf>,
     /// The toolkit's programs and data files whose content decides what the compiler makes.
@@ -72,13 +79,18 @@ impl Toolkit {
         own.file_name().map(OsString::from)
     }
 
+    /// Whether a path lies among the toolkit's own headers.
+    pub(crate) fn has_header(&self, path: &Path) -> bool {
+        path.starts_with(&self.include_dir) || path.starts_with(&self.crt_dir)
+    }
+
     /// Finds the folder that holds the toolkit's library `file` for a platform.
     pub(crate) fn library_folder(&self, platform: &Platform, file: &str) -> Option<PathBuf> {
         self.library_folders(platform).into_iter().find(|folder| folder.join(file).is_file())
     }
 
     /// The folders in which the toolkit may keep its libraries for a platform. They cover the
-    /// layouts of NVIDIA's installer, distributions, conda and pip.
+    /// layouts of NVIDIA's installer, distributions, conda, pip and Nix.
     pub(crate) fn library_folders(&self, platform: &Platform) -> Vec<PathBuf> {
         let Some(root) = self.include_dir.parent() else { return Vec::new() };
         let (multiarch, targets): (_, &[&str]) = if platform.is_aarch64 {
@@ -97,6 +109,7 @@ impl Toolkit {
             for folder in ["lib64", "lib", "lib/x64"] {
                 folders.push(root.join(folder));
             }
+            folders.extend_from_slice(&self.supplied_libraries);
         }
         folders
     }
@@ -108,7 +121,12 @@ impl Toolkit {
 
     /// Starts an nvcc command, without a choice of host compiler.
     pub(crate) fn command(&self) -> Command {
-        query::nvcc_command(&self.nvcc)
+        let mut command = query::nvcc_command(&self.nvcc);
+        // The build's own sources need these headers too, and get none of the user's folders.
+        for folder in &self.supplied_includes {
+            command = command.arg("-I").arg(folder);
+        }
+        command
     }
 
     /// Asks an nvcc about itself, and checks that its toolkit is complete. The error is a clause
@@ -134,10 +152,16 @@ impl Toolkit {
         }
 
         let layout = Layout::of(&nvcc, env)?;
+        // A whole toolkit has its own libraries. Reading the linker's variables for it would rerun
+        // the script whenever one of them changes.
+        let is_split = !layout.supplied_includes.is_empty();
         Ok(Self {
             version,
             capabilities,
             include_dir: layout.include_dir,
+            crt_dir: layout.crt_dir,
+            supplied_libraries: if is_split { supplied::library_folders(env) } else { Vec::new() },
+            supplied_includes: layout.supplied_includes,
             tool_dirs: layout.tool_dirs,
             parts: layout.parts,
             nvcc,
@@ -155,6 +179,9 @@ impl Toolkit {
             version,
             capabilities,
             include_dir: "include".into(),
+            crt_dir: "include".into(),
+            supplied_includes: Vec::new(),
+            supplied_libraries: Vec::new(),
             tool_dirs: Vec::new(),
             parts: Vec::new(),
         }

@@ -1,7 +1,7 @@
 //! Finds the programs and headers of a toolkit, and checks that none is missing.
 
 use super::dry_run::DryRun;
-use super::query;
+use super::{query, supplied};
 use crate::util::shell::upsets_a_shell;
 use crate::world::environment::Environment;
 use crate::world::files::entries;
@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 /// Where a toolkit keeps its files. The fields are documented on `Toolkit`.
 pub(super) struct Layout {
     pub include_dir: PathBuf,
+    pub crt_dir: PathBuf,
+    pub supplied_includes: Vec<PathBuf>,
     pub tool_dirs: Vec<PathBuf>,
     pub parts: Vec<PathBuf>,
 }
@@ -38,7 +40,28 @@ impl Layout {
         }
         parts.extend(existing(here.join("nvcc.profile")));
 
-        Ok(Self { include_dir: include_dir(&said, &here, env)?, tool_dirs, parts })
+        let own = own_header_folders(&said, &here, env);
+        let (mut supplied, mut supplied_includes) = (None, Vec::new());
+        let mut holder_of = |header: &str| {
+            if let Some(folder) = holder_among(&own, header) {
+                return Ok(folder);
+            }
+            let folders = supplied.get_or_insert_with(|| supplied::header_folders(nvcc, env));
+            let Some(folder) = holder_among(&folders.clone()?, header) else {
+                return Err(lacks(&format!(
+                    "the header {header}; if another package has that, as with Nix, name its \
+                     folder with -I in NVCC_PREPEND_FLAGS"
+                )));
+            };
+            check_path(&folder)?;
+            if !supplied_includes.contains(&folder) {
+                supplied_includes.push(folder.clone());
+            }
+            Ok(folder)
+        };
+        let crt_dir = holder_of("crt/host_config.h")?;
+        let include_dir = holder_of("cuda_runtime.h")?;
+        Ok(Self { include_dir, crt_dir, supplied_includes, tool_dirs, parts })
     }
 }
 
@@ -76,8 +99,8 @@ fn tool_dirs(said: &DryRun, here: &Path, env: &Environment) -> Vec<PathBuf> {
     folders
 }
 
-/// Finds the folder of `cuda_runtime.h`. `here` is the folder of the real nvcc.
-fn include_dir(said: &DryRun, here: &Path, env: &Environment) -> Result<PathBuf, String> {
+/// The folders in which nvcc finds headers by itself. `here` is the folder of the real nvcc.
+fn own_header_folders(said: &DryRun, here: &Path, env: &Environment) -> Vec<PathBuf> {
     let mut folders = said.include_dirs();
     // Without a host compiler, older releases fail before the dry run names any folder.
     folders.push(here.join("../include"));
@@ -85,17 +108,17 @@ fn include_dir(said: &DryRun, here: &Path, env: &Environment) -> Result<PathBuf,
         folders.push(platform.path().join("include"));
     }
     folders.push(env.system_path("/usr/include"));
-    let holder_of = |header: &str| {
-        let holder = folders.iter().find(|folder| folder.join(header).is_file());
-        holder.ok_or_else(|| lacks(&format!("the header {header}")))
-    };
-    holder_of("crt/host_config.h")?;
-    let folder = holder_of("cuda_runtime.h")?;
+    folders
+}
+
+/// The first of the folders that has the header.
+fn holder_among(folders: &[PathBuf], header: &str) -> Option<PathBuf> {
+    let folder = folders.iter().find(|folder| folder.join(header).is_file())?;
     match fs::canonicalize(folder) {
         // On Windows the real path has the prefix `\\?\`, which cl.exe rejects. See
         // https://github.com/rust-lang/rust/issues/42869.
-        Ok(real) if cfg!(unix) => Ok(real),
-        _ => Ok(folder.clone()),
+        Ok(real) if cfg!(unix) => Some(real),
+        _ => Some(folder.clone()),
     }
 }
 

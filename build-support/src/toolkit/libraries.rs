@@ -40,14 +40,14 @@ pub(crate) enum LibraryLocation {
 }
 
 impl ToolkitLibrary {
-    pub fn find(name: &str, toolkit: &Toolkit, platform: &Platform) -> Option<Self> {
-        for folder in toolkit.library_folders(platform) {
-            let location = if let Some(files) = shared_files(&folder, name) {
+    pub fn find(name: &str, folders: &[PathBuf], platform: &Platform) -> Option<Self> {
+        for folder in folders {
+            let location = if let Some(files) = shared_files(folder, name) {
                 LibraryLocation::SharedFiles(files)
             } else if folder.join(format!("stubs/lib{name}.so")).is_file() {
                 LibraryLocation::Folder(folder.join("stubs"))
             } else if folder.join(platform.family.static_library_file(name)).is_file() {
-                LibraryLocation::Folder(folder)
+                LibraryLocation::Folder(folder.clone())
             } else {
                 continue;
             };

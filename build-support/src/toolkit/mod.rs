@@ -10,6 +10,8 @@ mod libraries;
 mod platform;
 pub(crate) mod query;
 mod search;
+mod suitable_targets;
+mod supplied;
 
 pub(crate) use advice::{REINSTALL, advice, blames_the_code, ran_out_of_memory};
 pub use dry_run::DryRun;
@@ -21,3 +23,4 @@ pub(crate) use libraries::{LibraryLocation, ToolkitLibrary, install_advice};
 pub(crate) use platform::Platform;
 pub use search::{Candidate, managed_folder};
 pub(crate) use search::{candidates, find, standard_places, suggest_another};
+pub(crate) use suitable_targets::targets_that_suit;

@@ -182,6 +182,28 @@ fn one_script_makes_several_libraries_and_a_cfg_with_one_job() {
     );
 }
 
+/// Runs a crate whose `build.build-dir` is the `target` folder of the other tests, which saves
+/// compiling the build crates again.
+#[test]
+fn with_a_build_dir_the_shared_runtime_is_found_and_the_script_rests() {
+    let fixture = Crate::new(
+        r#"Build::new().dir(".").output(Output::StaticLib).cuda_runtime(CudaRuntime::Shared).compile("m");"#,
+    );
+    let source = "extern \"C\" int version() { int v = 0; cudaRuntimeGetVersion(&v); return v; }";
+    fixture.write("inner/a.cu", source).write(
+        "inner/src/main.rs",
+        r#"unsafe extern "C" { safe fn version() -> i32; }
+        fn main() { println!("result: {} {}", version() > 0, std::hint::black_box(0.0_f64).cos()); }"#,
+    );
+    for file in ["Cargo.toml", "Cargo.lock", "build.rs"] {
+        fs::rename(fixture.root.join(file), fixture.root.join("inner").join(file)).unwrap();
+    }
+    let cargo = &mut fixture.cargo("run");
+    cargo.current_dir(fixture.root.join("inner")).env_remove("CARGO_TARGET_DIR");
+    cargo.env("CARGO_BUILD_BUILD_DIR", fixture.root.join("target"));
+    assert_mentions(&fixture.assert_runs_once(cargo), &["result: true 1"]);
+}
+
 #[test]
 fn a_broken_kernel_fails_every_command_and_leaves_no_old_image() {
     let fixture = Crate::new(
@@ -202,12 +224,13 @@ fn a_broken_kernel_fails_every_command_and_leaves_no_old_image() {
         let images = ["kernels/a.ptx", "later/b.ptx"].map(|image| folder.join(image));
         assert!(images.iter().all(|image| image.exists()), "{images:?}");
 
-        fixture.write("a.cu", "int x = oops;");
+        fixture.write("a.cu", "int x = oops;\nstatic_assert(false, \"a::b\");");
         let output = fixture.cargo(command[0]).arg(command[1]).output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(!output.status.success(), "{said}");
         let is_the_error = |line: &str| line.starts_with("error") && line.contains("\"oops\"");
         assert!(said.lines().any(is_the_error), "{said}");
+        assert!(said.contains("\"a::b\"") && !said.contains("a line "), "{said}");
         assert!(!images.iter().any(|image| image.exists()), "{command:?}");
     }
 }

@@ -70,6 +70,17 @@ fn a_dependency_links_with_gnu_ld() {
 }
 
 #[test]
+fn a_library_with_the_name_of_another_does_not_hide_it() {
+    let project = Project::new();
+    let source = "extern \"C\" int cosine(int x) { return cos(double(x)); }";
+    project.write("kernels/a.cu", source);
+    for name in ["c", "m", "gcc_s", "cudart_static"] {
+        let outcome = project.build_named(&static_library(), name);
+        assert_eq!(project.call(&[&outcome], &["cosine"], "cosine(0)"), "1", "{name}");
+    }
+}
+
+#[test]
 fn cpp_outside_the_library_reaches_its_template_instances() {
     let project = Project::new();
     project.write(

@@ -54,7 +54,8 @@ fn each_comment_reaches_the_item_that_follows_it_however_the_file_is_saved() {
         ("k", "Of a kernel,\nin two lines."),
         ("made", "Of a macro's kernel."),
     ];
-    for source in [SOURCE.to_owned(), format!("\u{feff}{}", SOURCE.replace('\n', "\r\n"))] {
+    let from_windows = format!("\u{feff}{}", SOURCE.replace('\n', "\r\n"));
+    for source in [SOURCE.to_owned(), from_windows, SOURCE.replace('\n', "\r")] {
         let project = Project::new();
         let outcome = project.write("kernels/k.cu", source).build(Build::new().dir("kernels"));
         let docs = outcome.metadata().modules[0].docs.iter().map(|(name, text)| (&**name, &**text));

@@ -1,7 +1,7 @@
 //! When the compiler complains or dies, the message gives the place, the cause and a remedy.
 
 use crate::stand_ins::IDLE_KERNEL;
-use crate::support::{Project, assert_mentions};
+use crate::support::{Project, assert_mentions, toolkit};
 use warpsmith_build::{Build, ErrorKind};
 
 /// The error of a build in which nvcc runs the shell commands `failure` in place of its first step.
@@ -98,12 +98,31 @@ mod each_toolkit {
     }
 
     #[test]
+    fn a_message_from_within_a_macro_quotes_the_line_that_the_user_wrote() {
+        let project = Project::new();
+        let sums = "x[0] += x[1]; ".repeat(70);
+        let define =
+            format!("#define KERNEL(name) __global__ void name(int* x) {{ {sums} INNER; {sums} }}");
+        let source = |inner| format!("#define INNER {inner}\r{define}\r\nKERNEL(one) // Mine.\n");
+        let warning = project.compile(source("int idle"), &mut Build::new()).warnings().concat();
+        let error = project.compile(source("oops"), &mut Build::new()).error();
+        for (text, culprit) in [(warning, "int idle"), (error, "oops;")] {
+            let (message, _) = text.split_once("\n\n").unwrap_or((&text, ""));
+            assert!(message.starts_with("k.cu:3: ") && message.len() < 400, "{message}");
+            // CUDA 12.0 quotes no code.
+            if toolkit().version().major >= 13 {
+                assert_mentions(message, &["\n  KERNEL(one) // Mine.\n", culprit]);
+            }
+        }
+    }
+
+    #[test]
     fn code_for_newer_gpus_points_to_min_arch() {
         let mut project = Project::new();
         project.set("WARPSMITH_ARCHS", "75");
         let source = "__global__ void k() { asm volatile(\"cp.async.commit_group;\"); }";
         let error = project.compile(source, &mut Build::new()).error();
-        assert_mentions(&error, &["k.cu for sm_75", "min_arch"]);
+        assert_mentions(&error, &["k.cu for sm_75", ".min_arch(80)"]);
     }
 }
 
@@ -117,4 +136,34 @@ fn code_that_needs_a_suffix_or_a_library_is_told_which() {
     let error = project.compile("#include <cublas_v9.h>", &mut Build::new()).error();
     assert_mentions(&error, &["cargo warpsmith toolkit install 1", " --with cublas`"]);
     assert!(!project.compile("#include <mine.h>", &mut Build::new()).error().contains("--with"));
+}
+
+#[test]
+fn an_instruction_of_other_targets_is_told_which_have_it() {
+    if !toolkit().capabilities().iter().any(|capability| capability.number() == 120) {
+        return;
+    }
+    let fp4 = "{ .reg .b8 a; .reg .f32 b; cvt.rn.satfinite.e2m1x2.f32 a, b, b; }";
+    let scaled = "{ .reg .f32 d; .reg .b32 a; \
+        mma.sync.aligned.m16n8k64.row.col.kind::mxf4.block_scale.f32.e2m1.e2m1.f32.ue8m0 \
+        {d,d,d,d}, {a,a,a,a}, {a,a}, {d,d,d,d}, a, {0,0}, a, {0,0}; }";
+    let mut project = Project::new();
+    for (target, instruction, remedy) in [
+        ("120", scaled, ".only_archs(\"120a\")"),
+        ("compute_120", fp4, ".only_archs(\"120a\")"),
+        ("100", scaled, ".only_archs(\"120a"),
+        ("120a", "tcgen05.fence::before_thread_sync;", ".only_archs(\"100a;"),
+    ] {
+        let source = format!("__global__ void k() {{ asm volatile(\"{instruction}\"); }}");
+        let error =
+            project.set("WARPSMITH_ARCHS", target).compile(source, &mut Build::new()).error();
+        assert_mentions(&error, &[remedy]);
+        assert!(!error.contains("min_arch"), "{error}");
+    }
+}
+
+#[test]
+fn a_message_that_starts_with_a_scope_keeps_it() {
+    let error = error_after("echo 'k.cu(1): error: ::a::b is wrong'; exit 1");
+    assert!(error.starts_with("k.cu:1: ::a::b is wrong"), "{error}");
 }

@@ -8,6 +8,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod build_dir;
 mod comments;
 mod constants;
 mod cpp_launches;
@@ -28,8 +29,10 @@ mod plain_types;
 mod script;
 mod settings;
 mod signatures;
+mod snapshot_features;
 mod snapshots;
 mod sources;
+mod split_toolkits;
 mod stand_ins;
 mod target_lists;
 mod text;

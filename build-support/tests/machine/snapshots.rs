@@ -231,7 +231,7 @@ fn a_snapshot_that_cannot_be_read_says_why() {
     );
     let edited = |from, to| VERSION_1.replacen(from, to, 1).into_bytes();
     for (saved, why) in [
-        (edited("\t1\n", "\t4\n"), "format 4, which needs a newer warpsmith"),
+        (edited("\t1\n", "\t5\n"), "format 5, which needs a newer warpsmith"),
         (edited("\t", "    "), "a tab and a version"),
         (edited("input", "<<<<<<< HEAD\ninput"), "line 3 is damaged"),
         (edited("\nend\n", "\n"), "cut short"),

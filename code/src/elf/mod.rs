@@ -3,4 +3,5 @@
 pub mod cubin;
 pub(crate) mod file;
 pub mod inline_code;
+pub mod loaded;
 pub mod tool_note;

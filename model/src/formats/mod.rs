@@ -6,3 +6,4 @@ pub mod snapshot;
 mod version_1;
 mod version_2;
 pub(crate) mod version_3;
+mod version_4;

@@ -2,55 +2,80 @@
 //! is a line with the format's version, and then that version's records.
 //!
 //! Users commit snapshots, so every version stays readable. To add a version, write a module beside
-//! `version_1`, add an arm to [`decode`], and point `newest` at the module.
+//! `version_1`, add an arm to [`decode_all`], and point `newest` at the module.
 
-use super::{version_1, version_2, version_3};
+use super::{version_1, version_2, version_3, version_4};
 use crate::metadata::Metadata;
-use version_3 as newest;
+use version_4 as newest;
 use warpsmith_util::tabbed;
 use warpsmith_util::tabbed::Writer;
 
 /// The first word of every snapshot.
 pub const MAGIC: &str = "warpsmith-metadata";
 
-/// Writes a snapshot in the newest format.
+pub use newest::Entry;
+
+/// Writes a snapshot of one build, in the newest format.
 pub fn encode(metadata: &Metadata) -> String {
     let mut out = Writer::default();
-    out.record(MAGIC).value(newest::VERSION);
-    version_1::write(&mut out, metadata, newest::write_module);
+    newest::write(out.record(MAGIC).value(newest::VERSION), &[], metadata);
     out.finish()
 }
 
-/// Reads a snapshot of any released format.
+/// Writes a snapshot of one or more builds, in the newest format.
+pub fn encode_all(entries: &[Entry]) -> String {
+    let mut out = Writer::default();
+    out.record(MAGIC).value(newest::VERSION);
+    for Entry { feature_sets, metadata } in entries {
+        newest::write(&mut out, feature_sets, metadata);
+    }
+    out.finish()
+}
+
+/// Reads the first build of a snapshot.
+///
+/// # Errors
+///
+/// Fails as [`decode_all`] does.
+pub fn decode(text: &str) -> Result<Metadata, String> {
+    Ok(decode_all(text)?.swap_remove(0).metadata)
+}
+
+/// Reads a snapshot of any released format. It has at least one build.
 ///
 /// # Errors
 ///
 /// Returns a clause that says what is wrong with the text, such as "line 3 is damaged".
-pub fn decode(text: &str) -> Result<Metadata, String> {
-    let mut records = tabbed::read(text);
+pub fn decode_all(text: &str) -> Result<Vec<Entry>, String> {
+    let records = &mut tabbed::read(text).peekable();
     let version = match records.next() {
         Some((_, MAGIC, mut fields)) => fields.value(),
         _ => None,
     };
-    let records = &mut records;
-    match version {
-        Some(version_1::VERSION) => version_1::read(records, &mut version_1::read_module_record),
+    let metadata = match version {
+        Some(version_1::VERSION) => version_1::read(records, &mut version_1::read_module_record)?,
         Some(version_2::VERSION) => {
             let mut reader = version_2::Reader::default();
             version_1::read(records, &mut |modules, kind, fields| {
                 reader.record(modules, kind, fields)
-            })
+            })?
         }
-        Some(version_3::VERSION) => {
-            let mut reader = version_3::Reader::default();
-            version_1::read(records, &mut |modules, kind, fields| {
-                reader.record(modules, kind, fields)
-            })
+        Some(version_3::VERSION) => version_4::read(records)?.metadata,
+        Some(version_4::VERSION) => {
+            let mut entries = vec![version_4::read(records)?];
+            while records.peek().is_some() {
+                entries.push(version_4::read(records)?);
+            }
+            return Ok(entries);
         }
         Some(version) if version > newest::VERSION => {
-            Err(format!("it has format {version}, which needs a newer warpsmith"))
+            return Err(format!("it has format {version}, which needs a newer warpsmith"));
         }
-        _ => Err(format!("it does not start with `{MAGIC}`, a tab and a version")),
+        _ => return Err(format!("it does not start with `{MAGIC}`, a tab and a version")),
+    };
+    match records.next() {
+        Some((line, ..)) => Err(format!("line {line} is damaged")),
+        None => Ok(vec![Entry { feature_sets: Vec::new(), metadata }]),
     }
 }
 

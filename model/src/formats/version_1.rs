@@ -38,7 +38,7 @@ const LAUNCHES_KERNELS: u32 = 4;
 /// is damaged or unknown.
 type ReadModuleRecord<'a> = dyn FnMut(&mut Vec<Module>, &str, Fields) -> Option<()> + 'a;
 
-/// Writes everything after the line with the version. The formats differ only in the records of
+/// Writes the records of one build, up to its `end`. The formats differ only in the records of
 /// modules, which `of_module` writes.
 pub(super) fn write(out: &mut Writer, metadata: &Metadata, of_module: fn(&mut Writer, &Module)) {
     let (output, is_linked) = match metadata.product {
@@ -86,7 +86,7 @@ pub(super) fn write_variant(out: &mut Writer, variant: &Variant) {
     out.value(variant.code).values(&numbers[..used]);
 }
 
-/// Reads the `records` after the line with the version. The formats differ only in the records of
+/// Reads the `records` of one build, up to its `end`. The formats differ only in the records of
 /// modules, which `of_module` reads.
 pub(super) fn read<'a>(
     records: &mut impl Iterator<Item = (usize, &'a str, Fields<'a>)>,
@@ -105,9 +105,6 @@ pub(super) fn read<'a>(
             _ => of_module(&mut metadata.modules, kind, fields),
         };
         outcome.ok_or_else(|| damaged(line))?;
-    }
-    if let Some((line, ..)) = records.next() {
-        return Err(damaged(line));
     }
     for module in &mut metadata.modules {
         finish_module(module);

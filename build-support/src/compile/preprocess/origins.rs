@@ -69,7 +69,7 @@ impl Preprocessor<'_> {
     /// Whether a path in a line marker is that of a header of the toolkit or of the host compiler.
     pub fn is_system_header(&self, fingerprint: &Fingerprint, path: &str) -> bool {
         fingerprint.system_inputs.system_files.contains_key(path)
-            || self.roots.expand(path).starts_with(self.compiler.toolkit.include_dir())
+            || self.compiler.toolkit.has_header(&self.roots.expand(path))
     }
 
     /// Returns a test for whether a path is that of a system header or of a header library's file.

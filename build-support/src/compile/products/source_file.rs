@@ -148,7 +148,7 @@ impl Describer<'_> {
             of_preprocessor.add(&text.fingerprint.warnings, &text.pass.name);
         }
         of_preprocessor.report(&unit.name, console);
-        warnings.report(&unit.name, console);
+        warnings.quoting_the_sources(roots).report(&unit.name, console);
         if unit.guards_every_launch {
             warn_of_unguarded(&module, console);
         }

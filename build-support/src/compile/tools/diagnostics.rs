@@ -1,5 +1,6 @@
 //! Reading the compilers' errors and warnings, and respelling them as a person wants to read them.
 
+use super::quotes;
 use warpsmith_code::resources;
 use warpsmith_cpp::preprocessed;
 
@@ -49,12 +50,11 @@ pub(super) fn with_usual_places(output: &str) -> String {
 }
 
 fn with_usual_place(line: &str) -> Option<String> {
-    let (place, rest) = line.split_once("): ")?;
-    let (file, number) = place.rsplit_once('(')?;
     let is_quoted_code = line.starts_with(' ');
-    if is_quoted_code || file.contains(": ") || number.parse::<u32>().is_err() {
+    if is_quoted_code {
         return None;
     }
+    let (file, number, rest) = quotes::split_place(line)?;
     Some(format!("{file}:{number}: {rest}"))
 }
 
@@ -81,7 +81,7 @@ pub(crate) fn errors_first(output: &str) -> Option<String> {
         }
     }
     let (place, rest) = split_error(errors.first()?)?;
-    let mut text = format!("{place}: {}", rest.trim_start_matches([':', ' ']));
+    let mut text = format!("{place}: {}", rest.strip_prefix(':').unwrap_or(rest).trim_start());
     for index in 1..errors.len() {
         if !errors[..index].contains(&errors[index]) {
             text.extend(["\n", &errors[index]]);

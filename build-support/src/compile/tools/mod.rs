@@ -5,6 +5,7 @@ mod compiler;
 mod diagnostics;
 mod job_slots;
 mod launcher;
+mod quotes;
 mod retry;
 mod runner;
 mod scheduler;

@@ -2,11 +2,12 @@
 
 use super::diagnostics::{diagnostics, errors_first};
 use super::launcher::Launcher;
+use super::quotes::Quoter;
 use super::retry::{Try, retry_unless};
 use super::scheduler::Scheduler;
 use super::scratch::Scratch;
 use crate::cache::Cache;
-use crate::toolkit::{Toolkit, advice, blames_the_code, ran_out_of_memory};
+use crate::toolkit::{Toolkit, advice, blames_the_code, ran_out_of_memory, targets_that_suit};
 use crate::util::encoding::refuse_wide_encoding;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::memo::lock;
@@ -291,13 +292,15 @@ impl<'a> Runner<'a> {
         let output = self.roots.shorten_within(diagnostics(&finished.output).trim_end());
         let action = if job.stage == Stage::Object { "compile" } else { job.stage.name() };
         let subject = job.subject();
-        let account = match errors_first(&output) {
+        let account = match errors_first(&Quoter::new(self.roots).requote(&output)) {
             Some(errors) => format!("{errors}\n\ncannot {action} {subject}"),
             None => format!("cannot {action} {subject}:\n{output}\n"),
         };
         let message = format!("{account}\ntoolkit: {}\ncommand: {command}", self.toolkit);
         let mut error = Error::new(ErrorKind::Compile, message);
-        if let Some(remedy) = advice(finished, self.toolkit, &self.world.env) {
+        let (toolkit, env) = (self.toolkit, &self.world.env);
+        let of_ptxas = targets_that_suit(&finished.output, command, toolkit, env);
+        if let Some(remedy) = of_ptxas.or_else(|| advice(finished, toolkit, env)) {
             error = error.help(remedy);
         }
         if let Some(launcher) = &self.launcher

@@ -1,7 +1,9 @@
 //! The compilers' warnings about one file, gathered across its targets so that each appears once.
 
 use super::diagnostics::with_usual_places;
+use super::quotes::Quoter;
 use crate::world::console::Console;
+use crate::world::roots::Roots;
 use warpsmith_util::tabbed::{self, Writer};
 
 #[derive(Default)]
@@ -31,6 +33,16 @@ impl Warnings {
                 None => self.0.push(Warning { text, targets: vec![target.clone()] }),
             }
         }
+    }
+
+    /// Has each warning quote the user's own line. This is done anew in each build, since a cached
+    /// warning may be older than an edit to a comment on that line.
+    pub fn quoting_the_sources(mut self, roots: &Roots) -> Self {
+        let mut quoter = Quoter::new(roots);
+        for warning in &mut self.0 {
+            warning.text = quoter.requote(&warning.text);
+        }
+        self
     }
 
     /// Prints each warning with its targets, and with `source` unless it names that file itself.

@@ -9,7 +9,7 @@ use crate::compile::tools::{diagnostics, errors_first};
 use crate::plan::Unit;
 use crate::toolkit::Family;
 use crate::util::error::{Error, ErrorKind, Result};
-use warpsmith_cpp::tokens::Tokens;
+use warpsmith_cpp::tokens::{self, Tokens};
 use warpsmith_util::lists::sorted;
 
 const RENAME: &str = "a .c file is compiled as C; if it is CUDA or C++, rename it to .cu";
@@ -25,7 +25,7 @@ pub(super) fn compile<'u>(
     // A kernel in a C file is refused here, since a C compiler would silently drop one that is
     // under `#ifdef __CUDACC__`.
     let source = std::fs::read(&unit.path).unwrap_or_default();
-    if Tokens::new(&source).any(|token| token.is("__global__")) {
+    if Tokens::new(&tokens::joined(&source)).any(|token| token.is("__global__")) {
         return Err(Error::input(format!("{} has a kernel", unit.name)).help(RENAME));
     }
     match as_c(unit, objects, describer) {

@@ -81,8 +81,8 @@ pub(super) fn object(
     files: &[File],
 ) -> Result<Vec<u8>> {
     // Only the runtimes whose stubs can launch by handle have the functions for it.
-    let stubs = std::fs::read(compiler.toolkit.include_dir().join("crt/host_runtime.h"))
-        .unwrap_or_default();
+    let stubs =
+        std::fs::read(compiler.toolkit.crt_dir.join("crt/host_runtime.h")).unwrap_or_default();
     let by_handle = u8::from(bytes::contains(&stubs, "__cudaGetKernel", b'G'));
     let prefix = unit.hooks.as_deref().unwrap_or_default();
     let source = format!(

@@ -1,0 +1,99 @@
+//! One snapshot serves a script whose settings follow the crate's Cargo features.
+
+use crate::support::{Outcome, Project, assert_mentions};
+use std::fs;
+use warpsmith_build::{Build, Output};
+
+const FILE: &str = "kernels.snapshot";
+const SOURCE: &str = "#include <real.h>\nextern \"C\" __global__ void k(real* x) {}\n\
+    #ifdef EXTRA\nextern \"C\" __global__ void extra() {}\n#endif\n";
+
+/// Runs the script with these features. `extra` defines a macro, `wide` picks another header, and
+/// no other feature matters.
+fn run(project: &mut Project, mode: &str, features: &str) -> Outcome {
+    let mut build = Build::new();
+    build.file("k.cu").output(Output::Ptx).snapshot(FILE);
+    build.include(if features.contains("wide") { "wide" } else { "narrow" });
+    if features.contains("extra") {
+        build.define("EXTRA", None);
+    }
+    let outcome = project.set("CARGO_CFG_FEATURE", features).set(mode, "1").build(&build);
+    project.unset(mode);
+    outcome.metadata();
+    outcome
+}
+
+fn update(project: &mut Project, features: &str) -> String {
+    run(project, "WARPSMITH_UPDATE_SNAPSHOT", features).warnings().concat()
+}
+
+/// Returns the bindings on docs.rs, and asserts that the snapshot is fresh.
+#[track_caller]
+fn documented(project: &mut Project, features: &str) -> String {
+    let outcome = run(project, "DOCS_RS", features);
+    assert!(!outcome.warnings().concat().contains("stale"), "{:?}", outcome.warnings());
+    outcome.bindings()
+}
+
+fn new_project() -> Project {
+    let project = Project::new();
+    project.write("k.cu", SOURCE).write("narrow/real.h", "typedef float real;");
+    project.write("wide/real.h", "typedef double real;");
+    project
+}
+
+fn builds_in(project: &Project) -> usize {
+    fs::read_to_string(project.root.join(FILE)).unwrap().matches("\nbuild\t").count()
+}
+
+#[test]
+fn each_set_of_features_gets_its_own_bindings() {
+    let project = &mut new_project();
+    for features in ["", "extra", "wide", "default,other", "extra"] {
+        assert_eq!(update(project, features), "");
+    }
+    assert_eq!(builds_in(project), 3);
+    for (features, has_extra, real) in [
+        ("", false, "f32"),
+        ("extra", true, "f32"),
+        ("wide", false, "f64"),
+        ("default,other", false, "f32"),
+        // No update was made with these, but their settings are those of one that was.
+        ("extra,other", true, "f32"),
+        ("other,wide", false, "f64"),
+    ] {
+        let bindings = documented(project, features);
+        assert_eq!(bindings.contains("pub const extra"), has_extra, "{features}");
+        assert_mentions(&bindings, &[&format!("Kernel<(*mut {real}, )>")]);
+        // A build with a toolkit does not call the snapshot stale either.
+        assert_eq!(run(project, "UNUSED", features).warnings(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_set_that_is_missing_or_stale_is_named() {
+    let project = &mut new_project();
+    update(project, "");
+    let missing = run(project, "WARPSMITH_CHECK_ONLY", "extra").warnings().concat();
+    assert_mentions(&missing, &["is stale", "with the features `extra`", "UPDATE_SNAPSHOT"]);
+
+    update(project, "extra");
+    project.write("k.cu", format!("{SOURCE}// An edit.\n"));
+    assert_mentions(&update(project, ""), &["k.cu has changed", "with the features `extra`"]);
+    documented(project, "");
+    assert_eq!(update(project, "extra"), "");
+    assert_eq!(builds_in(project), 2);
+}
+
+#[test]
+fn the_order_of_updates_does_not_show_in_the_file() {
+    let project = &mut new_project();
+    let [first, second] = [["extra", "", "other"], ["other", "", "extra"]].map(|order| {
+        let _ = fs::remove_file(project.root.join(FILE));
+        for features in order {
+            update(project, features);
+        }
+        fs::read_to_string(project.root.join(FILE)).unwrap()
+    });
+    assert_eq!(first, second);
+}
