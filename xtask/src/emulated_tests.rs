@@ -85,7 +85,8 @@ pub fn run(
     failures: &mut Failures,
 ) -> Result<()> {
     let emulator = Emulator::among(workspace, messages)?;
-    let tests = run_all(&workspace.root, messages, &|program| emulator.exec(program), failures)?;
+    let tests =
+        run_all(&workspace.root, messages, &|program| emulator.exec(program), &[], failures)?;
 
     let mut examples = examples.to_vec();
     examples.retain(|name| left_out_of(&Path::new("examples").join(name)).is_empty());
@@ -115,11 +116,12 @@ pub fn run(
 type Exec<'a> = &'a dyn Fn(&Path) -> Command;
 
 /// Runs each test program called `gpu` that Cargo built in the workspace at `root`, and returns the
-/// number of tests.
+/// number of tests. Those that are `skipped` are left out, besides the usual ones.
 pub fn run_all(
     root: &Path,
     messages: &[Value],
     exec: Exec,
+    skipped: &[&str],
     failures: &mut Failures,
 ) -> Result<usize> {
     let mut tests = 0;
@@ -129,7 +131,7 @@ pub fn run_all(
         {
             let manifest = Path::new(message["manifest_path"].as_str().context("no manifest")?);
             let folder = manifest.parent().unwrap_or(manifest).strip_prefix(root)?;
-            tests += run_tests(exec, Path::new(program), folder, failures)?;
+            tests += run_tests(exec, Path::new(program), folder, skipped, failures)?;
         }
     }
     ensure!(tests > 0, "Cargo built no test program named `gpu`");
@@ -137,7 +139,13 @@ pub fn run_all(
 }
 
 /// Runs the ignored tests of the package in `folder`, and returns their number.
-fn run_tests(exec: Exec, program: &Path, folder: &Path, failures: &mut Failures) -> Result<usize> {
+fn run_tests(
+    exec: Exec,
+    program: &Path,
+    folder: &Path,
+    skipped: &[&str],
+    failures: &mut Failures,
+) -> Result<usize> {
     let listed = Command::new(program).args(["--ignored", "--list"]).output()?;
     ensure!(listed.status.success(), "{} cannot list its tests", program.display());
     let listed = String::from_utf8(listed.stdout)?;
@@ -148,6 +156,7 @@ fn run_tests(exec: Exec, program: &Path, folder: &Path, failures: &mut Failures)
         names.retain(|name| !name.starts_with(start));
         ensure!(names.len() < before, "{} has no test {start} to leave out", folder.display());
     }
+    names.retain(|name| !skipped.contains(name));
     if names.is_empty() {
         return Ok(0);
     }

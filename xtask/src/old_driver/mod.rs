@@ -3,7 +3,7 @@
 //!
 //! cudarc looks each function up when it is first called, and panics if the driver lacks it. Which
 //! functions it calls depends on the CUDA version that it is compiled for, so the tests run with its
-//! oldest and its newest.
+//! oldest and its newest. The command also runs a static program, which can load no driver.
 
 #[cfg(test)]
 mod audit;
@@ -12,7 +12,7 @@ use crate::emulated_tests;
 use crate::emulator::Emulator;
 use crate::failures::Failures;
 use crate::tools::conda_environment;
-use crate::workspace::{Workspace, json_lines, run};
+use crate::workspace::{Workspace, executable, json_lines, run};
 use anyhow::{Context, Result, ensure};
 use std::fmt::Write;
 use std::fs;
@@ -25,6 +25,8 @@ const SYMBOLS: &str = include_str!("symbols.txt");
 /// The packages whose GPU tests use the runtime's own interface.
 const PACKAGES: [&str; 5] =
     ["launch-tests", "stream-tests", "reference-tests", "guard-tests", "ffi-tests"];
+/// This test itself inspects the driver with functions of CUDA 12.4.
+const SKIPPED: [&str; 1] = ["loading::a_load_puts_the_code_into_each_context"];
 /// The features of cudarc with which the tests are built.
 const OLDEST_API: &str = "cudarc/cuda-12000";
 const NEWEST_API: &str = "cudarc/cuda-13040";
@@ -57,16 +59,36 @@ pub fn test(workspace: &Workspace) -> Result<()> {
         command
     };
     let mut failures = Failures::default();
-    for api in [OLDEST_API, NEWEST_API] {
+    for api in [NEWEST_API, OLDEST_API] {
         let copy = copy_with(workspace, api)?;
         let mut cargo = workspace.cargo_in(&copy);
         cargo.args(["test", "--no-run", "--test=gpu", "--message-format=json-render-diagnostics"]);
         cargo.args(PACKAGES.map(|package| format!("--package={package}")));
         cargo.env("CARGO_TARGET_DIR", copy.join("target")).env_remove("CUDARC_CUDA_VERSION");
-        let tests = emulated_tests::run_all(&copy, &json_lines(&mut cargo)?, &exec, &mut failures)?;
+        let built = json_lines(&mut cargo)?;
+        let tests = emulated_tests::run_all(&copy, &built, &exec, &SKIPPED, &mut failures)?;
         eprintln!("{tests} GPU tests ran with the functions of driver 525, and with {api}");
     }
+    failures.note("a static program", run_a_static_program(workspace, &emulator));
     failures.finish()
+}
+
+/// Checks that a program which is linked statically is told why it can use no driver at all.
+fn run_a_static_program(workspace: &Workspace, emulator: &Emulator) -> Result<()> {
+    let dependency =
+        format!("warpsmith = {{ path = {:?}, features = ['cuda-12'] }}", workspace.root);
+    let folder =
+        workspace.scratch_crate("static-program", &format!("[dependencies]\n{dependency}"))?;
+    let main = r#"fn main() { print!("{}", warpsmith::context(0).unwrap_err()) }"#;
+    fs::write(folder.join("src/main.rs"), main)?;
+    let mut cargo = workspace.cargo_in(&folder);
+    // With `--target`, the flags do not reach procedural macros, which cannot be static.
+    cargo.args(["build", &format!("--target={}-unknown-linux-gnu", std::env::consts::ARCH)]);
+    cargo.env("RUSTFLAGS", "-C target-feature=+crt-static");
+    let output = emulator.exec(&executable(&mut cargo, "static-program")?).output()?;
+    let said = String::from_utf8(output.stdout)?;
+    ensure!(said.starts_with("this program is linked statically"), "it said: {said}");
+    Ok(())
 }
 
 fn compare_with_the_stub(workspace: &Workspace) -> Result<()> {

@@ -1,11 +1,12 @@
 //! A launch without `unsafe` outlives no borrow, and allocates nothing.
 
+use crate::contexts::new_context;
 use crate::counting::ALLOCATIONS;
 use crate::support::assert_fails;
 use crate::{gpu, in_own_process, overrun};
 use guard_tests::kernels::buffers;
+use warpsmith::cudarc::driver::DevicePtrMut;
 use warpsmith::cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
-use warpsmith::cudarc::driver::{CudaContext, DevicePtrMut};
 use warpsmith::{ErrorKind, Null, Overrun, RawPtr, launch};
 
 #[test]
@@ -46,7 +47,7 @@ fn a_buffer_is_not_freed_under_a_kernel_of_another_stream() {
 #[ignore = "needs a GPU"]
 fn a_capture_takes_only_a_launch_with_unsafe() {
     in_own_process(&[], |_| {
-        let context = CudaContext::new_non_primary(0, 0).unwrap();
+        let context = new_context();
         let stream = context.new_stream().unwrap();
         let mut to = stream.alloc_zeros::<i32>(1).unwrap();
         let address = RawPtr(to.device_ptr_mut(&stream).0);
@@ -103,7 +104,7 @@ fn a_refused_launch_leaves_a_capture_and_its_buffers_as_they_were() {
 #[ignore = "needs a GPU"]
 fn a_buffer_of_the_default_stream_is_not_freed_in_another_context() {
     in_own_process(&[], |_| {
-        let [ours, other] = [(); 2].map(|()| CudaContext::new_non_primary(0, 0).unwrap());
+        let [ours, other] = [(); 2].map(|()| new_context());
         let stream = ours.default_stream();
         let (from, mut late) =
             (stream.clone_htod(&[5]).unwrap(), stream.alloc_zeros::<i32>(1).unwrap());

@@ -3,6 +3,8 @@
 
 #[path = "../../../launch/tests/support/alone.rs"]
 mod alone;
+#[path = "../../../launch/tests/support/contexts.rs"]
+mod contexts;
 #[path = "../../../launch/tests/support/counting.rs"]
 mod counting;
 #[path = "../support/fresh.rs"]

@@ -1,11 +1,12 @@
 //! Images of every kind load, or say why not.
 
+use crate::contexts::new_context;
 use crate::{assert_fails, gpu};
 use launch_tests::in_parts::parts;
 use launch_tests::kernels::{self, basics, registers};
 use launch_tests::{as_text, just_in_time, linked, turing_only};
+use warpsmith::cudarc::driver::result;
 use warpsmith::cudarc::driver::sys::{self, CUfunction_attribute};
-use warpsmith::cudarc::driver::{CudaContext, result};
 use warpsmith::{ErrorKind, Null, launch};
 
 #[test]
@@ -121,8 +122,7 @@ fn the_bindings_figures_are_the_drivers() {
 fn a_kernel_outlives_the_contexts_that_launched_it() {
     let (_primary, _lock) = gpu();
     for _ in 0..3 {
-        let [stream, other] =
-            [(); 2].map(|()| CudaContext::new_non_primary(0, 0).unwrap().default_stream());
+        let [stream, other] = [(); 2].map(|()| new_context().default_stream());
         let mut value = stream.alloc_zeros::<i32>(1).unwrap();
         for round in 0..4 {
             if round == 2 {
@@ -140,7 +140,7 @@ fn a_kernel_outlives_the_contexts_that_launched_it() {
 fn one_handle_serves_a_second_context_and_raw_launches() {
     let (first, _lock) = gpu();
     let handle = basics::count_threads.load(first.context()).unwrap().raw();
-    let stream = CudaContext::new_non_primary(0, 0).unwrap().default_stream();
+    let stream = new_context().default_stream();
     let mut total = stream.alloc_zeros::<u64>(1).unwrap();
     unsafe { launch!(basics::count_threads<<<1, 5, 0, &stream>>>(&mut total)) }.unwrap();
     let mut address: sys::CUdeviceptr =
@@ -171,7 +171,7 @@ fn a_load_puts_the_code_into_each_context() {
     let enumerate = unsafe { driver.get::<Enumerate>("cuModuleEnumerateFunctions") }.unwrap();
     let is_loaded = unsafe { driver.get::<IsLoaded>("cuFuncIsLoaded") }.unwrap();
     for _ in 0..2 {
-        let context = CudaContext::new_non_primary(0, 0).unwrap();
+        let context = new_context();
         let handle = basics::saxpy.load(&context).unwrap().raw();
         basics::add_slowly.load(&context).unwrap();
         // Asking for a kernel's function would load it, so the test asks for only one, and reaches
@@ -195,7 +195,7 @@ fn a_load_puts_the_code_into_each_context() {
 #[ignore = "needs a GPU"]
 fn a_buffer_of_another_context_works_or_fails_its_own_launch() {
     let (stream, _lock) = gpu();
-    let other = CudaContext::new_non_primary(0, 0).unwrap().default_stream();
+    let other = new_context().default_stream();
     let mut total = other.alloc_zeros::<u64>(1).unwrap();
     other.synchronize().unwrap();
     let tracked = unsafe { launch!(basics::count_threads<<<1, 5, 0, &stream>>>(&mut total)) };
@@ -208,7 +208,7 @@ fn a_buffer_of_another_context_works_or_fails_its_own_launch() {
 
     // In a context with one stream, cudarc records no events, and a GPU's memory pool serves all
     // its contexts. So this launch works.
-    let lone = CudaContext::new_non_primary(0, 0).unwrap().default_stream();
+    let lone = new_context().default_stream();
     unsafe { launch!(basics::count_threads<<<1, 5, 0, &lone>>>(&mut total)) }.unwrap();
     lone.synchronize().unwrap();
     assert_eq!(other.clone_dtoh(&total).unwrap(), [5]);

@@ -6,6 +6,8 @@
 
 #[path = "../support/alone.rs"]
 mod alone;
+#[path = "../support/contexts.rs"]
+mod contexts;
 #[path = "../support/counting.rs"]
 mod counting;
 #[path = "../support/mod.rs"]

@@ -1,13 +1,14 @@
 //! Textures and tensor maps borrow their buffers, as arguments and as fields.
 
 use crate::arena::Arena;
+use crate::contexts::new_context;
 use crate::support::assert_fails;
 use crate::{LATE, gpu, overrun};
 use reference_tests::kernels::resources::{self, CanvasRef, MapsRef};
 use std::sync::Arc;
 use warpsmith::cudarc::driver::sys::{CUdeviceptr, CUtensorMapDataType};
 use warpsmith::cudarc::driver::{
-    CudaContext, CudaSlice, CudaStream, DevicePtr, DeviceRepr, DeviceSlice, SyncOnDrop,
+    CudaSlice, CudaStream, DevicePtr, DeviceRepr, DeviceSlice, SyncOnDrop,
 };
 use warpsmith::{
     Arguments, ErrorKind, Surface, TensorElement, TensorMap, TensorMapRef, Texture, launch,
@@ -96,7 +97,7 @@ fn textures_of_other_contexts_and_uncertain_buffers_are_refused() {
     unsafe { launch!(erased.erase()<<<1, 1, 0, &s>>>(&uncertain, 0, &mut out)) }.unwrap();
     assert_eq!(s.clone_dtoh(&out).unwrap(), [5.0]);
 
-    let elsewhere = CudaContext::new_non_primary(0, 0).unwrap().new_stream().unwrap();
+    let elsewhere = new_context().new_stream().unwrap();
     let foreign = Texture::from_rows(&elsewhere, &[1.0_f32], 1, Default::default()).unwrap();
     assert_fails(
         launch!(resources::fetch_late<<<1, 1, 0, &s>>>(&foreign, 0, &mut out)),

@@ -1,13 +1,13 @@
 //! The buffers of a `NameRef` struct are guarded and ordered between streams, as arguments are.
 
 use crate::arena::Arena;
+use crate::contexts::new_context;
 use crate::counting::ALLOCATIONS;
 use crate::support::assert_fails;
 use crate::{LATE, gpu, overrun};
 use reference_tests::kernels::planes::{
     self, AttentionRef, Planes, PlanesRef, QuadsRef, QuadsRef_, RowsRef,
 };
-use warpsmith::cudarc::driver::CudaContext;
 use warpsmith::{Arguments, ErrorKind, MutPtr, Null, launch, read_only, with_plain};
 
 #[test]
@@ -119,7 +119,7 @@ fn a_safe_launch_refuses_addresses_that_borrow_nothing() {
     unsafe { launch!(planes::shade.erase()<<<1, 1, 0, &s>>>(mixed)) }.unwrap();
     assert_eq!(s.clone_dtoh(&y).unwrap(), [2.0]);
 
-    let foreign = CudaContext::new_non_primary(0, 0).unwrap().new_stream().unwrap();
+    let foreign = new_context().new_stream().unwrap();
     let luma = foreign.alloc_zeros::<f32>(1).unwrap();
     let form = PlanesRef { luma: (&luma).into(), ..Default::default() };
     assert_fails(
