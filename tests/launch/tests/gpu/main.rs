@@ -15,6 +15,7 @@ mod support;
 
 mod allocation;
 mod arguments;
+mod clock;
 mod faults;
 mod loading;
 mod missing_guards;

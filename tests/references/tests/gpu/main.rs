@@ -3,9 +3,9 @@
 
 #[path = "../../../guards/tests/gpu/arena.rs"]
 mod arena;
-#[allow(dead_code, reason = "the tests of guards use the rest")]
 #[path = "../../../launch/tests/support/contexts.rs"]
 mod contexts;
+#[allow(dead_code, reason = "the tests of guards use the rest")]
 #[path = "../../../launch/tests/support/counting.rs"]
 mod counting;
 #[path = "../../../guards/tests/gpu/overruns.rs"]
