@@ -1,11 +1,11 @@
 //! Tests that need a GPU. `cargo xtask test` runs them where there is one.
 #![allow(clippy::undocumented_unsafe_blocks, reason = "each unguarded launch has buffers that fit")]
 
+#[allow(dead_code, reason = "the tests of guards use the rest")]
 #[path = "../../../guards/tests/gpu/arena.rs"]
 mod arena;
 #[path = "../../../launch/tests/support/contexts.rs"]
 mod contexts;
-#[allow(dead_code, reason = "the tests of guards use the rest")]
 #[path = "../../../launch/tests/support/counting.rs"]
 mod counting;
 #[path = "../../../guards/tests/gpu/overruns.rs"]
