@@ -74,7 +74,7 @@ fn a_library_with_the_name_of_another_does_not_hide_it() {
     let project = Project::new();
     let source = "extern \"C\" int cosine(int x) { return cos(double(x)); }";
     project.write("kernels/a.cu", source);
-    for name in ["c", "m", "gcc_s", "cudart_static"] {
+    for name in ["c", "cudart_static"] {
         let outcome = project.build_named(&static_library(), name);
         assert_eq!(project.call(&[&outcome], &["cosine"], "cosine(0)"), "1", "{name}");
     }

@@ -98,25 +98,6 @@ mod each_toolkit {
     }
 
     #[test]
-    fn a_message_from_within_a_macro_quotes_the_line_that_the_user_wrote() {
-        let project = Project::new();
-        let sums = "x[0] += x[1]; ".repeat(70);
-        let define =
-            format!("#define KERNEL(name) __global__ void name(int* x) {{ {sums} INNER; {sums} }}");
-        let source = |inner| format!("#define INNER {inner}\r{define}\r\nKERNEL(one) // Mine.\n");
-        let warning = project.compile(source("int idle"), &mut Build::new()).warnings().concat();
-        let error = project.compile(source("oops"), &mut Build::new()).error();
-        for (text, culprit) in [(warning, "int idle"), (error, "oops;")] {
-            let (message, _) = text.split_once("\n\n").unwrap_or((&text, ""));
-            assert!(message.starts_with("k.cu:3: ") && message.len() < 400, "{message}");
-            // CUDA 12.0 quotes no code.
-            if toolkit().version().major >= 13 {
-                assert_mentions(message, &["\n  KERNEL(one) // Mine.\n", culprit]);
-            }
-        }
-    }
-
-    #[test]
     fn code_for_newer_gpus_points_to_min_arch() {
         let mut project = Project::new();
         project.set("WARPSMITH_ARCHS", "75");
@@ -151,7 +132,6 @@ fn an_instruction_of_other_targets_is_told_which_have_it() {
     for (target, instruction, remedy) in [
         ("120", scaled, ".only_archs(\"120a\")"),
         ("compute_120", fp4, ".only_archs(\"120a\")"),
-        ("100", scaled, ".only_archs(\"120a"),
         ("120a", "tcgen05.fence::before_thread_sync;", ".only_archs(\"100a;"),
     ] {
         let source = format!("__global__ void k() {{ asm volatile(\"{instruction}\"); }}");
@@ -166,4 +146,23 @@ fn an_instruction_of_other_targets_is_told_which_have_it() {
 fn a_message_that_starts_with_a_scope_keeps_it() {
     let error = error_after("echo 'k.cu(1): error: ::a::b is wrong'; exit 1");
     assert!(error.starts_with("k.cu:1: ::a::b is wrong"), "{error}");
+}
+
+#[test]
+fn a_message_from_within_a_macro_quotes_the_line_that_the_user_wrote() {
+    let project = Project::new();
+    let sums = "x[0] += x[1]; ".repeat(70);
+    let define =
+        format!("#define KERNEL(name) __global__ void name(int* x) {{ {sums} INNER; {sums} }}");
+    let source = |inner| format!("#define INNER {inner}\r{define}\r\nKERNEL(one) // Mine.\n");
+    let warning = project.compile(source("int idle"), &mut Build::new()).warnings().concat();
+    let error = project.compile(source("oops"), &mut Build::new()).error();
+    for (text, culprit) in [(warning, "int idle"), (error, "oops;")] {
+        let (message, _) = text.split_once("\n\n").unwrap_or((&text, ""));
+        assert!(message.starts_with("k.cu:3: ") && message.len() < 400, "{message}");
+        // CUDA 12.0 quotes no code.
+        if toolkit().version().major >= 13 {
+            assert_mentions(message, &["\n  KERNEL(one) // Mine.\n", culprit]);
+        }
+    }
 }

@@ -69,19 +69,19 @@ mod each_toolkit {
         assert_mentions(&library.bindings(), &["pub fn run("]);
         assert!(library.lines.contains(&Line::LinkSearch(format!("{store}/cudart/libraries"))));
     }
+}
 
-    /// Nix's compiler and linker are scripts that add the flags in their own variables.
-    #[test]
-    fn the_host_compiler_may_supply_the_runtime() {
-        let mut project = with_split_toolkit();
-        let store = project.outside("store").display().to_string();
-        project.script("bin/gcc", "exec /usr/bin/gcc $NIX_CFLAGS_COMPILE \"$@\"");
-        project
-            .set("NIX_CFLAGS_COMPILE", format!("-isystem {store}/cudart/include"))
-            .set("CPATH", format!("{store}/crt/include"))
-            .set("NIX_LDFLAGS", format!("-rpath /nowhere -L{store}/cudart/libraries"));
-        let library = project.compile(SOURCE, Build::new().output(Output::StaticLib));
-        assert_mentions(&library.bindings(), &["pub fn run("]);
-        assert!(library.lines.contains(&Line::LinkSearch(format!("{store}/cudart/libraries"))));
-    }
+/// Nix's compiler and linker are scripts that add the flags in their own variables.
+#[test]
+fn the_host_compiler_may_supply_the_runtime() {
+    let mut project = with_split_toolkit();
+    let store = project.outside("store").display().to_string();
+    project.script("bin/gcc", "exec /usr/bin/gcc $NIX_CFLAGS_COMPILE \"$@\"");
+    project
+        .set("NIX_CFLAGS_COMPILE", format!("-isystem {store}/cudart/include"))
+        .set("CPATH", format!("{store}/crt/include"))
+        .set("NIX_LDFLAGS", format!("-rpath /nowhere -L{store}/cudart/libraries"));
+    let library = project.compile(SOURCE, Build::new().output(Output::StaticLib));
+    assert_mentions(&library.bindings(), &["pub fn run("]);
+    assert!(library.lines.contains(&Line::LinkSearch(format!("{store}/cudart/libraries"))));
 }
