@@ -199,6 +199,7 @@ impl<'e, 's, 'a> Evaluation<'e, 's, 'a> {
             (Operation::And, [input, Operand::Integer(mask)]) => {
                 self.masked(value, input, *mask, bits)
             }
+            (Operation::ShiftRight, _) => self.derive_from_bits(value, instruction, bits),
             _ => None,
         }
     }
@@ -216,6 +217,9 @@ impl<'e, 's, 'a> Evaluation<'e, 's, 'a> {
             return None;
         };
         match (&*instruction.opcode, inputs) {
+            ("shr.u32" | "shr.s32", [input, Operand::Integer(count @ 1..30)]) => {
+                self.quotient(value, input, *count as u32)
+            }
             ("not.b32" | "not.b64", [input]) => Some(
                 Affine::fixed(Sum::of_constant(-1)).plus(&self.operand(value, input, bits)?, -1),
             ),
@@ -254,6 +258,22 @@ impl<'e, 's, 'a> Evaluation<'e, 's, 'a> {
             return None;
         }
         Some(self.operand(user, input, bits - count as u32)?.times(1 << count))
+    }
+
+    /// A right shift of a number that is not negative. Neighbouring dividends give the same atom
+    /// where they can, since arrays in shared memory are often padded with `i + i / 32`.
+    fn quotient(&mut self, user: Value, input: &Operand<'a>, count: u32) -> Option<Affine> {
+        let Affine { first, step } = self.operand(user, input, 32)?;
+        let (terms, divisor) = (first.without_constant(), 1 << count);
+        // The constant's bits below the lowest bit of the terms can carry into nothing.
+        let zeros = terms.trailing_zeros().min(count);
+        let dividend = terms.shifted(first.constant.rem_euclid(divisor) >> zeros << zeros);
+        let is_plain = |sum| self.atoms.is_within(sum, Limits::up_to(Limits::I32.max));
+        if !step.is_zero() || !is_plain(&first) || !is_plain(&dividend) {
+            return None;
+        }
+        let quotient = self.atoms.quotient(dividend, divisor);
+        Some(Affine::fixed(quotient.shifted(first.constant.div_euclid(divisor))))
     }
 
     fn extended(
@@ -361,24 +381,19 @@ impl<'e, 's, 'a> Evaluation<'e, 's, 'a> {
         let (span, start) = (self.span, Value::at_start(register));
         let next = exact_sum(span, self.atoms, span.value_at_end(register));
         let step = next.minus(&self.atom(start, true, false));
-        for term in &step.terms {
-            if let Atom::Value { value, .. } = self.atoms.get(term.atom)
-                && !span.is_loop_invariant(span.localized(*value))
-            {
-                return None;
-            }
+        if !self
+            .atoms
+            .has_only_values(&step, &|value| span.is_loop_invariant(span.localized(value)))
+        {
+            return None;
         }
         // A sum from before the loop shows what several induction variables have in common.
         let mut range = None;
         if let Some((before, last)) = entry {
             let first = exact_sum(before, self.atoms, before.value_after(register, last));
-            let is_still_held = |atom| match self.atoms.get(atom) {
-                Atom::Value { value, .. } => {
-                    span.analysis.definitions.unique(value.register).is_some()
-                }
-                _ => true,
-            };
-            if first.terms.iter().all(|term| is_still_held(term.atom)) {
+            let is_still_held =
+                |value: Value| span.analysis.definitions.unique(value.register).is_some();
+            if self.atoms.has_only_values(&first, &is_still_held) {
                 return Some(Affine { first, step });
             }
             range = self.atoms.range(&first).filter(|_| self.atoms.is_within(&first, Limits::I32));

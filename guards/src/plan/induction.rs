@@ -10,7 +10,7 @@ use super::block::Block;
 use super::comparisons::FORWARD;
 use super::evaluation::{Affine, Evaluation, Scope};
 use super::shortcut::Shortcut;
-use super::sums::{Atom, Limits, Sum};
+use super::sums::{Limits, Sum};
 use crate::subset::function::{Condition, Operand, Statement};
 
 /// The most that a loop's counter may change in one iteration.
@@ -148,7 +148,7 @@ fn divide(shortcut: &mut Shortcut, distance: &Sum, step: i64) -> Option<(Sum, Su
     let quotient = match (distance.as_constant(), distance.divided(step)) {
         (Some(constant), _) => Sum::of_constant(constant / step),
         (_, Some(quotient)) => quotient,
-        _ => shortcut.atoms.sum(Atom::Quotient(distance.clone(), step)),
+        _ => shortcut.atoms.quotient(distance.clone(), step),
     };
     Some((quotient, distance))
 }

@@ -10,6 +10,8 @@ use std::collections::HashMap;
 /// A range lies within this distance of 0, so two or three of them add up without overflow.
 pub const RANGE_LIMIT: i64 = 1 << 61;
 
+const MOST_SEARCHED: usize = 32;
+
 /// The numbers from `min` to `max`, with both.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Limits {
@@ -176,6 +178,8 @@ pub struct Atoms {
     /// Each atom, with its range if it has one.
     all: Vec<(Atom, Option<Limits>)>,
     of_registers: HashMap<Key, usize>,
+    /// The indices of the quotients, of which a long kernel may have thousands.
+    quotients: Vec<usize>,
     /// The indices of the other atoms. There are few of them.
     others: Vec<usize>,
 }
@@ -192,7 +196,7 @@ impl Atoms {
         }))
     }
 
-    /// The sum that has only this atom, which must not be a register's.
+    /// The sum that has only this atom, which must be neither a register's nor a quotient.
     pub fn sum(&mut self, atom: Atom) -> Sum {
         if let Some(known) = self.others.iter().find(|known| self.all[**known].0 == atom) {
             return Sum::of_atom(*known);
@@ -201,14 +205,38 @@ impl Atoms {
             Atom::Narrowed(_) => Some(Limits::I32),
             Atom::DynamicSharedSize => Some(Limits::up_to(1 << 28)),
             Atom::Product(a, b) => self.range_of_product(a, b),
-            Atom::Quotient(dividend, divisor) => {
-                Some(Limits::up_to(self.range(dividend).unwrap_or(Limits::I32).max / divisor))
-            }
-            Atom::Value { .. } | Atom::Pointer(_) | Atom::Variable(_) => None,
+            Atom::Value { .. } | Atom::Quotient(..) | Atom::Pointer(_) | Atom::Variable(_) => None,
         };
         self.others.push(self.all.len());
         self.all.push((atom, range));
         Sum::of_atom(self.all.len() - 1)
+    }
+
+    /// A sum in `0..2^31` divided by a positive number. Only the latest quotients are searched for an
+    /// equal one, since missing it merely costs a comparison.
+    pub fn quotient(&mut self, dividend: Sum, divisor: i64) -> Sum {
+        let Limits { min, max } = self.range(&dividend).unwrap_or(Limits::I32);
+        let atom = Atom::Quotient(dividend, divisor);
+        for &known in self.quotients.iter().rev().take(MOST_SEARCHED) {
+            if self.all[known].0 == atom {
+                return Sum::of_atom(known);
+            }
+        }
+        self.quotients.push(self.all.len());
+        self.all.push((atom, Some(Limits { min: min.max(0) / divisor, max: max / divisor })));
+        Sum::of_atom(self.all.len() - 1)
+    }
+
+    /// Whether each register's value that a sum depends on passes a test.
+    pub fn has_only_values(&self, sum: &Sum, passes: &dyn Fn(Value) -> bool) -> bool {
+        sum.terms.iter().all(|term| match self.get(term.atom) {
+            Atom::Value { value, .. } => passes(*value),
+            Atom::Narrowed(inner) | Atom::Quotient(inner, _) => self.has_only_values(inner, passes),
+            Atom::Product(a, b) => {
+                self.has_only_values(a, passes) && self.has_only_values(b, passes)
+            }
+            Atom::Pointer(_) | Atom::Variable(_) | Atom::DynamicSharedSize => true,
+        })
     }
 
     pub fn product(&mut self, a: &Sum, b: &Sum) -> Sum {

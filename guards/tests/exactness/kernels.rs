@@ -197,6 +197,24 @@ impl Generator<'_> {
         }
     }
 
+    /// Reads neighbouring elements of an array that is padded with `i + (i >> shift)`.
+    fn padded_accesses(&mut self) {
+        let (number, mask) = (self.number(32, 1), self.one_of(&[3, 15, 0x0fff_ffff, -1]));
+        let masked = self.hidden(32, "and.b32", &format!("{number}, {mask}"));
+        let factor = self.one_of(&[1, 2, 3, 8, -2]);
+        let first = self.hidden(32, "mul.lo.s32", &format!("{masked}, {factor}"));
+        let (sign, shift) = (self.one_of(&["s", "u"]), self.random.u32(1..6));
+        let start = self.hidden(32, "mov.u32", "room");
+        for _ in 0..self.random.usize(2..5) {
+            let added = self.one_of(&[0, 1, 2, 3, 7, 8, 32, 33, -1, 0x7fff_fff0]);
+            let index = self.hidden(32, "add.s32", &format!("{first}, {added}"));
+            let padding = self.hidden(32, &format!("shr.{sign}32"), &format!("{index}, {shift}"));
+            let padded = self.hidden(32, "add.s32", &format!("{index}, {padding}"));
+            let address = self.hidden(32, "mad.lo.s32", &format!("{padded}, 4, {start}"));
+            self.hidden(32, "ld.shared.u32", &format!("[{address}]"));
+        }
+    }
+
     fn statements(&mut self, depth: u32) {
         for _ in 0..self.random.usize(1..5) {
             match self.random.usize(..12) {
@@ -209,6 +227,7 @@ impl Generator<'_> {
                     self.line(format!("@{predicate} {exit};"));
                 }
                 8 => self.overwrite(),
+                9 => self.padded_accesses(),
                 _ => self.access(),
             }
         }
@@ -257,6 +276,14 @@ impl Generator<'_> {
         self.line(format!("{after}:"));
     }
 
+    fn varying_stride(&mut self, bits: u32) -> String {
+        let number = self.number(32, 1);
+        let masked = self.hidden(32, "and.b32", &format!("{number}, 31"));
+        let half = self.hidden(32, "shr.u32", &format!("{masked}, 1"));
+        let opcode = if bits == 32 { "mul.lo.s32" } else { "mul.wide.u32" };
+        self.hidden(bits, opcode, &format!("{half}, 4"))
+    }
+
     fn a_loop(&mut self, depth: u32) {
         let (bits, step) = (self.one_of(&[32, 32, 64]), self.one_of(&[1, 1, 1, 2, 3, 4, -1, -4]));
         let test_bits = if self.one_in(4) { 64 } else { bits };
@@ -286,6 +313,8 @@ impl Generator<'_> {
         self.line(format!("{top}:"));
         self.statements(depth + 1);
         for (walker, _, bits, stride) in walkers {
+            // A stride that the body computes may differ between iterations.
+            let stride = if self.one_in(6) { self.varying_stride(bits) } else { stride };
             self.line(format!("add.s{bits} {walker}, {walker}, {stride};"));
         }
         self.line(format!("add.s{bits} {counter}, {counter}, {step};"));
