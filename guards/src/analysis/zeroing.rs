@@ -38,14 +38,14 @@ impl Zeroing {
         }
         let is_address_taken = address_taken_locals(function);
         let mut is_loaded_by_name = vec![false; function.variables.len()];
-        let mut may_load_address_taken = false;
+        let mut loading_blocks = Vec::new();
         let mut lazy_blocks: Vec<usize> = Vec::new();
         for &block in &cfg.reverse_postorder {
-            let mut needs_zeroing = false;
+            let (mut needs_zeroing, mut may_load) = (false, false);
             for at in cfg.blocks[block].clone() {
                 let Some(instruction) = function.instruction(at) else { continue };
                 if instruction.opcode == KEPT_CALL {
-                    (needs_zeroing, may_load_address_taken) = (true, true);
+                    (needs_zeroing, may_load) = (true, true);
                 }
                 for Access { base, space, .. } in accesses::of(instruction).unwrap_or_default() {
                     let loads = instruction.stem() != "st";
@@ -59,8 +59,11 @@ impl Zeroing {
                     };
                     // A store counts too, since zeroing after it would erase its value.
                     needs_zeroing |= may_reach_address_taken;
-                    may_load_address_taken |= may_reach_address_taken && loads;
+                    may_load |= may_reach_address_taken && loads;
                 }
+            }
+            if may_load {
+                loading_blocks.push(block);
             }
             // The list stops growing once it is over the limit, since all variables are then zeroed
             // at the start and the list is not used.
@@ -74,13 +77,18 @@ impl Zeroing {
 
         let (mut eager, mut lazy) = (Vec::new(), Vec::new());
         for (index, variable) in function.variables.iter().enumerate() {
-            if is_address_taken[index] && may_load_address_taken {
+            if is_address_taken[index] && !loading_blocks.is_empty() {
                 lazy.push(index);
             } else if variable.space == Space::Local && is_loaded_by_name[index] {
                 eager.push(index);
             }
         }
-        if lazy.len() * lazy_blocks.len() > MOST_LAZY_COPIES {
+        // A rare path loads what it has stored. A path that only stores feeds some other one, so the
+        // variable is in wide use, and testing the flag in its loops would cost more than zeroing.
+        let only_stores =
+            |first: &usize| !loading_blocks.iter().any(|block| cfg.dominates(*first, *block));
+        if lazy.len() * lazy_blocks.len() > MOST_LAZY_COPIES || lazy_blocks.iter().any(only_stores)
+        {
             eager.append(&mut lazy);
         }
         Self { eager, lazy, lazy_blocks }
