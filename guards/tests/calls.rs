@@ -45,7 +45,7 @@ fn twins(text: &str) -> Result<String, String> {
             symbol,
             references: &[Reference { parameter: 0, offset: 0, to }],
             pointer_variables: &["links".into()],
-            most_registers: None,
+            register_limit: None,
         };
         twins += &writer.guard(&request).map_err(|why| why.to_string())?.text;
     }

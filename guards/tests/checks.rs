@@ -28,7 +28,7 @@ ld.param.u64 base, [buffer]; ld.param.u32 n, [number];
             to: Referent::Buffer { granule: 4, is_const: false },
         }],
         pointer_variables: &["links".into()],
-        most_registers: None,
+        register_limit: None,
     };
     let module = Module::parse(&text).map_err(|why| why.to_string())?;
     guard(&module, &request).map(|guarded| guarded.text).map_err(|why| why.to_string())
@@ -325,7 +325,7 @@ fn the_text_grows_no_faster_than_the_kernel() {
             ".address_size 64\n.extern .func vprintf();\n{texts}.entry k(.param .u64 address) {{ {body} }}"
         );
         let request =
-            Request { symbol: "k", references: &[], pointer_variables: &[], most_registers: None };
+            Request { symbol: "k", references: &[], pointer_variables: &[], register_limit: None };
         guard(&Module::parse(&text).unwrap(), &request)
             .map(|guarded| guarded.text.len())
             .map_err(|why| why.to_string())

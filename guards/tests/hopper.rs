@@ -31,7 +31,7 @@ mov.u32 at, tile; setp.eq.u32 p, n, 0; {body} }}"
         symbol: "k",
         references: &references,
         pointer_variables: &[],
-        most_registers: None,
+        register_limit: None,
     };
     let module = Module::parse(&text).map_err(|why| why.to_string())?;
     guard(&module, &request).map(|guarded| guarded.text).map_err(|why| why.to_string())
@@ -185,7 +185,7 @@ fn printf_must_be_the_drivers_function() {
 mov.u64 a, $str; cvta.global.u64 b, a; st.param.b64 [f], b; call (r), vprintf, (f, g); }}"
         );
         let request =
-            Request { symbol: "k", references: &[], pointer_variables: &[], most_registers: None };
+            Request { symbol: "k", references: &[], pointer_variables: &[], register_limit: None };
         guard(&Module::parse(&text).unwrap(), &request).is_ok()
     };
     let declarations = [

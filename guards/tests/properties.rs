@@ -7,7 +7,7 @@ use fastrand::Rng;
 use reprint::reprinted;
 use warpsmith_arch::guards::{Reference, Referent};
 use warpsmith_guards::subset::Module;
-use warpsmith_guards::{Request, guard};
+use warpsmith_guards::{RegisterLimit, Request, guard};
 
 const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n.file 1 \"k.cu\"
 .global .align 4 .b8 table[16] = {1, 2};\n.const .u64 link = generic(table);\n.extern .shared .align 16 .b8 room[];\n";
@@ -100,7 +100,7 @@ fn guarded(module: &Module) -> Result<String, warpsmith_guards::Refusal> {
             symbol: "k",
             references: &buffers,
             pointer_variables: &[],
-            most_registers: Some(32),
+            register_limit: Some(RegisterLimit::PerThread(32)),
         },
     )?
     .text)

@@ -5,6 +5,7 @@
 //! shortcut before that loop.
 
 use super::checks::Established;
+use super::rematerialize::Rematerializer;
 use super::writer::{Writer, emit, predication};
 use crate::analysis::{Tag, loaded_references};
 use crate::plan::{Block, Check, Compared, PlacedCheck, SpanPlan};
@@ -53,11 +54,21 @@ impl<'a> Writer<'_, 'a> {
                 } else if !is_written {
                     self.check_operands(&block, at, &mut established);
                     self.update_tag(instruction);
-                    self.write_instruction(at, instruction);
+                    match (self.copies_ahead.remove(&at), &instruction.operands[..]) {
+                        (Some(copy), [result, ..]) => self.write_move(result, copy),
+                        _ => self.write_instruction(at, instruction),
+                    }
                 }
             }
         }
         assert!(checks.is_empty(), "each check is placed before a reachable instruction");
+    }
+
+    fn write_move(&mut self, result: &Operand, source: Register) {
+        match source.of.bits() {
+            1 => emit!(self, "mov.pred {result}, {source}"),
+            bits => emit!(self, "mov.b{bits} {result}, {source}"),
+        }
     }
 
     /// Writes what goes before a block's first instruction, and returns that one's index. ptxas
@@ -88,7 +99,11 @@ impl<'a> Writer<'_, 'a> {
     ) -> bool {
         let at = placed.at;
         match &placed.check {
-            Check::Group(ranges) => self.check_group(span, at, ranges),
+            Check::Group(ranges) => {
+                let mut values = Rematerializer::new(span, at);
+                self.check_group(&mut values, ranges);
+                values.replace_originals(self);
+            }
             Check::Unless(shortcut, ranges) => {
                 let is_proved = self.write_shortcut(span, at, shortcut);
                 self.check_unless(is_proved, span, at, ranges);
@@ -121,7 +136,7 @@ impl<'a> Writer<'_, 'a> {
         // for profilers, but ptxas must keep it off that path.
         emit!(self, "pmevent 15");
         for some in ranges.chunks(MOST_COLD_RANGES) {
-            self.check_group(span, at, some);
+            self.check_group(&mut Rematerializer::new(span, at), some);
         }
         emit!(self, "bra {after}");
         let checks = std::mem::replace(&mut self.text, hot);

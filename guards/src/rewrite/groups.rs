@@ -5,13 +5,16 @@ use super::failure::Diagnostic;
 use super::rematerialize::Rematerializer;
 use super::writer::{Writer, predicate, value};
 use crate::analysis::{Candidates, Region, Size};
-use crate::plan::{AccessRange, Block, Comparison, Index, is_a_buffer};
+use crate::plan::{AccessRange, Comparison, Index, is_a_buffer};
 use crate::subset::function::{Operand, Register, Type};
 
 impl Writer<'_, '_> {
-    /// Checks all the ranges with one branch, before the statement `at`.
-    pub fn check_group(&mut self, span: &Block, at: usize, ranges: &[(AccessRange, Comparison)]) {
-        let mut values = Rematerializer::new(span, at);
+    /// Checks all the ranges with one branch, at the place of `values`.
+    pub fn check_group(
+        &mut self,
+        values: &mut Rematerializer,
+        ranges: &[(AccessRange, Comparison)],
+    ) {
         let (mut diagnostics, mut passes) = (Vec::new(), None);
         for (range, comparison) in ranges {
             let AccessRange { base, candidates, first, last, end, premise, .. } = *range;
@@ -24,14 +27,14 @@ impl Writer<'_, '_> {
                 } else {
                     predicate!(self, "not.pred", "{holds}")
                 };
-                let is_within = self.compare(&mut values, footprint, candidates, comparison, None);
+                let is_within = self.compare(values, footprint, candidates, comparison, None);
                 let own = predicate!(self, "or.pred", "{is_within}, {skips}");
                 passes = Some(
                     passes.map_or(own, |so_far| predicate!(self, "and.pred", "{own}, {so_far}")),
                 );
                 is_skipped = Some(skips);
             } else {
-                passes = Some(self.compare(&mut values, footprint, candidates, comparison, passes));
+                passes = Some(self.compare(values, footprint, candidates, comparison, passes));
             }
             diagnostics.push(Diagnostic {
                 footprint,

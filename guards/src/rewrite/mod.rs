@@ -46,8 +46,17 @@ pub struct Request<'r> {
     pub references: &'r [Reference],
     /// The symbols of the file's variables whose type may hold a pointer.
     pub pointer_variables: &'r [String],
-    /// A limit on the twin's registers per thread. It is ignored if the kernel has one of its own.
-    pub most_registers: Option<u32>,
+    pub register_limit: Option<RegisterLimit>,
+}
+
+/// Keeps a twin's registers few enough for every block that its original accepts. It is left out if
+/// the kernel's own directives already limit them.
+#[derive(Clone, Copy)]
+pub enum RegisterLimit {
+    /// Blocks of this many threads must fit. ptxas then weighs occupancy against spills by itself.
+    ForBlocksOf(u32),
+    /// A thread may have this many registers, and ptxas tends to use them all.
+    PerThread(u32),
 }
 
 pub struct Guarded {
@@ -145,11 +154,12 @@ fn signature(kernel: &Function, request: &Request) -> Result<String> {
     let Function { linkage, name, directives, .. } = kernel;
     let symbol = TwinSymbol(name);
     let mut text = format!("\n{linkage} .entry {symbol}(\n\t{parameters}\n){directives}\n");
-    let has_a_limit = directives.contains(".maxnreg") || directives.contains(".minnctapersm");
-    if let Some(most) = request.most_registers
-        && !has_a_limit
-    {
-        text += &format!(".maxnreg {most}\n");
+    let limiting = [".maxnreg", ".minnctapersm", ".maxntid", ".reqntid"];
+    match request.register_limit {
+        _ if limiting.iter().any(|directive| directives.contains(directive)) => {}
+        Some(RegisterLimit::ForBlocksOf(threads)) => text += &format!(".maxntid {threads}\n"),
+        Some(RegisterLimit::PerThread(registers)) => text += &format!(".maxnreg {registers}\n"),
+        None => {}
     }
     Ok(text)
 }

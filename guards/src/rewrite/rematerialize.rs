@@ -21,6 +21,20 @@ impl<'b, 's, 'a> Rematerializer<'b, 's, 'a> {
         Self { block, at, computed: Vec::new() }
     }
 
+    /// Lets the original instructions take their results from the copies, which must lie on every
+    /// path to them. ptxas would otherwise often compute a value twice.
+    pub fn replace_originals(self, writer: &mut Writer) {
+        for (value, copy) in self.computed {
+            // PTX has no move of 8 bits.
+            if let Some(at) = value.definition
+                && at >= self.at
+                && copy.of.bits() != 8
+            {
+                writer.copies_ahead.insert(at, copy);
+            }
+        }
+    }
+
     /// Returns a register that holds the value.
     pub fn value(&mut self, writer: &mut Writer, value: Value) -> Register {
         let block = self.block;

@@ -129,6 +129,9 @@ pub struct Writer<'s, 'a> {
     line: Option<Line>,
     /// The tag of each tagged pointer, by the index of the pointer's register.
     tags: HashMap<usize, Register>,
+    /// The register into which a check has already computed a statement's result, by that
+    /// statement's index.
+    pub copies_ahead: HashMap<usize, Register>,
     lazy_zeroing_flag: Option<Register>,
     /// The added registers that the prologue must zero.
     pub uninitialized: Vec<Register>,
@@ -188,6 +191,7 @@ impl<'s, 'a> Writer<'s, 'a> {
             label_count: analysis.function.labels,
             line: None,
             tags: HashMap::new(),
+            copies_ahead: HashMap::new(),
             lazy_zeroing_flag: None,
             uninitialized: Vec::new(),
             alarm: None,

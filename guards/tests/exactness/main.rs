@@ -69,7 +69,7 @@ fn twin_of(kernel: &str) -> String {
         to: Referent::Buffer { granule: 4, is_const },
     };
     let references = &[reference(0, true), reference(1, false)];
-    let request = Request { symbol: "k", references, pointer_variables: &[], most_registers: None };
+    let request = Request { symbol: "k", references, pointer_variables: &[], register_limit: None };
     guard(&Module::parse(kernel).unwrap(), &request).unwrap().text
 }
 

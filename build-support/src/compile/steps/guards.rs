@@ -12,14 +12,10 @@ use warpsmith_arch::{Code, KernelLimits, Limits, Target};
 use warpsmith_code::resources::{self, Report};
 use warpsmith_cpp::mangled::names::variable_title;
 use warpsmith_cpp::preprocessed::unescape;
-use warpsmith_guards::{Request, TwinWriter, subset};
+use warpsmith_guards::{RegisterLimit, Request, TwinWriter, subset};
 use warpsmith_model::cached::{decode_module, encode_module};
 use warpsmith_model::{Guards, Kernel, Module, Stage, Variant};
 use warpsmith_util::digest::{Digest, Key};
-
-/// The most registers per thread with which a multiprocessor can still hold its full number of
-/// threads.
-const FULL_OCCUPANCY_REGISTERS: u32 = 32;
 
 /// The references of each of a file's kernels, by the kernel's symbol. The PTX does not show them,
 /// since it has neither pointer types nor the fields of structs.
@@ -126,7 +122,7 @@ impl Originals<'_> {
                 symbol,
                 references: &self.references[symbol],
                 pointer_variables: self.pointer_variables,
-                most_registers: own_usage.map(|own| most_registers(own.registers, &gpu)),
+                register_limit: own_usage.map(|own| register_limit(own.registers, &gpu)),
             };
             let twin = match &mut writer {
                 Ok(writer) => writer.guard(&request).map_err(|refusal| refusal.to_string()),
@@ -158,20 +154,21 @@ impl Originals<'_> {
     }
 }
 
-/// The most registers that a twin may have if its original has `of_original`. The twin must accept
-/// every block size that the original does, and reach full occupancy if the original does.
-fn most_registers(of_original: u32, gpu: &Limits) -> u32 {
-    if of_original <= FULL_OCCUPANCY_REGISTERS {
-        return FULL_OCCUPANCY_REGISTERS;
-    }
+/// The limit that lets a twin accept every block that its original does, given the original's
+/// registers per thread.
+fn register_limit(of_original: u32, gpu: &Limits) -> RegisterLimit {
     let largest_block = |registers| {
         let mut limits = KernelLimits::NONE;
         limits.registers = registers;
         limits.largest_block(gpu)
     };
+    // A smaller bound on threads would show in errors as launch bounds that the user never wrote.
+    if largest_block(of_original) == gpu.threads_per_block {
+        return RegisterLimit::ForBlocksOf(gpu.threads_per_block);
+    }
     let mut most = of_original;
     while most < gpu.registers_per_thread && largest_block(most + 1) == largest_block(of_original) {
         most += 1;
     }
-    most
+    RegisterLimit::PerThread(most)
 }
