@@ -1,9 +1,13 @@
 //! warpsmith puts CUDA kernels in a Cargo project, where a launch that the GPU would refuse does
 //! not compile.
 //!
-//! The crate `warpsmith-build` compiles `.cu` files in a build script. This crate includes the
+//! The crate [`warpsmith-build`] compiles `.cu` files in a build script. This crate includes the
 //! result with [`include_kernels!`], and starts the kernels with [`launch!`]. Contexts, streams and
-//! buffers are those of [`cudarc`].
+//! buffers are those of [`cudarc`]. The command line, [`cargo-warpsmith`], runs the same program
+//! with no GPU. The README has a whole crate to start from.
+//!
+//! [`warpsmith-build`]: https://docs.rs/warpsmith-build
+//! [`cargo-warpsmith`]: https://docs.rs/cargo-warpsmith
 //!
 //! ```no_run
 //! use warpsmith::{Kernel, launch};
@@ -18,6 +22,9 @@
 //!     Ok(stream.clone_dtoh(&y)?)
 //! }
 //! ```
+//!
+//! If the build script asks for *guards*, which are bounds checks in the kernel, the kernel is
+//! [`Guarded`] and its launch needs no `unsafe`.
 //!
 //! # Where to look
 //!

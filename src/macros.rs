@@ -12,6 +12,8 @@
 /// - `IMAGE`, which is the compiled code.
 ///
 /// ```ignore
+/// // build.rs calls `Build::new().dir("kernels").compile("kernels")`, and kernels/blas.cu
+/// // defines `saxpy`.
 /// warpsmith::include_kernels!(kernels);
 ///
 /// let by_name = kernels::blas::get("saxpy")?;
