@@ -32,8 +32,8 @@ pub(super) fn load() -> Result<&'static Library> {
 }
 
 fn open() -> Result<Library, String> {
-    // A static musl program has no loader at all. A static glibc program would load the driver with
-    // a second copy of the C library, so it must not even try.
+    // A static musl program has no loader at all. A static glibc program loads the driver with a
+    // second copy of the C library, and `cuInit` then fails with just "OS call failed".
     if cfg!(all(target_os = "linux", target_feature = "crt-static")) {
         let cause = if cfg!(target_env = "musl") { "for musl" } else { "with `+crt-static`" };
         return Err(format!(
