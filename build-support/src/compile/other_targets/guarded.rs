@@ -35,7 +35,7 @@ impl OtherTargets<'_> {
         }
         let references = references_in(module);
         // The toolkit's own headers may use instructions that only newer GPUs have, so the oldest
-        // target is always asked.
+        // target is asked too.
         let oldest = unit.possible_targets.first().copied();
         let texts = self.search(unit, built, oldest, &mut |text| {
             let Guards { twins, refusals, .. } =

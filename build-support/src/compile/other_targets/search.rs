@@ -11,13 +11,13 @@ use warpsmith_util::lists::sort;
 
 impl OtherTargets<'_> {
     /// Calls `ask` on the text of each such target, the nearest first, until it returns true. It
-    /// skips a text that has the same code as an earlier one. The target `also` is asked even if no
-    /// conditional of the user's points to it. Returns the texts that were preprocessed.
+    /// skips a text that has the same code as an earlier one. The target `last` is asked after
+    /// those, although no conditional of the user's points to it. Returns the texts that were preprocessed.
     pub(super) fn search(
         &self,
         unit: &Unit,
         built: &[Text],
-        also: Option<Target>,
+        last: Option<Target>,
         ask: &mut dyn FnMut(&Text) -> Result<bool>,
     ) -> Result<Vec<Text>> {
         let mut texts = Vec::new();
@@ -31,8 +31,10 @@ impl OtherTargets<'_> {
         loop {
             let read = fingerprints(&[built, &texts]);
             let mut targets = conditionals::with_other_code(unit, &read, self.roots);
-            targets.extend(also.filter(|also| !targets.contains(also)));
             targets.retain(|target| !tried.contains(target));
+            if targets.is_empty() {
+                targets.extend(last.filter(|last| !tried.contains(last)));
+            }
             if targets.is_empty() {
                 return Ok(texts);
             }
