@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use std::{fs, process::Command};
 
 /// Each release, and the digest of the files that it stored. A line is added, and never changed.
-const RELEASES: [(&str, &str); 2] = [
+const RELEASES: [(&str, &str); 3] = [
     ("bee01c8", "702e430d7f162b006ec06ac04e1e44855032b317ad70e72d768f99f0bd638b61"),
     ("e7c23e6", "05bb38b3bd5994662e66631102328a77bfce09234aaf11307a35e9539eb9ce89"),
+    ("55ce820", ""),
 ];
 
 #[test]
@@ -93,6 +94,12 @@ fn snapshots_of_format_1_give_their_bindings_and_are_not_stale() {
 fn snapshots_of_format_2_give_their_bindings_and_are_not_stale() {
     run_without_a_toolkit(&copy_of("typed", "e7c23e6"), TEST);
     run_without_a_toolkit(&copy_of("host-functions", "e7c23e6"), CHECK);
+}
+
+#[test]
+fn snapshots_of_format_4_give_their_bindings_and_are_not_stale() {
+    run_without_a_toolkit(&copy_of("typed", "55ce820"), CHECK);
+    run_without_a_toolkit(&copy_of("host-functions", "55ce820"), CHECK);
 }
 
 #[test]
