@@ -112,10 +112,12 @@ fn not_a_literal() -> Refusal {
 
 fn is_valid_assert(parameters: &[usize], arguments: &Arguments) -> bool {
     let [message, file, _line, function, character_size] = *parameters else { return false };
-    arguments.string(message).is_some()
-        && arguments.string(file).is_some()
-        && arguments.string(function).is_some()
-        && matches!(arguments.value(character_size), Some(Interval { base: None, min: 1, max: 1 }))
+    match (arguments.constant(character_size), arguments.constant(function)) {
+        (Some(1), _) => [message, file, function].iter().all(|at| arguments.string(*at).is_some()),
+        // On Windows, the strings are wide, and there is none for the function.
+        (Some(2), Some(0)) => arguments.is_wide_string(message) && arguments.is_wide_string(file),
+        _ => false,
+    }
 }
 
 fn verify_printf(parameters: &[usize], arguments: &Arguments) -> Result<Vec<TextArgument>> {
@@ -171,6 +173,11 @@ impl<'s, 'a> Arguments<'s, 'a> {
         None
     }
 
+    fn constant(&self, parameter: usize) -> Option<i64> {
+        let Interval { base: None, min, max } = self.value(parameter)? else { return None };
+        (min == max).then_some(min)
+    }
+
     /// The variable that a generic pointer leads into, and the pointer's offset in it.
     fn pointer(&self, parameter: usize) -> Option<(&'s Variable<'a>, u64)> {
         let Interval { base, min, max } = self.value(parameter)?;
@@ -185,6 +192,11 @@ impl<'s, 'a> Arguments<'s, 'a> {
     fn string(&self, parameter: usize) -> Option<Vec<u8>> {
         let (variable, 0) = self.pointer(parameter)? else { return None };
         text_of(variable)
+    }
+
+    /// Whether an argument points to the start of a literal of 16-bit characters.
+    fn is_wide_string(&self, parameter: usize) -> bool {
+        matches!(self.pointer(parameter), Some((variable, 0)) if literal(variable, 2).is_some())
     }
 
     /// The store that leaves 8 bytes at this offset in the local variable that an argument points
@@ -235,9 +247,18 @@ impl<'s, 'a> Arguments<'s, 'a> {
     }
 }
 
-/// The text of a string literal up to its first NUL. `None` unless the variable is one, and its last
-/// byte is a NUL.
+/// The text of a string literal up to its first NUL.
 fn text_of(variable: &Variable) -> Option<Vec<u8>> {
+    let mut bytes = literal(variable, 1)?;
+    if let Some(nul) = bytes.iter().position(|byte| *byte == 0) {
+        bytes.truncate(nul);
+    }
+    Some(bytes)
+}
+
+/// The initializer of a string literal whose characters have `width` bytes. `None` unless the
+/// variable is one, and its last character is a NUL.
+fn literal(variable: &Variable, width: u64) -> Option<Vec<u8>> {
     // In any other space, the bytes beyond an initializer are not zeros.
     let is_initialized =
         matches!(variable.space, Space::Global | Space::Constant) && !variable.is_external;
@@ -252,11 +273,7 @@ fn text_of(variable: &Variable) -> Option<Vec<u8>> {
         }
     }
     // The front end leaves out zeros at the end, so the NUL may be missing from the initializer.
-    if bytes.len() as u64 >= variable.bytes? && bytes.last() != Some(&0) {
-        return None;
-    }
-    if let Some(nul) = bytes.iter().position(|byte| *byte == 0) {
-        bytes.truncate(nul);
-    }
-    Some(bytes)
+    let last = variable.bytes?.checked_sub(width)?;
+    let ends_in_nul = bytes.iter().skip(last.try_into().ok()?).all(|byte| *byte == 0);
+    (ends_in_nul && last % width == 0).then_some(bytes)
 }

@@ -92,6 +92,8 @@ fn convert<E>(rest: &mut &[u8], read: &mut Reader<E>) -> Result<Vec<u8>, E> {
                 "hh" => 56,
                 "h" => 48,
                 "" => 32,
+                // As the driver does, this takes the size of `long` from the host.
+                "l" if cfg!(windows) => 32,
                 _ => 0,
             };
             let bits = argument(if unused == 0 { 8 } else { 4 }, read)? << unused;

@@ -95,9 +95,20 @@ impl Step<'_, '_, '_> {
         Ok(count)
     }
 
-    fn fail_assertion(&mut self, lane: usize, [condition, ..]: [u64; 5]) -> Result<Flow> {
-        let condition = self.read_string(lane, condition, usize::MAX)?;
-        let title = format!("assertion `{}` failed", String::from_utf8_lossy(&condition));
+    fn fail_assertion(&mut self, lane: usize, [text, .., width]: [u64; 5]) -> Result<Flow> {
+        // On Windows, the characters of an `assert` have two bytes.
+        let condition = if width == 2 {
+            let mut units = Vec::new();
+            while let unit @ 1.. =
+                self.read_generic(lane, text.wrapping_add(2 * units.len() as u64), 2)?
+            {
+                units.push(unit as u16);
+            }
+            String::from_utf16_lossy(&units)
+        } else {
+            String::from_utf8_lossy(&self.read_string(lane, text, usize::MAX)?).into_owned()
+        };
+        let title = format!("assertion `{condition}` failed");
         Err(self.finding(Kind::Assertion, &title, lane, "failed it"))
     }
 
