@@ -13,6 +13,7 @@ pub use crate::emit::out_dir::{BuildFolder, Recorded};
 pub use crate::emit::recipes::Recipe;
 pub use crate::gpus::{EMULATED_GPU_VARIABLE, Gpu, Survey};
 pub use crate::toolkit::{Candidate, DryRun, managed_folder};
+pub use crate::util::paths::real_path;
 pub use crate::world::console::Line;
 pub use crate::world::environment::Environment;
 pub use crate::world::files::write_if_changed;

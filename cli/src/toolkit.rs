@@ -8,7 +8,7 @@ use cargo_warpsmith::install;
 use serde::Serialize;
 use serde_json::json;
 use warpsmith_build::Toolkit;
-use warpsmith_build::internal::{Context, managed_folder};
+use warpsmith_build::internal::{Context, managed_folder, real_path};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -36,7 +36,7 @@ pub fn run(action: Action, format: Format) -> Result<Answer> {
 fn managed_in_use() -> Option<String> {
     let context = environment::context();
     let toolkit = context.toolkit().ok()?;
-    let folder = managed_folder(context.env())?.canonicalize().ok()?;
+    let folder = real_path(&managed_folder(context.env())?).ok()?;
     toolkit.nvcc().starts_with(folder).then(|| toolkit.version().to_string())
 }
 

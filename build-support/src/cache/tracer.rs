@@ -7,9 +7,9 @@ use super::files::Stamp;
 use super::inputs::Inputs;
 use super::manifest::Manifests;
 use super::untraced::Unreported;
-use std::borrow::Cow;
+use crate::util::paths::{comparable, real_path};
 use std::collections::BTreeSet;
-use std::path::{MAIN_SEPARATOR, Path, PathBuf, is_separator};
+use std::path::{Path, PathBuf, is_separator};
 use std::time::SystemTime;
 use warpsmith_cpp::preprocessed::{Lookup, Preprocessed};
 use warpsmith_util::lists::sorted;
@@ -60,8 +60,8 @@ impl Ownership {
                 continue;
             }
             ownership.system_prefixes.push(as_prefix(&folder));
-            // gcc shortens the paths of system headers, so the folder's real path occurs too.
-            if let Ok(real) = folder.canonicalize() {
+            // gcc and MSVC shorten the paths of system headers, so the real path occurs too.
+            if let Ok(real) = real_path(&folder) {
                 ownership.system_prefixes.push(as_prefix(&real));
             }
             ownership.system_folders.push(folder);
@@ -74,13 +74,13 @@ impl Ownership {
     }
 
     fn is_system(&self, path: &str) -> bool {
-        let path = with_slashes(path);
+        let path = comparable(path);
         longest_match(&path, &self.system_prefixes) > longest_match(&path, &self.own_prefixes)
     }
 }
 
 fn as_prefix(folder: &Path) -> String {
-    format!("{}/", with_slashes(&folder.to_string_lossy()).trim_end_matches('/'))
+    format!("{}/", comparable(&folder.to_string_lossy()).trim_end_matches('/'))
 }
 
 /// The length of the longest of `prefixes` that `path` starts with, or 0.
@@ -92,11 +92,6 @@ fn longest_match(path: &str, prefixes: &[String]) -> usize {
         }
     }
     longest
-}
-
-/// Writes every separator as `/`. Windows accepts both kinds, and MSVC mixes them.
-fn with_slashes(path: &str) -> Cow<'_, str> {
-    if MAIN_SEPARATOR == '/' { path.into() } else { path.replace(MAIN_SEPARATOR, "/").into() }
 }
 
 fn is_absolute(path: &str) -> bool {
@@ -308,7 +303,7 @@ mod tests {
     #[test]
     fn a_header_that_would_hide_another_is_noticed_from_msvcs_output_too() {
         let folder = tempfile::tempdir().unwrap();
-        let path = |name: &str| folder.path().canonicalize().unwrap().join(name);
+        let path = |name: &str| real_path(folder.path()).unwrap().join(name);
         write_if_changed(&path("crate/k.cu"), "#include \"tile.h\"\n").unwrap();
         write_if_changed(&path("system/tile.h"), "").unwrap();
         let pairs = [("CARGO_MANIFEST_DIR", "crate"), ("OUT_DIR", "out")];

@@ -45,6 +45,9 @@ pub(crate) fn run(
     roots: &Roots,
     folder: &Path,
 ) -> Result<Built> {
+    if plan.product.is_library() {
+        plan.host.check_host_code()?;
+    }
     let scratch = Scratch::for_build(folder)?;
     let cache = Cache::open(&world.env)?;
     let compiler = Compiler::new(toolkit, &plan.host, &world.env, roots, &cache, &scratch)?;

@@ -22,8 +22,12 @@ pub struct Recipe {
     pub path: PathBuf,
     /// The path of the toolkit's nvcc.
     pub nvcc: PathBuf,
-    /// The host compiler, or `None` if nvcc chooses it.
-    pub host_compiler: Option<PathBuf>,
+    /// The arguments with which nvcc gets its host compiler.
+    pub host_arguments: Vec<String>,
+    /// The environment variables that nvcc and that compiler need, each as `NAME=value`.
+    pub variables: Vec<String>,
+    /// The folders of MSVC's own headers. Other compilers can be asked for theirs.
+    pub msvc_headers: Vec<String>,
     /// Whether the file's host code is compiled too.
     pub has_host_code: bool,
     /// The machine code and PTX that the file is compiled to.
@@ -34,13 +38,13 @@ pub struct Recipe {
     pub flags: Vec<String>,
 }
 
-/// Writes three records for each file: `file`, `preprocessing` and `flags`.
+/// Writes a record `file` for each file, and then one for each of its lists.
 pub(crate) fn encode(plan: &Plan, toolkit: &Toolkit, roots: &Roots) -> String {
     let mut out = Writer::default();
-    let host_compiler = plan.host.ccbin.clone().unwrap_or_default();
+    let nvcc = plan.host.nvcc(toolkit);
     for unit in &plan.units {
         out.record("file").value(unit.has_host_code());
-        for path in [&roots.of_crate, &unit.path, toolkit.nvcc(), &host_compiler] {
+        for path in [&roots.of_crate, &unit.path, toolkit.nvcc()] {
             out.text(&path.to_string_lossy());
         }
         out.values(&unit.codes).record("preprocessing");
@@ -55,7 +59,20 @@ pub(crate) fn encode(plan: &Plan, toolkit: &Toolkit, roots: &Roots) -> String {
                 }
             };
         }
-        out.record("flags").texts(&unit.flags.nvcc);
+        out.record("flags").texts(&unit.flags.nvcc).record("host");
+        for argument in &nvcc.args {
+            out.text(&argument.to_string_lossy());
+        }
+        out.record("variables");
+        for (name, value) in &nvcc.variables {
+            if let Some(value) = value {
+                out.text(&format!("{}={}", name.display(), value.display()));
+            }
+        }
+        out.record("headers");
+        for folder in &plan.host.msvc_headers {
+            out.text(&folder.to_string_lossy());
+        }
     }
     out.finish()
 }
@@ -65,17 +82,18 @@ impl Recipe {
         let mut records = tabbed::read(text);
         let mut recipes = Vec::new();
         while let Some((_, _, mut file)) = records.next() {
-            let (_, _, preprocessing) = records.next()?;
-            let (_, _, flags) = records.next()?;
+            let mut list = || Some(records.next()?.2.collect());
             recipes.push(Self {
                 has_host_code: file.value()?,
                 crate_folder: file.text()?.into(),
                 path: file.text()?.into(),
                 nvcc: file.text()?.into(),
-                host_compiler: file.text().filter(|path| !path.is_empty()).map(PathBuf::from),
                 codes: file.values()?,
-                preprocessing: preprocessing.collect(),
-                flags: flags.collect(),
+                preprocessing: list()?,
+                flags: list()?,
+                host_arguments: list()?,
+                variables: list()?,
+                msvc_headers: list()?,
             });
         }
         Some(recipes)

@@ -7,6 +7,7 @@
 
 use super::cargo_folders;
 use crate::cache::Inputs;
+use crate::util::paths::real_path;
 use crate::world::World;
 use crate::world::console::Line;
 use crate::world::roots::Roots;
@@ -44,7 +45,7 @@ impl Outputs<'_> {
 
     /// Whether anything that a build writes lies in a folder.
     fn lie_in(&self, folder: &Path) -> bool {
-        let Ok(real) = folder.canonicalize() else { return false };
+        let Ok(real) = real_path(folder) else { return false };
         self.written.iter().any(|written| written.starts_with(&real))
     }
 }
@@ -80,13 +81,14 @@ impl Watch {
     pub fn emit(self, links: &Path, roots: &Roots, world: &World) {
         let mut written = cargo_folders::written(&roots.out_dir, &world.env);
         for folder in &mut written {
-            *folder = folder.canonicalize().unwrap_or(folder.clone());
+            *folder = real_path(folder).unwrap_or(folder.clone());
         }
         let outputs = Outputs { out_dir: &roots.out_dir, written };
         let folders = self.folders_to_watch(&outputs, roots, world);
 
         let mut existing = folders.clone();
-        existing.extend(sorted(self.files));
+        let files = sorted(self.files);
+        existing.extend_from_slice(&files);
         let mut unprintable = Vec::new();
         for path in existing {
             if outputs.contain(&path) {
@@ -109,8 +111,22 @@ impl Watch {
         });
         // The two kinds of link need separate folders. Links to absent paths are made anew on each
         // run, but a new link to an existing path would look like a change.
-        watch_through_links(&absent, &links.join("absent"), &outputs, world);
-        watch_through_links(&sorted(unprintable), &links.join("awkward"), &outputs, world);
+        for (targets, name) in [(absent, "absent"), (sorted(unprintable), "awkward")] {
+            let folder = links.join(name);
+            if targets.is_empty() {
+                continue;
+            }
+            if link_to(&targets, &folder, outputs.out_dir).is_ok() {
+                watch_path(&folder, world);
+                continue;
+            }
+            // No links can be made on Windows.
+            for parent in parents_to_watch(&targets, &files, &roots.of_crate) {
+                if parent.is_dir() && !outputs.lie_in(parent) {
+                    watch_path(parent, world);
+                }
+            }
+        }
     }
 
     /// Returns the folders that Cargo should watch, sorted.
@@ -134,10 +150,10 @@ impl Watch {
                 folders.push(folder.to_owned());
             }
         }
-        let real_crate = roots.of_crate.canonicalize().unwrap_or(roots.of_crate.clone());
+        let real_crate = real_path(&roots.of_crate).unwrap_or(roots.of_crate.clone());
         for folder in sorted(self.header_folders.clone()) {
             // A folder that holds the whole crate would change with every edit of any file.
-            if folder.canonicalize().is_ok_and(|real| !real_crate.starts_with(real)) {
+            if real_path(&folder).is_ok_and(|real| !real_crate.starts_with(real)) {
                 folders.push(folder);
             }
         }
@@ -147,24 +163,21 @@ impl Watch {
     }
 }
 
-/// Makes Cargo watch the sorted `targets` through links in `folder`. Where no links can be made, as
-/// on Windows, it watches their parent folders.
-fn watch_through_links(targets: &[PathBuf], folder: &Path, outputs: &Outputs, world: &World) {
-    if targets.is_empty() {
-        return;
-    }
-    if link_to(targets, folder, outputs.out_dir).is_ok() {
-        return watch_path(folder, world);
-    }
-    let mut parents = Vec::new();
-    for target in targets {
-        parents.extend(target.parent().map(Path::to_owned));
-    }
-    for parent in sorted(parents) {
-        if parent.is_dir() && !outputs.lie_in(&parent) {
-            watch_path(&parent, world);
-        }
-    }
+/// The folders to watch for `targets` if there can be no links to them.
+///
+/// Cargo reads the times of everything below a folder in every build. So these are only folders
+/// within the crate or beside the `files` that the build read, and never one such as `C:\Windows`.
+fn parents_to_watch<'a>(
+    targets: &'a [PathBuf],
+    files: &[PathBuf],
+    of_crate: &Path,
+) -> Vec<&'a Path> {
+    let mut parents = sorted(targets.iter().filter_map(|target| target.parent()));
+    parents.retain(|parent| {
+        let is_beside_a_file = || files.iter().any(|file| file.parent() == Some(parent));
+        parent.starts_with(of_crate) || (!of_crate.starts_with(parent) && is_beside_a_file())
+    });
+    parents
 }
 
 /// Makes the script run again in the next build, by watching a path that never exists. A script may
@@ -183,6 +196,13 @@ pub(crate) fn for_a_toolkit(world: &World) {
     // Reading the variable as a setting makes Cargo watch it.
     world.env.setting("PATH");
     let Ok(roots) = Roots::new(&world.env) else { return };
+    // Windows cannot watch a missing path. NVIDIA's installer changes `PATH` there, but
+    // `cargo warpsmith toolkit install` changes only this folder.
+    if cfg!(windows)
+        && let Some(folder) = crate::toolkit::managed_folder(&world.env)
+    {
+        let _ = std::fs::create_dir_all(folder);
+    }
     let mut watch = Watch::default();
     for place in crate::toolkit::standard_places(&world.env) {
         if place.exists() {
@@ -253,4 +273,24 @@ fn wait_for_a_later_time(folder: &Path, out_dir: &Path) -> std::io::Result<()> {
 #[cfg(not(unix))]
 fn link_to(_: &[PathBuf], _: &Path, _: &Path) -> std::io::Result<()> {
     Err(std::io::ErrorKind::Unsupported.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn without_links_no_foreign_folder_is_watched() {
+        let absent = [
+            "/windows/nvcc.exe",
+            "/home/me/a.h",
+            "/home/me/crate/include/a.h",
+            "/libraries/tiles/a.h",
+            "/missing",
+        ];
+        let files = ["/home/me/shared.h", "/libraries/tiles/tile.h"].map(PathBuf::from);
+        let absent = absent.map(PathBuf::from);
+        let watched = parents_to_watch(&absent, &files, Path::new("/home/me/crate"));
+        assert_eq!(watched, ["/home/me/crate/include", "/libraries/tiles"].map(Path::new));
+    }
 }

@@ -1,6 +1,6 @@
 //! Reads the output of `nvcc --dryrun`, which lists the commands that nvcc would run.
 
-use crate::util::shell::split_arguments;
+use crate::util::shell::{split_arguments, split_as_on_windows, without_echoes};
 use crate::world::process::Command;
 use std::path::{Path, PathBuf};
 use warpsmith_util::bytes::is_word_char;
@@ -26,6 +26,7 @@ impl DryRun {
                 None => run.messages.push_str(line),
             }
         }
+        run.messages = without_echoes(&run.messages);
         run
     }
 
@@ -37,7 +38,14 @@ impl DryRun {
             self.variables.push((name.to_owned(), value.trim().to_owned()));
             return;
         }
-        let command = split(step);
+        // On Windows, cicc's command has one more pair of quotes around it, which cmd.exe removes.
+        let command = match step.trim_end().strip_prefix('"').and_then(|c| c.strip_suffix('"')) {
+            Some(inside) if inside.starts_with("\"%") => {
+                split_as_on_windows(&inside.replacen("%CICC_PATH%\\", "$CICC_PATH/", 1))
+                    .unwrap_or_default()
+            }
+            _ => split(step),
+        };
         if !command.is_empty() {
             self.commands.push(command);
         }
@@ -116,4 +124,24 @@ pub(crate) fn without_overridden(args: &[String]) -> Vec<String> {
         }
     }
     kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ciccs_command_is_found_in_a_dry_run_on_windows() {
+        let run = DryRun::parse(concat!(
+            "#$ CICC_PATH=C:\\CUDA\\bin/../nvvm/bin\r\n",
+            "unit.cup\r\n",
+            r#"#$ ""%CICC_PATH%\cicc" --ms_c++17 --orig_src_path_name "C:\a b\k.cu" -o "unit.ptx"""#,
+            "\r\nnvcc warning : deprecated\r\n",
+        ));
+        let expected = ["--ms_c++17", "--orig_src_path_name", r"C:\a b\k.cu", "-o", "unit.ptx"];
+        assert_eq!(run.args_of("cicc").unwrap(), expected);
+        let cicc = run.command(&run.commands[0][0]).program;
+        assert_eq!(cicc, Path::new(r"C:\CUDA\bin/../nvvm/bin").join("cicc"));
+        assert_eq!(run.messages.trim_end(), "nvcc warning : deprecated");
+    }
 }

@@ -27,7 +27,13 @@ impl Family {
             // CUB, Thrust and libcu++ refuse MSVC's traditional preprocessor. See
             // https://github.com/NVIDIA/cccl/pull/6827.
             // Without `/utf-8`, the paths in MSVC's output would be in the system's code page.
-            Self::Msvc { .. } => &["-Xcompiler", "/Zc:preprocessor,/utf-8"],
+            // The front end must be told too, or it takes each byte of `u"ë"` for a character.
+            Self::Msvc { .. } => &[
+                "-Xcompiler",
+                "/Zc:preprocessor,/utf-8",
+                "-Xcudafe",
+                "--unicode_source_kind=UTF-8",
+            ],
         }
     }
 

@@ -4,27 +4,32 @@ use super::advice::advice;
 use super::dry_run::DryRun;
 use super::family::Family;
 use super::installed::Toolkit;
+use super::msvc::Msvc;
 use super::platform::Platform;
 use super::query::QUERY_LIMIT;
 use crate::settings::Flags;
 use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::paths::tidy;
 use crate::util::shell::upsets_a_shell;
 use crate::world::environment::{Environment, find_programs};
 use crate::world::process::Command;
-use std::ffi::OsString;
+use std::env::consts;
 use std::path::{Path, PathBuf};
 
 /// The choice of a host compiler, with all that nvcc needs to run it.
 #[derive(Clone)]
 pub(crate) struct Host {
+    /// The platform that the compiler builds for.
     pub platform: Platform,
+    /// The crate's target, if that is on another operating system than `platform`.
+    foreign_target: Option<String>,
     /// The compiler, or its folder, for nvcc's `-ccbin`. `None` leaves the choice to nvcc, which a
     /// distribution may have set up to choose well.
     pub ccbin: Option<PathBuf>,
-    /// The environment variables that MSVC needs.
-    variables: Vec<(OsString, OsString)>,
-    /// Whether `variables` is all that MSVC needs, so that nvcc need not run `vcvars64.bat`.
-    has_own_environment: bool,
+    msvc: Msvc,
+    /// The folders that MSVC searches for headers after those that its arguments name, if they are
+    /// known.
+    pub msvc_headers: Vec<PathBuf>,
 }
 
 /// The host compiler that nvcc's dry run shows it to use.
@@ -40,32 +45,41 @@ impl Host {
     /// Chooses the host compiler. `from_script` is a `-ccbin` among the build script's flags, which
     /// the environment can override.
     pub fn choose(env: &Environment, from_script: Option<&str>) -> Result<Self> {
-        let platform = Platform::of(env);
-        let ccbin = requested_compiler(env, from_script, &platform)?;
-        let mut host = Self { platform, ccbin, variables: Vec::new(), has_own_environment: false };
-        match host.platform.family {
-            Family::Msvc { .. } => host.use_visual_studio(env)?,
-            Family::Gnu if host.platform.is_cross && host.ccbin.is_none() => {
-                host.ccbin = Some(usual_cross_compiler(env, &host.platform)?);
+        let (mut platform, mut foreign_target) = (Platform::of(env), None);
+        if let Some(of_builder) = Platform::of_other_system(env) {
+            foreign_target = Some(std::mem::replace(&mut platform, of_builder).triple);
+        }
+        let mut ccbin = requested_compiler(env, from_script, &platform)?;
+        let mut msvc = Msvc::default();
+        match platform.family {
+            Family::Msvc { .. } => {
+                let triple = &platform.triple;
+                msvc = Msvc::find(if triple.ends_with("msvc") { triple } else { consts::ARCH });
+                match &ccbin {
+                    Some(named) => msvc = msvc.replaced_by(named, env),
+                    None => ccbin = msvc.folder.clone(),
+                }
+            }
+            Family::Gnu if platform.is_cross && ccbin.is_none() => {
+                ccbin = Some(usual_cross_compiler(env, &platform)?);
             }
             Family::Gnu => {}
         }
-        Ok(host)
+        let msvc_headers = msvc.header_folders(env);
+        Ok(Self { platform, foreign_target, ccbin, msvc, msvc_headers })
     }
 
-    fn use_visual_studio(&mut self, env: &Environment) -> Result<()> {
-        refuse_cross_build_for_windows(env, &self.platform)?;
-        let triple = &self.platform.triple;
-        let target = if triple.ends_with("msvc") { triple } else { std::env::consts::ARCH };
-        let Some(cl) = cc::windows_registry::find_tool(target, "cl.exe") else { return Ok(()) };
-        if self.ccbin.is_none() {
-            self.ccbin = cl.path().parent().map(Path::to_owned);
-            self.has_own_environment = true;
-        }
-        for (name, value) in cl.get_envs() {
-            self.variables.push((name.to_owned(), value.to_owned()));
-        }
-        Ok(())
+    /// Fails if this compiler cannot make host code for the crate's target.
+    pub fn check_host_code(&self) -> Result<()> {
+        let Some(target) = &self.foreign_target else { return Ok(()) };
+        let message = format!(
+            "a static library for {target} cannot be built on {}, since nvcc needs the target's own C++ compiler for host code",
+            self.platform.triple
+        );
+        Err(Error::new(ErrorKind::Toolkit, message).help(
+            "build it on that system, or build fat binaries or PTX; with a `.snapshot(..)`, \
+             WARPSMITH_CHECK_ONLY=1 type-checks here",
+        ))
     }
 
     /// Starts an nvcc command that uses this host compiler.
@@ -74,7 +88,7 @@ impl Host {
         if let Some(ccbin) = &self.ccbin {
             command = command.arg("-ccbin").arg(ccbin);
         }
-        if self.has_own_environment {
+        if self.msvc.is_set_up {
             command = command.arg("--use-local-env");
         }
         if self.platform.is_cross {
@@ -88,18 +102,10 @@ impl Host {
                 command = command.arg("--target-directory").arg(folder);
             }
         }
-        for (name, value) in &self.variables {
+        for (name, value) in &self.msvc.variables {
             command = command.set(name, value);
         }
         command.args(self.platform.family.nvcc_flags())
-    }
-
-    /// The folders that MSVC searches for headers after those that its arguments name.
-    pub fn msvc_header_folders(&self, env: &Environment) -> Vec<PathBuf> {
-        match self.variables.iter().find(|(name, _)| name == "INCLUDE") {
-            Some((_, list)) => std::env::split_paths(list).collect(),
-            None => env.folders("INCLUDE"),
-        }
     }
 
     /// Asks nvcc which compiler it runs. `scratch` is a folder for its temporary files.
@@ -112,16 +118,15 @@ impl Host {
         let command = self.nvcc(toolkit).args(["--dryrun", "-ptx", "probe.cu"]);
         let asked = command.inside(scratch).set("TMPDIR", ".").ask(env, QUERY_LIMIT);
         let finished = asked.map_err(Error::io("run", toolkit.nvcc()))?;
+        let run = DryRun::parse(&finished.output);
         if !finished.status.success() {
-            let said: Vec<&str> =
-                finished.output.lines().filter(|line| !line.starts_with("#$")).collect();
-            let message = format!("{toolkit} cannot use its host compiler:\n{}", said.join("\n"));
+            let said = run.messages.trim_end();
+            let message = format!("{toolkit} cannot use its host compiler:\n{said}");
             let fallback =
                 "install a C++ compiler (g++, or Visual Studio's), or set NVCC_CCBIN to one";
             let remedy = advice(&finished, toolkit, env).unwrap_or(fallback.into());
             return Err(Error::new(ErrorKind::Toolkit, message).help(remedy));
         }
-        let run = DryRun::parse(&finished.output);
         let mut compiler = HostCompiler { path: None, traits: Vec::new() };
         if let Some(preprocessor) = run.commands.iter().find(|line| line.contains(&"-E".into())) {
             let search_path = std::env::join_paths(run.search_path()).ok();
@@ -174,15 +179,6 @@ fn requested_compiler(
     }
 }
 
-fn refuse_cross_build_for_windows(env: &Environment, platform: &Platform) -> Result<()> {
-    if env.cargo("HOST").is_none_or(|host| host.contains("windows")) {
-        return Ok(());
-    }
-    let message = format!("nvcc builds for {} only on Windows, with MSVC", platform.triple);
-    Err(Error::new(ErrorKind::Toolkit, message)
-        .help("build there; with a `.snapshot(..)`, WARPSMITH_CHECK_ONLY=1 type-checks here"))
-}
-
 /// Finds the program or folder `compiler`. `origin` says in messages which setting named it.
 fn locate(env: &Environment, origin: &str, compiler: &str) -> Result<PathBuf> {
     let refuse = |why: &str| {
@@ -200,7 +196,7 @@ fn locate(env: &Environment, origin: &str, compiler: &str) -> Result<PathBuf> {
         )
         .help("move the compiler, or link to it from a plain path"));
     }
-    Ok(path)
+    Ok(tidy(&path))
 }
 
 /// The variables that may name a cross compiler, in order of precedence.
@@ -233,19 +229,20 @@ mod tests {
         ))
     }
 
+    fn plain_host(platform: Platform) -> Host {
+        let (msvc, msvc_headers) = (Msvc::default(), Vec::new());
+        Host { platform, foreign_target: None, ccbin: None, msvc, msvc_headers }
+    }
+
     #[test]
     fn msvc_gets_its_folder_its_environment_and_the_conforming_preprocessor() {
         let folder = r"C:\Program Files\Microsoft Visual Studio\2022\VC\bin\Hostx64\x64";
         let variables = vec![("INCLUDE".into(), r"C:\Windows Kits\10\Include".into())];
-        let host = Host {
-            platform: windows(""),
-            ccbin: Some(folder.into()),
-            variables,
-            has_own_environment: true,
-        };
+        let msvc = Msvc { folder: Some(folder.into()), variables, is_set_up: true };
+        let host = Host { ccbin: Some(folder.into()), msvc, ..plain_host(windows("")) };
         let command = host.nvcc(&Toolkit::pretend(CudaVersion::new(13, 2), &[89]));
         assert_eq!(
-            command.args,
+            command.args[..5],
             ["-ccbin", folder, "--use-local-env", "-Xcompiler", "/Zc:preprocessor,/utf-8"]
         );
         let include = ("INCLUDE".into(), Some(r"C:\Windows Kits\10\Include".into()));
@@ -259,8 +256,7 @@ mod tests {
         toolkit.include_dir = root.path().join("targets/x86_64-linux/include");
         let platform =
             Platform { is_cross: true, is_aarch64: true, family: Family::Gnu, ..windows("") };
-        let host =
-            Host { platform, ccbin: None, variables: Vec::new(), has_own_environment: false };
+        let host = plain_host(platform);
         assert_eq!(host.nvcc(&toolkit).args, ["--target-directory", "x86_64-linux"]);
 
         let header = root.path().join("targets/sbsa-linux/include/crt/host_config.h");

@@ -7,6 +7,7 @@ mod host;
 mod installed;
 mod layout;
 mod libraries;
+mod msvc;
 mod platform;
 pub(crate) mod query;
 mod search;

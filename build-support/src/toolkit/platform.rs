@@ -26,8 +26,19 @@ impl Platform {
             let is_aarch64 = cfg!(target_arch = "aarch64");
             return Self { triple: String::new(), is_cross: false, is_aarch64, family };
         };
+        Self::of_triple(triple, env)
+    }
+
+    /// The platform of the machine that builds, if only one of it and the target is Windows. nvcc
+    /// cannot use the other system's compiler, but device code is the same on both.
+    pub fn of_other_system(env: &Environment) -> Option<Self> {
+        let (host, target) = (env.cargo("HOST")?, env.cargo("TARGET")?);
+        (is_windows(host) != is_windows(target)).then(|| Self::of_triple(host, env))
+    }
+
+    fn of_triple(triple: &str, env: &Environment) -> Self {
         // On Windows, nvcc works only with MSVC, even if Rust uses the GNU toolchain.
-        let family = if triple.contains("windows") {
+        let family = if is_windows(triple) {
             let features = env.cargo("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
             Family::Msvc { static_crt: features.contains("crt-static") }
         } else {
@@ -42,14 +53,19 @@ impl Platform {
     }
 
     /// The prefix of the GNU tools that build for this platform, such as `aarch64-linux-gnu-`. It
-    /// is empty unless this is a cross build.
+    /// is empty unless this is a cross build that uses them.
     pub fn tool_prefix(&self) -> String {
-        if self.is_cross { self.triple.replace("-unknown", "") + "-" } else { String::new() }
+        let uses_them = self.is_cross && self.family == Family::Gnu;
+        if uses_them { self.triple.replace("-unknown", "") + "-" } else { String::new() }
     }
 }
 
 /// Whether two triples have the same processor, and both or neither are Windows. They may differ in
 /// their C library.
 fn are_one_kind_of_machine(a: &str, b: &str) -> bool {
-    a.split('-').next() == b.split('-').next() && a.contains("windows") == b.contains("windows")
+    a.split('-').next() == b.split('-').next() && is_windows(a) == is_windows(b)
+}
+
+fn is_windows(triple: &str) -> bool {
+    triple.contains("windows")
 }

@@ -2,6 +2,7 @@
 
 use super::installed::Toolkit;
 use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::paths::tidy;
 use crate::world::World;
 use crate::world::environment::{Environment, find_programs};
 use crate::world::files::entries;
@@ -157,8 +158,8 @@ fn named(env: &Environment) -> Vec<Candidate> {
             None => Path::new(value),
         };
         let nvcc = match env.which(path) {
-            Some(program) if variable == "NVCC" => Some(program),
-            _ => nvcc_of_prefix(&env.working_folder().join(path)),
+            Some(program) if variable == "NVCC" => Some(tidy(&program)),
+            _ => nvcc_of_prefix(&tidy(&env.working_folder().join(path))),
         };
         found.push(Candidate {
             place: format!("{variable}={}", path.display()),

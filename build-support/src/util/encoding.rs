@@ -1,6 +1,9 @@
-//! Recognises UTF-16 and UTF-32 files, so that the user can be told to save them as UTF-8.
+//! Texts as Windows writes them. UTF-16 and UTF-32 are recognised, so that the user can be told to
+//! save them as UTF-8, and line ends are converted.
 
 use super::error::{Error, Result};
+use std::borrow::Cow;
+use warpsmith_util::bytes;
 
 /// Names the encoding of a text that starts with `head`, if it is UTF-16 or UTF-32. The signs are a
 /// byte order mark, or the zero bytes around a first ASCII character.
@@ -21,4 +24,19 @@ pub(crate) fn refuse_wide_encoding(name: &str, head: &[u8]) -> Result<()> {
     Err(Error::input(format!(
         "{name} is encoded as {encoding}, which nvcc cannot read; save it as UTF-8"
     )))
+}
+
+/// Turns each CRLF into LF. NVIDIA's tools for Windows write CRLF, and everything that reads,
+/// divides or joins their output expects LF.
+pub(crate) fn with_unix_line_ends(text: &[u8]) -> Cow<'_, [u8]> {
+    let (mut converted, mut copied) = (Vec::new(), 0);
+    for line_end in bytes::occurrences(text, "\r\n", b'\r') {
+        converted.extend_from_slice(&text[copied..line_end]);
+        copied = line_end + 1;
+    }
+    if copied == 0 {
+        return text.into();
+    }
+    converted.extend_from_slice(&text[copied..]);
+    converted.into()
 }

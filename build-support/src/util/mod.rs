@@ -4,5 +4,6 @@ pub mod encoding;
 pub mod error;
 pub mod identifiers;
 pub mod memo;
+pub mod paths;
 pub mod shell;
 pub mod timeout;

@@ -126,7 +126,7 @@ impl fmt::Display for Command {
 pub(crate) struct Finished {
     pub status: ExitStatus,
     /// Standard output followed by standard error. The tools are not consistent about which of the
-    /// two they use.
+    /// two they use. Its lines end in LF, on Windows too.
     pub output: String,
 }
 
@@ -185,10 +185,8 @@ impl Group {
         let finished = child.wait_with_output();
         lock(&self.0).running.retain(|running| *running != id);
         let process::Output { status, stdout, stderr } = finished?;
-        Ok(Finished {
-            status,
-            output: String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned(),
-        })
+        let output = String::from_utf8_lossy(&[stdout, stderr].concat()).replace("\r\n", "\n");
+        Ok(Finished { status, output })
     }
 
     /// Kills the running processes, and refuses to start any more.

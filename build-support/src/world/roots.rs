@@ -2,6 +2,7 @@
 //! folder. Cache keys, snapshots and messages use the short paths.
 
 use crate::util::error::{Error, Result};
+use crate::util::paths::{comparable, tidy};
 use crate::world::environment::Environment;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
@@ -63,13 +64,15 @@ impl Roots {
     /// Makes a path in the crate relative, and starts one in `OUT_DIR` with [`OUT_DIR_MARK`]. Other
     /// paths stay as they are.
     pub fn shorten(&self, path: &str) -> String {
+        let compared = comparable(path);
         for Replacement { prefix, short } in &self.replacements {
-            if let Some(rest) = path.strip_prefix(prefix.as_str()) {
-                let rest = rest.trim_start_matches('/');
+            let prefix = &*comparable(prefix);
+            if compared.starts_with(prefix) {
+                let rest = &path[prefix.len()..];
                 let rest = if cfg!(windows) { &rest.replace('\\', "/") } else { rest };
-                return format!("{short}{rest}");
+                return format!("{short}{}", rest.trim_start_matches('/'));
             }
-            if path == &prefix[..prefix.len() - 1] {
+            if compared == prefix[..prefix.len() - 1] {
                 return format!("{short}.");
             }
         }
@@ -81,9 +84,15 @@ impl Roots {
         let mut message = message.to_owned();
         for Replacement { prefix, short } in &self.replacements {
             // The prefix of a crate at `/` would match every separator.
-            if prefix.len() > 1 {
-                message = message.replace(prefix, short);
+            if prefix.len() == 1 {
+                continue;
             }
+            let (mut shortened, mut copied) = (String::new(), 0);
+            for (start, _) in comparable(&message).match_indices(&*comparable(prefix)) {
+                shortened.extend([&message[copied..start], short]);
+                copied = start + prefix.len();
+            }
+            message = shortened + &message[copied..];
         }
         message
     }
@@ -95,17 +104,6 @@ impl Roots {
             None => self.of_crate.join(short),
         }
     }
-}
-
-/// Removes `.` components and doubled separators from a path, and also the Windows prefix `\\?\`,
-/// which cl.exe rejects: <https://github.com/rust-lang/rust/issues/42869>.
-fn tidy(path: &Path) -> PathBuf {
-    let plain = match path.to_str().and_then(|text| text.strip_prefix(r"\\?\")) {
-        Some(on_drive) if on_drive.get(1..2) == Some(":") => on_drive.into(),
-        Some(on_share) if on_share.starts_with(r"UNC\") => on_share.replacen("UNC", r"\", 1).into(),
-        _ => path.to_owned(),
-    };
-    plain.components().collect()
 }
 
 /// Returns a path as one line of Unicode text, or an error if it is not one. The response files and
@@ -120,16 +118,5 @@ pub(crate) fn as_text(path: &Path) -> Result<&str> {
             Err(refuse("has a line break or NUL in it"))
         }
         Some(text) => Ok(text),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_verbatim_windows_path_loses_the_prefix_that_msvc_rejects() {
-        assert_eq!(tidy(Path::new(r"\\?\E:\my tools\proj")), Path::new(r"E:\my tools\proj"));
-        assert_eq!(tidy(Path::new(r"\\?\UNC\server\share")), Path::new(r"\\server\share"));
     }
 }

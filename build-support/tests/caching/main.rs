@@ -32,4 +32,5 @@ mod static_libraries;
 mod store;
 mod two_crates;
 mod whole_files;
+mod windows;
 mod zoo;

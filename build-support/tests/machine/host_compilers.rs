@@ -53,10 +53,6 @@ fn a_cross_build_that_cannot_work_says_what_is_missing() {
     project.set("TARGET", "aarch64-acme-linux-gnu");
     let error = project.compile(IDLE_KERNEL, &mut Build::new()).error();
     assert_mentions(&error, &["aarch64-acme-linux-gnu-g++ is not on PATH", "NVCC_CCBIN"]);
-
-    project.set("TARGET", "x86_64-pc-windows-msvc");
-    let error = project.compile(IDLE_KERNEL, &mut Build::new()).error();
-    assert_mentions(&error, &["only on Windows", "WARPSMITH_CHECK_ONLY"]);
 }
 
 mod each_toolkit {

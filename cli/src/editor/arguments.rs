@@ -6,11 +6,10 @@
 use crate::environment;
 use cargo_warpsmith::error::{Error, Result};
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use warpsmith_arch::Target;
-use warpsmith_build::internal::{DryRun, Recipe, managed_folder, write_if_changed};
+use warpsmith_build::internal::{DryRun, Recipe, managed_folder, real_path, write_if_changed};
 use warpsmith_cpp::preprocessed::parse_verbose;
 use warpsmith_util::digest::Digest;
 
@@ -105,13 +104,18 @@ impl Translator {
         dry_run.extend(
             target.map(|target| format!("-gencode=arch=compute_{target},code=compute_{target}")),
         );
-        if let Some(compiler) = &recipe.host_compiler {
-            dry_run.extend(["-ccbin".into(), text(compiler)]);
-        }
+        dry_run.extend(recipe.host_arguments.iter().cloned());
         dry_run.extend(recipe.flags.iter().cloned());
         if !self.of_toolkit.contains_key(&dry_run) {
-            let (compiler, given) = preprocessor_of(&dry_run)?;
-            let arguments = [language_arguments(&given), system_folders(&compiler)].concat();
+            let (compiler, given) = preprocessor_of(&dry_run, &recipe.variables)?;
+            let mut arguments = language_arguments(&given);
+            if recipe.msvc_headers.is_empty() {
+                arguments.extend(system_folders(&compiler));
+            }
+            // Some of clang's own headers replace those of MSVC, so they must come first.
+            for folder in &recipe.msvc_headers {
+                arguments.push(format!("-idirafter{folder}"));
+            }
             self.of_toolkit.insert(dry_run.clone(), arguments);
         }
         Ok(self.of_toolkit[&dry_run].clone())
@@ -119,12 +123,15 @@ impl Translator {
 }
 
 /// Runs nvcc's dry run, and returns the program and the arguments of its preprocessing step.
-fn preprocessor_of(dry_run: &[String]) -> Result<(String, Vec<String>)> {
+fn preprocessor_of(dry_run: &[String], variables: &[String]) -> Result<(String, Vec<String>)> {
     let mut nvcc = Command::new(&dry_run[0]);
     // The recipe's flags already include the contents of these two variables.
     nvcc.args(&dry_run[1..]).env_remove("NVCC_PREPEND_FLAGS").env_remove("NVCC_APPEND_FLAGS");
+    nvcc.envs(variables.iter().filter_map(|variable| variable.split_once('=')));
     let finished = nvcc.output().map_err(Error::io("run", dry_run[0].as_ref()))?;
-    let said = String::from_utf8_lossy(&finished.stderr);
+    // nvcc prints its steps to stderr on Linux, and to stdout on Windows.
+    let printed = [finished.stdout, finished.stderr].concat();
+    let said = String::from_utf8_lossy(&printed);
     let commands = DryRun::parse(&said).commands;
     let preprocesses = |command: &&Vec<String>| command.iter().any(|argument| argument == "-E");
     match commands.iter().find(preprocesses).map(Vec::as_slice) {
@@ -146,8 +153,8 @@ fn language_arguments(given: &[String]) -> Vec<String> {
         };
         if let Some(folder) = folder {
             kept.push(format!("-isystem{folder}"));
-        } else if argument.starts_with("-std=") {
-            kept[0].clone_from(argument);
+        } else if let Some(("-std" | "/std", standard)) = argument.split_once(['=', ':']) {
+            kept[0] = format!("-std={standard}");
         } else if argument.starts_with("-D") || argument.starts_with("-U") {
             kept.push(argument.clone());
         }
@@ -167,7 +174,7 @@ fn system_folders(compiler: &str) -> Vec<String> {
         .output();
     let Ok(answer) = asked else { return Vec::new() };
     let listed = parse_verbose(&String::from_utf8_lossy(&answer.stderr)).search_list;
-    let folders = listed.into_iter().flatten().filter_map(|folder| fs::canonicalize(folder).ok());
+    let folders = listed.into_iter().flatten().filter_map(|folder| real_path(folder.as_ref()).ok());
     let (of_cpp, others): (Vec<_>, Vec<_>) =
         folders.partition(|folder| folder.iter().any(|name| name == "c++"));
     let mut arguments = Vec::new();
@@ -177,4 +184,18 @@ fn system_folders(compiler: &str) -> Vec<String> {
     arguments.extend(of_cpp.iter().map(|folder| format!("-isystem{}", folder.display())));
     arguments.extend(others.iter().map(|folder| format!("-idirafter{}", folder.display())));
     arguments
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn msvcs_command_is_read_from_stdout_and_gets_the_builds_variables() {
+        let nvcc = ["sh", "-c", "echo \"#\\$ cl.exe -nologo -E -std:c++20 -D$NAME k.cu\""];
+        let (compiler, given) =
+            preprocessor_of(&nvcc.map(String::from), &["NAME=A=1".into()]).unwrap();
+        assert_eq!(compiler, "cl.exe");
+        assert_eq!(language_arguments(&given), ["-std=c++20", "-DA=1"]);
+    }
 }

@@ -5,6 +5,7 @@
 
 pub(crate) mod constants;
 pub(crate) mod instances;
+mod msvc;
 mod origins;
 mod preprocessor;
 mod text;

@@ -2,13 +2,14 @@
 
 use super::text::{Pass, Text, front_end_priority};
 use super::wrapper::{self, Additions};
-use super::{constants, instances};
+use super::{constants, instances, msvc};
 use crate::cache::{Cache, Fingerprint, Inputs, Manifests, Traced, Tracer};
 use crate::compile::tools::{
     Compiler, HeaderList, HeaderSearch, Job, RESPONSE_FILE, Runner, Scratch, TEXT_FILE, gencode,
 };
 use crate::plan::Unit;
 use crate::settings::Preprocessing;
+use crate::toolkit::Family;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::world::roots::Roots;
 use std::cell::Cell;
@@ -159,6 +160,9 @@ impl Preprocessor<'_> {
         let mut raw = folder.read(TEXT_FILE)?;
         if !raw.trim_ascii_end().ends_with(wrapper::END.as_bytes()) {
             return Err(folder.truncated(TEXT_FILE));
+        }
+        if compiler.family() != Family::Gnu {
+            raw = msvc::normalize(&raw, &|path| self.spell(unit, path));
         }
         let constants = constants::take_from(&mut raw, unit);
         let instances = instances::keep_declared(&mut raw, unit);

@@ -10,8 +10,9 @@ use warpsmith_arch::{CudaVersion, Target};
 
 /// The options that go to the parser as they are. One that ends with `=` or `+` has its value
 /// attached.
-const FOR_THE_PARSER: [&str; 23] = [
+const FOR_THE_PARSER: [&str; 25] = [
     "--c++",
+    "--ms_c++",
     "--gnu_version=",
     "--clang",
     "--clang_version=",
@@ -19,6 +20,7 @@ const FOR_THE_PARSER: [&str; 23] = [
     "--msvc_target_version=",
     "--unicode_source_kind=",
     "--unsigned_chars",
+    "--unsigned_wchar_t",
     "--arm_cross_compiler",
     "--allow_managed",
     "--relaxed_constexpr",

@@ -5,6 +5,7 @@ use crate::compile::preprocess::{Preprocessor, Text};
 use crate::compile::tools::TEXT_FILE;
 use crate::plan::Unit;
 use crate::toolkit::REINSTALL;
+use crate::util::encoding::with_unix_line_ends;
 use crate::util::error::{Error, ErrorKind, Result};
 use warpsmith_arch::Code;
 use warpsmith_code::{complete, ptx};
@@ -40,7 +41,9 @@ pub(crate) fn describe(
     let stub = folder.read(STUB_FILE).ok();
     let device_file = folder.read(DEVICE_FILE).ok();
     let read_text = || folder.read(TEXT_FILE).unwrap_or_default();
-    let files = [stub.as_deref().unwrap_or_default(), device_file.as_deref().unwrap_or_default()];
+    let stub_text = with_unix_line_ends(stub.as_deref().unwrap_or_default());
+    let device_text = with_unix_line_ends(device_file.as_deref().unwrap_or_default());
+    let files = [&*stub_text, &*device_text];
     let declarations = Declarations::parse(files, &read_text, compiler.family().long_is_32_bits());
     if let Some(stub) = &stub
         && !complete::is_complete(STUB_FILE, stub)

@@ -156,7 +156,7 @@ impl<'a> Compiler<'a> {
             return HeaderSearch { folders: printed, unreported: Unreported::HasInclude };
         }
         let unreported = Unreported::HasIncludeAndInclude;
-        let of_msvc = self.host.msvc_header_folders(self.env);
+        let of_msvc = &self.host.msvc_headers;
         // Folders that these variables name would be missing from the list.
         let is_set = |name: &&str| self.env.setting(name).is_some();
         if of_msvc.is_empty() || ["CL", "_CL_", "INCLUDES"].iter().any(is_set) {
@@ -166,7 +166,7 @@ impl<'a> Compiler<'a> {
         let mut paths: Vec<PathBuf> = flags.include_dirs().collect();
         paths.push(of_toolkit.to_owned());
         paths.push(of_toolkit.join("cccl"));
-        paths.extend(of_msvc);
+        paths.extend_from_slice(of_msvc);
         let folders = paths.iter().map(|path| path.to_string_lossy().into_owned()).collect();
         HeaderSearch { folders: Some(folders), unreported }
     }

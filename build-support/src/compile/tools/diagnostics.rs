@@ -14,12 +14,9 @@ pub(crate) fn diagnostics(output: &str) -> String {
 }
 
 fn is_noise(line: &str) -> bool {
-    // cl.exe echoes the name of its input.
-    let is_echo = line.starts_with("unit.") && !line.contains(' ');
     // The count of errors names the wrapper, and not the user's file.
     let is_error_count = line.contains(" detected in the compilation of \"unit.");
-    is_echo
-        || is_error_count
+    is_error_count
         || resources::is_report_line(line)
         || line.trim().is_empty()
         || line.starts_with("Remark: The warnings can be")

@@ -11,6 +11,7 @@ use crate::toolkit::{Toolkit, advice, blames_the_code, ran_out_of_memory, target
 use crate::util::encoding::refuse_wide_encoding;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::memo::lock;
+use crate::util::shell::without_echoes;
 use crate::world::World;
 use crate::world::console::Line;
 use crate::world::process::{Command, Finished};
@@ -228,7 +229,8 @@ impl<'a> Runner<'a> {
 
         let started = Instant::now();
         let finished = self.scheduler.processes.run(&command, &self.world.env);
-        let finished = finished.map_err(Error::io("run", &command.program))?;
+        let mut finished = finished.map_err(Error::io("run", &command.program))?;
+        finished.output = without_echoes(&finished.output);
         let time = started.elapsed();
         // The build is stopped while the slot is still held, so that no further step starts.
         let checked = self.check(job, folder, &command, &finished, on_failure);

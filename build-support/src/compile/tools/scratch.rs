@@ -1,9 +1,11 @@
 //! The temporary folders in which tools run. nvcc hands its arguments to a shell, so it is given
 //! only short, fixed names within such a folder, and never a user's path.
 
+use crate::util::encoding::with_unix_line_ends;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::shell::upsets_a_shell;
 use crate::world::files::create_private;
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -70,10 +72,17 @@ impl Scratch {
     }
 
     /// Reads a file that a tool has just written, and fails if it is truncated. The tool's exit
-    /// code does not tell, since some exit with 0 on a full disk.
+    /// code does not tell, since some exit with 0 on a full disk. A text gets Unix's line ends.
     pub fn read_complete(&self, name: &str) -> Result<Vec<u8>> {
         let bytes = self.read(name)?;
-        if is_complete(name, &bytes) { Ok(bytes) } else { Err(self.truncated(name)) }
+        if !is_complete(name, &bytes) {
+            return Err(self.truncated(name));
+        }
+        let is_text = [".ptx", ".gpu", ".c"].iter().any(|extension| name.ends_with(extension));
+        if is_text && let Cow::Owned(converted) = with_unix_line_ends(&bytes) {
+            return Ok(converted);
+        }
+        Ok(bytes)
     }
 
     /// Like [`read_complete`](Self::read_complete), for a file that a tool may leave out.
