@@ -23,6 +23,8 @@ mod platforms;
 mod ports;
 mod suite;
 mod tools;
+#[cfg(target_os = "linux")]
+mod windows;
 mod workspace;
 
 use clap::Parser;
@@ -65,6 +67,9 @@ enum Task {
         /// Such as quantized.cu; by default, all
         files: Vec<String>,
     },
+    /// Install Wine and the Windows tools below target/, and build and run kernels with them
+    #[cfg(target_os = "linux")]
+    TestWindows(windows::Options),
     /// Type-check the public crates for Windows and aarch64, with the oldest Rust that they support
     CheckPlatforms,
     /// Measure builds and launches beside their peers
@@ -102,6 +107,8 @@ fn main() -> anyhow::Result<()> {
         Task::CheckPackages => docs_rs::check(&Workspace::with_toolkit()?),
         Task::TestExtras => extras::test(&Workspace::with_toolkit()?),
         Task::TestCorpus { files } => corpus::compare(&Workspace::with_toolkit()?, &files),
+        #[cfg(target_os = "linux")]
+        Task::TestWindows(options) => windows::test(&Workspace::with_toolkit()?, &options),
         Task::CheckPlatforms => platforms::check(&Workspace::with_toolkit()?),
         Task::Bench(options) => bench::run_all(&Workspace::with_toolkit()?, &options),
         Task::GpuBundle(options) => bundle::pack(&Workspace::with_toolkit()?, &options),
