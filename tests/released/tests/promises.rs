@@ -10,7 +10,7 @@ use std::{fs, process::Command};
 const RELEASES: [(&str, &str); 3] = [
     ("bee01c8", "702e430d7f162b006ec06ac04e1e44855032b317ad70e72d768f99f0bd638b61"),
     ("e7c23e6", "05bb38b3bd5994662e66631102328a77bfce09234aaf11307a35e9539eb9ce89"),
-    ("55ce820", ""),
+    ("55ce820", "00ffd5b00a1b4ae09b8579f4e98c74d3a6e3f4d9b4d4c5ca51ccbbfeeb47d7b4"),
 ];
 
 #[test]
@@ -48,7 +48,7 @@ fn copy_of(name: &str, snapshots: &str) -> PathBuf {
             let mut text = fs::read_to_string(original.join(&file)).unwrap();
             if file == Path::new("Cargo.toml") {
                 text = text.replace("../../../..", workspace.to_str().unwrap());
-                text = text.replace("released-", &format!("{snapshots}-"));
+                text = text.replace("released-", &format!("copy-{snapshots}-"));
                 text += "[workspace]\n[profile.dev]\ndebug = \"line-tables-only\"\n";
             }
             fs::create_dir_all(copy.join(&file).parent().unwrap()).unwrap();
