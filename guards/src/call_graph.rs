@@ -18,8 +18,9 @@ use crate::analysis::{Analysis, Linked, Region, noncoherent};
 use crate::refusal::{Refusal, Result};
 use crate::subset::function::{Function, Instruction, Kind, Space, Symbol};
 use crate::subset::module::Module;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use warpsmith_arch::guards::{Reference, Referent};
+use warpsmith_util::lists::sorted;
 
 /// A function may inline this many statements, and [`BUDGET_PER_STATEMENT`] more for each of its
 /// own.
@@ -144,16 +145,16 @@ impl<'m, 'a> CallGraph<'m, 'a> {
         references: &[Reference],
         argument_spaces: Vec<Space>,
     ) -> Result<Unit<'a>> {
-        let mut kept = BTreeMap::new();
+        let mut kept = Vec::new();
         for instruction in function.instructions() {
             if instruction.opcode == inline::KEPT_CALL {
-                let name = Call::of(instruction)?.callee;
-                kept.insert(name, self.summaries[name].as_ref());
+                kept.push(Call::of(instruction)?.callee);
             }
         }
         let mut linked = Linked { argument_spaces, variables: Vec::new() };
         let mut needs_every_thread = false;
-        for summary in kept.into_values().flatten() {
+        for name in sorted(kept) {
+            let Some(summary) = &self.summaries[name] else { continue };
             linked.variables.extend_from_slice(&summary.variables);
             needs_every_thread |= summary.needs_every_thread;
         }
@@ -178,7 +179,7 @@ impl<'m, 'a> CallGraph<'m, 'a> {
         }
         let mut facts = Facts { size: own_size, depth: 0, scope, keeps_a_call: false };
         // Each callee, with the number of statements that inlining all its calls would add.
-        let mut costs = BTreeMap::new();
+        let mut costs = HashMap::new();
         callers.push(function.name);
         for name in self.called_by(&function)? {
             let of_callee = self.visit(name, callers)?;
@@ -192,11 +193,9 @@ impl<'m, 'a> CallGraph<'m, 'a> {
             return Err(too_deep());
         }
 
-        let mut costs: Vec<_> = costs.into_iter().map(|(name, cost)| (cost, name)).collect();
-        costs.sort_unstable();
         let mut budget = BASIC_BUDGET + BUDGET_PER_STATEMENT * own_size;
         let mut kept = Vec::new();
-        for (cost, name) in costs {
+        for (cost, name) in sorted(costs.iter().map(|(name, cost)| (*cost, *name))) {
             if cost <= budget {
                 budget -= cost;
             } else if !self.is_called_once(name) && self.can_be_copied(name) {

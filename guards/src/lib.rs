@@ -47,7 +47,7 @@ pub mod subset;
 
 pub use analysis::is_text;
 pub use refusal::Refusal;
-pub use rewrite::{Guarded, RegisterLimit, Request, TwinWriter, guard};
+pub use rewrite::{Guarded, RegisterLimit, Request, TwinWriter};
 
 /// The functions that a twin calls without guarding them, because the driver supplies them.
 pub const SYSTEM_CALLS: [&str; 2] = [analysis::PRINTF, analysis::ASSERT];

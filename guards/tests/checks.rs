@@ -1,8 +1,11 @@
 //! Tests on small PTX kernels of which accesses get a check, which share one, and what is refused.
 
+mod one_twin;
+
+use one_twin::guard;
 use warpsmith_arch::guards::{Reference, Referent};
+use warpsmith_guards::Request;
 use warpsmith_guards::subset::Module;
-use warpsmith_guards::{Request, guard};
 
 fn guarded(body: &str) -> Result<String, String> {
     guarded_for(80, body)
@@ -31,7 +34,7 @@ ld.param.u64 base, [buffer]; ld.param.u32 n, [number];
         register_limit: None,
     };
     let module = Module::parse(&text).map_err(|why| why.to_string())?;
-    guard(&module, &request).map(|guarded| guarded.text).map_err(|why| why.to_string())
+    guard(&module, &request).map_err(|why| why.to_string())
 }
 
 /// A twin's text without its cold code, which follows the last `ret`.
@@ -327,7 +330,7 @@ fn the_text_grows_no_faster_than_the_kernel() {
         let request =
             Request { symbol: "k", references: &[], pointer_variables: &[], register_limit: None };
         guard(&Module::parse(&text).unwrap(), &request)
-            .map(|guarded| guarded.text.len())
+            .map(|text| text.len())
             .map_err(|why| why.to_string())
     };
     let printing = |index| {

@@ -1,9 +1,12 @@
 //! Tests on small PTX kernels of which Hopper instructions, textures and formats are refused, and
 //! where their checks go. `tests/hopper-guards` runs such kernels.
 
+mod one_twin;
+
+use one_twin::guard;
 use warpsmith_arch::guards::{Reference, Referent};
+use warpsmith_guards::Request;
 use warpsmith_guards::subset::Module;
-use warpsmith_guards::{Request, guard};
 
 /// Returns the twin of a kernel with this body, or the refusal. The registers `base`, `texture` and
 /// `map` lead to its first three references, and `n` holds an unknown number.
@@ -34,7 +37,7 @@ mov.u32 at, tile; setp.eq.u32 p, n, 0; {body} }}"
         register_limit: None,
     };
     let module = Module::parse(&text).map_err(|why| why.to_string())?;
-    guard(&module, &request).map(|guarded| guarded.text).map_err(|why| why.to_string())
+    guard(&module, &request).map_err(|why| why.to_string())
 }
 
 const LOAD: &str = "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes";

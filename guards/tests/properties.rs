@@ -1,13 +1,15 @@
 //! Properties of the reader and the guards on random PTX, which need no toolkit. `PTX_SEED` picks other cases.
 
+mod one_twin;
 #[path = "../../code/tests/reprint/mod.rs"]
 mod reprint;
 
 use fastrand::Rng;
+use one_twin::guard;
 use reprint::reprinted;
 use warpsmith_arch::guards::{Reference, Referent};
 use warpsmith_guards::subset::Module;
-use warpsmith_guards::{RegisterLimit, Request, guard};
+use warpsmith_guards::{RegisterLimit, Request};
 
 const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n.file 1 \"k.cu\"
 .global .align 4 .b8 table[16] = {1, 2};\n.const .u64 link = generic(table);\n.extern .shared .align 16 .b8 room[];\n";
@@ -94,7 +96,7 @@ fn guarded(module: &Module) -> Result<String, warpsmith_guards::Refusal> {
         offset: 0,
         to: Referent::Buffer { granule: 4, is_const: false },
     });
-    Ok(guard(
+    guard(
         module,
         &Request {
             symbol: "k",
@@ -102,8 +104,7 @@ fn guarded(module: &Module) -> Result<String, warpsmith_guards::Refusal> {
             pointer_variables: &[],
             register_limit: Some(RegisterLimit::PerThread(32)),
         },
-    )?
-    .text)
+    )
 }
 
 /// The opcodes of a text that have modifiers, in order.

@@ -40,6 +40,7 @@ use evaluation::Scope;
 use groups::{Group, Grouping};
 use registers::VariableAddresses;
 use std::ops::Range;
+use warpsmith_util::lists::sort;
 
 pub(crate) struct SpanPlan {
     pub blocks: Range<usize>,
@@ -91,7 +92,7 @@ pub(crate) fn of(analysis: &Analysis) -> Vec<SpanPlan> {
         let entry = entry.as_ref().map(|(before, last)| (before, *last));
         plans.push(plan_span(&span, blocks, entry, &mut grouping, &addresses));
     }
-    plans.sort_by_key(|plan| plan.blocks.start);
+    sort(&mut plans, &|a, b| a.blocks.start.cmp(&b.blocks.start));
     plans
 }
 
@@ -130,7 +131,7 @@ fn plan_span<'s, 'a>(
     for access in singles {
         checks.push(PlacedCheck { at: access.at, check: Check::Single(access) });
     }
-    checks.sort_by_key(|placed| placed.at);
+    sort(&mut checks, &|a, b| a.at.cmp(&b.at));
     SpanPlan { blocks, checks, shortcut }
 }
 

@@ -12,6 +12,7 @@ use crate::analysis::Region;
 use crate::subset::function::{Register, Type};
 use std::mem::offset_of;
 use warpsmith_arch::guards::{Bounds, NO_PLACE, UNTRACED, WIDTH_SHIFT, WRITES};
+use warpsmith_util::lists::sorted;
 
 /// An untraced address is blamed on a buffer only if it is within this many bytes of it.
 const NEAR: u64 = 1 << 24;
@@ -93,7 +94,7 @@ impl Writer<'_, '_> {
 
         let mask = what::NO_REGION << what::REGION_SHIFT | what::GENERIC;
         let key = value!(self, Type::B32, "and.b32", "{what}, {mask}");
-        for (index, is_generic) in std::mem::take(&mut self.suspected_regions) {
+        for (index, is_generic) in sorted(std::mem::take(&mut self.suspected_regions)) {
             let Region::Variable { name, .. } = self.analysis.regions.all[index] else { continue };
             let generic = if is_generic { what::GENERIC } else { 0 };
             let own_key = (index as u32) << what::REGION_SHIFT | generic;

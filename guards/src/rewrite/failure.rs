@@ -190,12 +190,12 @@ impl Writer<'_, '_> {
             |region: u32| Operand::Integer((bits | region << what::REGION_SHIFT).into());
         let what = match candidates {
             Candidates::One(region) => {
-                self.suspected_regions.insert((region, is_generic));
+                self.suspected_regions.push((region, is_generic));
                 of_region(region as u32)
             }
             Candidates::Tagged(regions, pointer) => {
                 let selected = self.select_by_tag(regions, pointer, &mut |writer, region| {
-                    writer.suspected_regions.insert((region, is_generic));
+                    writer.suspected_regions.push((region, is_generic));
                     vec![value!(writer, Type::B32, "mov.b32", "{}", of_region(region as u32))]
                 });
                 Operand::Register(selected[0])

@@ -35,6 +35,7 @@ use crate::subset::function::Function;
 use crate::subset::module::Module;
 use copies::{Copies, Links};
 use warpsmith_arch::guards::{MOST_PARAMETERS, MOST_REFERENCES, Reference, TwinSymbol};
+use warpsmith_util::lists::sorted;
 use writer::{BOUNDS, Names, Role, Writer};
 
 /// The size of a kernel's parameters that every GPU and driver accept.
@@ -97,7 +98,8 @@ impl<'m, 'a> TwinWriter<'m, 'a> {
     /// and the shared variables that those functions declared.
     pub fn finish(self) -> String {
         let mut text = String::new();
-        for (name, variable) in &self.module.lifted {
+        for name in sorted(self.module.lifted.keys().copied()) {
+            let variable = &self.module.lifted[name];
             let length = variable.length.map_or(String::new(), |length| format!("[{length}]"));
             text += &format!("\n.shared{} {name}{length};\n", variable.qualifiers);
         }
@@ -119,15 +121,8 @@ impl<'m, 'a> TwinWriter<'m, 'a> {
         let mut writer = Writer::new(self.module, &unit, Role::Twin, of_call, names);
         let text = signature + &body::write(&mut writer);
         let Names { variables, files } = writer.names;
-        Ok(Guarded { text, variables: Vec::from_iter(variables), files: Vec::from_iter(files) })
+        Ok(Guarded { text, variables: sorted(variables), files: sorted(files) })
     }
-}
-
-/// Writes the twin of just one of a module's kernels. Its text starts with all that it needs.
-pub fn guard(module: &Module, request: &Request) -> Result<Guarded> {
-    let mut writer = TwinWriter::new(module);
-    let twin = writer.guard(request)?;
-    Ok(Guarded { text: writer.finish() + &twin.text, ..twin })
 }
 
 /// The twin's text up to its body.

@@ -20,6 +20,7 @@ use crate::analysis::{Candidates, Region};
 use crate::subset::function::{Register, Space, Symbol, Type};
 use std::mem::offset_of;
 use warpsmith_arch::guards::{Bounds, Head, NO_PLACE};
+use warpsmith_util::lists::sort;
 
 pub const TABLE: &str = "$guard_regions";
 /// The link of the last entry. Local addresses have 32 bits, and start at 0.
@@ -88,11 +89,13 @@ impl Writer<'_, '_> {
     /// The limits of a [`Region::Argument`].
     pub fn limits_of_argument(&mut self, region: usize, footprint: Footprint) -> Limits {
         let [start, size] = fields_for(footprint).map(|field| {
-            if let Some(known) = self.table.argument_fields.get(&(region, field)) {
-                return *known;
+            for &(key, known) in &self.table.argument_fields {
+                if key == (region, field) {
+                    return known;
+                }
             }
             let register = self.new_register(Type::B64);
-            self.table.argument_fields.insert((region, field), register);
+            self.table.argument_fields.push(((region, field), register));
             register
         });
         self.limits_from(start, size, footprint)
@@ -196,7 +199,9 @@ impl Writer<'_, '_> {
         for (position, region) in self.table.listed.clone().into_iter().enumerate().rev() {
             self.fill_entry_of_region(position, region);
         }
-        for ((region, field), register) in std::mem::take(&mut self.table.argument_fields) {
+        let mut fields = std::mem::take(&mut self.table.argument_fields);
+        sort(&mut fields, &|a, b| a.0.cmp(&b.0));
+        for ((region, field), register) in fields {
             emit!(self, "ld.local.b64 {register}, [{}+{field}]", inherited[2 + region]);
         }
         self.offset_of_entry(count)

@@ -7,7 +7,7 @@ use crate::analysis::{Analysis, Candidates};
 use crate::call_graph::Unit;
 use crate::subset::function::{Condition, Label, Line, Register, Type};
 use crate::subset::module::Module;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Display, Write};
 use warpsmith_arch::guards::name_number;
 
@@ -81,15 +81,19 @@ pub struct Link {
 /// What the alarms of a function may name by number.
 #[derive(Default)]
 pub struct Names {
-    pub variables: BTreeSet<String>,
+    pub variables: HashSet<String>,
     /// The paths of source files.
-    pub files: BTreeSet<String>,
+    pub files: HashSet<String>,
 }
 
 impl Names {
     pub fn add(&mut self, other: &Self) {
-        self.variables.extend(other.variables.iter().cloned());
-        self.files.extend(other.files.iter().cloned());
+        for variable in &other.variables {
+            self.variables.insert(variable.clone());
+        }
+        for file in &other.files {
+            self.files.insert(file.clone());
+        }
     }
 }
 
@@ -103,7 +107,7 @@ pub struct Table {
     /// For a copy, the value of each added parameter.
     pub inherited: Vec<Register>,
     /// The fields of the arguments' entries that checks use, by region and offset.
-    pub argument_fields: BTreeMap<(usize, usize), Register>,
+    pub argument_fields: Vec<((usize, usize), Register)>,
     /// The regions that have an entry in the function's own table, in their order there.
     pub listed: Vec<usize>,
 }
@@ -144,8 +148,8 @@ pub struct Writer<'s, 'a> {
     pub has_products: bool,
     /// The most footprints that one check has before its last.
     pub most_earlier_suspects: usize,
-    /// The regions that failed checks name, each with whether the address is generic.
-    pub suspected_regions: BTreeSet<(usize, bool)>,
+    /// The region that each failed check names, with whether the address is generic.
+    pub suspected_regions: Vec<(usize, bool)>,
     /// Whether some check can fail without knowing which region its access belongs to.
     pub has_untraced_alarms: bool,
     pub names: Names,
@@ -174,7 +178,7 @@ impl<'s, 'a> Writer<'s, 'a> {
             head: new_word(),
             list: new_word(),
             inherited: (0..inherited).map(|_| new_word()).collect(),
-            argument_fields: BTreeMap::new(),
+            argument_fields: Vec::new(),
             listed: Vec::new(),
         };
         Self {
@@ -198,7 +202,7 @@ impl<'s, 'a> Writer<'s, 'a> {
             has_lines: analysis.function.instructions().any(|each| each.line.is_some()),
             has_products: analysis.function.instructions().any(|each| each.stem() == "wgmma"),
             most_earlier_suspects: 0,
-            suspected_regions: BTreeSet::new(),
+            suspected_regions: Vec::new(),
             has_untraced_alarms: false,
             names,
         }
@@ -346,7 +350,7 @@ impl<'s, 'a> Writer<'s, 'a> {
 }
 
 /// Adds a name to the set, and returns the number that stands for it in an alarm.
-fn record_name(names: &mut BTreeSet<String>, name: &str) -> u32 {
+fn record_name(names: &mut HashSet<String>, name: &str) -> u32 {
     if !names.contains(name) {
         names.insert(name.to_owned());
     }

@@ -3,7 +3,7 @@
 use super::function::{Function, Space, Variable};
 use super::lowering;
 use crate::refusal::{Refusal, Result};
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use warpsmith_code::ptx::print::RESERVED_PREFIX;
 use warpsmith_code::ptx::syntax::Linkage;
 use warpsmith_code::ptx::{self, Item};
@@ -14,7 +14,7 @@ pub struct Module<'a> {
     pub(crate) capability: u32,
     /// The shared variables that are declared in functions other than kernels, by their names. All
     /// guarded copies of a function must use one such variable, so they treat it as the file's.
-    pub(crate) lifted: BTreeMap<&'a str, Variable<'a>>,
+    pub(crate) lifted: HashMap<&'a str, Variable<'a>>,
 }
 
 impl<'a> Module<'a> {
@@ -87,8 +87,8 @@ impl<'a> Module<'a> {
 
 /// Returns the value of [`Module::lifted`]. A variable is left out unless it has a mangled name
 /// that nothing else in the file has.
-fn lifted_variables<'a>(ptx: &ptx::Module<'a>) -> BTreeMap<&'a str, Variable<'a>> {
-    let (mut lifted, mut ambiguous) = (BTreeMap::new(), Vec::new());
+fn lifted_variables<'a>(ptx: &ptx::Module<'a>) -> HashMap<&'a str, Variable<'a>> {
+    let (mut lifted, mut ambiguous) = (HashMap::new(), Vec::new());
     for item in &ptx.items {
         let may_declare = |text: &str| text.contains(".shared ") || text.contains(".shared\t");
         if !item.has_code() || item.is_kernel() || !str::from_utf8(item.text).is_ok_and(may_declare)

@@ -5,14 +5,17 @@
 
 mod kernels;
 mod machine;
+#[path = "../one_twin/mod.rs"]
+mod one_twin;
 
 use fastrand::Rng;
 use kernels::TILE_BYTES;
 use machine::{Access, End, Program};
+use one_twin::guard;
 use std::mem::offset_of;
 use warpsmith_arch::guards::{Bounds, Head, Reference, Referent};
+use warpsmith_guards::Request;
 use warpsmith_guards::subset::Module;
-use warpsmith_guards::{Request, guard};
 
 /// The addresses of the buffers `a` and `b`, and of the shared variables `tile` and `room`.
 const STARTS: [i64; 4] = [0x7a31_ffff_ff00, 0x0123_4567_8900, 0x400, 0x0b5d_3000];
@@ -70,7 +73,7 @@ fn twin_of(kernel: &str) -> String {
     };
     let references = &[reference(0, true), reference(1, false)];
     let request = Request { symbol: "k", references, pointer_variables: &[], register_limit: None };
-    guard(&Module::parse(kernel).unwrap(), &request).unwrap().text
+    guard(&Module::parse(kernel).unwrap(), &request).unwrap()
 }
 
 /// Tries one set of arguments. Returns whether the kernel's accesses could all be within bounds.
