@@ -1,9 +1,10 @@
 //! The types, constants and host functions that cross from C++ to Rust.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 use warpsmith_arch::Target;
 use warpsmith_arch::abi::Scalar;
 use warpsmith_util::digest::Digest;
+use warpsmith_util::lists::sorted;
 
 /// A C++ type, described in the detail that its Rust binding needs.
 #[derive(Clone, Debug, PartialEq)]
@@ -250,12 +251,8 @@ impl Function {
 }
 
 /// Returns `names`, and the names of all types that their fields hold or point to, at any depth.
-pub fn reachable<'a>(
-    types: &'a Definitions,
-    names: impl IntoIterator<Item = &'a str>,
-) -> BTreeSet<&'a str> {
-    let mut found = BTreeSet::new();
-    let mut pending = Vec::from_iter(names);
+pub fn reachable<'a>(types: &'a Definitions, names: Vec<&'a str>) -> Vec<&'a str> {
+    let (mut found, mut pending) = (HashSet::new(), names);
     while let Some(name) = pending.pop() {
         if found.insert(name)
             && let Some(definition) = types.get(name)
@@ -265,7 +262,7 @@ pub fn reachable<'a>(
             }
         }
     }
-    found
+    sorted(found)
 }
 
 impl std::fmt::Display for Value {

@@ -8,7 +8,7 @@ use super::inputs::Inputs;
 use super::manifest::Manifests;
 use super::untraced::Unreported;
 use crate::util::paths::{comparable, real_path};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf, is_separator};
 use std::time::SystemTime;
 use warpsmith_cpp::preprocessed::{Lookup, Preprocessed};
@@ -212,7 +212,7 @@ impl Tracer<'_> {
     /// Records the stamp of each system folder in which a new file could change a lookup.
     fn add_system_places(&self, lookups: &[Lookup], ownership: &Ownership, traced: &mut Traced) {
         let mut folders = BTreeSet::new();
-        let mut subfolders = BTreeSet::new();
+        let mut subfolders = HashSet::new();
         subfolders.insert("");
         for Lookup { spelling, beside } in lookups {
             let mut includers_folder = None;

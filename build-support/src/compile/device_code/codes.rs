@@ -113,7 +113,11 @@ impl DeviceCompiler<'_> {
             codes.retain(|code| group.targets.contains(&code.target()));
             self.scheduler.map(&codes, &|code| next(CodePtx::new(&output, *code)))
         })?;
-        Ok(of_groups.into_iter().flatten().collect())
+        let mut results = Vec::new();
+        for mut of_group in of_groups {
+            results.append(&mut of_group);
+        }
+        Ok(results)
     }
 }
 

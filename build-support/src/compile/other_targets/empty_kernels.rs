@@ -11,7 +11,7 @@ use crate::plan::Unit;
 use crate::util::error::Result;
 use std::collections::{HashMap, HashSet};
 use warpsmith_arch::{Code, Target};
-use warpsmith_model::{Kernel, Module};
+use warpsmith_model::{Kernel, Module, Variant};
 use warpsmith_util::lists::{listed, sort};
 
 /// How many kernels a warning names, before it only counts the rest.
@@ -96,12 +96,17 @@ pub(crate) fn without_empty_code(mut module: Module, empty: &[EmptyKernel]) -> M
         empty.iter().map(|each| (&*each.symbol, &each.codes[..])).collect();
     for Kernel { symbol, variants, .. } in &mut module.kernels {
         let Some(codes) = empty_in.get(&**symbol) else { continue };
-        variants.retain(|variant| !codes.contains(&variant.code));
+        let has_code = |variant: &Variant| !codes.contains(&variant.code);
+        variants.retain(has_code);
         if let Some(of_twin) = module.guards.twins.get_mut(symbol) {
-            of_twin.retain(|variant| !codes.contains(&variant.code));
+            of_twin.retain(has_code);
         }
     }
-    module.guards.twins.retain(|_, variants| !variants.is_empty());
+    for (symbol, variants) in std::mem::take(&mut module.guards.twins) {
+        if !variants.is_empty() {
+            module.guards.twins.insert(symbol, variants);
+        }
+    }
     module.absent.extend(module.kernels.extract_if(.., |kernel| kernel.variants.is_empty()));
     sort(&mut module.absent, &|a, b| a.name.cmp(&b.name));
     module

@@ -48,12 +48,23 @@ pub(crate) fn of_module(
 }
 
 fn item_names(module: &Module) -> HashSet<String> {
-    let mut names: Vec<&String> = module.all_kernels().map(|kernel| &kernel.name).collect();
-    names.extend(module.variables.iter().map(|variable| &variable.name));
-    names.extend(module.functions.iter().map(|function| &function.qualified));
-    names.extend(module.constants.iter().map(|constant| &constant.expression));
-    names.extend(module.types.keys());
-    names.into_iter().map(|name| doc_key(name)).collect()
+    let mut names = HashSet::new();
+    for kernel in module.all_kernels() {
+        names.insert(doc_key(&kernel.name));
+    }
+    for variable in &module.variables {
+        names.insert(doc_key(&variable.name));
+    }
+    for function in &module.functions {
+        names.insert(doc_key(&function.qualified));
+    }
+    for constant in &module.constants {
+        names.insert(doc_key(&constant.expression));
+    }
+    for name in module.types.keys() {
+        names.insert(doc_key(name));
+    }
+    names
 }
 
 /// The name and the comment of each declaration in a file that has a comment.

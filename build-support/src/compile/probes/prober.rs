@@ -93,7 +93,7 @@ impl<'a> Probe<'a> {
             return None;
         }
         let mut types = Definitions::new();
-        for name in reachable(known, self.declared_types.iter().map(|each| &*each.name)) {
+        for name in reachable(known, self.declared_types.iter().map(|each| &*each.name).collect()) {
             types.insert(name.to_owned(), known.get(name)?.clone());
         }
         Some(Findings { types, ..Findings::default() })

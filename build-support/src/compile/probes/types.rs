@@ -22,7 +22,7 @@ impl Probed {
             console.warn(warning);
         }
         let resolved = Resolved::of(&self.signatures);
-        let mut types = merge(unit, &self.answers, console)?;
+        let types = merge(unit, &self.answers, console)?;
         let module = Module {
             kernels: confirm_kernels(resolved.kernels(module.kernels), &types, unit, console),
             absent: confirm_kernels(resolved.kernels(module.absent), &types, unit, console),
@@ -31,10 +31,13 @@ impl Probed {
             declared_types: Vec::new(),
             ..module
         };
-        let used = reachable(&types, module.ffi_types().filter_map(FfiType::named));
-        let used: Vec<String> = used.into_iter().map(str::to_owned).collect();
-        types.retain(|name, _| used.binary_search(name).is_ok());
-        Ok(Module { types, ..module })
+        let mut used = Definitions::new();
+        for name in reachable(&types, module.ffi_types().filter_map(FfiType::named).collect()) {
+            if let Some(definition) = types.get(name) {
+                used.insert(name.to_owned(), definition.clone());
+            }
+        }
+        Ok(Module { types: used, ..module })
     }
 }
 

@@ -123,6 +123,19 @@ impl Describer<'_> {
         probed: &Probed,
         texts: Vec<Text>,
     ) -> Result<File<'u, C>> {
+        let File { module, fingerprints, failed_constants, empty_kernels, embedded, .. } =
+            self.describe(unit, facts, probed, texts)?;
+        Ok(File { unit, output, module, fingerprints, failed_constants, empty_kernels, embedded })
+    }
+
+    /// The work of [`finish`](Self::finish), which is thus compiled once for all kinds of output.
+    fn describe<'u>(
+        &self,
+        unit: &'u Unit,
+        facts: Facts,
+        probed: &Probed,
+        texts: Vec<Text>,
+    ) -> Result<File<'u, ()>> {
         let Self { cache, roots, console, .. } = *self;
         let Facts { module, warnings, empty_entries, .. } = facts;
         let module = probed.with_types(module, unit, console)?;
@@ -152,9 +165,13 @@ impl Describer<'_> {
         if unit.guards_every_launch {
             warn_of_unguarded(&module, console);
         }
-        let all_texts = texts.into_iter().chain(empty.texts).chain(texts_for_guards);
-        let fingerprints = all_texts.map(|text| text.fingerprint).collect();
-        let (empty_kernels, embedded) = (empty.kernels, Vec::new());
+        let mut fingerprints = Vec::new();
+        for texts in [texts, empty.texts, texts_for_guards] {
+            for text in texts {
+                fingerprints.push(text.fingerprint);
+            }
+        }
+        let (output, empty_kernels, embedded) = ((), empty.kernels, Vec::new());
         Ok(File { unit, output, module, fingerprints, failed_constants, empty_kernels, embedded })
     }
 }

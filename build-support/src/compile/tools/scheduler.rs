@@ -14,6 +14,12 @@ use std::sync::{Mutex, OnceLock};
 use std::thread;
 use warpsmith_util::lists::sort;
 
+/// One piece of work, which stores its own result. It hides the result's type, since rustc is slow
+/// to compile the code for threads and locks anew for each type.
+type Task<'a> = Box<dyn FnMut() -> Result<()> + Send + 'a>;
+
+const LEFT_A_RESULT: &str = "work that did not fail left a result";
+
 pub(crate) struct Scheduler {
     slots: JobSlots,
     pub(super) processes: Group,
@@ -55,16 +61,17 @@ impl Scheduler {
         first: &(dyn Fn() -> Result<A> + Sync),
         second: &(dyn Fn() -> Result<B> + Sync),
     ) -> Result<(A, B)> {
-        let (of_first, of_second) = (Mutex::new(None), Mutex::new(None));
-        self.run_on_threads(&[0, 1], 2, &|index| {
-            if index == 0 {
-                *lock(&of_first) = Some(first()?);
-            } else {
-                *lock(&of_second) = Some(second()?);
-            }
+        let (mut of_first, mut of_second) = (None, None);
+        let run_first: Task = Box::new(|| {
+            of_first = Some(first()?);
             Ok(())
-        })?;
-        Ok((take(&of_first), take(&of_second)))
+        });
+        let run_second: Task = Box::new(|| {
+            of_second = Some(second()?);
+            Ok(())
+        });
+        self.run_on_threads(vec![run_first, run_second], &|_| 0, 2)?;
+        Ok((of_first.expect(LEFT_A_RESULT), of_second.expect(LEFT_A_RESULT)))
     }
 
     /// Works on all items at once, and returns the results in the order of the items.
@@ -73,8 +80,7 @@ impl Scheduler {
         items: &'i [T],
         work: &(dyn Fn(&'i T) -> Result<R> + Sync),
     ) -> Result<Vec<R>> {
-        let order: Vec<usize> = (0..items.len()).collect();
-        self.collect(&order, items.len(), &|index| work(&items[index]))
+        self.collect(items.len(), &|_| 0, items.len(), &|index| work(&items[index]))
     }
 
     /// Like [`map`](Self::map), for lists that may be long. It starts with the heaviest items, and
@@ -86,38 +92,57 @@ impl Scheduler {
         weight: &dyn Fn(&T) -> u64,
         work: &(dyn Fn(&'i T) -> Result<R> + Sync),
     ) -> Result<Vec<R>> {
-        let mut order: Vec<usize> = (0..items.len()).collect();
-        sort(&mut order, &|a, b| weight(&items[*b]).cmp(&weight(&items[*a])));
-        self.collect(&order, 2 * self.slots.limit + 2, &|index| work(&items[index]))
+        let (weight, most_threads) =
+            (|index: usize| weight(&items[index]), 2 * self.slots.limit + 2);
+        self.collect(items.len(), &weight, most_threads, &|index| work(&items[index]))
     }
 
-    /// Starts the work on the indices in `order`, and returns the results by index.
+    /// Works on the indices below `count`, and returns the results by index.
     fn collect<R: Send>(
         &self,
-        order: &[usize],
+        count: usize,
+        weight: &dyn Fn(usize) -> u64,
         most_threads: usize,
         work: &(dyn Fn(usize) -> Result<R> + Sync),
     ) -> Result<Vec<R>> {
-        let cells: Vec<_> = order.iter().map(|_| Mutex::new(None)).collect();
-        self.run_on_threads(order, most_threads, &|index| {
-            *lock(&cells[index]) = Some(work(index)?);
-            Ok(())
-        })?;
-        Ok(cells.iter().map(take).collect())
+        let mut cells = Vec::new();
+        for _ in 0..count {
+            cells.push(None);
+        }
+        let mut tasks: Vec<Task> = Vec::new();
+        for cell in &mut cells {
+            let index = tasks.len();
+            tasks.push(Box::new(move || {
+                *cell = Some(work(index)?);
+                Ok(())
+            }));
+        }
+        self.run_on_threads(tasks, weight, most_threads)?;
+        let mut results = Vec::new();
+        for cell in &mut cells {
+            results.push(cell.take().expect(LEFT_A_RESULT));
+        }
+        Ok(results)
     }
 
-    /// Runs `work` on each index in `order`, on at most `most_threads` threads. It is not generic,
-    /// since rustc is slow to compile the code that starts threads for each type.
+    /// Runs each task once, on at most `most_threads` threads. `weight` takes a task's index, and
+    /// the heaviest task starts first.
     fn run_on_threads(
         &self,
-        order: &[usize],
+        tasks: Vec<Task>,
+        weight: &dyn Fn(usize) -> u64,
         most_threads: usize,
-        work: &(dyn Fn(usize) -> Result<()> + Sync),
     ) -> Result<()> {
+        let mut order: Vec<usize> = (0..tasks.len()).collect();
+        sort(&mut order, &|a, b| weight(*b).cmp(&weight(*a)));
+        let mut shared = Vec::new();
+        for task in tasks {
+            shared.push(Mutex::new(task));
+        }
         let next = AtomicUsize::new(0);
         let worker = || {
             while let Some(index) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
-                work(*index).map_err(|error| self.fail(error))?;
+                lock(&shared[*index])().map_err(|error| self.fail(error))?;
             }
             Ok(())
         };
@@ -142,8 +167,4 @@ impl Scheduler {
             Ok(())
         })
     }
-}
-
-fn take<R>(cell: &Mutex<Option<R>>) -> R {
-    lock(cell).take().expect("work that did not fail left a result")
 }
