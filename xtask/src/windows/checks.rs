@@ -11,12 +11,14 @@ use std::process::Command;
 
 type Check = fn(&Tester) -> Result<()>;
 
-pub const CHECKS: [(&str, Check); 10] = [
+pub const CHECKS: [(&str, Check); 12] = [
     ("the README's crate", readme),
     ("guards", guards),
     ("shards and parts", shards_and_parts),
     ("headers", headers),
     ("another checkout", another_checkout),
+    ("device linking", device_linking),
+    ("a static library", static_library),
     ("errors", errors),
     ("variables", variables),
     ("a launcher", launcher),
@@ -198,6 +200,35 @@ fn another_checkout(tester: &Tester) -> Result<()> {
     let file_name = format!("{{{}", wide("kernels/small.c"));
     ensure!(String::from_utf8_lossy(&program).contains(&file_name), "`assert` has a long path");
     Ok(())
+}
+
+/// The emulator does not run linked machine code, so this only builds it.
+fn device_linking(tester: &Tester) -> Result<()> {
+    let user = Crate::of_readme(tester.workspace, tester.folder("readme"), &tester.checkout())?;
+    user.edit("build.rs", ".compile(", ".device_link(true).instantiate(\"fill<3>\").compile(")?;
+    user.write("kernels/next.cu", "__device__ int next(int n) { return n + 1; }")?;
+    let caller = "__device__ int next(int);\n\
+        template <int N> __global__ void fill(int* out) { *out = next(N); }";
+    user.write("kernels/caller.cu", caller)?;
+    user.write("src/main.rs", &naming("kernels::caller::fill_3"))?;
+    tester.forget()?;
+    expect(&tester.build(&user)?.concat(), &["link the device code"])
+}
+
+/// NVIDIA's runtime needs Microsoft's libraries, so the archive is made but not linked.
+fn static_library(tester: &Tester) -> Result<()> {
+    let user = Crate::of_readme(tester.workspace, tester.folder("readme"), &tester.checkout())?;
+    user.edit("build.rs", ".guarded(true)", ".output(warpsmith_build::Output::StaticLib)")?;
+    let source = "__global__ void idle() {}\nextern \"C\" void start() { idle<<<1, 1>>>(); }";
+    user.write("kernels/blas.cu", source)?;
+    user.write("src/main.rs", &naming("kernels::blas::start"))?;
+    tester.forget()?;
+    expect(&tester.steps(&mut tester.cargo(&user, "check"))?.concat(), &["kernels/blas.cu"])
+}
+
+/// A program that compiles only if the bindings have an item.
+fn naming(item: &str) -> String {
+    format!("warpsmith::include_kernels!(kernels);\nfn main() {{ let _ = {item}; }}\n")
 }
 
 fn errors(tester: &Tester) -> Result<()> {

@@ -14,7 +14,7 @@ use warpsmith_build::internal::write_if_changed;
 
 const RUST: &str = "1.93.1";
 const CUDA: &str = "13.0";
-/// The version of Zig whose clang preprocesses for the stand-in `cl.exe`. It is the clang for
+/// The version of Zig whose clang compiles for the stand-in `cl.exe`. It is the clang for
 /// Windows that pip can fetch.
 const ZIG: &str = "0.14.1";
 const FOR_WINDOWS: [&str; 3] = ["--platform=win_amd64", "--only-binary=:all:", "--no-compile"];
@@ -22,8 +22,8 @@ const FOR_WINDOWS: [&str; 3] = ["--platform=win_amd64", "--only-binary=:all:", "
 /// The Visual Studio that `vswhere.exe` reports, and an older one that only a setting can choose.
 const EDITIONS: [&str; 2] = ["2022", "2019"];
 const TOOLSET: &str = "VC/Tools/MSVC/14.44.35207";
-/// The headers that CUDA's own include. Each of them includes the stand-in's `corecrt.h`.
-const HEADERS: [&str; 18] = [
+/// The headers that CUDA and the launch hooks include. Each of them includes the stand-in's `corecrt.h`.
+const HEADERS: [&str; 19] = [
     "assert.h",
     "cassert",
     "cmath",
@@ -32,6 +32,7 @@ const HEADERS: [&str; 18] = [
     "cstdlib",
     "cstring",
     "ctype.h",
+    "exception",
     "limits.h",
     "math.h",
     "new",
@@ -78,13 +79,15 @@ impl<'a> Machine<'a> {
         let installer = wine.drive().join("Program Files (x86)/Microsoft Visual Studio/Installer");
         link(&tools.join("vswhere.exe"), &installer.join("vswhere.exe"))?;
 
-        let lld = rust.join(format!("Library/lib/rustlib/{TARGET}/bin/rust-lld.exe"));
+        let llvm = rust.join(format!("Library/lib/rustlib/{TARGET}/bin"));
         for edition in EDITIONS {
             install_visual_studio(workspace, wine, edition)?;
             let toolset = visual_studio(wine, edition).join(TOOLSET);
             write_if_changed(&compiler(wine, edition), fs::read(tools.join("cl.exe"))?)?;
-            // Under this name, LLVM's linker takes the arguments of Microsoft's.
-            link(&lld, &compiler(wine, edition).with_file_name("link.exe"))?;
+            // Under these names, LLVM's linker and archiver take the arguments of Microsoft's.
+            for (tool, name) in [("rust-lld.exe", "link.exe"), ("llvm-ar.exe", "lib.exe")] {
+                link(&llvm.join(tool), &compiler(wine, edition).with_file_name(name))?;
+            }
             link(&cross.libraries, &toolset.join("lib/x64"))?;
         }
         register_an_empty_sdk(wine)?;

@@ -1,8 +1,8 @@
 //! `cargo xtask test-windows` builds and runs kernels for Windows, under Wine.
 //!
 //! Cargo, rustc and NVIDIA's tools are the real ones for Windows, and the driver is the emulator.
-//! MSVC cannot be downloaded, so `xtask/windows/stand-ins` has a preprocessor and headers in its
-//! place. Those show nothing about MSVC's own headers, about CUB, or about static libraries.
+//! MSVC cannot be downloaded, so `xtask/windows/stand-ins` has clang and minimal headers in its
+//! place. Those show nothing about MSVC's own headers, about CUB, or about linking host code.
 
 mod checks;
 mod crates;

@@ -1,4 +1,4 @@
-//! Stands in for MSVC's `cl.exe`, as a preprocessor only. clang does the work, in MSVC's mode.
+//! Stands in for MSVC's `cl.exe`. clang does the work, in MSVC's mode.
 //!
 //! The output gets the habits of `cl.exe` that a build must cope with: the source's name is echoed,
 //! lines end in CRLF, and line markers are `#line` directives, some of them indented.
@@ -21,10 +21,6 @@ fn main() -> io::Result<ExitCode> {
         Some(file) => fs::read_to_string(file)?,
         None => arguments.join(" "),
     };
-    if !line.split_whitespace().any(|word| word == "-E") {
-        eprintln!("this stand-in for cl.exe only preprocesses");
-        return Ok(ExitCode::FAILURE);
-    }
     let source = line.trim_end_matches([' ', '"']).rsplit(['/', '\\', '"', ' ']).next();
     eprint!("{}\r\n", source.unwrap_or_default());
 

@@ -1,5 +1,5 @@
-// Stands in for all of MSVC's C and C++ headers, as far as cuda_runtime.h needs them. Every other
-// header of the stand-in only includes this one.
+// Stands in for all of MSVC's C and C++ headers, as far as CUDA and the launch hooks need them.
+// Every other header of the stand-in only includes this one.
 #pragma once
 
 #define _CRTIMP
@@ -11,7 +11,8 @@
 #define INT_MIN (-2147483647 - 1)
 #define UINT_MAX 0xffffffffu
 
-typedef unsigned long long size_t, uintptr_t, uint64_t;
+typedef unsigned long long size_t;
+typedef unsigned long long uintptr_t, uint64_t;
 typedef long long ptrdiff_t, intptr_t, int64_t, time_t;
 typedef unsigned uint32_t;
 typedef int int32_t;
@@ -29,6 +30,24 @@ template <class T> struct enable_if<true, T> { using type = T; };
 template <bool holds, class T = void> using enable_if_t = typename enable_if<holds, T>::type;
 template <class> constexpr bool is_arithmetic_v = false;
 template <class, class> using _Common_float_type_t = double;
+template <class T> constexpr T&& forward(T& value) { return static_cast<T&&>(value); }
+struct exception { virtual const char* what() const; };
+inline bool current_exception() { return true; }
+}
+template <class T> bool isinf(T);
+template <class T> bool isnan(T);
+template <class T> bool isfinite(T);
+extern "C" {
+unsigned short _byteswap_ushort(unsigned short);
+unsigned long _byteswap_ulong(unsigned long);
+uint64_t _byteswap_uint64(uint64_t);
+void* malloc(size_t);
+void* memcpy(void*, const void*, size_t);
+char* strncpy(char*, const char*, size_t);
+int strcmp(const char*, const char*);
+int atexit(void (*)());
+double _j0(double), _j1(double), _jn(int, double), _y0(double), _y1(double), _yn(int, double);
+__declspec(noreturn) void exit(int);
 }
 #endif
 
