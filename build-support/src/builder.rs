@@ -1,20 +1,20 @@
 //! [`Build`], the type through which a build script configures and runs a build.
 
-use crate::emit::{failure, watch};
-use crate::gpus::Gpus;
 use crate::pipeline;
-use crate::settings::{
-    CudaRuntime, FileOptions, FileRule, HeaderLibrary, Output, Settings, Source,
-};
-use crate::targets::Targets;
-use crate::toolkit::{self, Toolkit};
-use crate::util::error::{Error, ErrorKind};
-use crate::util::memo::lock;
-use crate::world::World;
-use crate::world::console::Console;
-use crate::world::environment::Environment;
 use std::path::Path;
 use std::sync::Mutex;
+use warpsmith_base::emit::{failure, watch};
+use warpsmith_base::gpus::Gpus;
+use warpsmith_base::settings::{
+    CudaRuntime, FileOptions, FileRule, HeaderLibrary, Output, Settings, Source,
+};
+use warpsmith_base::targets::Targets;
+use warpsmith_base::toolkit::{self, Toolkit};
+use warpsmith_base::util::error::{Error, ErrorKind};
+use warpsmith_base::util::memo::lock;
+use warpsmith_base::world::World;
+use warpsmith_base::world::console::Console;
+use warpsmith_base::world::environment::Environment;
 
 /// The machine's GPUs. All builds of a script share this, so the machine is surveyed only once.
 static GPUS: Gpus = Gpus::new();

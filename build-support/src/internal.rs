@@ -7,16 +7,16 @@
 //! | Read what a script has built | [`Recorded`], [`BuildFolder`], [`Recipe`], [`metadata`] |
 //! | Inspect or maintain the machine | [`Cache`], [`Candidate`], [`managed_folder`], [`Survey`], [`DryRun`], [`write_if_changed`] |
 
-pub use crate::cache::{Cache, Usage};
-pub use crate::emit::failure::FOR_EDITOR_VARIABLE;
-pub use crate::emit::out_dir::{BuildFolder, Recorded};
-pub use crate::emit::recipes::Recipe;
-pub use crate::gpus::{EMULATED_GPU_VARIABLE, Gpu, Survey};
-pub use crate::toolkit::{Candidate, DryRun, managed_folder};
-pub use crate::util::paths::real_path;
-pub use crate::world::console::Line;
-pub use crate::world::environment::Environment;
-pub use crate::world::files::write_if_changed;
+pub use warpsmith_base::cache::{Cache, Usage};
+pub use warpsmith_base::emit::failure::FOR_EDITOR_VARIABLE;
+pub use warpsmith_base::emit::out_dir::{BuildFolder, Recorded};
+pub use warpsmith_base::emit::recipes::Recipe;
+pub use warpsmith_base::gpus::{EMULATED_GPU_VARIABLE, Gpu, Survey};
+pub use warpsmith_base::toolkit::{Candidate, DryRun, managed_folder};
+pub use warpsmith_base::util::paths::real_path;
+pub use warpsmith_base::world::console::Line;
+pub use warpsmith_base::world::environment::Environment;
+pub use warpsmith_base::world::files::write_if_changed;
 
 /// The types that describe a finished build.
 pub mod metadata {
@@ -27,15 +27,15 @@ pub mod metadata {
 }
 
 use crate::builder::Build;
-use crate::gpus::Gpus;
 use crate::pipeline;
-use crate::targets::Targets;
-use crate::toolkit::{self, Host, Toolkit};
-use crate::util::error::Error;
-use crate::world::World;
-use crate::world::console::Console;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use warpsmith_base::gpus::Gpus;
+use warpsmith_base::targets::Targets;
+use warpsmith_base::toolkit::{self, Host, Toolkit};
+use warpsmith_base::util::error::Error;
+use warpsmith_base::world::World;
+use warpsmith_base::world::console::Console;
 
 /// Does what a build script does, but with a given set of environment variables.
 pub struct Context {

@@ -26,29 +26,20 @@
 #![warn(clippy::missing_errors_doc)]
 
 mod builder;
-mod cache;
 mod compile;
-mod emit;
-mod gpus;
 #[doc(hidden)]
 pub mod internal;
 mod pipeline;
-mod plan;
 #[cfg(test)]
 mod properties;
-mod settings;
-mod targets;
-mod toolkit;
-mod util;
-mod world;
 
 pub use builder::Build;
-pub use settings::{CudaRuntime, FileOptions, Output};
-pub use targets::{Origin, Targets};
-pub use toolkit::Toolkit;
-pub use util::error::{Error, ErrorKind};
 pub use warpsmith_arch as arch;
-pub use world::console::cfg;
+pub use warpsmith_base::settings::{CudaRuntime, FileOptions, Output};
+pub use warpsmith_base::targets::{Origin, Targets};
+pub use warpsmith_base::toolkit::Toolkit;
+pub use warpsmith_base::util::error::{Error, ErrorKind};
+pub use warpsmith_base::world::console::cfg;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

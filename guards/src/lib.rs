@@ -45,7 +45,6 @@ mod refusal;
 mod rewrite;
 pub mod subset;
 
-pub use analysis::is_text;
 pub use refusal::Refusal;
 pub use rewrite::{Guarded, RegisterLimit, Request, TwinWriter};
 

@@ -6,10 +6,6 @@ use std::path::Path;
 use std::{fs, io};
 use warpsmith_util::digest::{Digest, Key};
 
-/// Identifies the code that writes entries, and is part of every entry's name and checksum. The
-/// crate's build script derives it from the sources.
-pub(super) const REVISION: &str = env!("WARPSMITH_CACHE_REVISION");
-
 /// Reads an entry's fields. Returns `None` if the entry is missing, is damaged, or was written for
 /// another key.
 pub(super) fn read(path: &Path, key: Digest) -> Option<Vec<Vec<u8>>> {
@@ -28,7 +24,7 @@ pub(super) fn write(path: &Path, partial: &Path, key: Digest, fields: &[&[u8]]) 
 }
 
 fn checksum(key: Digest, body: &[u8]) -> Digest {
-    Key::new(REVISION).with(key).with(Digest::of(body)).finish()
+    Key::new("checksum").with(key).with(Digest::of(body)).finish()
 }
 
 fn frame(key: Digest, fields: &[&[u8]]) -> Vec<u8> {

@@ -65,7 +65,7 @@ pub(super) struct Files {
 
 impl Files {
     pub fn new() -> Self {
-        Self { digests: Memo::new(), scans: Memo::new() }
+        Self { digests: Memo::default(), scans: Memo::default() }
     }
 
     /// Returns a file's stamp and the digest of its content. Returns `None` if the file cannot be

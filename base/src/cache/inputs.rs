@@ -11,7 +11,7 @@ use warpsmith_util::tabbed::Writer;
 /// What a run of the preprocessor depended on: the files that it read, and the places where a new
 /// file would have been read instead.
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Inputs {
+pub struct Inputs {
     /// The digests of the user's files. Their paths are shortened, so that another checkout checks
     /// its own copies.
     pub files: BTreeMap<String, Digest>,

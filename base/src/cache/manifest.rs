@@ -13,7 +13,7 @@ use warpsmith_util::digest::Digest;
 
 /// What later steps need to know about one preprocessed text.
 #[derive(Clone, Debug)]
-pub(crate) struct Fingerprint {
+pub struct Fingerprint {
     /// The digest of the text with its line numbers.
     pub exact: Digest,
     /// The digest of the code alone, which stays the same when lines move. It equals `exact` if
@@ -35,7 +35,7 @@ pub(crate) struct Fingerprint {
 
 /// Reads and writes manifests for one build. Many of them share their lists of inputs, so each list
 /// is checked and stored only once.
-pub(crate) struct Manifests<'a> {
+pub struct Manifests<'a> {
     pub(super) roots: &'a Roots,
     pub(super) files: Files,
     /// The lists of inputs that were checked, by their cache keys. `None` is a list that is missing
@@ -47,7 +47,7 @@ pub(crate) struct Manifests<'a> {
 
 impl<'a> Manifests<'a> {
     pub fn new(roots: &'a Roots) -> Self {
-        Self { roots, files: Files::new(), checked: Memo::new(), stored: Memo::new() }
+        Self { roots, files: Files::new(), checked: Memo::default(), stored: Memo::default() }
     }
 
     /// Whether every one of `inputs` is still as it was recorded.

@@ -10,8 +10,8 @@ mod tracer;
 mod untraced;
 
 pub(crate) use files::identify_tools;
-pub(crate) use inputs::Inputs;
-pub(crate) use manifest::{Fingerprint, Manifests};
+pub use inputs::Inputs;
+pub use manifest::{Fingerprint, Manifests};
 pub use store::{Cache, Usage};
-pub(crate) use tracer::{Traced, Tracer};
+pub use tracer::{Traced, Tracer};
 pub(crate) use untraced::Unreported;

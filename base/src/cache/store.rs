@@ -4,7 +4,7 @@
 //! therefore never uses an incomplete entry. Trouble with the cache causes a warning, and never
 //! fails a build.
 
-use super::entry::{self, REVISION};
+use super::entry;
 use crate::util::error::{Error, Result};
 use crate::world::environment::Environment;
 use crate::world::files::{create_private, entries};
@@ -29,6 +29,8 @@ pub struct Cache {
     /// The folder of the entries, or `None` if the cache is off.
     folder: Option<PathBuf>,
     capacity: u64,
+    /// Identifies the code that writes entries. It is empty unless a build has opened the cache.
+    revision: &'static str,
     /// How many entries this build has written.
     writes: AtomicU64,
     /// A warning about the first thing that went wrong.
@@ -78,6 +80,7 @@ impl Cache {
         Ok(Self {
             folder: base.map(|base| base.join(ENTRIES)),
             capacity,
+            revision: "",
             writes: AtomicU64::new(0),
             trouble: OnceLock::new(),
         })
@@ -85,8 +88,10 @@ impl Cache {
 
     /// Opens the configured cache for a build. It is turned off if its folder cannot be made
     /// private, since another user could then plant kernels in it.
-    pub(crate) fn open(env: &Environment) -> Result<Self> {
-        let mut cache = Self::configured(env)?;
+    ///
+    /// The build sees only the entries that were written with the same `revision`.
+    pub fn open(env: &Environment, revision: &'static str) -> Result<Self> {
+        let mut cache = Self { revision, ..Self::configured(env)? };
         if let Some(folder) = &cache.folder
             && let Err(cause) = make_private(folder)
         {
@@ -106,14 +111,17 @@ impl Cache {
         self.capacity
     }
 
-    fn path(&self, key: Digest) -> Option<PathBuf> {
-        let name = Key::new(REVISION).with(key).finish().to_string();
-        Some(self.folder.as_ref()?.join(&name[..2]).join(&name[2..]))
+    /// Returns the path of a key's entry, and the key under this revision, which its checksum
+    /// holds.
+    fn locate(&self, key: Digest) -> Option<(PathBuf, Digest)> {
+        let key = Key::new(self.revision).with(key).finish();
+        let name = key.to_string();
+        Some((self.folder.as_ref()?.join(&name[..2]).join(&name[2..]), key))
     }
 
     /// Returns the fields that were stored under `key`.
-    pub(crate) fn get(&self, key: Digest) -> Option<Vec<Vec<u8>>> {
-        let path = self.path(key)?;
+    pub fn get(&self, key: Digest) -> Option<Vec<Vec<u8>>> {
+        let (path, key) = self.locate(key)?;
         let fields = entry::read(&path, key)?;
         // Eviction reads the modification time as the time of last use.
         let _ = fs::File::options()
@@ -124,8 +132,8 @@ impl Cache {
     }
 
     /// Stores fields under `key`. A failure only leaves a warning for [`close`](Self::close).
-    pub(crate) fn put(&self, key: Digest, fields: &[&[u8]]) {
-        let Some(path) = self.path(key) else { return };
+    pub fn put(&self, key: Digest, fields: &[&[u8]]) {
+        let Some((path, key)) = self.locate(key) else { return };
         let serial = self.writes.fetch_add(1, Ordering::Relaxed);
         // The time is in the name because containers that share the folder can have equal process
         // ids.
@@ -153,7 +161,7 @@ impl Cache {
 
     /// Ends a build's use of the cache. Evicts what exceeds the capacity, and returns a warning if
     /// anything went wrong.
-    pub(crate) fn close(&self) -> Option<&str> {
+    pub fn close(&self) -> Option<&str> {
         if self.writes.load(Ordering::Relaxed) > 0 {
             self.evict();
         }

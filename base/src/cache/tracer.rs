@@ -20,7 +20,7 @@ const IMPLICIT_HEADERS: [&str; 2] = ["cuda_runtime.h", "stdc-predef.h"];
 /// The inputs of one preprocessor run. The system's are kept apart from the user's, since most
 /// source files share them and they are then checked only once.
 #[derive(Default)]
-pub(crate) struct Traced {
+pub struct Traced {
     pub own: Inputs,
     pub system: Inputs,
     /// Whether an input changed while the preprocessor ran. It may then have seen other contents
@@ -31,7 +31,7 @@ pub(crate) struct Traced {
 }
 
 /// The circumstances of one preprocessor run.
-pub(crate) struct Tracer<'a> {
+pub struct Tracer<'a> {
     pub manifests: &'a Manifests<'a>,
     /// When the preprocessor was started.
     pub started: SystemTime,

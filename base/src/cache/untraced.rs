@@ -19,7 +19,7 @@ pub(super) struct Untraced {
 
 /// Which lookups a preprocessor leaves out of its output.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Unreported {
+pub enum Unreported {
     /// gcc and clang report each `#include`, but no `__has_include`.
     HasInclude,
     /// MSVC reports neither. It shows which files it read, but not how their names were spelled.

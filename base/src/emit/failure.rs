@@ -38,7 +38,7 @@ const MOST_LINES: usize = 20;
 
 /// Reports the error of the build called `name`, and returns the script's exit code. `built` has
 /// the names of the builds that succeeded before it.
-pub(crate) fn report(error: &Error, name: &str, built: &[String], world: &World) -> i32 {
+pub fn report(error: &Error, name: &str, built: &[String], world: &World) -> i32 {
     let text = error.to_string();
     if let Ok(roots) = Roots::new(&world.env) {
         // The script ends here, so its later builds would otherwise keep the code of an earlier

@@ -4,6 +4,7 @@
 pub mod bindings;
 mod cargo_folders;
 pub mod failure;
+mod image;
 mod library;
 pub mod out_dir;
 pub mod recipes;
@@ -12,7 +13,8 @@ pub mod snapshot;
 mod snapshot_entries;
 pub mod watch;
 
-use crate::compile::Image;
+pub use image::Image;
+
 use crate::plan::{Linking, hook_prefix};
 use crate::toolkit::{Platform, Toolkit};
 use crate::util::error::Result;
@@ -24,7 +26,7 @@ use out_dir::BuildFolder;
 use warpsmith_model::{Metadata, Product};
 
 /// Writes the images and the bindings into the build's folder, and links a static library.
-pub(crate) fn deliver(
+pub fn deliver(
     metadata: &Metadata,
     images: &[Image],
     linking: &Linking,
@@ -53,7 +55,7 @@ pub(crate) fn deliver(
 }
 
 /// Writes bindings without compiled code, so that the crate type-checks.
-pub(crate) fn deliver_from_snapshot(
+pub fn deliver_from_snapshot(
     metadata: &Metadata,
     folder: &BuildFolder,
     console: &Console,

@@ -80,13 +80,13 @@ impl BuildFolder {
         }
     }
 
-    pub(crate) fn write_recipes(&self, encoded: &str) -> Result<()> {
+    pub fn write_recipes(&self, encoded: &str) -> Result<()> {
         write_if_changed(&self.path.join(RECIPES_FILE), encoded)
     }
 
     /// Removes the last run's recipes. A run does this first, since it may end before it has new
     /// ones.
-    pub(crate) fn forget_recipes(&self) {
+    pub fn forget_recipes(&self) {
         let _ = fs::remove_file(self.path.join(RECIPES_FILE));
     }
 
@@ -114,7 +114,7 @@ impl BuildFolder {
     }
 
     /// Writes the build's record, and announces the build as successful.
-    pub(crate) fn write_record(&self, metadata: &Metadata, console: &Console) -> Result<()> {
+    pub fn write_record(&self, metadata: &Metadata, console: &Console) -> Result<()> {
         write_if_changed(&self.path.join(RECORD_FILE), record::encode(metadata))?;
         self.announce(VARIABLE_PREFIX, console);
         Ok(())
@@ -134,7 +134,7 @@ impl BuildFolder {
 
     /// Announces the build as failed, and removes its files. A script may continue after an error,
     /// and the crate must then not use the results of an earlier run.
-    pub(crate) fn withdraw(&self, console: &Console) {
+    pub fn withdraw(&self, console: &Console) {
         self.announce(FAILED_PREFIX, console);
         self.clear();
     }

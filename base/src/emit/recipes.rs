@@ -39,7 +39,7 @@ pub struct Recipe {
 }
 
 /// Writes a record `file` for each file, and then one for each of its lists.
-pub(crate) fn encode(plan: &Plan, toolkit: &Toolkit, roots: &Roots) -> String {
+pub fn encode(plan: &Plan, toolkit: &Toolkit, roots: &Roots) -> String {
     let mut out = Writer::default();
     let nvcc = plan.host.nvcc(toolkit);
     for unit in &plan.units {

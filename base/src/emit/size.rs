@@ -3,7 +3,7 @@
 //! Host code reaches its data through signed offsets of 32 bits, and the device code lies between
 //! the two. Past 2 GiB, the linker only prints pages of "relocation truncated to fit".
 
-use crate::compile::Image;
+use super::image::Image;
 use crate::util::error::{Error, Result};
 use crate::world::console::Console;
 use warpsmith_code::elf::loaded;

@@ -23,12 +23,12 @@ use warpsmith_util::digest::{Digest, Key};
 use warpsmith_util::lists::sorted;
 
 /// The variable that makes a build write its snapshot.
-pub(crate) const UPDATE_VARIABLE: &str = "WARPSMITH_UPDATE_SNAPSHOT";
+pub const UPDATE_VARIABLE: &str = "WARPSMITH_UPDATE_SNAPSHOT";
 const UPDATE_HELP: &str =
     "build once with WARPSMITH_UPDATE_SNAPSHOT=1 where there is a toolkit, and commit the file";
 
 /// The snapshot file that a build names, which need not exist.
-pub(crate) struct Snapshot<'a> {
+pub struct Snapshot<'a> {
     pub path: PathBuf,
     /// The shortened path, for messages.
     name: String,
@@ -214,7 +214,7 @@ fn have_equal_ffi_types(a: &Kernel, b: &Kernel) -> bool {
 /// the same on every machine.
 ///
 /// Snapshots store this digest, so the way in which it is computed must not change.
-pub(crate) fn settings_digest(settings: &Settings, sources: &Sources) -> Digest {
+pub fn settings_digest(settings: &Settings, sources: &Sources) -> Digest {
     digest_with_marks(settings, sources, &HashSet::new())
 }
 
@@ -270,7 +270,7 @@ fn options_digest(file: &SourceFile, marked: &HashSet<&str>) -> Digest {
 
 /// Returns the path and digest of each input that belongs to the crate, and so is the same on every
 /// machine.
-pub(crate) fn own_inputs(inputs: &[Arc<Inputs>], roots: &Roots) -> Vec<(String, Digest)> {
+pub fn own_inputs(inputs: &[Arc<Inputs>], roots: &Roots) -> Vec<(String, Digest)> {
     let mut paths = Vec::new();
     for of_run in inputs {
         for path in of_run.files.keys() {

@@ -17,7 +17,7 @@ use warpsmith_util::lists::sorted;
 
 /// The paths that a build depends on. The lists may have duplicates.
 #[derive(Default)]
-pub(crate) struct Watch {
+pub struct Watch {
     /// The files whose content matters.
     pub files: Vec<PathBuf>,
     /// The folders in which any new file matters.
@@ -182,7 +182,7 @@ fn parents_to_watch<'a>(
 
 /// Makes the script run again in the next build, by watching a path that never exists. A script may
 /// continue after an error, and the error's cause can be in any file.
-pub(crate) fn after_a_failure(world: &World) {
+pub fn after_a_failure(world: &World) {
     let Ok(roots) = Roots::new(&world.env) else { return };
     watch_path(&roots.out_dir.join("warpsmith/retry-after-an-error"), world);
 }
@@ -192,7 +192,7 @@ fn watch_path(path: &Path, world: &World) {
 }
 
 /// Makes the script run again once a toolkit is installed or comes onto `PATH`.
-pub(crate) fn for_a_toolkit(world: &World) {
+pub fn for_a_toolkit(world: &World) {
     // Reading the variable as a setting makes Cargo watch it.
     world.env.setting("PATH");
     let Ok(roots) = Roots::new(&world.env) else { return };

@@ -2,7 +2,7 @@
 
 mod driver;
 mod emulated;
-pub(crate) mod smi;
+pub mod smi;
 mod survey;
 mod unmasked;
 
@@ -15,7 +15,8 @@ use driver::Driver;
 use std::sync::OnceLock;
 
 /// A machine's GPUs. They are surveyed once, and only if needed, since that can be slow.
-pub(crate) struct Gpus(OnceLock<Survey>);
+#[derive(Default)]
+pub struct Gpus(OnceLock<Survey>);
 
 impl Gpus {
     pub const fn new() -> Self {

@@ -40,7 +40,7 @@ fn complaint(finished: &Finished) -> String {
 }
 
 /// Reads rows of `name, capability, driver`. Any field may be `[N/A]`, and a name may have commas.
-pub(crate) fn parse(output: &str) -> Survey {
+pub fn parse(output: &str) -> Survey {
     let mut survey = Survey::default();
     for row in output.lines().map(str::trim).filter(|row| !row.contains("compute_cap")) {
         let fields: Vec<&str> = row.rsplitn(3, ',').map(str::trim).collect();

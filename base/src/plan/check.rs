@@ -5,7 +5,7 @@ use crate::util::error::{Error, Result};
 use crate::util::identifiers::{is_identifier, is_keyword};
 
 /// Refuses a name that cannot be that of the build's folder and bindings.
-pub(crate) fn check_name(settings: &Settings, name: &str) -> Result<()> {
+pub fn check_name(settings: &Settings, name: &str) -> Result<()> {
     // A static library's name goes to the linker. Any other build's name becomes a Rust module.
     let is_name = if settings.output == Output::StaticLib {
         is_identifier(&name.replace('-', "_"))
@@ -21,7 +21,7 @@ pub(crate) fn check_name(settings: &Settings, name: &str) -> Result<()> {
 }
 
 /// Refuses settings that contradict each other, before any tool is looked for.
-pub(crate) fn check_settings(settings: &Settings) -> Result<()> {
+pub fn check_settings(settings: &Settings) -> Result<()> {
     let is_static = settings.output == Output::StaticLib;
     let mut all_options = vec![&settings.common];
     for rule in &settings.per_file {

@@ -8,13 +8,13 @@ use crate::world::World;
 use std::path::PathBuf;
 
 /// What the host code of a static library is linked with.
-pub(crate) struct Linking {
-    pub runtime: CudaRuntime,
+pub struct Linking {
+    pub(crate) runtime: CudaRuntime,
     /// The toolkit's libraries in the order given, since an archive must come before those that it
     /// needs.
-    pub libraries: Vec<ToolkitLibrary>,
+    pub(crate) libraries: Vec<ToolkitLibrary>,
     /// Where the toolkit's libraries are looked for. As in nvcc, the folders of `-L` come first.
-    pub folders: Vec<PathBuf>,
+    pub(crate) folders: Vec<PathBuf>,
 }
 
 /// Finds the libraries that `link_library` and `-l` flags name. A missing one is an error for the

@@ -12,9 +12,11 @@ mod sources;
 mod unit;
 mod walk;
 
-pub(crate) use check::{check_name, check_settings};
+pub use check::{check_name, check_settings};
 pub(crate) use linking::Linking;
-pub(crate) use planner::{Plan, Planner, hook_prefix};
-pub(crate) use sources::{SourceFile, Sources, gather};
-pub(crate) use unit::Unit;
-pub(crate) use walk::files as files_below;
+pub(crate) use planner::hook_prefix;
+pub use planner::{Plan, Planner};
+pub(crate) use sources::SourceFile;
+pub use sources::{Sources, gather};
+pub use unit::Unit;
+pub use walk::files as files_below;

@@ -18,7 +18,7 @@ use warpsmith_util::digest::Key;
 use warpsmith_util::lists::listed;
 
 /// Everything that the compile stage needs to know about what to build.
-pub(crate) struct Plan {
+pub struct Plan {
     pub product: Product,
     /// One unit for each source file. There is always at least one.
     pub units: Vec<Unit>,
@@ -32,7 +32,7 @@ pub(crate) struct Plan {
 }
 
 /// Makes a [`Plan`]. It is a stage of its own because `Build::targets` needs only its first step.
-pub(crate) struct Planner<'a> {
+pub struct Planner<'a> {
     settings: &'a Settings,
     toolkit: &'a Toolkit,
     world: &'a World,

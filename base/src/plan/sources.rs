@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use warpsmith_util::lists::listed;
 
 /// One source file of a build.
-pub(crate) struct SourceFile {
+pub struct SourceFile {
     /// The absolute path.
     pub path: PathBuf,
     /// The shortened path, which globs match and messages show.
@@ -29,7 +29,7 @@ pub(crate) struct SourceFile {
 
 /// The source files of a build.
 #[derive(Default)]
-pub(crate) struct Sources {
+pub struct Sources {
     pub files: Vec<SourceFile>,
     /// The folders that were given to `dir`. A new file in one changes the build.
     pub folders: Vec<PathBuf>,
@@ -78,7 +78,7 @@ impl Listing {
 
 /// Finds the build's files, and applies `exclude` and `for_files` to them. A file that is named
 /// twice counts once.
-pub(crate) fn gather(settings: &Settings, roots: &Roots, console: &Console) -> Result<Sources> {
+pub fn gather(settings: &Settings, roots: &Roots, console: &Console) -> Result<Sources> {
     let Listing { files: found, folders, mut host_files } = Listing::of(settings, roots)?;
     let mut excludes = Vec::new();
     for glob in &settings.excludes {

@@ -7,7 +7,7 @@ use warpsmith_arch::{Code, Target};
 
 /// One source file, with every decision about how to compile it.
 #[derive(Debug)]
-pub(crate) struct Unit {
+pub struct Unit {
     /// The file's absolute path.
     pub path: PathBuf,
     /// The shortened path, which messages and metadata show.

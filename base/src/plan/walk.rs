@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 use warpsmith_util::lists::{sort, sorted};
 
-pub(crate) struct FoundFile {
+pub struct FoundFile {
     pub path: PathBuf,
     /// The names of the folders between the root of the search and the file.
     pub folders: Vec<String>,
@@ -16,7 +16,7 @@ pub(crate) struct FoundFile {
 ///
 /// Each folder is entered once, however many links lead to it. Links are followed last, so that a
 /// folder which also lies below `root` is found under its real name.
-pub(crate) fn files(root: &Path, extensions: &[&str]) -> Result<Vec<FoundFile>> {
+pub fn files(root: &Path, extensions: &[&str]) -> Result<Vec<FoundFile>> {
     let real_root = fs::canonicalize(root).map_err(unreadable(root))?;
     let mut pending = VecDeque::new();
     pending.push_back((root.to_owned(), Vec::new()));

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use warpsmith_util::bytes::words;
 
-/// Settings for some of a build's files, which [`Build::for_files`](crate::Build::for_files)
-/// selects.
+/// Settings for some of a build's files, which
+/// [`Build::for_files`](struct.Build.html#method.for_files) selects.
 ///
-/// Each method corresponds to the method of [`Build`](crate::Build) with the same name, which
+/// Each method corresponds to the method of [`Build`](struct.Build.html) with the same name, which
 /// describes it in full. A method that adds something, such as a flag, adds to what the build has.
 /// A method that takes a `bool` replaces the build's value.
 ///
@@ -35,7 +35,7 @@ pub struct FileOptions {
 
 /// A kernel template's instance that the build script asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Instance {
+pub struct Instance {
     /// The instance in C++, such as `reduce<float, 256>`.
     pub expression: String,
     /// The name that `instantiate_as` gave it.
@@ -57,7 +57,7 @@ impl Instance {
 
 /// A C++ constant that the build script asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct NamedConstant {
+pub struct NamedConstant {
     pub expression: String,
     pub rust_name: String,
 }
@@ -111,8 +111,8 @@ impl FileOptions {
         self
     }
 
-    /// Chooses whether likely mistakes are errors. [`Build::strict`](crate::Build::strict) lists
-    /// them.
+    /// Chooses whether likely mistakes are errors.
+    /// [`Build::strict`](struct.Build.html#method.strict) lists them.
     pub fn strict(&mut self, enabled: bool) -> &mut Self {
         self.strict = Some(enabled);
         self
@@ -160,7 +160,7 @@ impl FileOptions {
     }
 
     /// Compiles each file whole, which gives exactly the code of plain nvcc.
-    /// [`Build::whole_files`](crate::Build::whole_files) explains the difference.
+    /// [`Build::whole_files`](struct.Build.html#method.whole_files) explains the difference.
     pub fn whole_files(&mut self, enabled: bool) -> &mut Self {
         self.whole_files = Some(enabled);
         self

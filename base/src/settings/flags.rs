@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 /// An argument for the preprocessor.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Preprocessing {
+pub enum Preprocessing {
     /// A folder to search for headers.
     Include(String),
     /// A folder to search for headers, which get no warnings.
@@ -32,7 +32,7 @@ pub(crate) enum Preprocessing {
 
 /// The checked compiler arguments of one file.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Flags {
+pub struct Flags {
     pub preprocessing: Vec<Preprocessing>,
     /// The arguments that go to nvcc's command line as they are.
     pub nvcc: Vec<String>,

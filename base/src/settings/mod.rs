@@ -6,14 +6,15 @@ mod flags;
 mod reserved;
 
 pub use file_options::FileOptions;
-pub(crate) use file_options::{Instance, NamedConstant};
-pub(crate) use flags::{Flags, Preprocessing};
+pub(crate) use file_options::Instance;
+pub use file_options::NamedConstant;
+pub use flags::{Flags, Preprocessing};
 
 use std::path::PathBuf;
 
 /// The settings of one build. The methods of `Build` document each of them.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Settings {
+pub struct Settings {
     pub sources: Vec<Source>,
     pub excludes: Vec<String>,
     /// The options that every file starts with.
@@ -31,7 +32,8 @@ pub(crate) struct Settings {
     pub snapshot: Option<PathBuf>,
 }
 
-/// The kind of output that a build makes, which [`Build::output`](crate::Build::output) chooses.
+/// The kind of output that a build makes, which [`Build::output`](struct.Build.html#method.output)
+/// chooses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Output {
@@ -61,21 +63,21 @@ pub enum CudaRuntime {
 
 /// The options that one call of `for_files` gave to the files that match its glob.
 #[derive(Clone, Debug)]
-pub(crate) struct FileRule {
+pub struct FileRule {
     pub glob: String,
     pub options: FileOptions,
 }
 
 /// A path that was given to `file` or `dir`.
 #[derive(Clone, Debug)]
-pub(crate) enum Source {
+pub enum Source {
     File(PathBuf),
     Folder(PathBuf),
 }
 
 /// A library of headers whose location comes from the environment.
 #[derive(Clone, Debug)]
-pub(crate) enum HeaderLibrary {
+pub enum HeaderLibrary {
     /// The folders that the environment variable of this name lists.
     Variable(String),
     /// CUTLASS, with the folder that was given to `cutlass_at`.

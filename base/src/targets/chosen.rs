@@ -6,12 +6,14 @@ use warpsmith_util::lists::{listed, sorted};
 
 /// The GPU architectures that a build compiles for.
 ///
-/// [`Build::targets`](crate::Build::targets) returns them. They print as a list such as
+/// [`Build::targets`](struct.Build.html#method.targets) returns them. They print as a list such as
 /// `sm_80, sm_90, compute_90`, in which `sm_` is machine code and `compute_` is PTX.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Targets {
-    pub(crate) codes: Vec<Code>,
-    pub(crate) origin: Origin,
+    #[doc(hidden)]
+    pub codes: Vec<Code>,
+    #[doc(hidden)]
+    pub origin: Origin,
 }
 
 /// What decided a build's targets.
@@ -20,7 +22,7 @@ pub struct Targets {
 pub enum Origin {
     /// The environment variable of this name listed the targets.
     Variable(&'static str),
-    /// The build script listed the targets with [`Build::archs`](crate::Build::archs).
+    /// The build script listed the targets with [`Build::archs`](struct.Build.html#method.archs).
     BuildScript,
     /// No list was given, so the targets are those of this machine's GPUs.
     InstalledGpus,

@@ -8,7 +8,8 @@ mod native;
 
 pub use chosen::{Origin, Targets};
 pub(crate) use codes::targets_of;
-pub(crate) use narrow::{narrow, possible};
+pub(crate) use narrow::narrow;
+pub use narrow::possible;
 pub(crate) use native::Site;
 
 use crate::util::error::Result;

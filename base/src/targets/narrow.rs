@@ -60,7 +60,7 @@ fn has_ptx(codes: &[Code]) -> bool {
 }
 
 /// Returns every target of the toolkit that `min_arch` and `only_archs` allow, lowest first.
-pub(crate) fn possible(options: &FileOptions, toolkit: &Toolkit) -> Result<Vec<Target>> {
+pub fn possible(options: &FileOptions, toolkit: &Toolkit) -> Result<Vec<Target>> {
     let mut targets = match &options.only_archs {
         Some(list) => allowed(list, toolkit)?,
         None => with_every_suffix(toolkit.capabilities()),

@@ -8,7 +8,7 @@ use crate::world::process::Finished;
 use warpsmith_util::bytes::words;
 
 /// The remedy for a toolkit whose components come from different releases.
-pub(crate) const REINSTALL: &str = "install all parts from one release, into an empty folder: \
+pub const REINSTALL: &str = "install all parts from one release, into an empty folder: \
     `cargo warpsmith toolkit install`, or pip's `cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.*`";
 
 const LIMIT_TARGETS: &str = "if this file needs newer GPUs, say so with `.min_arch(..)` or \
@@ -65,7 +65,7 @@ const BY_MESSAGE: [(&str, &str); 16] = [
 ];
 
 /// Returns a remedy for a tool's failure, if its cause is a known one.
-pub(crate) fn advice(finished: &Finished, toolkit: &Toolkit, env: &Environment) -> Option<String> {
+pub fn advice(finished: &Finished, toolkit: &Toolkit, env: &Environment) -> Option<String> {
     let output = &finished.output;
     if ran_out_of_memory(finished) {
         return Some(

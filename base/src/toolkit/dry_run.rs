@@ -9,11 +9,11 @@ use warpsmith_util::bytes::is_word_char;
 #[derive(Clone, Debug, Default)]
 pub struct DryRun {
     /// The names and values of the variables that nvcc would set, in order.
-    pub(crate) variables: Vec<(String, String)>,
+    pub variables: Vec<(String, String)>,
     /// The commands, each as its program followed by its arguments. None is empty.
     pub commands: Vec<Vec<String>>,
     /// The lines that are not steps, such as nvcc's warnings and errors.
-    pub(crate) messages: String,
+    pub messages: String,
 }
 
 impl DryRun {
@@ -58,7 +58,7 @@ impl DryRun {
     }
 
     /// The folder that nvcc put into the variable `name`.
-    pub(crate) fn folder(&self, name: &str) -> Option<PathBuf> {
+    pub fn folder(&self, name: &str) -> Option<PathBuf> {
         self.variable(name).map(PathBuf::from)
     }
 
@@ -68,7 +68,7 @@ impl DryRun {
     }
 
     /// The header folders that nvcc adds by itself.
-    pub(crate) fn include_dirs(&self) -> Vec<PathBuf> {
+    pub fn include_dirs(&self) -> Vec<PathBuf> {
         let mut folders = Vec::new();
         for flag in split(self.variable("INCLUDES").unwrap_or_default()) {
             if let Some(folder) = flag.strip_prefix("-I") {
@@ -80,7 +80,7 @@ impl DryRun {
 
     /// Prepares to run one of the dry run's programs directly, with the variables that nvcc would
     /// set for it.
-    pub(crate) fn command(&self, program: impl Into<PathBuf>) -> Command {
+    pub fn command(&self, program: impl Into<PathBuf>) -> Command {
         let mut program = program.into();
         // cicc is the only program that nvcc names through a variable.
         if let (Ok(name), Some(folder)) =
@@ -98,7 +98,7 @@ impl DryRun {
     }
 
     /// The arguments that nvcc would pass to `tool`, such as `"ptxas"`.
-    pub(crate) fn args_of(&self, tool: &str) -> Option<&[String]> {
+    pub fn args_of(&self, tool: &str) -> Option<&[String]> {
         let is_tool =
             |program: &String| Path::new(program).file_stem().is_some_and(|stem| stem == tool);
         self.commands.iter().find(|command| is_tool(&command[0])).map(|command| &command[1..])
@@ -113,7 +113,7 @@ fn split(line: &str) -> Vec<String> {
 ///
 /// The earlier one is nvcc's and the later one is the build's replacement. One of nvcc's values is
 /// a real path, which differs between checkouts.
-pub(crate) fn without_overridden(args: &[String]) -> Vec<String> {
+pub fn without_overridden(args: &[String]) -> Vec<String> {
     let mut kept = Vec::new();
     let mut rest = args.iter();
     while let Some(arg) = rest.next() {

@@ -9,7 +9,7 @@ use warpsmith_cpp::probe::Dialect;
 
 /// A family of host compilers that take the same arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Family {
+pub enum Family {
     /// gcc and clang.
     Gnu,
     /// Microsoft's cl.exe.

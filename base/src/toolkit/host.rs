@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 
 /// The choice of a host compiler, with all that nvcc needs to run it.
 #[derive(Clone)]
-pub(crate) struct Host {
+pub struct Host {
     /// The platform that the compiler builds for.
     pub platform: Platform,
     /// The crate's target, if that is on another operating system than `platform`.
@@ -33,7 +33,7 @@ pub(crate) struct Host {
 }
 
 /// The host compiler that nvcc's dry run shows it to use.
-pub(crate) struct HostCompiler {
+pub struct HostCompiler {
     /// The compiler's program, if it could be found.
     pub path: Option<PathBuf>,
     /// The options in the dry run's commands. They include what nvcc learned about the compiler,

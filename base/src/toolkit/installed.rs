@@ -16,8 +16,8 @@ const OLDEST: CudaVersion = CudaVersion::new(12, 0);
 
 /// A CUDA toolkit that has been found and checked.
 ///
-/// [`Build::toolkit`](crate::Build::toolkit) returns the one that a build would use. It prints as
-/// its version and the path of its nvcc.
+/// [`Build::toolkit`](struct.Build.html#method.toolkit) returns the one that a build would use. It
+/// prints as its version and the path of its nvcc.
 #[derive(Clone, Debug)]
 pub struct Toolkit {
     nvcc: PathBuf,
@@ -25,7 +25,8 @@ pub struct Toolkit {
     capabilities: Vec<ComputeCapability>,
     pub(crate) include_dir: PathBuf,
     /// The folder that has the compiler's own headers in `crt/`. It is usually `include_dir`.
-    pub(crate) crt_dir: PathBuf,
+    #[doc(hidden)]
+    pub crt_dir: PathBuf,
     /// Those of these two folders that nvcc finds only through the environment, as with Nix.
     supplied_includes: Vec<PathBuf>,
     /// The folders that the environment names for the host's linker.
@@ -33,7 +34,8 @@ pub struct Toolkit {
     /// The folders in which nvcc finds its tools, such as cicc and ptxas.
     tool_dirs: Vec<PathBuf>,
     /// The toolkit's programs and data files whose content decides what the compiler makes.
-    pub(crate) parts: Vec<PathBuf>,
+    #[doc(hidden)]
+    pub parts: Vec<PathBuf>,
 }
 
 impl Toolkit {
@@ -80,12 +82,14 @@ impl Toolkit {
     }
 
     /// Whether a path lies among the toolkit's own headers.
-    pub(crate) fn has_header(&self, path: &Path) -> bool {
+    #[doc(hidden)]
+    pub fn has_header(&self, path: &Path) -> bool {
         path.starts_with(&self.include_dir) || path.starts_with(&self.crt_dir)
     }
 
     /// Finds the folder that holds the toolkit's library `file` for a platform.
-    pub(crate) fn library_folder(&self, platform: &Platform, file: &str) -> Option<PathBuf> {
+    #[doc(hidden)]
+    pub fn library_folder(&self, platform: &Platform, file: &str) -> Option<PathBuf> {
         self.library_folders(platform).into_iter().find(|folder| folder.join(file).is_file())
     }
 
@@ -115,12 +119,14 @@ impl Toolkit {
     }
 
     /// Finds one of the toolkit's programs, such as `"ptxas"`.
-    pub(crate) fn tool(&self, name: &str) -> Option<PathBuf> {
+    #[doc(hidden)]
+    pub fn tool(&self, name: &str) -> Option<PathBuf> {
         find_tool(&self.tool_dirs, name)
     }
 
     /// Starts an nvcc command, without a choice of host compiler.
-    pub(crate) fn command(&self) -> Command {
+    #[doc(hidden)]
+    pub fn command(&self) -> Command {
         let mut command = query::nvcc_command(&self.nvcc);
         // The build's own sources need these headers too, and get none of the user's folders.
         for folder in &self.supplied_includes {

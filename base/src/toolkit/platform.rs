@@ -5,7 +5,7 @@ use crate::world::environment::Environment;
 
 /// The operating system and processor on which the crate's host code will run.
 #[derive(Clone)]
-pub(crate) struct Platform {
+pub struct Platform {
     /// Cargo's target triple. It is empty outside a build script.
     pub triple: String,
     /// Whether the program is for another kind of machine, so that this machine's GPUs say nothing

@@ -39,7 +39,7 @@ pub(super) fn ask(nvcc: &Path, args: &[&str], env: &Environment) -> io::Result<F
 }
 
 /// Parses the output of `nvcc --list-gpu-code`, and returns the capabilities lowest first.
-pub(crate) fn parse_capabilities(listing: &str) -> Vec<ComputeCapability> {
+pub fn parse_capabilities(listing: &str) -> Vec<ComputeCapability> {
     let codes = listing.split_whitespace().filter(|code| code.starts_with("sm_"));
     sorted(codes.filter_map(|code| code.parse().ok()))
 }

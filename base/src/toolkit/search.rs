@@ -48,14 +48,14 @@ impl Candidate {
 
 /// Yields every place where a toolkit may be, in order of precedence. Later places are searched
 /// only when the iterator gets to them, since one of them takes a run of Python.
-pub(crate) fn candidates(env: &Environment) -> impl Iterator<Item = Candidate> {
+pub fn candidates(env: &Environment) -> impl Iterator<Item = Candidate> {
     let stages: [fn(&Environment) -> Vec<Candidate>; 6] =
         [named, on_path, in_environments, of_python, in_system, managed];
     stages.into_iter().flat_map(move |stage| stage(env))
 }
 
 /// Returns the first usable toolkit, and warns about any broken ones before it.
-pub(crate) fn find(world: &World) -> Result<Toolkit> {
+pub fn find(world: &World) -> Result<Toolkit> {
     let mut tried = String::new();
     let mut passed_over = Vec::new();
     for candidate in candidates(&world.env) {

@@ -42,21 +42,21 @@ const COMPILER_VARIABLES: [&str; 17] = [
 /// take them as relative to its scratch folder.
 const HEADER_VARIABLES: [&str; 2] = ["CPATH", "CPLUS_INCLUDE_PATH"];
 
-/// One of [`HEADER_VARIABLES`], with its folders made absolute.
-pub(crate) struct HeaderList {
+/// One of `HEADER_VARIABLES`, with its folders made absolute.
+pub struct HeaderList {
     pub variable: &'static str,
     pub folders: Vec<PathBuf>,
 }
 
 /// What is known of where the preprocessor looked for headers.
-pub(crate) struct HeaderSearch {
+pub struct HeaderSearch {
     /// The folders in the order of the search, or `None` if they are not all known.
     pub folders: Option<Vec<String>>,
     /// What the preprocessor's output does not show.
     pub unreported: Unreported,
 }
 
-pub(crate) struct Compiler<'a> {
+pub struct Compiler<'a> {
     pub toolkit: &'a Toolkit,
     pub host: &'a Host,
     env: &'a Environment,
@@ -121,7 +121,7 @@ impl<'a> Compiler<'a> {
             host_is_gcc,
             identity,
             always_records_positions,
-            shortcuts: Memo::new(),
+            shortcuts: Memo::default(),
         })
     }
 
@@ -197,6 +197,6 @@ impl<'a> Compiler<'a> {
 }
 
 /// nvcc's argument for one code, spelled so that it adds no second, unsuffixed target.
-pub(crate) fn gencode(code: Code) -> String {
+pub fn gencode(code: Code) -> String {
     format!("--generate-code=arch=compute_{},code={code}", code.target())
 }

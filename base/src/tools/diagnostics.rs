@@ -8,7 +8,7 @@ use warpsmith_cpp::preprocessed;
 const ERROR_KINDS: [&str; 3] = [": error", ": fatal error", ": catastrophic error"];
 
 /// A tool's output without blank lines, chatter, and the reports that the build itself asked for.
-pub(crate) fn diagnostics(output: &str) -> String {
+pub fn diagnostics(output: &str) -> String {
     let rest = preprocessed::parse_verbose(output).rest;
     rest.lines().filter(|line| !is_noise(line)).flat_map(|line| [line, "\n"]).collect()
 }
@@ -24,7 +24,7 @@ fn is_noise(line: &str) -> bool {
 
 /// The first line of a failed tool's output that reports an error. There is none if the tool
 /// crashed or was killed.
-pub(crate) fn first_error(output: &str) -> Option<&str> {
+pub fn first_error(output: &str) -> Option<&str> {
     output.lines().find(|line| line.contains(": error"))
 }
 
@@ -32,7 +32,7 @@ pub(crate) fn first_error(output: &str) -> Option<&str> {
 ///
 /// This is also applied to runs that exited with 0, so it is stricter than [`first_error`]. It
 /// ignores a launcher's own messages, and the indented source lines that a warning quotes.
-pub(crate) fn parser_reports_an_error(output: &str) -> bool {
+pub fn parser_reports_an_error(output: &str) -> bool {
     output.lines().any(|line| !line.starts_with(' ') && line.contains("): error"))
 }
 
@@ -58,7 +58,7 @@ fn with_usual_place(line: &str) -> Option<String> {
 /// Reorders a failed tool's [`diagnostics`], so that each error comes once and before all else.
 /// Returns `None` if no error names a line. The first error loses its word "error", since whoever
 /// prints the text puts that in front.
-pub(crate) fn errors_first(output: &str) -> Option<String> {
+pub fn errors_first(output: &str) -> Option<String> {
     let mut errors: Vec<String> = Vec::new();
     let mut others: Vec<String> = Vec::new();
     let mut is_in_error = false;

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 /// The name by which sccache recognizes the front end's input.
 const SCCACHE_TEXT_FILE: &str = "unit.cpp1.ii";
 
-pub(crate) struct Launcher {
+pub struct Launcher {
     program: PathBuf,
 }
 

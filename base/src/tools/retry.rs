@@ -8,14 +8,14 @@
 use crate::util::error::Result;
 
 #[derive(Clone, Copy)]
-pub(crate) enum Try {
+pub enum Try {
     First,
     /// The tool must run directly, even if the first try went through the launcher.
     WithoutLauncher,
 }
 
 /// Returns the outcome of the first try if that `is_final`, and otherwise that of a second try.
-pub(crate) fn retry_unless<T>(
+pub fn retry_unless<T>(
     is_final: &dyn Fn(&T) -> bool,
     run: &mut dyn FnMut(Try) -> Result<T>,
 ) -> Result<T> {

@@ -32,7 +32,7 @@ const ROOM_AFTER_FAILURE: usize = 32 << 20;
 
 /// One step of a build, as the scheduler and the progress lines see it.
 #[derive(Clone, Copy)]
-pub(crate) struct Job<'a> {
+pub struct Job<'a> {
     pub stage: Stage,
     /// The file that it works on, as messages name it.
     pub source: &'a str,
@@ -62,13 +62,13 @@ impl<'a> Job<'a> {
 }
 
 /// The outcome of a tool whose failure does not end the build.
-pub(crate) struct Attempt {
+pub struct Attempt {
     pub succeeded: bool,
     pub output: String,
 }
 
 /// The file that a tool wrote, and what the tool printed.
-pub(crate) struct ToolResult {
+pub struct ToolResult {
     pub bytes: Vec<u8>,
     pub output: String,
 }
@@ -86,7 +86,7 @@ enum OnFailure<'a> {
     Return,
 }
 
-pub(crate) struct Runner<'a> {
+pub struct Runner<'a> {
     world: &'a World,
     roots: &'a Roots,
     toolkit: &'a Toolkit,

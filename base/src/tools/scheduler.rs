@@ -20,7 +20,7 @@ type Task<'a> = Box<dyn FnMut() -> Result<()> + Send + 'a>;
 
 const LEFT_A_RESULT: &str = "work that did not fail left a result";
 
-pub(crate) struct Scheduler {
+pub struct Scheduler {
     slots: JobSlots,
     pub(super) processes: Group,
     failure: OnceLock<Error>,

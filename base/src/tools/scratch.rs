@@ -13,14 +13,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use warpsmith_code::complete::is_complete;
 
 /// A preprocessed text. nvcc takes this extension for CUDA that needs no preprocessing.
-pub(crate) const TEXT_FILE: &str = "unit.cup";
-pub(crate) const IR_FILE: &str = "unit.bc";
-pub(crate) const PTX_FILE: &str = "unit.ptx";
+pub const TEXT_FILE: &str = "unit.cup";
+pub const IR_FILE: &str = "unit.bc";
+pub const PTX_FILE: &str = "unit.ptx";
 /// The response file that has the arguments for the host compiler's preprocessor.
-pub(crate) const RESPONSE_FILE: &str = "unit.rsp";
+pub const RESPONSE_FILE: &str = "unit.rsp";
 
 /// A folder that is removed when this is dropped.
-pub(crate) struct Scratch(PathBuf);
+pub struct Scratch(PathBuf);
 
 impl Scratch {
     /// Creates the parent of all of a build's scratch folders. It lies inside `preferred`, unless

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 /// A placeholder for a file's tag, the hash that replaces its path in generated symbols. With it,
 /// all files that have the same flags share one dry run.
-pub(crate) const ANY_TAG: &str = "warpsmith-tag";
+pub const ANY_TAG: &str = "warpsmith-tag";
 
 impl Compiler<'_> {
     /// Returns the command `nvcc(tag)`. If nvcc would start only one tool, that tool's command is
@@ -35,7 +35,7 @@ impl Compiler<'_> {
 }
 
 /// The arguments of a shared dry run, with one file's tag in place of [`ANY_TAG`].
-pub(crate) fn with_tag<'a>(args: &'a [String], tag: &'a str) -> Vec<&'a str> {
+pub fn with_tag<'a>(args: &'a [String], tag: &'a str) -> Vec<&'a str> {
     args.iter().map(|arg| if arg == ANY_TAG { tag } else { arg }).collect()
 }
 

@@ -7,7 +7,7 @@ use crate::world::roots::Roots;
 use warpsmith_util::tabbed::{self, Writer};
 
 #[derive(Default)]
-pub(crate) struct Warnings(Vec<Warning>);
+pub struct Warnings(Vec<Warning>);
 
 struct Warning {
     /// Its first line, and the notes and quoted code that follow.

@@ -28,7 +28,7 @@ pub(crate) fn refuse_wide_encoding(name: &str, head: &[u8]) -> Result<()> {
 
 /// Turns each CRLF into LF. NVIDIA's tools for Windows write CRLF, and everything that reads,
 /// divides or joins their output expects LF.
-pub(crate) fn with_unix_line_ends(text: &[u8]) -> Cow<'_, [u8]> {
+pub fn with_unix_line_ends(text: &[u8]) -> Cow<'_, [u8]> {
     let (mut converted, mut copied) = (Vec::new(), 0);
     for line_end in bytes::occurrences(text, "\r\n", b'\r') {
         converted.extend_from_slice(&text[copied..line_end]);

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fmt, io};
 
-pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The reason why a build failed.
 ///
@@ -32,16 +32,19 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
     }
 
-    pub(crate) fn input(message: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn input(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Input, message)
     }
 
     /// Returns a function for `map_err` that makes the error "cannot `action` `path`: cause".
-    pub(crate) fn io(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+    #[doc(hidden)]
+    pub fn io(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| {
             let remedy = match cause.kind() {
                 io::ErrorKind::StorageFull => "; free some space and build again",
@@ -53,7 +56,8 @@ impl Error {
     }
 
     /// Appends a line that starts with `help:`.
-    pub(crate) fn help(mut self, help: impl fmt::Display) -> Self {
+    #[doc(hidden)]
+    pub fn help(mut self, help: impl fmt::Display) -> Self {
         self.message = format!("{}\nhelp: {help}", self.message);
         self
     }

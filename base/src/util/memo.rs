@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// Locks a mutex, even a poisoned one. The thread that panicked reports its own failure.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -16,13 +16,15 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 type Cell = OnceLock<Box<dyn Any + Send + Sync>>;
 
 /// A map whose values are computed on first use.
-pub(crate) struct Memo<K, V>(Mutex<HashMap<K, Arc<Cell>>>, PhantomData<V>);
+pub struct Memo<K, V>(Mutex<HashMap<K, Arc<Cell>>>, PhantomData<V>);
 
-impl<K: Eq + Hash, V: Any + Clone + Send + Sync> Memo<K, V> {
-    pub fn new() -> Self {
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
         Self(Mutex::default(), PhantomData)
     }
+}
 
+impl<K: Eq + Hash, V: Any + Clone + Send + Sync> Memo<K, V> {
     /// Returns the value for `key`, and computes it if it is new. Other threads that want the same
     /// key wait for the result, while those that want other keys go on.
     pub fn get(&self, key: K, compute: impl FnOnce() -> V) -> V {

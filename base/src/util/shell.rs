@@ -11,7 +11,7 @@ pub(crate) fn upsets_a_shell(path: &Path) -> bool {
 
 /// Makes a file name that is safe for any shell or tool. It resembles the name of `source`, so that
 /// users recognise it in a tool's messages, and `index` makes it unique.
-pub(crate) fn harmless_name(index: usize, source: &str) -> String {
+pub fn harmless_name(index: usize, source: &str) -> String {
     let name = source.rsplit(std::path::is_separator).next().unwrap_or(source);
     let harmless = |c: char| if c.is_ascii_alphanumeric() || c == '.' { c } else { '_' };
     format!("{index}-{}", name.chars().map(harmless).take(100).collect::<String>())

@@ -29,7 +29,7 @@ pub enum Line {
 }
 
 /// Where a build's output goes.
-pub(crate) enum Console {
+pub enum Console {
     /// The output is printed for Cargo.
     Cargo,
     /// The output is kept in memory, for the command line and the tests.

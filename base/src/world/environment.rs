@@ -59,13 +59,13 @@ impl Environment {
     }
 
     /// Reads a variable, and notes that the build script must run again when it changes.
-    pub(crate) fn setting(&self, name: &str) -> Option<&OsStr> {
+    pub fn setting(&self, name: &str) -> Option<&OsStr> {
         lock(&self.watched).insert(name.to_owned());
         self.unwatched(name)
     }
 
     /// Reads a [`setting`](Self::setting) as trimmed text.
-    pub(crate) fn text(&self, name: &str) -> Result<Option<&str>> {
+    pub fn text(&self, name: &str) -> Result<Option<&str>> {
         let Some(value) = self.setting(name) else { return Ok(None) };
         match value.to_str() {
             Some(text) => Ok(Some(text.trim())),
@@ -74,7 +74,7 @@ impl Environment {
     }
 
     /// Reads a [`setting`](Self::setting) that turns something on or off.
-    pub(crate) fn switch(&self, name: &str) -> Result<Option<bool>> {
+    pub fn switch(&self, name: &str) -> Result<Option<bool>> {
         match self.text(name)?.map(str::to_ascii_lowercase).as_deref() {
             None => Ok(None),
             Some("1" | "true" | "on" | "yes") => Ok(Some(true)),
@@ -89,7 +89,7 @@ impl Environment {
     }
 
     /// Every name and value, sorted by name.
-    pub(crate) fn all(&self) -> &[(OsString, OsString)] {
+    pub fn all(&self) -> &[(OsString, OsString)] {
         &self.variables
     }
 
@@ -103,7 +103,7 @@ impl Environment {
     }
 
     /// Reads a list of folders such as `PATH`, without watching it.
-    pub(crate) fn folders(&self, name: &str) -> Vec<PathBuf> {
+    pub fn folders(&self, name: &str) -> Vec<PathBuf> {
         self.unwatched(name).map(|list| std::env::split_paths(list).collect()).unwrap_or_default()
     }
 

@@ -46,7 +46,7 @@ pub(crate) fn create_private(folder: &Path, may_exist: bool) -> io::Result<()> {
 }
 
 /// Lists the entries of a folder that can be read. A missing or unreadable folder has none.
-pub(crate) fn entries(folder: &Path) -> Vec<fs::DirEntry> {
+pub fn entries(folder: &Path) -> Vec<fs::DirEntry> {
     match fs::read_dir(folder) {
         Ok(listing) => listing.flatten().collect(),
         Err(_) => Vec::new(),

@@ -13,7 +13,7 @@ use console::{Console, Line};
 use environment::Environment;
 
 /// The environment that a build reads, and the console to which it prints.
-pub(crate) struct World {
+pub struct World {
     pub env: Environment,
     pub console: Console,
 }

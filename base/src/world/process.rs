@@ -1,4 +1,4 @@
-//! The only module that starts processes. No process outlives the [`Group`] that started it.
+//! The only module that starts processes. No process outlives the `Group` that started it.
 
 use crate::util::memo::lock;
 use crate::util::timeout::run_within;
@@ -12,7 +12,7 @@ use std::{fmt, io};
 
 /// A command to run. Unlike the standard library's, it can be cloned and inspected.
 #[derive(Clone, Debug)]
-pub(crate) struct Command {
+pub struct Command {
     pub program: PathBuf,
     pub args: Vec<OsString>,
     /// Changes to the build's environment variables. A value of `None` removes the variable.
@@ -123,7 +123,7 @@ impl fmt::Display for Command {
 }
 
 /// The result of a program that has ended.
-pub(crate) struct Finished {
+pub struct Finished {
     pub status: ExitStatus,
     /// Standard output followed by standard error. The tools are not consistent about which of the
     /// two they use. Its lines end in LF, on Windows too.

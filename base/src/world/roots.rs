@@ -7,10 +7,10 @@ use crate::world::environment::Environment;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 /// Stands for Cargo's `OUT_DIR` in a shortened path.
-pub(crate) const OUT_DIR_MARK: &str = "[OUT_DIR]";
+pub const OUT_DIR_MARK: &str = "[OUT_DIR]";
 
 /// The two folders whose place differs between otherwise equal builds: the crate's and `OUT_DIR`.
-pub(crate) struct Roots {
+pub struct Roots {
     pub of_crate: PathBuf,
     pub out_dir: PathBuf,
     /// How paths are shortened, in order of precedence. `OUT_DIR` comes first, since it usually
@@ -19,7 +19,7 @@ pub(crate) struct Roots {
 }
 
 /// Shortens the paths in one folder.
-pub(crate) struct Replacement {
+pub struct Replacement {
     /// The folder's absolute path, with a final separator.
     pub prefix: String,
     /// What a short path has in place of `prefix`.
@@ -108,7 +108,7 @@ impl Roots {
 
 /// Returns a path as one line of Unicode text, or an error if it is not one. The response files and
 /// sources through which paths reach the compiler can carry nothing else.
-pub(crate) fn as_text(path: &Path) -> Result<&str> {
+pub fn as_text(path: &Path) -> Result<&str> {
     let refuse = |why| {
         Error::input(format!("the path {path:?} {why}, so it cannot be given to nvcc; rename it"))
     };

@@ -1,6 +1,6 @@
 //! Carrying out a plan: every step is cached, and as many run at once as Cargo allows.
 //!
-//! Each folder uses only those before it in this list: `tools`, `preprocess`, `steps`, `shards`,
+//! Each folder uses only those before it in this list: `preprocess`, `steps`, `shards`,
 //! `device_code`, `other_targets`, `probes`, `products`. The folders define worker structs, such as
 //! `Preprocessor` and `Assembler`. This file creates each worker once for a build, and gives it the
 //! other workers that it needs.
@@ -12,18 +12,9 @@ mod probes;
 mod products;
 mod shards;
 mod steps;
-mod tools;
 
-pub(crate) use products::{Built, Image};
+pub(crate) use products::Built;
 
-use crate::cache::{Cache, Manifests};
-use crate::plan::Plan;
-use crate::toolkit::Toolkit;
-use crate::util::error::Result;
-use crate::util::memo::Memo;
-use crate::world::World;
-use crate::world::console::Console;
-use crate::world::roots::Roots;
 use device_code::{DeviceCompiler, FrontEnd};
 use other_targets::OtherTargets;
 use preprocess::Preprocessor;
@@ -33,9 +24,21 @@ use shards::Sharder;
 use std::path::Path;
 use std::sync::Arc;
 use steps::{Assembler, Linker, Packer};
-use tools::{Compiler, Runner, Scratch};
+use warpsmith_base::cache::{Cache, Manifests};
+use warpsmith_base::plan::Plan;
+use warpsmith_base::toolkit::Toolkit;
+use warpsmith_base::tools::{Compiler, Runner, Scratch};
+use warpsmith_base::util::error::Result;
+use warpsmith_base::util::memo::Memo;
+use warpsmith_base::world::World;
+use warpsmith_base::world::console::Console;
+use warpsmith_base::world::roots::Roots;
 use warpsmith_model::Product;
 use warpsmith_util::lists::sort;
+
+/// Identifies the code that writes the cache's entries. The crate's build script derives it from
+/// the sources.
+const CACHE_REVISION: &str = env!("WARPSMITH_CACHE_REVISION");
 
 /// Compiles everything in the plan. `folder` is the build's folder in `OUT_DIR`.
 pub(crate) fn run(
@@ -49,7 +52,7 @@ pub(crate) fn run(
         plan.host.check_host_code()?;
     }
     let scratch = Scratch::for_build(folder)?;
-    let cache = Cache::open(&world.env)?;
+    let cache = Cache::open(&world.env, CACHE_REVISION)?;
     let compiler = Compiler::new(toolkit, &plan.host, &world.env, roots, &cache, &scratch)?;
     let runner = Runner::new(world, roots, toolkit, plan.max_jobs, &scratch)?;
     let made = make(plan, &compiler, &runner, &cache, roots, &world.console);
@@ -76,7 +79,8 @@ fn make(
     let manifests = Manifests::new(roots);
     let preprocessor = &Preprocessor { compiler, runner, cache, roots, manifests };
 
-    let sharder = &Sharder { compiler, runner, cache, preprocessor, console, tested: Memo::new() };
+    let sharder =
+        &Sharder { compiler, runner, cache, preprocessor, console, tested: Memo::default() };
     let front_end = &FrontEnd { compiler, runner, cache, preprocessor, sharder };
     let assembler = &Assembler { compiler, runner, cache };
     let device = &DeviceCompiler { scheduler, front_end, assembler, roots };
@@ -87,7 +91,7 @@ fn make(
         &Describer { scheduler, preprocessor, device, others, prober, cache, roots, console };
 
     let is_linked = product.links_device_code();
-    let packer = &Packer { compiler, runner, cache, is_linked, options: Memo::new() };
+    let packer = &Packer { compiler, runner, cache, is_linked, options: Memo::default() };
     let linker = || Linker::new(compiler, runner, cache, console, units);
     let images = ImageMaker { compiler, cache, scheduler, device, packer };
     let objects = ObjectMaker { compiler, runner, cache, preprocessor, device, roots, console };

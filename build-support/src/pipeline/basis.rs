@@ -1,12 +1,12 @@
 //! Decides whether a build compiles with a toolkit, or makes its bindings from its snapshot.
 
-use crate::emit::snapshot::{Snapshot, UPDATE_VARIABLE};
-use crate::emit::watch;
-use crate::settings::Settings;
-use crate::toolkit::{self, Toolkit};
-use crate::util::error::{ErrorKind, Result};
-use crate::world::World;
-use crate::world::roots::Roots;
+use warpsmith_base::emit::snapshot::{Snapshot, UPDATE_VARIABLE};
+use warpsmith_base::emit::watch;
+use warpsmith_base::settings::Settings;
+use warpsmith_base::toolkit::{self, Toolkit};
+use warpsmith_base::util::error::{ErrorKind, Result};
+use warpsmith_base::world::World;
+use warpsmith_base::world::roots::Roots;
 
 /// Where a build gets its metadata from.
 pub(super) enum Basis<'a> {

@@ -4,20 +4,20 @@
 mod basis;
 
 use crate::compile::{self, Built};
-use crate::emit;
-use crate::emit::out_dir::BuildFolder;
-use crate::emit::snapshot::{self, Snapshot, UPDATE_VARIABLE};
-use crate::emit::watch::{self, Watch};
-use crate::gpus::Gpus;
-use crate::plan::{self, Planner, Sources};
-use crate::settings::Settings;
-use crate::targets::{Origin, Targets};
-use crate::toolkit::Toolkit;
-use crate::util::error::{ErrorKind, Result};
-use crate::world::World;
-use crate::world::console::Line;
-use crate::world::roots::Roots;
 use basis::Basis;
+use warpsmith_base::emit;
+use warpsmith_base::emit::out_dir::BuildFolder;
+use warpsmith_base::emit::snapshot::{self, Snapshot, UPDATE_VARIABLE};
+use warpsmith_base::emit::watch::{self, Watch};
+use warpsmith_base::gpus::Gpus;
+use warpsmith_base::plan::{self, Planner, Sources};
+use warpsmith_base::settings::Settings;
+use warpsmith_base::targets::{Origin, Targets};
+use warpsmith_base::toolkit::Toolkit;
+use warpsmith_base::util::error::{ErrorKind, Result};
+use warpsmith_base::world::World;
+use warpsmith_base::world::console::Line;
+use warpsmith_base::world::roots::Roots;
 use warpsmith_model::Metadata;
 
 /// Runs only the stages that are needed to know the build's targets.

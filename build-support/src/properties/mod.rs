@@ -3,13 +3,13 @@
 #[path = "../../../cpp/tests/properties/damage.rs"]
 mod damage;
 
-use crate::emit::bindings;
-use crate::gpus::{Gpu, smi};
-use crate::toolkit::{DryRun, query};
-use crate::world::console::Console;
 use damage::{awkward_text, damaged, for_seeds};
 use fastrand::Rng;
 use warpsmith_arch::{ComputeCapability, KernelLimits, Suffix, Target};
+use warpsmith_base::emit::bindings;
+use warpsmith_base::gpus::{Gpu, smi};
+use warpsmith_base::toolkit::{DryRun, query};
+use warpsmith_base::world::console::Console;
 use warpsmith_code::{ptx, resources};
 use warpsmith_model::{record, snapshot};
 use warpsmith_util::tabbed;

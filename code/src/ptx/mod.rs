@@ -37,4 +37,4 @@ pub use initializer::Element;
 pub use lexer::{SyntaxError, integer};
 pub use module::{Definition, Item, Module};
 pub use statements::{Start, Statements};
-pub use summary::{CONSTANT, Entry, Global, INSTANCES, Ptx, empty_entries, parse};
+pub use summary::{CONSTANT, Entry, Global, INSTANCES, Ptx, empty_entries, is_text, parse};

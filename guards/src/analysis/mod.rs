@@ -31,7 +31,6 @@ mod zeroing;
 
 pub(crate) use inline::{ASSERT, PRINTF};
 pub(crate) use provenance::{Candidates, RegionSet, Tag, loaded_references, regions_in};
-pub use regions::is_text;
 pub(crate) use regions::{Linked, Region, Size};
 pub(crate) use requirements::{Reach, Requirement, UnprovenAccess};
 pub(crate) use subword::Update;

@@ -9,6 +9,7 @@ use crate::subset::function::{Base, Function, Kind, Operand, Space, Symbol, Vari
 use crate::subset::module::Module;
 use std::collections::HashMap;
 use warpsmith_arch::guards::{Reference, Referent};
+use warpsmith_code::ptx::is_text;
 
 /// A variable outside global memory must be smaller than this, since its address may have 32 bits.
 const NON_GLOBAL_SIZE_LIMIT: u64 = 1 << 28;
@@ -224,12 +225,6 @@ pub fn variable<'v, 'a>(
         Symbol::OfFile(name) => module.variable(name),
         Symbol::Own(index) => &function.variables[index],
     }
-}
-
-/// Whether a symbol names a string literal, or the text of a function's name. The driver may read
-/// such a text up to its NUL, so no guarded kernel may write to it.
-pub fn is_text(symbol: &str) -> bool {
-    symbol.starts_with("$str") || symbol.starts_with("__unnamed_")
 }
 
 /// A kernel may write to any variable but constants, texts and the tables of CUDA's math functions.

@@ -20,6 +20,7 @@ use crate::subset::function::{
     Base, Function, Instruction, Kind, Operand, Register, Space, Statement, Symbol, Variable,
 };
 use crate::subset::module::Module;
+use warpsmith_code::ptx::is_text;
 
 /// A store of the pointer for a `%s`.
 pub struct TextArgument {
@@ -262,8 +263,7 @@ fn literal(variable: &Variable, width: u64) -> Option<Vec<u8>> {
     // In any other space, the bytes beyond an initializer are not zeros.
     let is_initialized =
         matches!(variable.space, Space::Global | Space::Constant) && !variable.is_external;
-    if !is_initialized || !regions::is_text(variable.name) || !variable.qualifiers.ends_with(".b8")
-    {
+    if !is_initialized || !is_text(variable.name) || !variable.qualifiers.ends_with(".b8") {
         return None;
     }
     let mut bytes: Vec<u8> = Vec::new();

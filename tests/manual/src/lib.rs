@@ -38,8 +38,9 @@ pages! {
 }
 
 /// The sources of the libraries that users compile.
-pub const LIBRARY_SOURCES: [&str; 10] = [
+pub const LIBRARY_SOURCES: [&str; 11] = [
     "arch/src",
+    "base/src",
     "build-support/src",
     "code/src",
     "cpp/src",

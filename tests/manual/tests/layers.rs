@@ -130,13 +130,17 @@ fn follow(tokens: &[TokenTree], mut path: Module, paths: &mut Vec<Module>) {
 }
 
 #[test]
-fn no_layer_of_the_build_crate_imports_one_above_it() {
+fn no_layer_of_the_build_imports_one_above_it() {
     let (_, page) =
         manual_tests::PAGES.iter().find(|(path, _)| path.ends_with("architecture.md")).unwrap();
     let table = page.split("| Layer |").nth(1).unwrap().split("\n\n").next().unwrap();
     let layers: Vec<&str> = table.lines().filter_map(|row| row.split('`').nth(1)).collect();
 
-    let Imports(imports) = Imports::of_crate("build-support/src");
+    let Imports(mut imports) = Imports::of_crate("build-support/src");
+    let Imports(mut of_base) = Imports::of_crate("base/src");
+    // The root of `base` only declares its modules.
+    of_base.remove(&Module::new());
+    imports.extend(of_base);
     // The root and the property tests lie above every layer.
     let depth = |module: &Module| match module.first() {
         Some(top) if top != "properties" => {

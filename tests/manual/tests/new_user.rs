@@ -11,13 +11,14 @@ use warpsmith_build::internal::{Context, Environment};
 const RUNTIME_PATH: &str = "path = \"../warpsmith\"";
 const BUILD_PATH: &str = "path = \"../warpsmith/build-support\"";
 const CUDA_12: &str = ", features = [\"cuda-12\"]";
-const LIBRARIES: [&str; 9] = [
+const LIBRARIES: [&str; 10] = [
     "warpsmith-arch",
     "warpsmith-code",
     "warpsmith-cpp",
     "warpsmith-model",
     "warpsmith-util",
     "warpsmith-guards",
+    "warpsmith-base",
     "warpsmith-build",
     "warpsmith-macros",
     "warpsmith",

@@ -11,12 +11,12 @@ use crate::compile::preprocess::Text;
 use crate::compile::shards::SeenShards;
 use crate::compile::steps::cicc::CiccInput;
 use crate::compile::steps::{Assembler, CodeBytes};
-use crate::compile::tools::{Scheduler, ToolResult, Warnings, diagnostics};
-use crate::plan::Unit;
-use crate::util::error::{Error, ErrorKind, Result};
-use crate::world::roots::Roots;
 use std::sync::Arc;
 use warpsmith_arch::{Code, Suffix, Target};
+use warpsmith_base::plan::Unit;
+use warpsmith_base::tools::{Scheduler, ToolResult, Warnings, diagnostics};
+use warpsmith_base::util::error::{Error, ErrorKind, Result};
+use warpsmith_base::world::roots::Roots;
 use warpsmith_code::elf::cubin::Cubin;
 use warpsmith_code::{ptx, resources};
 use warpsmith_model::{Guards, Module};
@@ -106,7 +106,7 @@ impl DeviceCompiler<'_> {
         texts: &[Text],
         next: &(dyn Fn(CodePtx) -> Result<R> + Sync),
     ) -> Result<Vec<R>> {
-        let seen = SeenShards::new();
+        let seen = SeenShards::default();
         let of_groups = self.scheduler.map(&group_targets(unit, texts), &|group| {
             let output = Arc::new(self.front_end.compile(&group.input(unit), &seen)?);
             let mut codes = unit.codes.clone();

@@ -1,12 +1,12 @@
 //! The facts that the compilers report about one source file, and how they are cached together with
 //! its compiled code.
 
-use crate::cache::Cache;
 use crate::compile::steps::{Entry, Keys};
-use crate::compile::tools::Warnings;
-use crate::plan::Unit;
 use std::sync::Arc;
 use warpsmith_arch::{Code, Target};
+use warpsmith_base::cache::Cache;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::tools::Warnings;
 use warpsmith_code::elf::cubin::Cubin;
 use warpsmith_code::ptx;
 use warpsmith_code::resources::Report;

@@ -2,15 +2,15 @@
 //! of the kernels and variables in that PTX.
 
 use super::facts::PlainTypes;
-use crate::cache::Cache;
 use crate::compile::preprocess::Preprocessor;
 use crate::compile::shards::{SeenShards, Sharder};
 use crate::compile::steps::cicc::{CiccInput, STUB_FILE, compile_whole};
 use crate::compile::steps::{Description, Entry, Keys, describe};
-use crate::compile::tools::{Compiler, Runner};
-use crate::util::error::Result;
 use std::sync::Arc;
 use warpsmith_arch::{Code, Target};
+use warpsmith_base::cache::Cache;
+use warpsmith_base::tools::{Compiler, Runner};
+use warpsmith_base::util::error::Result;
 use warpsmith_code::ptx;
 use warpsmith_cpp::front_end::describe_by_symbols;
 use warpsmith_model::Module;

@@ -1,12 +1,12 @@
 //! Reading the conditionals in the user's own sources, to find the targets for which a file's
 //! declarations or code may differ.
 
-use crate::cache::{Cache, Fingerprint};
 use crate::compile::preprocess::{InputFile, OwnFiles};
-use crate::plan::Unit;
-use crate::settings::Preprocessing;
-use crate::world::roots::Roots;
 use warpsmith_arch::Target;
+use warpsmith_base::cache::{Cache, Fingerprint};
+use warpsmith_base::plan::Unit;
+use warpsmith_base::settings::Preprocessing;
+use warpsmith_base::world::roots::Roots;
 use warpsmith_cpp::conditionals::{Conditionals, Dependence, SIGNS};
 use warpsmith_util::bytes;
 use warpsmith_util::digest::{Digest, Key};

@@ -6,10 +6,10 @@
 use super::conditionals::{Differences, differences};
 use super::reduced::OtherTargets;
 use crate::compile::preprocess::{Pass, Text, fingerprints};
-use crate::plan::Unit;
-use crate::util::error::Result;
 use std::collections::HashMap;
 use warpsmith_arch::Target;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::util::error::Result;
 use warpsmith_model::Module;
 use warpsmith_util::digest::Digest;
 use warpsmith_util::lists::sort;

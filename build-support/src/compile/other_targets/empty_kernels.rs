@@ -7,10 +7,10 @@
 use super::reduced::OtherTargets;
 use crate::compile::device_code::EmptyEntry;
 use crate::compile::preprocess::Text;
-use crate::plan::Unit;
-use crate::util::error::Result;
 use std::collections::{HashMap, HashSet};
 use warpsmith_arch::{Code, Target};
+use warpsmith_base::plan::Unit;
+use warpsmith_base::util::error::Result;
 use warpsmith_model::{Kernel, Module, Variant};
 use warpsmith_util::lists::{listed, sort};
 

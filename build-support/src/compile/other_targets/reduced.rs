@@ -1,16 +1,16 @@
 //! Quick runs of the front end on another target's text, from which the bodies of most or all
 //! kernels have been removed.
 
-use crate::cache::Cache;
 use crate::compile::preprocess::{Preprocessor, Text};
 use crate::compile::steps::cicc::{self, CiccOutput};
 use crate::compile::steps::{Entry, Keys, describe};
-use crate::compile::tools::{Compiler, Job, PTX_FILE, Runner, TEXT_FILE, first_error};
-use crate::plan::Unit;
-use crate::util::error::Result;
-use crate::world::console::Console;
-use crate::world::roots::Roots;
 use std::collections::HashSet;
+use warpsmith_base::cache::Cache;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::tools::{Compiler, Job, PTX_FILE, Runner, TEXT_FILE, first_error};
+use warpsmith_base::util::error::Result;
+use warpsmith_base::world::console::Console;
+use warpsmith_base::world::roots::Roots;
 use warpsmith_code::ptx;
 use warpsmith_cpp::scan::kernels;
 use warpsmith_model::cached::{decode_module, encode_module};

@@ -3,10 +3,10 @@
 use super::conditionals;
 use super::reduced::OtherTargets;
 use crate::compile::preprocess::{Pass, Text, fingerprints};
-use crate::plan::Unit;
-use crate::util::error::Result;
 use std::collections::HashSet;
 use warpsmith_arch::Target;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::util::error::Result;
 use warpsmith_util::lists::sort;
 
 impl OtherTargets<'_> {

@@ -2,7 +2,7 @@
 //! requests are appended to the wrapper source, so that the preprocessor expands their macros.
 
 use super::wrapper::{CONSTANT_MARK, INSTANCE_MARK};
-use crate::plan::Unit;
+use warpsmith_base::plan::Unit;
 use warpsmith_cpp::tokens::{self, Kind, Token, Tokens, spelled};
 
 /// Cuts the constants off a preprocessed text, so that no compiled code depends on the requests.

@@ -2,10 +2,10 @@
 //! them. After preprocessing, only the requests whose template the text declares are kept.
 
 use super::wrapper::INSTANCE_MARK;
-use crate::cache::Fingerprint;
-use crate::plan::Unit;
-use crate::util::error::{Error, Result};
 use std::collections::HashSet;
+use warpsmith_base::cache::Fingerprint;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::util::error::{Error, Result};
 use warpsmith_cpp::scan::kernels;
 use warpsmith_cpp::tokens;
 

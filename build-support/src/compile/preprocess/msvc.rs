@@ -1,7 +1,7 @@
 //! Gives the output of MSVC's preprocessor the form that gcc's has, so that all later steps read
 //! only one.
 
-use crate::util::encoding::with_unix_line_ends;
+use warpsmith_base::util::encoding::with_unix_line_ends;
 use warpsmith_cpp::preprocessed::{escape, unescape};
 use warpsmith_cpp::tokens;
 use warpsmith_util::bytes;

@@ -1,7 +1,7 @@
 //! Telling a user's own sources from those of the system, the toolkit and header libraries.
 
 use super::preprocessor::Preprocessor;
-use crate::cache::Fingerprint;
+use warpsmith_base::cache::Fingerprint;
 use warpsmith_cpp::preprocessed;
 use warpsmith_util::digest::Digest;
 use warpsmith_util::lists::sorted;

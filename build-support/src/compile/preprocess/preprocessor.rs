@@ -3,19 +3,19 @@
 use super::text::{Pass, Text, front_end_priority};
 use super::wrapper::{self, Additions};
 use super::{constants, instances, msvc};
-use crate::cache::{Cache, Fingerprint, Inputs, Manifests, Traced, Tracer};
-use crate::compile::tools::{
-    Compiler, HeaderList, HeaderSearch, Job, RESPONSE_FILE, Runner, Scratch, TEXT_FILE, gencode,
-};
-use crate::plan::Unit;
-use crate::settings::Preprocessing;
-use crate::toolkit::Family;
-use crate::util::error::{Error, ErrorKind, Result};
-use crate::world::roots::Roots;
 use std::cell::Cell;
 use std::sync::Arc;
 use std::time::SystemTime;
 use warpsmith_arch::Code;
+use warpsmith_base::cache::{Cache, Fingerprint, Inputs, Manifests, Traced, Tracer};
+use warpsmith_base::plan::Unit;
+use warpsmith_base::settings::Preprocessing;
+use warpsmith_base::toolkit::Family;
+use warpsmith_base::tools::{
+    Compiler, HeaderList, HeaderSearch, Job, RESPONSE_FILE, Runner, Scratch, TEXT_FILE, gencode,
+};
+use warpsmith_base::util::error::{Error, ErrorKind, Result};
+use warpsmith_base::world::roots::Roots;
 use warpsmith_cpp::preprocessed::{self, Preprocessed};
 use warpsmith_cpp::scan::positions::Positions;
 use warpsmith_model::Stage;

@@ -1,11 +1,11 @@
 //! The settings for one run of the preprocessor, and the result of that run.
 
 use super::wrapper::SOURCE;
-use crate::cache::Fingerprint;
-use crate::compile::tools::Scratch;
-use crate::plan::Unit;
 use std::sync::Arc;
 use warpsmith_arch::Target;
+use warpsmith_base::cache::Fingerprint;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::tools::Scratch;
 
 /// One run of the preprocessor over a file.
 #[derive(Clone)]

@@ -4,11 +4,11 @@
 //! nvcc hands its arguments to a shell, which could damage a user's paths and macros. These files
 //! carry them to the compiler unchanged.
 
-use crate::plan::Unit;
-use crate::settings::Preprocessing;
-use crate::toolkit::Family;
-use crate::util::error::{Error, Result};
-use crate::world::roots::as_text;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::settings::Preprocessing;
+use warpsmith_base::toolkit::Family;
+use warpsmith_base::util::error::{Error, Result};
+use warpsmith_base::world::roots::as_text;
 use warpsmith_code::ptx::INSTANCES;
 
 /// The wrapper's file name if the source is CUDA.

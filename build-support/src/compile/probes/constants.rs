@@ -4,11 +4,11 @@
 use super::answers::Answer;
 use crate::compile::preprocess::Text;
 use crate::compile::preprocess::constants::is_literal;
-use crate::plan::Unit;
-use crate::settings::NamedConstant;
-use crate::util::error::{Error, ErrorKind, Result};
-use crate::world::console::Console;
 use std::collections::{BTreeMap, HashSet};
+use warpsmith_base::plan::Unit;
+use warpsmith_base::settings::NamedConstant;
+use warpsmith_base::util::error::{Error, ErrorKind, Result};
+use warpsmith_base::world::console::Console;
 use warpsmith_model::{Constant, Module, Value};
 use warpsmith_util::digest::Digest;
 

@@ -2,10 +2,10 @@
 //!
 //! No compiled result depends on a comment, so they are read from the sources in every build.
 
-use crate::cache::{Cache, Fingerprint};
 use crate::compile::preprocess::{InputFile, OwnFiles};
-use crate::world::roots::Roots;
 use std::collections::{BTreeMap, HashMap, HashSet};
+use warpsmith_base::cache::{Cache, Fingerprint};
+use warpsmith_base::world::roots::Roots;
 use warpsmith_cpp::mangled::names::doc_key;
 use warpsmith_cpp::scan::comments;
 use warpsmith_model::Module;

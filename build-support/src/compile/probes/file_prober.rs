@@ -6,11 +6,11 @@ use super::{ambiguous_types, constants};
 use crate::compile::device_code::Facts;
 use crate::compile::other_targets::differences;
 use crate::compile::preprocess::{Text, fingerprints};
-use crate::plan::Unit;
-use crate::util::error::Result;
 use std::collections::HashSet;
 use std::mem::take;
 use warpsmith_arch::Target;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::util::error::Result;
 use warpsmith_cpp::front_end::UNDEFINED;
 use warpsmith_cpp::probe::Findings;
 

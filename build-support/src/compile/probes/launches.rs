@@ -2,11 +2,11 @@
 
 use super::prober::Prober;
 use crate::compile::preprocess::Text;
-use crate::plan::Unit;
-use crate::util::error::{Error, ErrorKind, Result};
-use crate::world::console::Console;
 use std::collections::{HashMap, HashSet};
 use warpsmith_arch::{Limits, Shape, Violation};
+use warpsmith_base::plan::Unit;
+use warpsmith_base::util::error::{Error, ErrorKind, Result};
+use warpsmith_base::world::console::Console;
 use warpsmith_cpp::mangled::names::scopes;
 use warpsmith_cpp::preprocessed::position_at;
 use warpsmith_cpp::probe::{HostCode, Launch, arguments_of_kernel};

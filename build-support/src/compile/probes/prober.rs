@@ -4,15 +4,15 @@
 //! if an answer names a type whose definition is not yet known. No question can fail the build.
 
 use super::constants::Expansion;
-use crate::cache::Cache;
 use crate::compile::preprocess::{Preprocessor, SplitText, Text};
 use crate::compile::steps::Keys;
 use crate::compile::steps::cicc::{self, DEVICE_FILE};
-use crate::compile::tools::{Compiler, Job, PTX_FILE, Runner, TEXT_FILE, first_error};
-use crate::plan::Unit;
-use crate::util::error::Result;
-use crate::world::roots::Roots;
 use warpsmith_arch::Target;
+use warpsmith_base::cache::Cache;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::tools::{Compiler, Job, PTX_FILE, Runner, TEXT_FILE, first_error};
+use warpsmith_base::util::error::Result;
+use warpsmith_base::world::roots::Roots;
 use warpsmith_code::ptx;
 use warpsmith_cpp::front_end::Declarations;
 use warpsmith_cpp::probe::{

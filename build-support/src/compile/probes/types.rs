@@ -2,11 +2,11 @@
 
 use super::ambiguous_types::Resolved;
 use super::answers::{Answer, Probed, Role};
-use crate::plan::Unit;
-use crate::util::error::{Error, ErrorKind, Result};
-use crate::world::console::Console;
 use std::collections::HashMap;
 use warpsmith_arch::abi::Param;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::util::error::{Error, ErrorKind, Result};
+use warpsmith_base::world::console::Console;
 use warpsmith_model::{
     Body, Definition, Definitions, FfiType, Kernel, Module, Variable, reachable,
 };

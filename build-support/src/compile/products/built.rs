@@ -3,12 +3,13 @@
 use super::file_images::FileImages;
 use super::incremental::Parts;
 use super::source_file::File;
-use crate::cache::Inputs;
 use crate::compile::probes::constants::Failures;
 use std::mem::take;
 use std::path::PathBuf;
 use std::sync::Arc;
-use warpsmith_model::{ImageFile, Module, Part, Step};
+use warpsmith_base::cache::Inputs;
+use warpsmith_base::emit::Image;
+use warpsmith_model::{Module, Part, Step};
 
 #[derive(Default)]
 pub(crate) struct Built {
@@ -23,19 +24,6 @@ pub(crate) struct Built {
     pub tools: Vec<PathBuf>,
     pub steps: Vec<Step>,
     pub failed_constants: Failures,
-}
-
-/// A fat binary, PTX text or object file.
-pub(crate) struct Image {
-    /// Its name in the build's folder.
-    pub name: String,
-    pub bytes: Vec<u8>,
-}
-
-impl Image {
-    fn file(&self) -> ImageFile {
-        ImageFile { name: self.name.clone(), bytes: self.bytes.len() as u64 }
-    }
 }
 
 impl Built {

@@ -3,14 +3,15 @@
 //! ptxas's figures for a kernel leave out the functions that it calls in other files, so the
 //! modules get the linker's figures in their place.
 
-use super::built::{Built, Image};
+use super::built::Built;
 use super::linked_ptx;
 use super::source_file::File;
 use crate::compile::device_code::record_figures;
 use crate::compile::steps::linker::{Format, Input, Linked, SUBJECT};
 use crate::compile::steps::{CodeBytes, Linker, Packer};
-use crate::compile::tools::Scheduler;
-use crate::util::error::{Error, Result};
+use warpsmith_base::emit::Image;
+use warpsmith_base::tools::Scheduler;
+use warpsmith_base::util::error::{Error, Result};
 use warpsmith_code::elf::cubin::Cubin;
 use warpsmith_guards::SYSTEM_CALLS;
 use warpsmith_model::Kernel;

@@ -1,10 +1,10 @@
 //! Making the image of one file: its PTX text, or a fat binary with its code for all targets.
 
-use crate::cache::Cache;
 use crate::compile::device_code::{Compiled, DeviceCompiler, ImageCodes, Source};
 use crate::compile::steps::Packer;
-use crate::compile::tools::{Compiler, Scheduler};
-use crate::util::error::Result;
+use warpsmith_base::cache::Cache;
+use warpsmith_base::tools::{Compiler, Scheduler};
+use warpsmith_base::util::error::Result;
 
 /// Makes and caches the images of single files. The module `incremental` adds the method that
 /// splits a file's image into parts.

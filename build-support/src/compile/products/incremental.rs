@@ -4,9 +4,9 @@
 use super::file_images::ImageMaker;
 use crate::compile::device_code::{BackEndOutput, CodePtx, Compiled, Source, ToGuard, merge_codes};
 use crate::compile::steps::CodeBytes;
-use crate::plan::Unit;
-use crate::util::error::Result;
 use warpsmith_arch::Code;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::util::error::Result;
 use warpsmith_code::ptx::parts::{self, Divisible};
 use warpsmith_util::lists::sort;
 use warpsmith_util::tabbed::{self, Writer};

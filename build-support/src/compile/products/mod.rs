@@ -10,7 +10,7 @@ mod linked_ptx;
 mod source_file;
 mod unguarded;
 
-pub(crate) use built::{Built, Image};
+pub(crate) use built::Built;
 pub(crate) use file_images::ImageMaker;
 pub(crate) use library::ObjectMaker;
 pub(crate) use source_file::Describer;

@@ -3,7 +3,6 @@
 //! are printed here too.
 
 use super::unguarded::warn_of_unguarded;
-use crate::cache::{Cache, Fingerprint};
 use crate::compile::device_code::{
     Compiled, DeviceCompiler, Facts, GuardedFile, Source, merge_codes,
 };
@@ -14,13 +13,14 @@ use crate::compile::preprocess::{Pass, Preprocessor, Text, fingerprints, instanc
 use crate::compile::probes::constants::{self, Constants, Failures};
 use crate::compile::probes::{Probed, Prober, docs};
 use crate::compile::steps::references_in;
-use crate::compile::tools::{Scheduler, Warnings};
-use crate::plan::Unit;
-use crate::util::error::Result;
-use crate::world::console::Console;
-use crate::world::roots::Roots;
 use std::collections::HashSet;
 use std::path::PathBuf;
+use warpsmith_base::cache::{Cache, Fingerprint};
+use warpsmith_base::plan::Unit;
+use warpsmith_base::tools::{Scheduler, Warnings};
+use warpsmith_base::util::error::Result;
+use warpsmith_base::world::console::Console;
+use warpsmith_base::world::roots::Roots;
 use warpsmith_model::{Guards, Module};
 
 /// A compiled and fully described file. Its `output` is an image or an object file, or the cubins and

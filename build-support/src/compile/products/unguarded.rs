@@ -1,6 +1,6 @@
 //! Naming the kernels that `WARPSMITH_GUARDS` does not check.
 
-use crate::world::console::Console;
+use warpsmith_base::world::console::Console;
 use warpsmith_model::Module;
 use warpsmith_util::lists::listed;
 

@@ -2,11 +2,11 @@
 //! makes PTX from that IR.
 
 use super::options::Options;
-use crate::compile::tools::{Compiler, IR_FILE, PTX_FILE, TEXT_FILE, with_tag};
-use crate::settings::Flags;
-use crate::toolkit::{DryRun, Toolkit, without_overridden};
-use crate::world::process::Command;
 use warpsmith_arch::Target;
+use warpsmith_base::settings::Flags;
+use warpsmith_base::toolkit::{DryRun, Toolkit, without_overridden};
+use warpsmith_base::tools::{Compiler, IR_FILE, PTX_FILE, TEXT_FILE, with_tag};
+use warpsmith_base::world::process::Command;
 use warpsmith_util::digest::Digest;
 
 /// The commands for one target and one set of flags.

@@ -4,9 +4,9 @@
 //! NVIDIA documents none of them. So only those in these lists are translated, and the self-test
 //! checks the translation for each toolkit, target and set of flags.
 
-use crate::compile::tools::TEXT_FILE;
-use crate::toolkit::Toolkit;
 use warpsmith_arch::{CudaVersion, Target};
+use warpsmith_base::toolkit::Toolkit;
+use warpsmith_base::tools::TEXT_FILE;
 
 /// The options that go to the parser as they are. One that ends with `=` or `+` has its value
 /// attached.

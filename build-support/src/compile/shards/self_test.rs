@@ -3,13 +3,13 @@
 //! meaning.
 
 use super::commands::Commands;
-use crate::cache::Cache;
 use crate::compile::steps::cicc;
-use crate::compile::tools::{Compiler, IR_FILE, Job, PTX_FILE, Runner, TEXT_FILE, retry_unless};
-use crate::plan::Unit;
-use crate::util::error::Result;
-use crate::world::process::Command;
 use warpsmith_arch::Target;
+use warpsmith_base::cache::Cache;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::tools::{Compiler, IR_FILE, Job, PTX_FILE, Runner, TEXT_FILE, retry_unless};
+use warpsmith_base::util::error::Result;
+use warpsmith_base::world::process::Command;
 use warpsmith_code::ir;
 use warpsmith_code::ptx::joining::{ShardPtx, have_the_same_kernels, join};
 use warpsmith_model::Stage;

@@ -2,19 +2,19 @@
 
 use super::commands::Commands;
 use super::self_test::SelfTest;
-use crate::cache::Cache;
 use crate::compile::preprocess::Preprocessor;
 use crate::compile::steps::cicc::{self, CiccInput, CiccOutput, warnings_in};
-use crate::compile::tools::{
+use std::sync::Arc;
+use warpsmith_arch::Target;
+use warpsmith_base::cache::Cache;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::tools::{
     ANY_TAG, Attempt, Compiler, IR_FILE, Job, PTX_FILE, Runner, Scratch, TEXT_FILE,
     parser_reports_an_error, retry_unless,
 };
-use crate::plan::Unit;
-use crate::util::error::Result;
-use crate::util::memo::Memo;
-use crate::world::console::{Console, Line};
-use std::sync::Arc;
-use warpsmith_arch::Target;
+use warpsmith_base::util::error::Result;
+use warpsmith_base::util::memo::Memo;
+use warpsmith_base::world::console::{Console, Line};
 use warpsmith_code::ir::Shard;
 use warpsmith_code::ptx::joining::{ShardPtx, join};
 use warpsmith_code::{ir, ptx};

@@ -1,13 +1,13 @@
 //! Running ptxas, which turns PTX into machine code, on as many threads as there are free jobs.
 
-use crate::cache::Cache;
-use crate::compile::tools::{Compiler, Job, PTX_FILE, Runner, Scratch, ToolResult, gencode};
-use crate::plan::Unit;
-use crate::settings::Flags;
-use crate::toolkit::Family;
-use crate::util::error::{Error, Result};
-use crate::world::process::Command;
 use warpsmith_arch::Code;
+use warpsmith_base::cache::Cache;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::settings::Flags;
+use warpsmith_base::toolkit::Family;
+use warpsmith_base::tools::{Compiler, Job, PTX_FILE, Runner, Scratch, ToolResult, gencode};
+use warpsmith_base::util::error::{Error, Result};
+use warpsmith_base::world::process::Command;
 use warpsmith_code::elf::tool_note;
 use warpsmith_model::Stage;
 use warpsmith_util::digest::Digest;

@@ -2,14 +2,14 @@
 
 use crate::compile::preprocess::wrapper::SOURCE;
 use crate::compile::preprocess::{Text, front_end_priority, instances};
-use crate::compile::tools::{
-    Compiler, Job, PTX_FILE, Runner, Scratch, TEXT_FILE, diagnostics, gencode,
-};
-use crate::plan::Unit;
-use crate::util::error::Result;
-use crate::world::process::Command;
 use std::sync::Arc;
 use warpsmith_arch::{Code, Target};
+use warpsmith_base::plan::Unit;
+use warpsmith_base::tools::{
+    Compiler, Job, PTX_FILE, Runner, Scratch, TEXT_FILE, diagnostics, gencode,
+};
+use warpsmith_base::util::error::Result;
+use warpsmith_base::world::process::Command;
 use warpsmith_cpp::probe::EarlyQuestions;
 use warpsmith_model::Stage;
 

@@ -2,12 +2,12 @@
 
 use super::cicc::{CiccOutput, DEVICE_FILE, STUB_FILE};
 use crate::compile::preprocess::{Preprocessor, Text};
-use crate::compile::tools::TEXT_FILE;
-use crate::plan::Unit;
-use crate::toolkit::REINSTALL;
-use crate::util::encoding::with_unix_line_ends;
-use crate::util::error::{Error, ErrorKind, Result};
 use warpsmith_arch::Code;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::toolkit::REINSTALL;
+use warpsmith_base::tools::TEXT_FILE;
+use warpsmith_base::util::encoding::with_unix_line_ends;
+use warpsmith_base::util::error::{Error, ErrorKind, Result};
 use warpsmith_code::{complete, ptx};
 use warpsmith_cpp::front_end::{self, Declarations, Request};
 use warpsmith_model::{Definitions, Module};

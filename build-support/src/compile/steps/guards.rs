@@ -2,13 +2,13 @@
 //! rewriting; this tells it about the kernels, and caches what it writes.
 
 use super::assembler::Assembler;
-use crate::compile::tools::Job;
-use crate::plan::Unit;
-use crate::util::error::Result;
-use crate::world::roots::Roots;
 use std::collections::{HashMap, HashSet};
 use warpsmith_arch::guards::{Reference, name_number};
 use warpsmith_arch::{Code, KernelLimits, Limits, Target};
+use warpsmith_base::plan::Unit;
+use warpsmith_base::tools::Job;
+use warpsmith_base::util::error::Result;
+use warpsmith_base::world::roots::Roots;
 use warpsmith_code::resources::{self, Report};
 use warpsmith_cpp::mangled::names::variable_title;
 use warpsmith_cpp::preprocessed::unescape;

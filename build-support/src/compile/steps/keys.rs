@@ -4,11 +4,11 @@
 //! invalidate it. But its warnings have line numbers, so a result with warnings is valid only while
 //! the files that they name are unchanged.
 
-use crate::cache::Cache;
 use crate::compile::preprocess::Text;
-use crate::plan::Unit;
-use crate::world::roots::{OUT_DIR_MARK, Roots};
 use std::collections::HashSet;
+use warpsmith_base::cache::Cache;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::world::roots::{OUT_DIR_MARK, Roots};
 use warpsmith_util::digest::{Digest, Key};
 
 pub(crate) struct Keys<'a> {

@@ -1,15 +1,15 @@
 //! Running nvlink, the device linker, on the cubins or objects of several files.
 
-use crate::cache::Cache;
-use crate::compile::tools::{
+use warpsmith_arch::Code;
+use warpsmith_base::cache::Cache;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::settings::Flags;
+use warpsmith_base::tools::{
     Compiler, Job, Runner, Scratch, ToolResult, Warnings, diagnostics, gencode,
 };
-use crate::plan::Unit;
-use crate::settings::Flags;
-use crate::util::error::Result;
-use crate::util::shell::harmless_name;
-use crate::world::console::Console;
-use warpsmith_arch::Code;
+use warpsmith_base::util::error::Result;
+use warpsmith_base::util::shell::harmless_name;
+use warpsmith_base::world::console::Console;
 use warpsmith_code::resources::{self, Report};
 use warpsmith_model::Stage;
 use warpsmith_util::digest::Digest;

@@ -1,12 +1,12 @@
 //! Running fatbinary, which packs cubins and PTX into a fat binary.
 
-use crate::cache::Cache;
-use crate::compile::tools::{Compiler, Job, Runner, Scratch, gencode};
-use crate::settings::Flags;
-use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::memo::Memo;
-use crate::world::process::Command;
 use warpsmith_arch::Code;
+use warpsmith_base::cache::Cache;
+use warpsmith_base::settings::Flags;
+use warpsmith_base::tools::{Compiler, Job, Runner, Scratch, gencode};
+use warpsmith_base::util::error::{Error, ErrorKind, Result};
+use warpsmith_base::util::memo::Memo;
+use warpsmith_base::world::process::Command;
 use warpsmith_model::Stage;
 use warpsmith_util::digest::Digest;
 

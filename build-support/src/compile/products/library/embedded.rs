@@ -4,11 +4,11 @@
 //! them.
 
 use crate::compile::preprocess::{Preprocessor, Text};
-use crate::compile::tools::{Compiler, Scratch};
-use crate::plan::Unit;
-use crate::toolkit::Family;
-use crate::util::error::Result;
 use std::path::PathBuf;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::toolkit::Family;
+use warpsmith_base::tools::{Compiler, Scratch};
+use warpsmith_base::util::error::Result;
 use warpsmith_util::bytes;
 
 const LIST_FILE: &str = "unit.d";

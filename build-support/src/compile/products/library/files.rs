@@ -5,10 +5,10 @@ use super::objects::{Object, ObjectMaker};
 use crate::compile::preprocess::{Pass, wrapper};
 use crate::compile::probes::Probed;
 use crate::compile::products::source_file::{Describer, File};
-use crate::compile::tools::{diagnostics, errors_first};
-use crate::plan::Unit;
-use crate::toolkit::Family;
-use crate::util::error::{Error, ErrorKind, Result};
+use warpsmith_base::plan::Unit;
+use warpsmith_base::toolkit::Family;
+use warpsmith_base::tools::{diagnostics, errors_first};
+use warpsmith_base::util::error::{Error, ErrorKind, Result};
 use warpsmith_cpp::tokens::{self, Tokens};
 use warpsmith_util::lists::sorted;
 

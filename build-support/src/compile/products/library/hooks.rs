@@ -5,14 +5,14 @@
 //! compiler's last step, macros redirect the runtime's launch functions to hooks. Each hook calls
 //! the real function, and records the first error.
 
-use crate::cache::Cache;
 use crate::compile::other_targets::EmptyKernel;
 use crate::compile::products::source_file::File;
-use crate::compile::tools::{Compiler, Job, Runner, Scratch};
-use crate::plan::Unit;
-use crate::util::error::Result;
 use std::collections::HashMap;
 use warpsmith_arch::Code;
+use warpsmith_base::cache::Cache;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::tools::{Compiler, Job, Runner, Scratch};
+use warpsmith_base::util::error::Result;
 use warpsmith_model::Stage;
 use warpsmith_util::bytes;
 use warpsmith_util::lists::sorted;

@@ -3,11 +3,11 @@
 
 use crate::compile::steps::cicc::{FATBIN_C_FILE, STUB_FILE};
 use crate::compile::steps::{CodeBytes, image_option};
-use crate::compile::tools::{Compiler, Job, Runner, Scratch};
-use crate::toolkit::{DryRun, without_overridden};
-use crate::util::error::Result;
 use std::path::Path;
 use warpsmith_arch::{Code, Target};
+use warpsmith_base::toolkit::{DryRun, without_overridden};
+use warpsmith_base::tools::{Compiler, Job, Runner, Scratch};
+use warpsmith_base::util::error::Result;
 use warpsmith_model::Stage;
 
 const MAKES_MODULE_ID: &str = "--gen_module_id_file";

@@ -9,13 +9,14 @@ mod objects;
 
 pub(crate) use objects::ObjectMaker;
 
-use super::built::{Built, Image};
+use super::built::Built;
 use super::device_link;
 use super::source_file::Describer;
 use crate::compile::steps::Linker;
-use crate::plan::Unit;
-use crate::util::error::Result;
-use crate::util::shell::harmless_name;
+use warpsmith_base::emit::Image;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::util::error::Result;
+use warpsmith_base::util::shell::harmless_name;
 use warpsmith_code::elf::inline_code;
 
 pub(crate) fn build(

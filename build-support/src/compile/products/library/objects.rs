@@ -2,22 +2,22 @@
 
 use super::host_steps::HostSteps;
 use super::{embedded, hooks};
-use crate::cache::Cache;
 use crate::compile::device_code::{
     Compiled, DeviceCompiler, EmptyEntry, Facts, bare_module, merge_codes, record_figures,
 };
 use crate::compile::preprocess::wrapper::{self, Additions, C_SOURCE, SOURCE};
 use crate::compile::preprocess::{Preprocessor, Text};
 use crate::compile::steps::Keys;
-use crate::compile::tools::{Compiler, Job, Runner, Scratch, Warnings, diagnostics, gencode};
-use crate::plan::Unit;
-use crate::toolkit::DryRun;
-use crate::util::error::{Error, ErrorKind, Result};
-use crate::world::console::Console;
-use crate::world::process::Command;
-use crate::world::roots::Roots;
 use std::path::PathBuf;
 use warpsmith_arch::Code;
+use warpsmith_base::cache::Cache;
+use warpsmith_base::plan::Unit;
+use warpsmith_base::toolkit::DryRun;
+use warpsmith_base::tools::{Compiler, Job, Runner, Scratch, Warnings, diagnostics, gencode};
+use warpsmith_base::util::error::{Error, ErrorKind, Result};
+use warpsmith_base::world::console::Console;
+use warpsmith_base::world::process::Command;
+use warpsmith_base::world::roots::Roots;
 use warpsmith_code::elf::cubin::Cubin;
 use warpsmith_code::{ptx, resources};
 use warpsmith_cpp::front_end::describe_by_symbols;
