@@ -163,7 +163,8 @@ fn one_handle_serves_a_second_context_and_raw_launches() {
 #[ignore = "needs a GPU"]
 fn a_load_puts_the_code_into_each_context() {
     let (_primary, _lock) = gpu();
-    let driver = unsafe { libloading::Library::new("libcuda.so.1") }.unwrap();
+    let name = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+    let driver = unsafe { libloading::Library::new(name) }.unwrap();
     type Enumerate = unsafe extern "C" fn(*mut sys::CUfunction, u32, sys::CUmodule) -> u32;
     type IsLoaded = unsafe extern "C" fn(*mut u32, sys::CUfunction) -> u32;
     // These two functions are newer than the API that cudarc is built for here, so they are looked
