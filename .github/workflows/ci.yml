@@ -23,7 +23,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        command: [.ci/run, cargo xtask test-install]
+        command: [.ci/run, cargo xtask test-install, cargo xtask test-windows]
     runs-on: ubuntu-latest
     # CUDA 12.0 refuses a GCC newer than 12, which is this image's. A newer Rust may bring new lints,
     # which `.ci/run` treats as errors.
@@ -51,5 +51,13 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      # This installs a CUDA toolkit, and runs the GPU tests on the emulator.
-      - run: cargo xtask test
+      # These tests have passed under Wine.
+      - name: Unit tests
+        run: >-
+          cargo test --lib -p warpsmith -p warpsmith-build -p warpsmith-cpp -p warpsmith-model
+          -p warpsmith-util -p warpsmith-emulator
+      # This installs a CUDA toolkit, builds with MSVC, and runs the kernels on the emulator.
+      - if: ${{ !cancelled() }}
+        run: cargo xtask demo
+      - if: ${{ !cancelled() }}
+        run: cargo xtask test
