@@ -126,3 +126,18 @@ fn for_the_optimizer(option: &str) -> Option<String> {
     }
     None
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_options_for_msvc_go_to_the_parser() {
+        let for_msvc = "--ms_c++17 --microsoft_version=1944 --msvc_target_version=1944 \
+            --compiler_bindir C:/VS --sdk_dir C:/Kits --unsigned_wchar_t --unicode_source_kind=UTF-8";
+        let given: Vec<String> = for_msvc.split(' ').map(String::from).collect();
+        let toolkit = Toolkit::pretend(CudaVersion::new(12, 0), &[80]);
+        let options = Options::translate(&given, &toolkit, "80".parse().unwrap()).unwrap();
+        assert!(options.of_parser.ends_with(&given));
+    }
+}
