@@ -9,7 +9,8 @@ use crate::driver::capture::is_capturing;
 use crate::driver::faults;
 use crate::error::{Error, ErrorKind, Result, is_sync_mode_on};
 use crate::guards::overrun::synchronize;
-use cudarc::driver::CudaStream;
+use cudarc::driver::sys::CUdevice_attribute as Attribute;
+use cudarc::driver::{CudaContext, CudaStream};
 use std::time::{Duration, Instant};
 use stopwatch::Stopwatch;
 
@@ -70,7 +71,21 @@ pub fn tune<C>(
 ) -> Result<Tuning<C>> {
     let candidates: Vec<C> = candidates.into_iter().collect();
     let times = time_all(stream, candidates.len(), &mut |index| run(&candidates[index]))?;
-    Ok(Tuning::new(candidates.into_iter().zip(times), is_sync_mode_on()?))
+    let peak = peak_bandwidth(stream.context());
+    Ok(Tuning::new(candidates.into_iter().zip(times), peak, is_sync_mode_on()?))
+}
+
+/// The most bytes that the GPU's memory can move in a second, or `None` if the driver does not say.
+fn peak_bandwidth(context: &CudaContext) -> Option<f64> {
+    // An integrated GPU has no memory of its own for these attributes to describe.
+    if context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_INTEGRATED).ok()? != 0 {
+        return None;
+    }
+    let kilohertz = context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE).ok()?;
+    let bits = context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH).ok()?;
+    // The bus carries data on both edges of the clock that the driver reports.
+    let peak = 2.0 * f64::from(kilohertz) * 1e3 * f64::from(bits) / 8.0;
+    (peak > 0.0).then_some(peak)
 }
 
 /// What is known of one candidate so far.

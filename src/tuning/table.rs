@@ -9,10 +9,11 @@ use std::time::Duration;
 /// `Display` prints it as a table, with each candidate as `Debug` shows it:
 ///
 /// ```text
-/// candidate       time  vs best    GB/s
-/// 256         47.42 us     1.00  2830.4
-/// 64          81.63 us     1.72  1644.2
+/// candidate         time  vs best     GB/s  of peak
+/// 256           47.42 us     1.00   2830.4      59%
+/// 64            81.63 us     1.72   1644.2      34%
 /// 2048       refused: block of 2048 threads is over the 1024 that scale allows ...
+/// the peak of this GPU's memory is 4814 GB/s
 /// ```
 #[derive(Clone, Debug)]
 pub struct Tuning<C> {
@@ -20,12 +21,15 @@ pub struct Tuning<C> {
     timed: Vec<(C, Duration)>,
     refused: Vec<(C, Error)>,
     bytes: Option<u64>,
+    /// The most bytes that the GPU's memory can move in a second, if that is known.
+    peak_bandwidth: Option<f64>,
     was_sync_mode: bool,
 }
 
 impl<C> Tuning<C> {
     pub(super) fn new(
         results: impl Iterator<Item = (C, Result<Duration>)>,
+        peak_bandwidth: Option<f64>,
         was_sync_mode: bool,
     ) -> Self {
         let (mut timed, mut refused) = (Vec::new(), Vec::new());
@@ -36,7 +40,7 @@ impl<C> Tuning<C> {
             }
         }
         timed.sort_by_key(|(_, time)| *time);
-        Self { timed, refused, bytes: None, was_sync_mode }
+        Self { timed, refused, bytes: None, peak_bandwidth, was_sync_mode }
     }
 
     /// Returns the fastest candidate.
@@ -60,8 +64,11 @@ impl<C> Tuning<C> {
         &self.refused
     }
 
-    /// Adds a column for bandwidth to the table. `bytes` is how many bytes one run reads and
-    /// writes. A GB is 10⁹ bytes.
+    /// Adds the bandwidth to the table, in GB/s and as a share of this GPU's peak. `bytes` is how
+    /// many bytes one run reads and writes. A GB is 10⁹ bytes.
+    ///
+    /// The peak follows from the memory's clock speed and bus width. There is no share on a GPU
+    /// that uses the CPU's memory, such as a Jetson.
     #[must_use]
     pub fn with_bytes(self, bytes: u64) -> Self {
         Self { bytes: Some(bytes), ..self }
@@ -70,11 +77,15 @@ impl<C> Tuning<C> {
     /// Returns the table as text, with each candidate under the name that `name_of` gives it.
     pub fn table<Name: Display>(&self, name_of: impl Fn(&C) -> Name) -> String {
         let name = |candidate| name_of(candidate).to_string();
-        let bandwidth = if self.bytes.is_some() { "     GB/s" } else { "" };
+        let bandwidth = match (self.bytes, self.peak_bandwidth) {
+            (None, _) => "",
+            (Some(_), None) => "     GB/s",
+            (Some(_), Some(_)) => "     GB/s  of peak",
+        };
         let mut rows =
             vec![("candidate".to_owned(), format!("{:>11}  vs best{bandwidth}", "time"))];
         for (candidate, time) in &self.timed {
-            rows.push((name(candidate), figures(*time, self.timed[0].1, self.bytes)));
+            rows.push((name(candidate), self.figures(*time)));
         }
         for (candidate, why) in &self.refused {
             rows.push((name(candidate), format!("refused: {why}")));
@@ -82,21 +93,34 @@ impl<C> Tuning<C> {
         let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
         let mut lines: Vec<_> =
             rows.iter().map(|(name, rest)| format!("{name:<width$}  {rest}")).collect();
+        if let (Some(bytes), Some(peak)) = (self.bytes, self.peak_bandwidth) {
+            let mut line = format!("the peak of this GPU's memory is {:.0} GB/s", peak / 1e9);
+            if bytes as f64 > peak * self.timed[0].1.as_secs_f64() {
+                line += "; a run can exceed it only if a cache serves some of the bytes";
+            }
+            lines.push(line);
+        }
         if self.was_sync_mode {
             lines.push("WARPSMITH_SYNC is on, so each time includes a wait for the host".into());
         }
         lines.join("\n")
     }
-}
 
-fn figures(time: Duration, best: Duration, bytes: Option<u64>) -> String {
-    let seconds = time.as_secs_f64();
-    let (amount, unit) = if seconds < 1e-3 { (seconds * 1e6, "us") } else { (seconds * 1e3, "ms") };
-    let mut text = format!("{amount:>8.2} {unit}  {:>7.2}", time.div_duration_f64(best));
-    if let Some(bytes) = bytes {
-        let _ = write!(text, "  {:>7.1}", bytes as f64 / seconds / 1e9);
+    fn figures(&self, time: Duration) -> String {
+        let seconds = time.as_secs_f64();
+        let (amount, unit) =
+            if seconds < 1e-3 { (seconds * 1e6, "us") } else { (seconds * 1e3, "ms") };
+        let ratio = time.div_duration_f64(self.timed[0].1);
+        let mut text = format!("{amount:>8.2} {unit}  {ratio:>7.2}");
+        if let Some(bytes) = self.bytes {
+            let bandwidth = bytes as f64 / seconds;
+            let _ = write!(text, "  {:>7.1}", bandwidth / 1e9);
+            if let Some(peak) = self.peak_bandwidth {
+                let _ = write!(text, "  {:>6.0}%", 100.0 * bandwidth / peak);
+            }
+        }
+        text
     }
-    text
 }
 
 impl<C: Debug> Display for Tuning<C> {

@@ -27,16 +27,30 @@ fn the_table_has_times_bandwidth_and_each_refusal() {
         assert_eq!(
             lines[..4],
             [
-                "candidate         time  vs best     GB/s",
-                "64           125.00 us     1.00    400.0",
-                "128          250.00 us     2.00    200.0",
-                "32             2.50 ms    20.00     20.0",
+                "candidate         time  vs best     GB/s  of peak",
+                "64           125.00 us     1.00    400.0      80%",
+                "128          250.00 us     2.00    200.0      40%",
+                "32             2.50 ms    20.00     20.0       4%",
             ]
         );
         assert!(lines[4].starts_with("512        refused: block of 512 threads is over the 256"));
         assert!(lines[5].starts_with("256        refused: it put no work on the stream"));
+        assert_eq!(lines[6], "the peak of this GPU's memory is 500 GB/s");
+        let cached = tuning.clone().with_bytes(100_000_000).to_string();
+        assert!(cached.contains("160%") && cached.ends_with("a cache serves some of the bytes"));
         assert!(tuning.table(|block| format!("{block} threads")).contains("\n64 threads  "));
         assert_eq!(tuning.into_best(), 64);
+    });
+}
+
+#[test]
+fn a_driver_that_names_no_peak_gives_no_share() {
+    on_two_gpus(|driver, [stream, _]| {
+        driver.takes("saxpy", 64, 125_000);
+        saxpy(&stream, 64).unwrap();
+        driver.fail("cuDeviceGetAttribute", 1);
+        let tuning = tune(&stream, [64], |&block| saxpy(&stream, block)).unwrap();
+        assert!(tuning.with_bytes(50_000_000).to_string().ends_with("1.00    400.0"));
     });
 }
 
