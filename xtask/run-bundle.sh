@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs the GPU tests and the examples. Needs an NVIDIA driver; uses nvcc and compute-sanitizer too
-# where they are installed.
+# Runs the GPU tests and the examples. Needs an NVIDIA driver; uses nvcc, compute-sanitizer and
+# Nsight Compute too where they are installed.
 set -uo pipefail
 cd "$(dirname "$0")"
 failures=0
@@ -11,6 +11,14 @@ step() {
 }
 
 step nvidia-smi --query-gpu=name,compute_cap,driver_version --format=csv,noheader
+# Succeeds if the output of `cargo warpsmith` with the other arguments has the first.
+says() {
+    local output
+    output=$(./cargo-warpsmith "${@:2}")
+    echo "$output"
+    grep -qF "$1" <<<"$output"
+}
+
 capability=$(nvidia-smi --id=0 --query-gpu=compute_cap --format=csv,noheader)
 skipped=()
 [[ $capability =~ ^[1-8]\. ]] && skipped=(--skip hopper_ --skip verdicts_)
@@ -53,9 +61,17 @@ if command -v compute-sanitizer >/dev/null; then
     if [[ ! $capability =~ ^[1-7]\. ]]; then
         step env GUARD_ROUNDS=6 compute-sanitizer --error-exitcode 1 --report-api-errors no ./guard-tests --ignored --test-threads=1 --skip faults:: --skip fresh_ --skip emulated_
         [[ -x guards ]] && step compute-sanitizer --error-exitcode 1 --report-api-errors no ./guards prove 5
+        step says 'faults.cu:4 in `put`' sanitize --exec ./gpu-tools memory
+        step says 'data race on shared memory in `reverse`' sanitize --tool race --exec ./gpu-tools race
     fi
 else
     echo "== skipped: compute-sanitizer, which is not installed"
+fi
+
+if command -v ncu >/dev/null && [[ ! $capability =~ ^[1-7]\. ]]; then
+    step says 'by the bandwidth of device memory' profile --kernel copy --exec ./gpu-tools limits
+else
+    echo "== skipped: profile, which needs Nsight Compute and capability 8.0 here"
 fi
 
 echo "$failures steps failed"

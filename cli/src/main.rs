@@ -14,9 +14,13 @@ mod editor;
 mod emulate;
 mod environment;
 mod files;
+mod gpu_tool;
 mod output;
 mod patterns;
+mod profile;
 mod report;
+mod sanitize;
+mod symbols;
 mod table;
 mod toolkit;
 mod units;
@@ -55,6 +59,10 @@ enum Command {
     Asm(Box<asm::Options>),
     /// Run a Cargo command or a program with no GPU, and check its kernels as they run on the CPU
     Emulate(emulate::Options),
+    /// Run a Cargo command or a program on the GPU, and show what limits each kernel
+    Profile(profile::Options),
+    /// Run a Cargo command or a program on the GPU, and check its kernels with compute-sanitizer
+    Sanitize(sanitize::Options),
     /// Write compile_commands.json, from which clangd learns how each file is compiled
     CompileCommands(editor::Options),
     /// Install or list CUDA toolkits
@@ -69,6 +77,9 @@ enum Command {
 
 fn main() -> ExitCode {
     let mut words: Vec<_> = std::env::args_os().collect();
+    if let Some(answer) = gpu_tool::run_stage_if_named(words.get(1..).unwrap_or_default()) {
+        return output::finish(answer);
+    }
     // `cargo warpsmith ARGS` runs this program as `cargo-warpsmith warpsmith ARGS`.
     if words.get(1).is_some_and(|word| word == "warpsmith") {
         words.remove(1);
@@ -81,6 +92,8 @@ fn main() -> ExitCode {
         Command::Report(options) => report::run(&options, format),
         Command::Asm(options) => asm::run(&options, format),
         Command::Emulate(options) => emulate::run(&options, format),
+        Command::Profile(options) => profile::run(&options, format),
+        Command::Sanitize(options) => sanitize::run(&options, format),
         Command::CompileCommands(options) => editor::run(&options, format),
         Command::Toolkit(action) => toolkit::run(action, format),
         Command::Cache { action } => cache::run(action, format),

@@ -47,6 +47,10 @@ impl Answer {
     pub fn exit_code(code: u8) -> Self {
         Self { text: String::new(), code }
     }
+
+    pub fn with_code(self, code: u8) -> Self {
+        Self { code, ..self }
+    }
 }
 
 impl Format {

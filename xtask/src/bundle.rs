@@ -90,6 +90,8 @@ pub fn pack(workspace: &Workspace, options: &Options) -> Result<()> {
     for (name, built) in programs {
         run(Command::new("strip").arg("-o").arg(bundle.join(name)).arg(built))?;
     }
+    // `sanitize` finds the Rust line of a launch in this program's line tables, so it is not stripped.
+    fs::copy(build(&["build", "--package", "gpu-tools"], "gpu-tools")?, bundle.join("gpu-tools"))?;
     fs::copy(workspace.root.join("xtask/run-bundle.sh"), bundle.join("run"))?;
     println!("Copy {} to a machine with a GPU, and start `run` in it.", bundle.display());
     Ok(())

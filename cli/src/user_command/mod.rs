@@ -65,15 +65,17 @@ pub fn run_cargo(cargo: &mut Command) -> Result<u8> {
 
 /// Runs a program, and returns the exit code that passes its status on.
 pub fn run_program(command: &mut Command) -> Result<u8> {
-    command.status().map(exit_code).map_err(|cause| {
-        let program = Path::new(command.get_program());
-        let error = Error::io("run", program)(cause);
-        if program.components().count() == 1 && program.is_file() {
-            error.help(format!("a bare name is looked for on PATH; write ./{}", program.display()))
-        } else {
-            error
-        }
-    })
+    command.status().map(exit_code).map_err(|cause| cannot_start(command, cause))
+}
+
+pub fn cannot_start(command: &Command, cause: std::io::Error) -> Error {
+    let program = Path::new(command.get_program());
+    let error = Error::io("run", program)(cause);
+    if program.components().count() == 1 && program.is_file() {
+        error.help(format!("a bare name is looked for on PATH; write ./{}", program.display()))
+    } else {
+        error
+    }
 }
 
 /// A signal gives 128 plus its number, as in a shell.
