@@ -23,6 +23,7 @@ pages! {
     editors: "docs/editors.md",
     emulator: "docs/emulator.md",
     environment: "docs/environment.md",
+    gpu_tools: "docs/gpu-tools.md",
     graphs: "docs/graphs.md",
     guard_checks: "docs/guard-checks.md",
     guards: "docs/guards.md",
