@@ -26,8 +26,12 @@ impl Guards {
         stored.are_everywhere = false;
         stored.places.clear();
         // In a snapshot, a refusal of a kernel without a twin means that no target guards it.
-        for symbol in std::mem::take(&mut stored.guarded_elsewhere) {
-            stored.refusals.remove(&symbol);
+        stored.guarded_elsewhere.clear();
+        stored.refusals.clear();
+        for (symbol, reason) in &self.refusals {
+            if !self.guarded_elsewhere.contains(symbol) {
+                stored.refusals.insert(symbol.clone(), reason.clone());
+            }
         }
         stored
     }

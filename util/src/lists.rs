@@ -28,6 +28,16 @@ pub fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     list
 }
 
+/// Returns the values of the items, or an empty list if any item is `None`.
+pub fn all_or_none<T>(mut items: Vec<Option<T>>) -> Vec<T> {
+    let mut values = Vec::new();
+    for item in &mut items {
+        let Some(value) = item.take() else { return Vec::new() };
+        values.push(value);
+    }
+    values
+}
+
 /// Sorts a list, and keeps equal items in their order.
 ///
 /// Use this instead of `slice::sort_by`, whose large body rustc compiles anew for each call site.

@@ -31,7 +31,9 @@ pub fn make_private(objects: &mut [&mut Vec<u8>], suffix: &str) {
     let mut names = HashSet::new();
     for bytes in objects.iter() {
         if let Some(object) = Object::parse(bytes) {
-            names.extend(object.inline_names().into_iter().map(str::to_owned));
+            for name in object.inline_names() {
+                names.insert(name.to_owned());
+            }
         }
     }
     for bytes in objects {
@@ -149,6 +151,10 @@ impl<'a> Object<'a> {
         if strings.content.len() == self.sections[self.table.section_of_names].content.len() {
             return Vec::new();
         }
-        [symbols, strings].into_iter().chain(large_indices).collect()
+        let mut sections = vec![symbols, strings];
+        if let Some(large_indices) = large_indices {
+            sections.push(large_indices);
+        }
+        sections
     }
 }

@@ -65,7 +65,11 @@ impl Dependence {
         // Where code names the target outside a conditional, only the compiler can tell the effect.
         // So any two targets are assumed to differ.
         let is_sign = |token: &Token| token.kind == Kind::Word && has_sign(token.bytes);
-        dependence.is_opaque |= outline.macros.values().flatten().flatten().any(is_sign);
+        for bodies in outline.macros.values() {
+            for body in bodies {
+                dependence.is_opaque |= body.iter().any(is_sign);
+            }
+        }
         for ((_, text), source) in sources.iter().zip(&outline.sources) {
             dependence.is_opaque |= has_sign(text) && source.code.iter().any(is_sign);
         }
@@ -101,8 +105,13 @@ impl Dependence {
     /// How the target decides whether the given branches are taken. `declaring` and `altering` are
     /// indices of branches, and mean the same as in [`DecidingBranches`].
     fn of_branches(outline: &Outline, declaring: &[usize], altering: &[usize]) -> Self {
-        let mut pending = Vec::from_iter(declaring.iter().map(|branch| (*branch, Role::Declares)));
-        pending.extend(altering.iter().map(|branch| (*branch, Role::Alters)));
+        let mut pending = Vec::new();
+        for branch in declaring {
+            pending.push((*branch, Role::Declares));
+        }
+        for branch in altering {
+            pending.push((*branch, Role::Alters));
+        }
         let mut dependence = Self::default();
         let (mut visited, mut followed) = (HashSet::new(), HashSet::new());
         while let Some((index, role)) = pending.pop() {
@@ -111,9 +120,13 @@ impl Dependence {
             }
             let branch = &outline.branches[index];
             if role != Role::Fails {
-                pending.extend(branch.parents.iter().map(|parent| (*parent, role)));
+                for parent in &branch.parents {
+                    pending.push((*parent, role));
+                }
             }
-            pending.extend(branch.earlier.map(|earlier| (earlier, Role::Fails)));
+            if let Some(earlier) = branch.earlier {
+                pending.push((earlier, Role::Fails));
+            }
             if matches!(&branch.condition[..], [only] if only.is(ARCH)) {
                 // `#ifdef __CUDA_ARCH__` holds for every target.
                 dependence.names_the_target = true;
@@ -127,10 +140,10 @@ impl Dependence {
                 if !followed.insert(word) {
                     continue;
                 }
-                for definer in outline.definers.get(word).into_iter().flatten() {
+                for definer in outline.definers.get(word).unwrap_or(&Vec::new()) {
                     pending.push((*definer, Role::Alters));
                 }
-                for body in outline.macros.get(word).into_iter().flatten() {
+                for body in outline.macros.get(word).unwrap_or(&Vec::new()) {
                     dependence.add_condition(outline, body, Role::Alters);
                     words.extend(body.iter().map(Token::text));
                 }
@@ -175,9 +188,12 @@ impl Dependence {
     fn add_comparison(&mut self, operator: &str, value: u32) {
         let next = value.saturating_add(1);
         match operator {
-            ">=" | "<" => self.cuts.extend([value]),
-            ">" | "<=" => self.cuts.extend([next]),
-            "==" | "!=" => self.cuts.extend([value, next]),
+            ">=" | "<" => _ = self.cuts.insert(value),
+            ">" | "<=" => _ = self.cuts.insert(next),
+            "==" | "!=" => {
+                self.cuts.insert(value);
+                self.cuts.insert(next);
+            }
             _ => self.is_opaque = true,
         }
     }

@@ -73,7 +73,10 @@ impl<'a> Outline<'a> {
             files.entry(file_name(path)).or_default().push(outline.branches.len());
             outline.add_source(text);
         }
-        let all_files: Vec<usize> = files.values().flatten().copied().collect();
+        let mut all_files = Vec::new();
+        for of_name in files.values() {
+            all_files.extend_from_slice(of_name);
+        }
         for index in 0..outline.branches.len() {
             for header in std::mem::take(&mut outline.branches[index].includes) {
                 let named = header.and_then(|header| files.get(file_name(header)));

@@ -18,8 +18,10 @@ impl DecidingBranches {
     pub fn of(outline: &Outline) -> Self {
         let mut in_macros = Vec::new();
         for (name, bodies) in &outline.macros {
-            for statement in bodies.iter().flat_map(|body| statements::of(body)) {
-                in_macros.push((*name, statement));
+            for body in bodies {
+                for statement in statements::of(body) {
+                    in_macros.push((*name, statement));
+                }
             }
         }
         let macros = macro_kinds(&in_macros);
@@ -119,8 +121,13 @@ impl<'a> Names<'a> {
     }
 
     fn definers_of_what_is_used(mut self) -> Vec<usize> {
-        let inner = self.used.keys().filter_map(|name| self.made_of.get(name)).flatten();
-        for indirect in closure(inner.copied().collect(), &self.made_of) {
+        let mut inner = Vec::new();
+        for name in self.used.keys() {
+            if let Some(words) = self.made_of.get(name) {
+                inner.extend_from_slice(words);
+            }
+        }
+        for indirect in closure(inner, &self.made_of) {
             self.used.insert(indirect, None);
         }
         let mut branches = Vec::new();
@@ -128,7 +135,11 @@ impl<'a> Names<'a> {
             // A branch that defines a name only for its own declarations alters nothing, since the
             // definition and those declarations are present or absent together.
             let definers = self.definers.remove(name).unwrap_or_default();
-            branches.extend(definers.into_iter().filter(|definer| Some(*definer) != only_user));
+            for definer in definers {
+                if Some(definer) != only_user {
+                    branches.push(definer);
+                }
+            }
         }
         branches
     }

@@ -63,7 +63,9 @@ impl<'a> CText<'a> {
                         _ => {}
                     }
                 }
-                typedefs.extend(last.map(|name| (name, keyword)));
+                if let Some(name) = last {
+                    typedefs.insert(name, keyword);
+                }
             }
             typedefs
         };
@@ -199,7 +201,9 @@ impl<'a, I: Iterator<Item = Token<'a>>> Parser<'_, 'a, I> {
         }
         self.qualifiers(&mut Qualifiers::default());
         self.depth -= 1;
-        derivations.extend(suffixes.into_iter().rev().chain(inner));
+        suffixes.reverse();
+        derivations.append(&mut suffixes);
+        derivations.append(&mut inner);
         Some((name, derivations))
     }
 

@@ -52,8 +52,10 @@ pub struct TypeReader<'d, 'a> {
 
 impl<'d, 'a> TypeReader<'d, 'a> {
     pub fn new(declarations: &'d Declarations<'a>) -> Self {
-        let all = aggregates::defined_in(declarations.c.text).into_iter();
-        let defined = all.map(|aggregate| (name_of(&aggregate.named), aggregate)).collect();
+        let mut defined = HashMap::new();
+        for aggregate in aggregates::defined_in(declarations.c.text) {
+            defined.insert(name_of(&aggregate.named), aggregate);
+        }
         Self { declarations, defined, digests: HashMap::new(), are_numbers: HashMap::new() }
     }
 

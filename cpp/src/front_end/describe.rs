@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use warpsmith_arch::Code;
 use warpsmith_arch::abi::Param;
 use warpsmith_code::ptx::{Entry, INSTANCES, Ptx};
-use warpsmith_model::{FfiType, Kernel, Module, Parameter, Variant};
+use warpsmith_model::{Kernel, Module, Parameter, Variant};
 
 /// For each library, the prefix of the names of its kernels and variables, and the folder of its
 /// headers. The folder identifies a copy of the library outside the system's headers.
@@ -89,15 +89,23 @@ pub fn describe(
         });
     }
 
-    let used: Vec<_> = module.ffi_types().filter_map(FfiType::named).map(TypeUse::named).collect();
+    let mut used = Vec::new();
+    for ffi_type in module.ffi_types() {
+        if let Some(name) = ffi_type.named() {
+            used.push(TypeUse::named(name));
+        }
+    }
     let variables: Vec<_> =
         ptx.globals.iter().filter_map(|global| declarations.declaration(&global.symbol)).collect();
     // A `TypeReader` indexes every struct of the file, so it is made only if something needs it.
     if !used.is_empty() || !variables.is_empty() {
         let mut reader = TypeReader::new(declarations);
         module.declared_types = reader.reachable_from(used, &|_| false, request.code.target());
-        let with_pointers = variables.into_iter().filter(|each| reader.may_hold_a_pointer(each));
-        module.pointer_variables = with_pointers.map(|each| each.name.clone()).collect();
+        for variable in &variables {
+            if reader.may_hold_a_pointer(variable) {
+                module.pointer_variables.push(variable.name.clone());
+            }
+        }
     }
     (module, warnings)
 }

@@ -118,7 +118,9 @@ impl Condition {
         let mut operands = Vec::new();
         if !test.is_empty() && !test.iter().any(|token| token.is("=") || token.is("{")) {
             operands = operands_of(test);
-            operands.extend(locals.values_behind(test).into_iter().flat_map(operands_of));
+            for value in locals.values_behind(test) {
+                operands.extend(operands_of(value));
+            }
         }
         Some(Self { operands, bytes: span(test), covers: head.end..end, head })
     }

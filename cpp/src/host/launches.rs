@@ -101,7 +101,11 @@ fn tested_words<'a>(
             }
         }
     }
-    by_word.into_iter().map(|(word, conditions)| (word, ConditionSet::of(&conditions))).collect()
+    let mut sets = HashMap::new();
+    for (word, conditions) in &by_word {
+        sets.insert(*word, ConditionSet::of(conditions));
+    }
+    sets
 }
 
 /// The names that can mean only kernels of this text: no variable has the name, and no overload

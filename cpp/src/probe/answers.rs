@@ -66,13 +66,19 @@ impl<'r, 'a> Answers<'r, 'a> {
         for keyword in tokens::words(text, "namespace", b'm') {
             let head =
                 Tokens::after(text, &keyword).take_while(|each| !each.is("{") && !each.is(";"));
-            namespaces.extend(head.map(|token| token.text()));
+            for token in head {
+                namespaces.insert(token.text());
+            }
+        }
+        let mut values = HashMap::new();
+        for global in &ptx.globals {
+            values.insert(&*global.symbol, &*global.values);
         }
         Self {
             text,
             declarations,
             type_reader: TypeReader::new(declarations),
-            values: ptx.globals.iter().map(|global| (&*global.symbol, &*global.values)).collect(),
+            values,
             namespaces,
             findings,
             pending: Vec::new(),

@@ -67,8 +67,10 @@ impl EarlyQuestions {
         declared_types: &[DeclaredType],
     ) -> Option<Definitions> {
         let target = declared_types.first()?.target;
-        let places: HashMap<&str, usize> =
-            self.types.iter().map(|plain| &*plain.name).zip(0..).collect();
+        let mut places = HashMap::new();
+        for (place, plain) in self.types.iter().enumerate() {
+            places.insert(&*plain.name, place);
+        }
         // Each question must keep the index that it was asked under. The types that no kernel uses
         // get a filler, whose answer is not read.
         let mut questions = vec![Question::Values { of_any_type: false }; self.types.len()];

@@ -255,7 +255,9 @@ fn spellings(questions: &[Question]) -> HashMap<&str, String> {
             }
             None => spelling_of(name, members),
         };
-        spellings.extend(spelling.map(|spelling| (&**name, spelling)));
+        if let Some(spelling) = spelling {
+            spellings.insert(&**name, spelling);
+        }
     }
     spellings
 }

@@ -74,7 +74,13 @@ impl<'a> Kernel<'a> {
 
 /// The names of the kernels, without namespaces. Some other words of their heads are included.
 pub fn names(text: &[u8]) -> HashSet<&str> {
-    Kernel::all_in(text).iter().flat_map(Kernel::possible_names).collect()
+    let mut names = HashSet::new();
+    for kernel in &Kernel::all_in(text) {
+        for name in kernel.possible_names() {
+            names.insert(name);
+        }
+    }
+    names
 }
 
 /// The text with an empty body for every kernel, which is far quicker to compile.

@@ -71,8 +71,10 @@ impl<'a> Copies<'a> {
                 }
                 let Call { callee, parameters } = Call::of(instruction)?;
                 let arguments = &parameters[parameters.len() - graph.parameters_of(callee)..];
-                let words: Vec<_> =
-                    arguments.iter().map(|each| stored.remove(each).unwrap_or_default()).collect();
+                let mut words = Vec::new();
+                for argument in arguments {
+                    words.push(stored.remove(argument).unwrap_or_default());
+                }
                 let (mut signature, mut traced) = trace(caller, &words).unwrap_or_default();
                 let copies = self.of_function.entry(callee).or_default();
                 if copies.len() >= MOST_COPIES && !copies.iter().any(|it| it.signature == signature)

@@ -14,7 +14,7 @@ use warpsmith_base::plan::Unit;
 use warpsmith_base::util::error::Result;
 use warpsmith_code::ptx::parts::Divisible;
 use warpsmith_util::digest::Key;
-use warpsmith_util::lists::sort;
+use warpsmith_util::lists::{all_or_none, sort};
 
 /// A file whose kernels Rust launches, ready to be compiled.
 #[derive(Clone, Copy)]
@@ -87,8 +87,7 @@ impl DeviceCompiler<'_> {
         let without_kernels = |input: &CodePtx| {
             Ok(Divisible::parse(&input.ptx).and_then(|ptx| ptx.without_kernels()))
         };
-        let texts = self.scheduler.map(&file.inputs, &without_kernels)?;
-        let texts: Vec<Vec<u8>> = texts.into_iter().collect::<Option<_>>().unwrap_or_default();
+        let texts = all_or_none(self.scheduler.map(&file.inputs, &without_kernels)?);
         self.compile_guarded(source.unit, file, &texts)
     }
 
@@ -106,7 +105,10 @@ impl DeviceCompiler<'_> {
         })?;
         let (mut images, mut codes) = (ImageCodes::default(), Vec::new());
         for (input, GuardedCode { code, main, apart }) in file.inputs.iter().zip(outputs) {
-            codes.push(input.finish(&Vec::from_iter([&main].into_iter().chain(&apart))));
+            codes.push(match &apart {
+                Some(apart) => input.finish(&[&main, apart]),
+                None => input.finish(&[&main]),
+            });
             images.main.extend(main.into_codes(code));
             if let Some(apart) = apart {
                 images.twins.extend(apart.into_codes(code));
@@ -129,7 +131,10 @@ impl DeviceCompiler<'_> {
             let first = first.expect("a file has PTX for each of its targets");
             self.guard_target(unit, &file.inputs[first], &file.references, select(first))
         })?;
-        let mut outputs: Vec<_> = of_targets.into_iter().flatten().collect();
+        let mut outputs = Vec::new();
+        for mut of_target in of_targets {
+            outputs.append(&mut of_target);
+        }
         sort(&mut outputs, &|a, b| a.code.cmp(&b.code));
         Ok(outputs)
     }

@@ -92,8 +92,10 @@ impl OtherTargets<'_> {
 
 /// Returns the module as if these kernels had no code where they are empty, so that launches fail.
 pub(crate) fn without_empty_code(mut module: Module, empty: &[EmptyKernel]) -> Module {
-    let empty_in: HashMap<&str, &[Code]> =
-        empty.iter().map(|each| (&*each.symbol, &each.codes[..])).collect();
+    let mut empty_in: HashMap<&str, Vec<Code>> = HashMap::new();
+    for EmptyKernel { symbol, codes } in empty {
+        empty_in.insert(symbol, codes.clone());
+    }
     for Kernel { symbol, variants, .. } in &mut module.kernels {
         let Some(codes) = empty_in.get(&**symbol) else { continue };
         let has_code = |variant: &Variant| !codes.contains(&variant.code);

@@ -3,7 +3,7 @@
 //! A kernel may be launched without `unsafe` if any target can guard it. Its type is then the same
 //! whichever targets are built, so a library that compiles for its author compiles for its users.
 
-use super::reduced::{OtherTargets, Query};
+use super::reduced::{OtherTargets, Query, words_in_names};
 use crate::compile::preprocess::Text;
 use crate::compile::steps::cicc::CiccOutput;
 use crate::compile::steps::{Originals, References, describe, references_in, with_references};
@@ -16,7 +16,6 @@ use warpsmith_code::resources::Report;
 use warpsmith_cpp::scan::kernels;
 use warpsmith_model::cached::{decode_module, encode_module};
 use warpsmith_model::{Guards, Kernel, Module};
-use warpsmith_util::bytes::words;
 
 impl OtherTargets<'_> {
     /// Fills in the module's `guarded_elsewhere`, and the refusals of the kernels that exist only
@@ -83,7 +82,7 @@ impl OtherTargets<'_> {
                 ..Module::default()
             }))
         };
-        let names: HashSet<_> = wanted.iter().flat_map(|kernel| words(&kernel.name)).collect();
+        let names = words_in_names(wanted);
         let key = self.compiler.key("guards in", &unit.flags).with(&text.pass.name);
         let query = Query {
             key: with_references(key.with([u8::from(unit.is_strict)]), wanted, references),

@@ -63,7 +63,7 @@ impl OtherTargets<'_> {
         text: &Text,
         wanted: &[&Kernel],
     ) -> Result<String> {
-        let names: HashSet<_> = wanted.iter().flat_map(|kernel| words(&kernel.name)).collect();
+        let names = words_in_names(wanted);
         let key = self.compiler.key("symbols with code", &unit.flags).with(&text.pass.name);
         let query = Query {
             key: key.with_all(wanted.iter().map(|kernel| &kernel.symbol)),
@@ -112,4 +112,15 @@ fn symbols_with_code_in(ptx: &[u8]) -> String {
         }
     }
     symbols
+}
+
+/// Every word in the names of the kernels. A function's body is kept if its name is one of them.
+pub(super) fn words_in_names<'a>(kernels: &[&'a Kernel]) -> HashSet<&'a str> {
+    let mut found = HashSet::new();
+    for kernel in kernels {
+        for word in words(&kernel.name) {
+            found.insert(word);
+        }
+    }
+    found
 }

@@ -99,8 +99,12 @@ pub(crate) fn check_all_found(
     modules: &[Module],
     failures: &Failures,
 ) -> Result<()> {
-    let constants = modules.iter().flat_map(|module| &module.constants);
-    let found: HashSet<&str> = constants.map(|constant| &*constant.expression).collect();
+    let mut found = HashSet::new();
+    for module in modules {
+        for constant in &module.constants {
+            found.insert(&*constant.expression);
+        }
+    }
     for unit in units {
         for NamedConstant { expression, .. } in &unit.constants {
             if found.contains(&**expression) {

@@ -279,7 +279,10 @@ impl Prober<'_> {
             }
             // The answers may name further types, about which the next run asks.
             let further = answers.read(&questions, probe.target());
-            questions = further.into_iter().flat_map(Question::about).collect();
+            questions.clear();
+            for declared_type in further {
+                questions.extend(Question::about(declared_type));
+            }
         }
         let why = findings.failure.clone().unwrap_or("the compiler gave no answer".into());
         for question in questions {

@@ -76,7 +76,8 @@ impl Built {
             self.embedded.extend(embedded);
             self.failed_constants.extend(failed_constants);
             for fingerprint in fingerprints {
-                self.inputs.extend([fingerprint.own_inputs, fingerprint.system_inputs]);
+                self.inputs.push(fingerprint.own_inputs);
+                self.inputs.push(fingerprint.system_inputs);
             }
         }
         self.images.push(image);

@@ -8,6 +8,7 @@ use warpsmith_arch::Code;
 use warpsmith_base::plan::Unit;
 use warpsmith_base::util::error::Result;
 use warpsmith_code::ptx::parts::{self, Divisible};
+use warpsmith_util::lists::all_or_none;
 use warpsmith_util::lists::sort;
 use warpsmith_util::tabbed::{self, Writer};
 
@@ -53,7 +54,10 @@ impl ImageMaker<'_> {
             codes.push(input.finish(&outputs));
         }
         let facts = merge_codes(unit, codes)?.facts;
-        let output = Parts { ptx, parts: compiled.into_iter().map(|part| part.image).collect() };
+        let mut output = Parts { ptx, parts: Vec::new() };
+        for part in compiled {
+            output.parts.push(part.image);
+        }
         facts.store(&output.encode(), &keys, self.cache);
         Ok(Compiled { output, facts })
     }
@@ -71,8 +75,8 @@ impl ImageMaker<'_> {
 
     fn compile_parts(&self, source: Source, inputs: &[CodePtx]) -> Result<Vec<CompiledPart>> {
         let unit = source.unit;
-        let texts = self.scheduler.map(inputs, &|input| Ok(Divisible::parse(&input.ptx)))?;
-        let texts: Vec<Divisible> = texts.into_iter().collect::<Option<_>>().unwrap_or_default();
+        let texts =
+            all_or_none(self.scheduler.map(inputs, &|input| Ok(Divisible::parse(&input.ptx)))?);
         let mut parts = parts::divide(&texts);
         // A file that cannot be divided becomes a single part with an empty list of symbols. The
         // bindings search such a part for every name.

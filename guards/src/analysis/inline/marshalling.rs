@@ -53,8 +53,10 @@ pub fn add_kept_call<'a>(caller: &mut Function<'a>, callee: &Function<'a>, named
     }
     push(caller, call(KEPT_CALL, callee, first_real));
     if callee.results == 1 {
-        let words = load(caller, real(0), &callee.variables[0]);
-        let words = words.into_iter().map(|word| untraced(caller, word)).collect::<Vec<_>>();
+        let mut words = load(caller, real(0), &callee.variables[0]);
+        for word in &mut words {
+            *word = untraced(caller, *word);
+        }
         store(caller, named[0], &words);
     }
 }

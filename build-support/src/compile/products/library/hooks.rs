@@ -34,9 +34,12 @@ const NAMING: [&str; 2] = ["__cudaRegisterFunction", "__cudaGetKernel"];
 /// act only in the host compiler's last step, which is the only one without `__NVCC__`.
 pub(super) fn header(unit: &Unit) -> String {
     let Some(prefix) = &unit.hooks else { return String::new() };
-    let per_thread = LAUNCHING.map(|name| format!("{name}_ptsz"));
-    let names = LAUNCHING.into_iter().chain(NAMING).chain(per_thread.iter().map(String::as_str));
-    let lines: String = names.map(|name| format!("#define {name} {prefix}{name}\n")).collect();
+    let mut lines = String::new();
+    for (names, suffix) in [(&LAUNCHING[..], ""), (&NAMING, ""), (&LAUNCHING, "_ptsz")] {
+        for name in names {
+            lines += &format!("#define {name}{suffix} {prefix}{name}{suffix}\n");
+        }
+    }
     format!("#ifndef __NVCC__\n{lines}#endif\n")
 }
 
@@ -45,13 +48,17 @@ fn empty_kernel_rows(files: &[File]) -> String {
     // The hooks identify a kernel by its symbol, but static kernels in two files may share a
     // symbol. So a symbol counts as empty for a code only if all kernels with that symbol are.
     let mut built: HashMap<&str, Vec<Code>> = HashMap::new();
-    for kernel in files.iter().flat_map(|file| &file.module.kernels) {
-        let codes = kernel.variants.iter().map(|variant| variant.code);
-        built.entry(&kernel.symbol).or_default().extend(codes);
-    }
     let mut empty: HashMap<&str, Vec<Code>> = HashMap::new();
-    for EmptyKernel { symbol, codes } in files.iter().flat_map(|file| &file.empty_kernels) {
-        empty.entry(symbol).or_default().extend(codes);
+    for file in files {
+        for kernel in &file.module.kernels {
+            let codes = built.entry(&kernel.symbol).or_default();
+            for variant in &kernel.variants {
+                codes.push(variant.code);
+            }
+        }
+        for EmptyKernel { symbol, codes } in &file.empty_kernels {
+            empty.entry(symbol).or_default().extend_from_slice(codes);
+        }
     }
     let mut rows = Vec::new();
     for (symbol, empty) in &empty {
