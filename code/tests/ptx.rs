@@ -93,6 +93,25 @@ fn a_text_in_which_a_function_takes_its_own_address_is_not_divided() {
     assert!(!is_divisible("mov.u64 %rd1, f;"));
 }
 
+/// nvcc names the temporary of `static int&& count = 5` as it does the text that `assert` prints.
+#[test]
+fn a_temporary_is_in_one_image_only_but_the_text_of_an_assert_is_copied() {
+    for (declaration, is_copied) in [
+        (".align 1 .b8 __unnamed_1[4] = {102, 40, 41}", true),
+        (".align 1 .b8 __unnamed_1[4] = {102, 40, 41, 0}", true),
+        (".align 4 .u32 __unnamed_1 = 5", false),
+        (".align 1 .b8 __unnamed_1[4] = {97, 98, 99}", false),
+        (".align 1 .b8 __unnamed_1[64] = {102, 40, 41}", false),
+        (".align 1 .b8 __unnamed_1[4]", false),
+    ] {
+        let body = "{ .reg .b64 a; mov.u64 a, __unnamed_1; ret; }";
+        let text = format!("{HEADER}.global {declaration};\n.visible .entry k() {body}\n");
+        let ptx = Divisible::parse(text.as_bytes()).unwrap();
+        assert_eq!(ptx.without_kernels().is_some(), is_copied, "{declaration}");
+        assert_eq!(parts::divide(&[ptx])[0].contains("__unnamed_1"), !is_copied, "{declaration}");
+    }
+}
+
 #[test]
 fn no_damage_causes_a_panic() {
     const TEXT: &str = ".file 1 \"k.cu\", 1, 2\n.global .attribute(.managed) .b8 t[2][2] = {0xFF(t), 2};

@@ -148,6 +148,20 @@ fn a_pointer_in_a_variable_is_refused_in_a_copy_too() {
     assert!(twins(&text).unwrap_err().contains("kept in the variable `links`"));
 }
 
+/// nvcc names the temporary of `static int&& count = 5` as it does the text that `assert` prints.
+#[test]
+fn a_temporary_may_be_written_but_a_functions_name_may_not() {
+    let is_like_any_variable = |declaration: &str| {
+        let text = format!(".global {declaration};\n") + &kernel("k", "st.global.u8 [NAME], 1;");
+        let [unnamed, named] = ["__unnamed_1", "count"]
+            .map(|name| twins(&text.replace("NAME", name)).map(|twin| twin.replace(name, "NAME")));
+        unnamed == Ok(named.unwrap())
+    };
+    assert!(is_like_any_variable(".align 4 .u32 NAME = 5"));
+    assert!(is_like_any_variable(".align 1 .b8 NAME[8] = {97, 98}"));
+    assert!(!is_like_any_variable(".align 1 .b8 NAME[3] = {97, 98}"));
+}
+
 #[test]
 fn recursion_and_endless_nesting_are_refused() {
     let text = function("f", &call("f", "base")) + &kernel("k", &call("f", "base"));

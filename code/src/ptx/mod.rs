@@ -30,6 +30,7 @@ mod search;
 mod statements;
 mod summary;
 pub mod syntax;
+mod texts;
 
 pub use body::MOST_REGISTERS;
 pub use header::{parse_version, retarget};
@@ -37,4 +38,5 @@ pub use initializer::Element;
 pub use lexer::{SyntaxError, integer};
 pub use module::{Definition, Item, Module};
 pub use statements::{Start, Statements};
-pub use summary::{CONSTANT, Entry, Global, INSTANCES, Ptx, empty_entries, is_text, parse};
+pub use summary::{CONSTANT, Entry, Global, INSTANCES, Ptx, empty_entries, parse};
+pub use texts::is_text;

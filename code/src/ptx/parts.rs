@@ -147,14 +147,16 @@ pub fn divide<'a>(texts: &[Divisible<'a>]) -> Vec<Part<'a>> {
 
 /// Whether an item must be in one image only. Each image may have its own copy of any other.
 fn belongs_to_one_part(item: &Item) -> bool {
-    // The prefixes of variables that are safe to copy. String literals, the function names that
-    // `assert` prints and the tables of CUDA's math functions never change, and only the build
-    // reads `INSTANCES`.
-    const NEVER_WRITTEN: [&str; 4] = ["$str", "__unnamed_", "__cudart_", INSTANCES];
-    match item.variable().map(|variable| variable.space) {
-        None => item.is_kernel(),
-        Some(Space::Constant) => true,
-        Some(Space::Global) => !NEVER_WRITTEN.iter().any(|start| item.name.starts_with(start)),
-        Some(_) => false,
+    let Some(variable) = item.variable() else { return item.is_kernel() };
+    match variable.space {
+        Space::Constant => true,
+        // The compiler's texts and the tables of CUDA's math functions never change, and only the
+        // build reads `INSTANCES`.
+        Space::Global => {
+            !(variable.is_literal_or_signature()
+                || item.name.starts_with("__cudart_")
+                || item.name.starts_with(INSTANCES))
+        }
+        _ => false,
     }
 }

@@ -43,12 +43,6 @@ pub struct Global {
     pub values: Vec<String>,
 }
 
-/// Whether a symbol names a string literal, or the text of a function's name. The driver may read
-/// such a text up to its NUL, so no guarded kernel may write to it.
-pub fn is_text(symbol: &str) -> bool {
-    symbol.starts_with("$str") || symbol.starts_with("__unnamed_")
-}
-
 pub fn parse(text: &[u8]) -> Ptx {
     let module = Module::parse(text);
     let needs = needs::of_items(&module);

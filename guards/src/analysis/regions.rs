@@ -230,6 +230,6 @@ pub fn variable<'v, 'a>(
 /// A kernel may write to any variable but constants, texts and the tables of CUDA's math functions.
 pub fn is_writable(variable: &Variable) -> bool {
     variable.space != Space::Constant
-        && !is_text(variable.name)
+        && !variable.is_text()
         && !variable.name.starts_with("__cudart_")
 }

@@ -20,7 +20,6 @@ use crate::subset::function::{
     Base, Function, Instruction, Kind, Operand, Register, Space, Statement, Symbol, Variable,
 };
 use crate::subset::module::Module;
-use warpsmith_code::ptx::is_text;
 
 /// A store of the pointer for a `%s`.
 pub struct TextArgument {
@@ -263,15 +262,10 @@ fn literal(variable: &Variable, width: u64) -> Option<Vec<u8>> {
     // In any other space, the bytes beyond an initializer are not zeros.
     let is_initialized =
         matches!(variable.space, Space::Global | Space::Constant) && !variable.is_external;
-    if !is_initialized || !is_text(variable.name) || !variable.qualifiers.ends_with(".b8") {
+    if !is_initialized || !variable.is_text() {
         return None;
     }
-    let mut bytes: Vec<u8> = Vec::new();
-    for number in variable.initializer.split(['=', '{', '}', ',', ' ']) {
-        if !number.is_empty() {
-            bytes.push(number.parse().ok()?);
-        }
-    }
+    let bytes = variable.initial_bytes()?;
     // The front end leaves out zeros at the end, so the NUL may be missing from the initializer.
     let last = variable.bytes?.checked_sub(width)?;
     let ends_in_nul = bytes.iter().skip(last.try_into().ok()?).all(|byte| *byte == 0);
