@@ -42,8 +42,9 @@ fn main() -> Result<()> {
 }
 
 /// The root of warpsmith's repository, or `None` if this crate came as a package.
-fn checkout() -> Option<&'static Path> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent()?;
+fn checkout() -> Option<PathBuf> {
+    // Cargo does not compile this script again when the checkout moves, so `env!` would be stale.
+    let root = Path::new(&env::var_os("CARGO_MANIFEST_DIR")?).parent()?.to_owned();
     root.join("emulator/Cargo.toml").is_file().then_some(root)
 }
 
