@@ -13,8 +13,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-/// The name under which Cargo finds this program on `PATH`. A path would not do, because Cargo
-/// splits the variable that names a runner at spaces.
+/// The name under which Cargo finds this program on `PATH`, if it cannot be given the path.
 const NAME: &str = "cargo-warpsmith-runner";
 
 /// For each Rust target that Cargo may build for, the words of the user's own runner, if any.
@@ -48,8 +47,28 @@ pub fn set<'a>(
     targets: impl Iterator<Item = &'a String>,
     folder: &Path,
 ) -> Result<()> {
+    let program = stages::this_program()?;
+    // Cargo splits the variable at spaces. `PATH` is changed only then, since that reruns each build
+    // script that watches it.
+    let runner = match program.to_str() {
+        Some(path) if !path.contains(char::is_whitespace) => path,
+        _ => {
+            cargo.env("PATH", path_with_link(&program, folder)?);
+            NAME
+        }
+    };
+    cargo.env(FOLDER_VARIABLE, folder);
+    for target in targets {
+        let key = target.to_uppercase().replace(['-', '.'], "_");
+        cargo.env(format!("CARGO_TARGET_{key}_RUNNER"), format!("{runner} {OUTSIDE} {target}"));
+    }
+    Ok(())
+}
+
+/// Links to `program` from within `folder`, and returns a `PATH` on which [`NAME`] is that link.
+fn path_with_link(program: &Path, folder: &Path) -> Result<OsString> {
     let bin = folder.join("bin");
-    let (program, link) = (stages::this_program()?, bin.join(format!("{NAME}{EXE_SUFFIX}")));
+    let link = bin.join(format!("{NAME}{EXE_SUFFIX}"));
     fs::create_dir(&bin).map_err(Error::io("create", &bin))?;
     #[cfg(unix)]
     let linked = std::os::unix::fs::symlink(program, &link);
@@ -59,14 +78,8 @@ pub fn set<'a>(
 
     let mut folders = Vec::from_iter(env::var_os("PATH").iter().flat_map(env::split_paths));
     folders.insert(0, bin);
-    let path = env::join_paths(folders).map_err(|cause| {
+    env::join_paths(folders).map_err(|cause| {
         Error::new(format!("{} cannot be put in PATH: {cause}", folder.display()))
             .help("set TMPDIR to another folder")
-    })?;
-    cargo.env("PATH", path).env(FOLDER_VARIABLE, folder);
-    for target in targets {
-        let key = target.to_uppercase().replace(['-', '.'], "_");
-        cargo.env(format!("CARGO_TARGET_{key}_RUNNER"), format!("{NAME} {OUTSIDE} {target}"));
-    }
-    Ok(())
+    })
 }

@@ -3,6 +3,7 @@
 use crate::recordings::{exec, home_with_log, options, recorded, replay};
 use crate::support::{Exits, Home, PROGRAM};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 
 #[test]
@@ -133,4 +134,29 @@ fn cargo_runs_each_program_under_the_tool_and_keeps_the_users_runner() {
     let said = cargo("profile run --example x -- --json --").exits(0);
     said.prints("[\"--json\", \"--\"]\n[]\n").prints("1 call, ");
     assert!(home.path("target/debug/examples/x").is_file());
+}
+
+#[test]
+fn the_ordinary_build_stays_fresh_and_the_command_may_lie_in_a_folder_with_spaces() {
+    let home = home_with_log(&recorded("limits.log"));
+    home.write("Cargo.toml", "[package]\nname = \"solver\"\nedition = \"2024\"\n[workspace]\n");
+    home.write("build.rs", r#"fn main() { println!("cargo::rerun-if-env-changed=PATH") }"#);
+    home.write("src/main.rs", "fn main() {}");
+    home.write("my tools/.keep", "");
+    let moved = home.path("my tools/cargo-warpsmith");
+    // A child makes the copy. Other tests' children could inherit a file that this process writes,
+    // and a program cannot start while it is open for writing.
+    assert!(Command::new("cp").arg(PROGRAM).arg(&moved).status().unwrap().success());
+    let profile = |program: &Path| {
+        let mut command = Command::new(program);
+        command.args(["profile", "run"]).current_dir(home.path(""));
+        replay(
+            &home,
+            command.env("PATH", home.stand_ins_and_path()).env_remove("CARGO_TARGET_DIR"),
+        );
+        command.exits(0).prints("Limited by").stderr.contains("Compiling")
+    };
+    assert!(profile(PROGRAM.as_ref()));
+    assert!(!profile(PROGRAM.as_ref()) || PROGRAM.contains(' '), "the crate was compiled again");
+    profile(&moved);
 }
