@@ -12,6 +12,7 @@ pub mod modifiers;
 mod module;
 mod ranks;
 mod slots;
+mod twins;
 mod variables;
 
 pub use kernel::Kernel;

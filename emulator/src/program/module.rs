@@ -5,6 +5,7 @@ use super::instruction::{Action, Scope, Source};
 use super::kernel::Kernel;
 use super::lines::Lines;
 use super::linker::Linker;
+use super::twins;
 use super::variables::{self, InvalidPtx, Variable};
 use crate::memory::Memory;
 use rustc_hash::FxHashMap;
@@ -12,7 +13,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 use warpsmith_arch::{KernelLimits, guards};
-use warpsmith_code::ptx::syntax::{Operand, Statement, stem_of};
+use warpsmith_code::ptx::syntax::{Operand, Space, Statement, stem_of};
 use warpsmith_code::ptx::{self, Item};
 use warpsmith_cpp::mangled::{Symbol, name_or, without_static_prefix};
 use warpsmith_cpp::preprocessed::unescape;
@@ -110,7 +111,12 @@ impl Module {
         while let Some(next) = linker.next_function() {
             decode::function(&mut linker, next, &mut origins)?;
         }
-        let (code, shared) = linker.finish()?;
+        let (mut code, mut shared) = linker.finish()?;
+        let symbol = parsed.items[item].name;
+        let titles = shared.variables.iter_mut().map(|variable| &mut variable.title);
+        twins::restore_titles(parsed, symbol, Space::Shared, titles);
+        let titles = code.functions[0].locals.iter_mut().map(|variable| &mut variable.title);
+        twins::restore_titles(parsed, symbol, Space::Local, titles);
 
         let mut lacks = BTreeSet::new();
         let mut can_release = false;
