@@ -14,9 +14,9 @@ pub use folder::Start;
 pub use stages::run_if_named as run_stage_if_named;
 pub use tool::{Remedy, Tool};
 
-use crate::files;
 use crate::output::{self, Format, Verdict};
 use crate::user_command::{self, Prepared, UserCommand, Wrapper};
+use crate::{environment, files};
 use cargo_warpsmith::error::{Error, Result};
 use folder::{Plan, Record, Run};
 use std::collections::BTreeMap;
@@ -66,6 +66,9 @@ pub fn run(options: &ToolOptions, request: &Request, format: Format) -> Result<O
     let user = &options.user;
     let arguments = arguments(request, &options.pass)?;
     let Prepared { mut command, root } = user.prepare(request.wrapper)?;
+    if !user.only_builds() {
+        require_driver(request.wrapper)?;
+    }
     let tool = request.tool.find()?.into();
     let runners = if user.exec { BTreeMap::new() } else { runner::configured(&user.targets())? };
     let plan = Plan { tool, arguments, start: request.start, runners };
@@ -91,6 +94,26 @@ pub fn run(options: &ToolOptions, request: &Request, format: Format) -> Result<O
     let runs = Record::read_all(scratch.path())?;
     let exit_code = if interrupted.load(Ordering::Relaxed) { INTERRUPTED } else { exit_code };
     Ok(Outcome { exit_code, only_builds: user.only_builds(), runs, root })
+}
+
+/// Refuses a machine that shows no sign of a driver, before the user installs a tool or waits for a
+/// build in vain. The tool itself explains a driver that is there but does not work.
+fn require_driver(wrapper: &Wrapper) -> Result<()> {
+    let context = environment::context();
+    if context.env().which("nvidia-smi").is_some() {
+        return Ok(());
+    }
+    let survey = context.gpus();
+    if survey.driver_cuda.is_some() || !survey.gpus.is_empty() || !survey.unidentified.is_empty() {
+        return Ok(());
+    }
+    let (name, cause) = (wrapper.name, survey.failures.join("; "));
+    Err(Error::new(format!("`{name}` needs an NVIDIA GPU and its driver: {cause}"))
+        .help("in a container, pass the GPU in, as with `docker run --gpus all`")
+        .help(
+            "without a GPU, `cargo warpsmith emulate` finds races and overruns, and \
+             `cargo warpsmith report` shows registers and occupancy",
+        ))
 }
 
 /// The tool's arguments. It refuses an option that is given twice, so the user's options replace

@@ -7,8 +7,24 @@ use std::path::Path;
 use std::process::Command;
 
 #[test]
+fn a_machine_without_a_driver_is_not_told_to_install_a_tool() {
+    let home = Home::new();
+    let doctor = home.bare(&["doctor", "--json"]).output().unwrap();
+    let doctor: serde_json::Value = serde_json::from_slice(&doctor.stdout).unwrap();
+    // The command would rightly find this machine's own driver.
+    if !doctor["driver"].is_null() {
+        return;
+    }
+    for subcommand in ["profile", "sanitize"] {
+        let said = exec(&home, subcommand, "echo ran").exits(2);
+        said.tells("needs an NVIDIA GPU").tells("cargo warpsmith emulate").omits("ran");
+    }
+}
+
+#[test]
 fn a_missing_tool_and_another_program_of_its_name_get_a_remedy() {
     let home = Home::new();
+    home.stand_in("nvidia-smi", "nvidia-smi");
     home.stand_in("ncu", "nvidia-smi");
     for (subcommand, tool, remedy) in [
         ("profile", "ncu", "`nsight-compute` from conda-forge"),

@@ -11,6 +11,7 @@ pub fn recorded(name: &str) -> String {
 /// A home that has a stand-in for each tool, which gives `log` for every program.
 pub fn home_with_log(log: &str) -> Home {
     let home = Home::new();
+    home.stand_in("nvidia-smi", "nvidia-smi");
     home.stand_in("ncu", "gpu-tool");
     home.stand_in("compute-sanitizer", "gpu-tool");
     home.write("recording", log);
