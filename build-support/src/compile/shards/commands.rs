@@ -37,7 +37,7 @@ impl Commands {
         if after_cicc.count() > usize::from(ptx_check.is_some()) {
             return Err("with its flags, nvcc does more than run cicc".into());
         }
-        let options = Options::translate(&without_overridden(args), toolkit, target)
+        let options = Options::translate(&without_overridden(args), toolkit.version(), target)
             .map_err(|option| format!("its flags give cicc the option {option}"))?;
         Ok(Self { cicc: run.command(cicc), options, ptx_check, warnings: run.messages })
     }

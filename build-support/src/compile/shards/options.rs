@@ -5,7 +5,6 @@
 //! checks the translation for each toolkit, target and set of flags.
 
 use warpsmith_arch::{CudaVersion, Target};
-use warpsmith_base::toolkit::Toolkit;
 use warpsmith_base::tools::TEXT_FILE;
 
 /// The options that go to the parser as they are. One that ends with `=` or `+` has its value
@@ -74,7 +73,7 @@ impl Options {
     /// option that is in no list, or that lacks its value.
     pub fn translate(
         of_one_run: &[String],
-        toolkit: &Toolkit,
+        version: CudaVersion,
         target: Target,
     ) -> Result<Self, String> {
         let mut of_parser = Vec::from(["-lgenfe", "--emit-llvm-bc"].map(String::from));
@@ -105,7 +104,7 @@ impl Options {
         }
         // This option makes `__float128` an error on GPUs that lack it. cicc adds it by itself only
         // when it does both steps in one run.
-        if toolkit.version() >= CudaVersion::new(12, 8) && target.capability.number() < 100 {
+        if version >= CudaVersion::new(12, 8) && target.capability.number() < 100 {
             of_parser.push("--no-device-float128".into());
         }
         Ok(Self { of_parser, of_optimizer })
@@ -136,8 +135,8 @@ mod tests {
         let for_msvc = "--ms_c++17 --microsoft_version=1944 --msvc_target_version=1944 \
             --compiler_bindir C:/VS --sdk_dir C:/Kits --unsigned_wchar_t --unicode_source_kind=UTF-8";
         let given: Vec<String> = for_msvc.split(' ').map(String::from).collect();
-        let toolkit = Toolkit::pretend(CudaVersion::new(12, 0), &[80]);
-        let options = Options::translate(&given, &toolkit, "80".parse().unwrap()).unwrap();
+        let options =
+            Options::translate(&given, CudaVersion::new(12, 0), "80".parse().unwrap()).unwrap();
         assert!(options.of_parser.ends_with(&given));
     }
 }
