@@ -111,9 +111,9 @@ impl Error {
         );
         let remedy = match cause.0 {
             CUresult::CUDA_ERROR_ILLEGAL_ADDRESS => {
-                "to find the access, build with WARPSMITH_GUARDS=1 or run under compute-sanitizer"
+                "to find the access, build with WARPSMITH_GUARDS=1 or run `cargo warpsmith sanitize`"
             }
-            _ => "to find its line, run under compute-sanitizer",
+            _ => "to find its line, run `cargo warpsmith sanitize`",
         };
         let message = format!("{description}; {remedy}");
         faults::record_launch(cause, description);

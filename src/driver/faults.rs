@@ -75,7 +75,7 @@ pub(crate) fn explain(cause: DriverError, reason: &str) -> String {
     let remedy = match sync_mode::is_on() {
         Ok(true) => {
             "WARPSMITH_SYNC waited for each launch of warpsmith's, so it ran in a graph or was \
-             launched another way; run under compute-sanitizer to learn which"
+             launched another way; run `cargo warpsmith sanitize` to learn which"
         }
         _ => "run with WARPSMITH_SYNC=1 to learn which, and where it was launched",
     };

@@ -49,7 +49,7 @@ fn work_that_came_another_way_is_not_put_down_to_the_next_launch() {
         set_sync("1");
         driver.fail("cuStreamSynchronize", 716);
         let launched = unsafe { launch!(basics::nothing<<<1, 1, 0, &stream>>>()) };
-        let message = ["nothing was not launched: an earlier kernel faulted", "compute-sanitizer"];
+        let message = ["nothing was not launched: an earlier kernel faulted", "warpsmith sanitize"];
         assert_fails(launched, ErrorKind::Driver, &message);
         assert_eq!(driver.calls_of("cuLaunchKernel"), []);
     });
