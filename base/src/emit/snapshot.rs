@@ -127,6 +127,15 @@ impl<'a> Snapshot<'a> {
         }
         // A damaged snapshot, as after a merge conflict, is replaced whole.
         let older = self.read_all().unwrap_or_default();
+        if older.is_empty()
+            && String::from_utf8_lossy(&existing).matches("\nfeatures\t").count() > 1
+        {
+            console.warn(format!(
+                "the snapshot {} could not be read, so it now has only this build; update it with \
+                 the other sets of features too",
+                self.name
+            ));
+        }
         let entries = snapshot_entries::add(older, &self.features, metadata);
         for snapshot::Entry { feature_sets, metadata } in &entries {
             // Only a run with those other features would generate their headers.

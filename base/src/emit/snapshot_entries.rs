@@ -5,7 +5,7 @@
 
 use crate::world::roots::{OUT_DIR_MARK, Roots};
 use warpsmith_model::Metadata;
-use warpsmith_model::snapshot::Entry;
+use warpsmith_model::snapshot::{Entry, encode};
 use warpsmith_util::digest::Digest;
 use warpsmith_util::lists::{sort, sorted};
 
@@ -38,9 +38,13 @@ pub(super) fn choose(entries: &[Entry], settings: Digest, features: &str, roots:
 /// set of features leads to any more is dropped.
 pub(super) fn add(older: Vec<Entry>, features: &str, metadata: Metadata) -> Vec<Entry> {
     let (mut entries, mut feature_sets) = (Vec::new(), vec![features.to_owned()]);
+    let text = encode(&metadata);
     for mut entry in older {
+        let count = entry.feature_sets.len();
         entry.feature_sets.retain(|other| other != features);
-        if come_from_the_same_choices(&entry.metadata, &metadata) {
+        let was_shared = entry.feature_sets.len() < count;
+        if encode(&entry.metadata) == text || (was_shared && is_update(&entry.metadata, &metadata))
+        {
             feature_sets.append(&mut entry.feature_sets);
         } else if !entry.feature_sets.is_empty() {
             entries.push(entry);
@@ -51,9 +55,10 @@ pub(super) fn add(older: Vec<Entry>, features: &str, metadata: Metadata) -> Vec<
     entries
 }
 
-/// Whether the script chose the same for two builds, although a source may have been edited between
-/// them.
-fn come_from_the_same_choices(a: &Metadata, b: &Metadata) -> bool {
+/// Whether the script chose the same for two builds, and an edit, other targets or another toolkit
+/// explains why they differ. A difference without such a cause comes from a choice that a snapshot
+/// does not record, such as a folder of headers outside the crate.
+fn is_update(a: &Metadata, b: &Metadata) -> bool {
     if a.settings != b.settings || a.inputs.len() != b.inputs.len() {
         return false;
     }
@@ -62,7 +67,7 @@ fn come_from_the_same_choices(a: &Metadata, b: &Metadata) -> bool {
             return false;
         }
     }
-    true
+    a.inputs != b.inputs || a.codes != b.codes || a.toolkit != b.toolkit
 }
 
 /// How many of the `features` the set `other` lacks.

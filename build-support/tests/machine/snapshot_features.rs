@@ -85,6 +85,35 @@ fn a_set_that_is_missing_or_stale_is_named() {
     assert_eq!(builds_in(project), 2);
 }
 
+/// The snapshot records neither the folders for headers nor the headers outside the crate.
+#[test]
+fn sets_that_differ_only_in_a_foreign_header_keep_their_own_builds() {
+    let (project, foreign) = (&mut Project::new(), new_project());
+    project.write("k.cu", SOURCE);
+    let mut bindings = |mode: &str, features: &str| {
+        let mut build = Build::new();
+        build.file("k.cu").output(Output::Ptx).snapshot(FILE).include(foreign.root.join(features));
+        let outcome = project.set("CARGO_CFG_FEATURE", features).set(mode, "1").build(&build);
+        project.unset(mode);
+        outcome.bindings()
+    };
+    bindings("WARPSMITH_UPDATE_SNAPSHOT", "narrow");
+    bindings("WARPSMITH_UPDATE_SNAPSHOT", "wide");
+    assert_mentions(&bindings("DOCS_RS", "narrow"), &["Kernel<(*mut f32, )>"]);
+    assert_mentions(&bindings("DOCS_RS", "wide"), &["Kernel<(*mut f64, )>"]);
+}
+
+#[test]
+fn replacing_a_damaged_snapshot_names_the_loss_of_other_sets() {
+    let project = &mut new_project();
+    update(project, "");
+    update(project, "extra");
+    let text = fs::read_to_string(project.root.join(FILE)).unwrap();
+    project.write(FILE, text.replacen("\nbuild\t", "\n<<<<<<< HEAD\nbuild\t", 1));
+    assert_mentions(&update(project, ""), &["could not be read", "other sets of features"]);
+    assert_eq!(builds_in(project), 1);
+}
+
 #[test]
 fn the_order_of_updates_does_not_show_in_the_file() {
     let project = &mut new_project();
