@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The functions that CUDA 12.0's stub of the driver exports. They are kept here so that the audit
-/// needs no download, and [`test`] compares them with that stub.
+/// needs no download, and [`test()`] compares them with that stub.
 const SYMBOLS: &str = include_str!("symbols.txt");
 /// The packages whose GPU tests use the runtime's own interface.
 const PACKAGES: [&str; 5] =
