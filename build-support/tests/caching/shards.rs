@@ -88,11 +88,16 @@ fn copies_of_a_function_that_the_optimizer_made_to_differ_are_all_kept() {
 fn shards_with_the_line_ends_of_windows_are_joined_alike() {
     let mut project = with_jobs(2);
     let expected = Zoo::default().write(&project).build(&ptx()).ptx(0);
-    let converting = "\"$@\" || exit; [ $2 != -libnvvm ] || sed -i 's/$/\\r/' unit.ptx";
-    let launcher = project.script("bin/launcher", converting);
+    let copy = project.outside("converted.ptx");
+    let converting = format!(
+        "\"$@\" || exit; [ $2 = -libnvvm ] || exit 0; sed -i 's/$/\\r/' unit.ptx; cp unit.ptx '{}'",
+        copy.display()
+    );
+    let launcher = project.script("bin/launcher", &converting);
     let outcome = project.set("WARPSMITH_LAUNCHER", launcher).build_uncached(&ptx());
     assert_eq!(outcome.why_whole(), None);
-    assert!(outcome.ptx(0).contains("\r\n") && outcome.ptx(0).replace('\r', "") == expected);
+    assert!(std::fs::read(copy).unwrap().contains(&b'\r'));
+    assert!(outcome.ptx(0) == expected);
 }
 
 #[test]
