@@ -1,7 +1,6 @@
 //! Turns the symbols that NVIDIA's tools print into the names that the user wrote.
 
 use warpsmith_arch::guards::SUFFIX;
-use warpsmith_cpp::mangled::names::without_made_up_scope;
 use warpsmith_cpp::mangled::{Symbol, name_or};
 
 /// A kernel or device function.
@@ -25,7 +24,7 @@ impl Function {
             let types: Vec<_> = types.iter().map(|each| each.as_parameter()).collect();
             parameters = format!("({})", types.join(", "));
         }
-        let name = without_made_up_scope(&name_or(parsed.as_ref(), symbol)).to_owned();
+        let name = name_or(parsed.as_ref(), symbol);
         Self { name, parameters, is_twin: original.is_some() }
     }
 }

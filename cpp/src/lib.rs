@@ -7,6 +7,7 @@
 pub mod conditionals;
 pub mod front_end;
 mod host;
+pub mod made_up_scope;
 pub mod mangled;
 pub mod preprocessed;
 pub mod probe;

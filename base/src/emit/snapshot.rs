@@ -17,6 +17,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use warpsmith_cpp::made_up_scope::without_made_up_scopes;
 use warpsmith_model::{Kernel, Metadata, Module, snapshot};
 use warpsmith_util::bytes;
 use warpsmith_util::digest::{Digest, Key};
@@ -63,6 +64,7 @@ impl<'a> Snapshot<'a> {
         let index = snapshot_entries::choose(&entries, settings, &self.features, roots);
         let mut stored = entries.swap_remove(index).metadata;
         self.take_strictness_from_the_script(&mut stored);
+        remove_made_up_scopes(&mut stored);
         Ok(stored)
     }
 
@@ -187,6 +189,22 @@ impl<'a> Snapshot<'a> {
             features => format!("with the features `{features}`, "),
         };
         format!("the snapshot {} is stale: {change}; {with}{UPDATE_HELP}", self.name)
+    }
+}
+
+/// Older snapshots have nvcc's own namespaces in their names. Without those, they give the same
+/// bindings as a build does.
+fn remove_made_up_scopes(stored: &mut Metadata) {
+    for module in &mut stored.modules {
+        for kernel in module.kernels.iter_mut().chain(&mut module.absent) {
+            kernel.name = without_made_up_scopes(&kernel.name);
+            for parameter in &mut kernel.parameters {
+                parameter.cpp_type = without_made_up_scopes(&parameter.cpp_type);
+            }
+        }
+        for variable in &mut module.variables {
+            variable.name = without_made_up_scopes(&variable.name);
+        }
     }
 }
 

@@ -24,6 +24,28 @@ fn any_kernel_name_makes_a_constant() {
     assert_eq!(Project::new().compile(source, &mut Build::new()).constants(), expected);
 }
 
+/// nvcc puts a `static` function into a namespace whose name changes with the file.
+#[test]
+fn a_static_function_as_a_templates_argument_has_the_name_in_its_source() {
+    let source = "static __device__ int twice(int x) { return 2 * x; }
+        template <int (*F)(int)> __global__ void apply(int* x) { *x = F(*x); }
+        template __global__ void apply<twice>(int*);";
+    let mut project = Project::new();
+    let mut build = Build::new();
+    build.snapshot("k.snapshot");
+    let built = project.set("WARPSMITH_UPDATE_SNAPSHOT", "1").compile(source, &mut build);
+    assert_eq!(built.constants(), ["k::apply_ref_twice_int"]);
+    assert_eq!(built.metadata().modules[0].kernels[0].name, "apply<&twice(int)>");
+
+    // The snapshots of earlier releases have that namespace in their names.
+    let stored = std::fs::read_to_string(project.root.join("k.snapshot")).unwrap();
+    let older = stored.replace("&twice", "&_INTERNAL_052e8c17_4_k_cu::twice");
+    assert_ne!(older, stored);
+    project.write("k.snapshot", older);
+    project.unset("WARPSMITH_UPDATE_SNAPSHOT").set("WARPSMITH_CHECK_ONLY", "1");
+    assert_eq!(project.build(&build).constants(), built.constants());
+}
+
 #[test]
 fn two_things_with_one_name_are_both_named() {
     let clash = |files: &[(&str, &str)]| {

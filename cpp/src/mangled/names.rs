@@ -6,10 +6,6 @@
 use super::symbol::Symbol;
 use crate::tokens::Tokens;
 
-/// The prefix of the namespace that nvcc puts around the variables of an anonymous namespace. The
-/// rest of its name is derived from the file's path.
-pub const MADE_UP_SCOPE: &str = "_INTERNAL_";
-
 /// The name that messages use for the PTX variable with this symbol.
 pub fn variable_title(symbol: &str) -> String {
     if let Some((_, index)) = symbol.rsplit_once("_param_")
@@ -50,18 +46,10 @@ pub fn scopes(name: &str) -> Vec<&str> {
     parts
 }
 
-/// A variable's name as its source has it, which is without [`MADE_UP_SCOPE`].
-pub fn without_made_up_scope(name: &str) -> &str {
-    match name.split_once("::") {
-        Some((scope, rest)) if scope.starts_with(MADE_UP_SCOPE) => rest,
-        _ => name,
-    }
-}
-
 /// The key under which the comment on a declaration is stored: its name without any template
 /// arguments, since all instances of a template share one comment.
 pub fn doc_key(name: &str) -> String {
-    let mut parts = scopes(without_made_up_scope(name));
+    let mut parts = scopes(name);
     for part in &mut parts {
         if let Some((template, _)) = part.split_once('<') {
             *part = template;
@@ -81,6 +69,7 @@ mod tests {
             ("_ZZ6reduceIfEvPT_E4tile_0", "tile"),
             ("_ZZN1MltEiE4tile", "tile"),
             ("__nv_static_3_abc__ZN1n5tableE", "n::table"),
+            ("_ZN13_INTERNAL_1_x5tableE", "table"),
             ("_Z1kPi_param_0", "parameter 1"),
             ("__local_depot3", "its local memory"),
             ("$str$1", "a string literal"),
@@ -93,6 +82,6 @@ mod tests {
     #[test]
     fn scopes_inside_brackets_do_not_split_a_name() {
         assert_eq!(scopes("a::B<c::D>::k<f(e::G)::H>"), ["a", "B<c::D>", "k<f(e::G)::H>"]);
-        assert_eq!(doc_key("_INTERNAL_1_x::a::B<c::D>::k<1>"), "a::B::k");
+        assert_eq!(doc_key("a::B<c::D>::k<1>"), "a::B::k");
     }
 }

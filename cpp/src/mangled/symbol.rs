@@ -3,6 +3,7 @@
 use super::reader::{Production, Reader, ScopeForm};
 use super::syntax::{Id, Node, arguments_of};
 use super::{printer, types};
+use crate::made_up_scope::without_made_up_scopes;
 use crate::types::{Shared, without_anonymous_namespaces};
 
 /// The parsed symbol of a function or variable.
@@ -23,9 +24,11 @@ impl<'a> Symbol<'a> {
         Some(Self { nodes: reader.nodes, name, parameters })
     }
 
-    /// The name with its scopes and template arguments, but without anonymous namespaces.
+    /// The name with its scopes and template arguments, but without the namespaces that have no name
+    /// in the source.
     pub fn name(&self) -> Option<String> {
-        Some(without_anonymous_namespaces(&printer::name(&self.nodes, self.name)?))
+        let printed = printer::name(&self.nodes, self.name)?;
+        Some(without_made_up_scopes(&without_anonymous_namespaces(&printed)))
     }
 
     /// The name without the namespaces, classes and functions around it. `None` for an instance of

@@ -2,7 +2,6 @@
 
 use crate::host::conditions::Condition;
 use crate::host::launches::Site;
-use crate::mangled::names::without_made_up_scope;
 use crate::scan::kernels;
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -124,7 +123,7 @@ impl HostFunction {
     /// Asks for a variable's type. The answer has the variable's symbol as its name, and one
     /// parameter that points to that type, or to `void` if the variable is a reference.
     pub fn for_variable(variable: &Variable) -> Self {
-        let name = without_made_up_scope(&variable.name);
+        let name = &variable.name;
         Self::unnamed(&variable.symbol, format!("__ws_variable<decltype(::{name})>"), 1)
     }
 

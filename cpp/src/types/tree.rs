@@ -2,6 +2,7 @@
 //!
 //! The Rust names of overloads are made from the printed types, so the spelling must not change.
 
+use crate::made_up_scope::without_made_up_scopes;
 use std::fmt;
 use std::rc::Rc;
 
@@ -154,6 +155,7 @@ impl Type {
     }
 
     /// The type as people write a parameter: `const float*`, where `Display` gives `float const*`.
+    /// nvcc's own namespaces are left out.
     pub fn as_parameter(&self) -> String {
         let (mut base, mut declarator) = (self, String::new());
         loop {
@@ -170,9 +172,9 @@ impl Type {
                     inner,
                     Qualifiers { is_const: true, is_volatile: false, is_restrict: false },
                 ) if !matches!(**inner, Self::MemberPointer { .. }) => {
-                    return format!("const {inner}{declarator}");
+                    return without_made_up_scopes(&format!("const {inner}{declarator}"));
                 }
-                _ => return self.to_string(),
+                _ => return without_made_up_scopes(&self.to_string()),
             }
         }
     }

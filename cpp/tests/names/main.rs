@@ -9,6 +9,8 @@ use warpsmith_cpp::mangled::Symbol;
 
 /// One symbol a line, as nvcc mangled the kernels and variables of small test programs.
 const FROM_NVCC: &str = include_str!("from-nvcc.txt");
+/// The namespace that nvcc put around the `static` items among them.
+const MADE_UP_SCOPE: &str = "_INTERNAL_814b9488_6_own_cu_df905299::";
 
 fn oracle(symbol: &str) -> Option<String> {
     let options = DemangleOptions::new().no_return_type().no_params();
@@ -28,8 +30,19 @@ fn parameters(symbol: &str) -> Option<String> {
 #[test]
 fn symbols_from_nvcc_have_the_oracles_names() {
     for symbol in FROM_NVCC.lines() {
-        assert_eq!(name(symbol), oracle(symbol), "{symbol}");
+        let expected = oracle(symbol).map(|name| name.replace(MADE_UP_SCOPE, ""));
+        assert_eq!(name(symbol), expected, "{symbol}");
     }
+}
+
+#[test]
+fn only_nvccs_own_namespace_is_left_out_of_names_and_types() {
+    for kept in ["_ZN14MY_INTERNAL_ns1kEv", "_Z12_INTERNAL_fnv"] {
+        assert_eq!(name(kept), oracle(kept));
+    }
+    let lambda = "_Z3runIZN13_INTERNAL_1_x4hostEvEUlvE_EvT_";
+    assert_eq!(name(lambda).unwrap(), "run<host()::{lambda()#1}>");
+    assert_eq!(parameters(lambda).unwrap(), "host()::{lambda()#1}");
 }
 
 #[test]

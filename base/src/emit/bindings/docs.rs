@@ -2,7 +2,7 @@
 
 use super::twins::Twin;
 use warpsmith_arch::Limits;
-use warpsmith_cpp::mangled::names::{doc_key, without_made_up_scope};
+use warpsmith_cpp::mangled::names::doc_key;
 use warpsmith_model::{Kernel, Module, Variable, Variant};
 use warpsmith_util::lists::listed;
 
@@ -19,7 +19,6 @@ pub(super) fn of_library_file(module: &Module) -> String {
 }
 
 pub(super) fn of_variable(Variable { name, bytes, .. }: &Variable, module: &Module) -> String {
-    let name = without_made_up_scope(name);
     format!("{}The device variable `{name}`, of {bytes} bytes.", comment(module, name))
 }
 

@@ -11,7 +11,7 @@ use crate::util::error::Result;
 use std::collections::HashMap;
 use warpsmith_arch::abi::{Param, Scalar};
 use warpsmith_code::ptx::is_text;
-use warpsmith_cpp::mangled::names::{MADE_UP_SCOPE, without_made_up_scope};
+use warpsmith_cpp::made_up_scope::MADE_UP_SCOPE;
 use warpsmith_model::{Kernel, Product, Variable};
 
 /// A kernel with more parameters than this is a `Kernel<Dynamic>`, whose arguments are checked at
@@ -46,10 +46,10 @@ pub(super) fn add(tree: &mut Tree, source: Source) -> Result<Vec<String>> {
     // name.
     for in_anonymous_namespace in [false, true] {
         for variable in &module.variables {
-            if variable.name.starts_with(MADE_UP_SCOPE) == in_anonymous_namespace {
+            if variable.symbol.contains(MADE_UP_SCOPE) == in_anonymous_namespace {
                 // The name may already be taken, if the variable exists only for another target and
                 // a kernel of this build has the same name.
-                let path = names::of_qualified(without_made_up_scope(&variable.name));
+                let path = names::of_qualified(&variable.name);
                 file.add_where_free(path, &variable_constant(variable, source))?;
             }
         }
@@ -103,7 +103,6 @@ fn kernel_constant(kernel: &Kernel, row: usize, twin: Option<Twin>, source: Sour
 fn variable_constant(variable: &Variable, source: Source) -> Constant {
     let Source { module, index, .. } = source;
     let Variable { symbol, name, bytes, .. } = variable;
-    let name = without_made_up_scope(name);
     let element = variable_type(variable, source);
     Constant {
         what: format!("{name} in {}", module.source),
