@@ -93,22 +93,18 @@ fn a_text_in_which_a_function_takes_its_own_address_is_not_divided() {
     assert!(!is_divisible("mov.u64 %rd1, f;"));
 }
 
-/// nvcc names the temporary of `static int&& count = 5` as it does the text that `assert` prints.
+/// nvcc declares `static char (&&text)[4] = {'f', '(', ')', 0}`, which a kernel may write, exactly
+/// as it does the signature that `assert` prints.
 #[test]
-fn a_temporary_is_in_one_image_only_but_the_text_of_an_assert_is_copied() {
-    for (declaration, is_copied) in [
-        (".align 1 .b8 __unnamed_1[4] = {102, 40, 41}", true),
-        (".align 1 .b8 __unnamed_1[4] = {102, 40, 41, 0}", true),
-        (".align 4 .u32 __unnamed_1 = 5", false),
-        (".align 1 .b8 __unnamed_1[4] = {97, 98, 99}", false),
-        (".align 1 .b8 __unnamed_1[64] = {102, 40, 41}", false),
-        (".align 1 .b8 __unnamed_1[4]", false),
-    ] {
-        let body = "{ .reg .b64 a; mov.u64 a, __unnamed_1; ret; }";
-        let text = format!("{HEADER}.global {declaration};\n.visible .entry k() {body}\n");
+fn an_unnamed_variable_is_in_one_image_only_but_a_string_literal_is_copied() {
+    for (name, is_copied) in [("$str", true), ("__unnamed_1", false)] {
+        let text = format!(
+            "{HEADER}.global .align 1 .b8 {name}[4] = {{102, 40, 41}};
+            .visible .entry k() {{ .reg .b64 a; mov.u64 a, {name}; ret; }}\n"
+        );
         let ptx = Divisible::parse(text.as_bytes()).unwrap();
-        assert_eq!(ptx.without_kernels().is_some(), is_copied, "{declaration}");
-        assert_eq!(parts::divide(&[ptx])[0].contains("__unnamed_1"), !is_copied, "{declaration}");
+        assert_eq!(ptx.without_kernels().is_some(), is_copied, "{name}");
+        assert_eq!(parts::divide(&[ptx])[0].contains(name), !is_copied, "{name}");
     }
 }
 

@@ -5,6 +5,7 @@ use super::module::Item;
 use super::references::References;
 use super::summary::INSTANCES;
 use super::syntax::{Linkage, Space};
+use super::texts::LITERAL;
 use std::collections::HashMap;
 use warpsmith_util::digest::Digest;
 use warpsmith_util::groups::{closure, tied_together};
@@ -150,12 +151,11 @@ fn belongs_to_one_part(item: &Item) -> bool {
     let Some(variable) = item.variable() else { return item.is_kernel() };
     match variable.space {
         Space::Constant => true,
-        // The compiler's texts and the tables of CUDA's math functions never change, and only the
-        // build reads `INSTANCES`.
+        // String literals and the tables of CUDA's math functions never change, and only the build
+        // reads `INSTANCES`. The signature that `assert` prints never changes either, but nothing in
+        // the PTX tells it from a temporary that a kernel writes.
         Space::Global => {
-            !(variable.is_literal_or_signature()
-                || item.name.starts_with("__cudart_")
-                || item.name.starts_with(INSTANCES))
+            ![LITERAL, "__cudart_", INSTANCES].iter().any(|start| item.name.starts_with(start))
         }
         _ => false,
     }

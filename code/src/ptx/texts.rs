@@ -1,15 +1,18 @@
-//! Tells the compiler's own texts, which never change, from the variables that a kernel may write.
+//! Recognizes the compiler's own texts, which guards keep read-only.
 //!
 //! A string literal's name starts with `$str`. The text of `__func__` or `__PRETTY_FUNCTION__` has a
-//! name that starts with `__unnamed_`, but so has the temporary of `static int&& count = 0`.
+//! name that starts with `__unnamed_`, but so has the temporary of `static int&& count = 0`. A
+//! temporary that looks like a text is taken for one. So a variable may be protected because it is a
+//! text, but must never be assumed not to change.
 
 use super::syntax::Variable;
 
-const LITERAL: &str = "$str";
+pub(super) const LITERAL: &str = "$str";
 const UNNAMED: &str = "__unnamed_";
 
-/// Whether a variable with this symbol may be [a text](Variable::is_text).
-pub fn is_text(symbol: &str) -> bool {
+/// Whether a symbol is of the kind that texts have. This is for a caller that lacks the variable's
+/// declaration, without which [`Variable::is_text`] cannot decide.
+pub fn is_named_like_a_text(symbol: &str) -> bool {
     symbol.starts_with(LITERAL) || symbol.starts_with(UNNAMED)
 }
 
@@ -18,13 +21,6 @@ impl Variable<'_> {
     /// such a text up to its NUL, so no guarded kernel may write to it.
     pub fn is_text(&self) -> bool {
         self.name.starts_with(LITERAL) || self.function_name().is_some()
-    }
-
-    /// Whether this is a string literal, or a function's name with its parameters, as `assert` prints
-    /// it. A bare name does not count, since a temporary may well hold one word.
-    pub(super) fn is_literal_or_signature(&self) -> bool {
-        self.name.starts_with(LITERAL)
-            || self.function_name().is_some_and(|name| name.contains(&b'(') && name.contains(&b')'))
     }
 
     /// The initializer of an array of bytes. The front end may leave out the zeros at its end.

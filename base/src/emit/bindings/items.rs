@@ -10,7 +10,7 @@ use super::{docs, names};
 use crate::util::error::Result;
 use std::collections::HashMap;
 use warpsmith_arch::abi::{Param, Scalar};
-use warpsmith_code::ptx::is_text;
+use warpsmith_code::ptx::is_named_like_a_text;
 use warpsmith_cpp::made_up_scope::MADE_UP_SCOPE;
 use warpsmith_model::{Kernel, Product, Variable};
 
@@ -123,7 +123,7 @@ fn variable_type(variable: &Variable, source: Source) -> String {
     let is_guarded = metadata.guards_variables_of(module);
     // The guards take this variable for a string literal and trust it as a format for `printf`, so
     // safe code must not be able to write it.
-    if is_guarded && is_text(&variable.symbol) {
+    if is_guarded && is_named_like_a_text(&variable.symbol) {
         return element_type(None);
     }
     if let Some(ffi_type) = &variable.ffi_type
