@@ -13,6 +13,7 @@ use crate::world::console::Console;
 use crate::world::environment::Environment;
 use crate::world::files::write_if_changed;
 use crate::world::roots::Roots;
+use crate::world::update_lock::UpdateLock;
 use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -112,6 +113,12 @@ impl<'a> Snapshot<'a> {
         if self.is_published {
             return Ok(());
         }
+        let metadata = as_stored(metadata).map_err(|why| {
+            Error::input(format!("the snapshot {} could not be read back: {why}", self.name))
+                .help("this is a bug in warpsmith; please report it")
+        })?;
+        // Builds with other features, or for another platform, may be updating the file too.
+        let _lock = UpdateLock::acquire(&self.path)?;
         let mut existing = fs::read(&self.path).unwrap_or_default();
         // Without its zero bytes, a snapshot that an editor saved as UTF-16 is still recognised.
         if wide_encoding(&existing).is_some() {
@@ -122,10 +129,6 @@ impl<'a> Snapshot<'a> {
             return Err(
                 Error::input(message).help("give `.snapshot(..)` another path, or delete the file")
             );
-        }
-        let mut metadata = metadata.clone();
-        for module in &mut metadata.modules {
-            module.guards = module.guards.for_snapshot();
         }
         // A damaged snapshot, as after a merge conflict, is replaced whole.
         let older = self.read_all().unwrap_or_default();
@@ -206,6 +209,16 @@ fn remove_made_up_scopes(stored: &mut Metadata) {
             variable.name = without_made_up_scopes(&variable.name);
         }
     }
+}
+
+/// Returns a build as it would be read back from a snapshot, so that it can be compared with those
+/// that were.
+fn as_stored(built: &Metadata) -> std::result::Result<Metadata, String> {
+    let mut metadata = built.clone();
+    for module in &mut metadata.modules {
+        module.guards = module.guards.for_snapshot();
+    }
+    snapshot::decode(&snapshot::encode(&metadata))
 }
 
 /// Whether `stored` agrees with `built` on the facts about types that older snapshot formats lack.

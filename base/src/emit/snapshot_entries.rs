@@ -5,7 +5,7 @@
 
 use crate::world::roots::{OUT_DIR_MARK, Roots};
 use warpsmith_model::Metadata;
-use warpsmith_model::snapshot::{Entry, encode};
+use warpsmith_model::snapshot::Entry;
 use warpsmith_util::digest::Digest;
 use warpsmith_util::lists::{sort, sorted};
 
@@ -35,16 +35,14 @@ pub(super) fn choose(entries: &[Entry], settings: Digest, features: &str, roots:
 }
 
 /// Puts a build that was made with `features` in place of the older one for them. A build that no
-/// set of features leads to any more is dropped.
+/// set of features leads to any more is dropped. `metadata` must hold only what a snapshot stores.
 pub(super) fn add(older: Vec<Entry>, features: &str, metadata: Metadata) -> Vec<Entry> {
     let (mut entries, mut feature_sets) = (Vec::new(), vec![features.to_owned()]);
-    let text = encode(&metadata);
     for mut entry in older {
         let count = entry.feature_sets.len();
         entry.feature_sets.retain(|other| other != features);
         let was_shared = entry.feature_sets.len() < count;
-        if encode(&entry.metadata) == text || (was_shared && is_update(&entry.metadata, &metadata))
-        {
+        if entry.metadata == metadata || (was_shared && is_update(&entry.metadata, &metadata)) {
             feature_sets.append(&mut entry.feature_sets);
         } else if !entry.feature_sets.is_empty() {
             entries.push(entry);

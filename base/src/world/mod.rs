@@ -8,6 +8,7 @@ pub mod environment;
 pub mod files;
 pub mod process;
 pub mod roots;
+pub(crate) mod update_lock;
 
 use console::{Console, Line};
 use environment::Environment;

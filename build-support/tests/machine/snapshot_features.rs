@@ -1,8 +1,12 @@
 //! One snapshot serves a script whose settings follow the crate's Cargo features.
 
 use crate::support::{Outcome, Project, assert_mentions};
-use std::fs;
+use std::{fs, thread};
+use warpsmith_base::emit::snapshot::Snapshot;
+use warpsmith_base::settings::Settings;
+use warpsmith_base::world::{console::Console, environment::Environment, roots::Roots};
 use warpsmith_build::{Build, Output};
+use warpsmith_model::snapshot::decode_all;
 
 const FILE: &str = "kernels.snapshot";
 const SOURCE: &str = "#include <real.h>\nextern \"C\" __global__ void k(real* x) {}\n\
@@ -125,4 +129,29 @@ fn the_order_of_updates_does_not_show_in_the_file() {
         fs::read_to_string(project.root.join(FILE)).unwrap()
     });
     assert_eq!(first, second);
+}
+
+/// Whole builds seldom reach the file at the same moment, so the threads repeat only that last step.
+#[test]
+fn updates_at_the_same_time_all_reach_the_file() {
+    const THREADS: usize = 4;
+    const UPDATES: usize = 50;
+    let project = &mut new_project();
+    let built = run(project, "WARPSMITH_UPDATE_SNAPSHOT", "");
+    let settings = Settings { snapshot: Some(FILE.into()), ..Settings::default() };
+    let write = |features: String| {
+        let mut env = Environment::from_pairs(project.variables.clone());
+        env.set("CARGO_CFG_FEATURE", features);
+        let (roots, console) = (Roots::new(&env).unwrap(), Console::Captured(Default::default()));
+        let snapshot = Snapshot::of(&settings, &roots, &env).unwrap();
+        snapshot.write(built.metadata(), &roots, &console).unwrap();
+    };
+    thread::scope(|scope| {
+        for thread in 0..THREADS {
+            let write = &write;
+            scope.spawn(move || (0..UPDATES).for_each(|index| write(format!("{thread}-{index}"))));
+        }
+    });
+    let entries = decode_all(&fs::read_to_string(project.root.join(FILE)).unwrap()).unwrap();
+    assert_eq!(entries[0].feature_sets.len(), 1 + THREADS * UPDATES);
 }
