@@ -1,6 +1,7 @@
 //! Prepares the user's Cargo command. Where findings need source lines, its builds get line
 //! information for CUDA and for Rust, and a target folder of their own.
 
+use super::cargo_line::{own_arguments, values_of};
 use super::wrapper::Wrapper;
 use cargo_warpsmith::error::{Error, Result};
 use serde::Deserialize;
@@ -18,26 +19,17 @@ pub fn command(arguments: &[OsString], wrapper: &Wrapper) -> Result<(Command, Op
         [first, rest @ ..] if first.as_encoded_bytes().starts_with(b"+") => (Some(&**first), rest),
         _ => (None, arguments),
     };
-    let (own, forwarded) = split(arguments);
+    let own = own_arguments(arguments);
     check_words(own, wrapper)?;
 
     let mut command = cargo(toolchain);
-    let Some(subfolder) = wrapper.folder_with_lines else {
-        command.args(arguments);
-        return Ok((command, None));
-    };
-    let mut own = own.to_vec();
+    command.args(arguments);
+    let Some(subfolder) = wrapper.folder_with_lines else { return Ok((command, None)) };
     let mut asking = cargo(toolchain);
     asking.args(["metadata", "--no-deps", "--format-version=1"]);
-    for option in ["--manifest-path", "--config", "--target-dir"] {
-        for (index, value) in values_of(option, &own) {
-            if option == "--target-dir" {
-                asking.env("CARGO_TARGET_DIR", &value);
-                // In both spellings of the option, the argument ends in the folder.
-                own[index] = Path::new(&own[index]).join(subfolder).into();
-            } else {
-                asking.arg(option).arg(value);
-            }
+    for option in ["--manifest-path", "--config"] {
+        for value in values_of(option, own) {
+            asking.arg(option).arg(value);
         }
     }
     // Outside a crate there is no build to displace, and if a manifest is broken, the command
@@ -47,10 +39,10 @@ pub fn command(arguments: &[OsString], wrapper: &Wrapper) -> Result<(Command, Op
         folders.separate(&mut command, subfolder);
     }
 
-    let mut profiles = BUILT_IN_PROFILES.map(OsString::from).to_vec();
+    let mut profiles = BUILT_IN_PROFILES.map(OsStr::new).to_vec();
     // nextest has profiles of its own, and takes Cargo's from `--cargo-profile`.
     for option in ["--profile", "--cargo-profile"] {
-        profiles.extend(values_of(option, &own).into_iter().map(|(_, name)| name));
+        profiles.extend(values_of(option, own));
     }
     for profile in profiles {
         keep_line_tables(&mut command, &profile.to_string_lossy());
@@ -58,13 +50,8 @@ pub fn command(arguments: &[OsString], wrapper: &Wrapper) -> Result<(Command, Op
     // warpsmith-build reads this variable, and so does nvcc when another build script runs it.
     let mut flags = env::var_os("NVCC_APPEND_FLAGS").unwrap_or_default();
     flags.push(" -lineinfo");
-    command.env("NVCC_APPEND_FLAGS", flags).args(own).args(forwarded);
+    command.env("NVCC_APPEND_FLAGS", flags);
     Ok((command, folders.map(|folders| folders.workspace_root)))
-}
-
-/// Splits Cargo's own arguments from the `--` and what follows it, which is for the program.
-pub fn split(arguments: &[OsString]) -> (&[OsString], &[OsString]) {
-    arguments.split_at(arguments.iter().position(|word| word == "--").unwrap_or(arguments.len()))
 }
 
 /// Refuses the slips for which Cargo's own message would point the wrong way.
@@ -85,12 +72,8 @@ fn check_words(words: &[OsString], wrapper: &Wrapper) -> Result<()> {
     if !["test", "t", "bench", "build", "b", "run", "r"].contains(&&*name) {
         return Ok(());
     }
-    let has_free_arguments = name.starts_with('r');
     for word in rest {
         let word = word.to_string_lossy();
-        if has_free_arguments && !word.starts_with('-') {
-            break;
-        }
         let option = word.split('=').next().unwrap_or_default();
         if wrapper.options.contains(&option) {
             return Err(Error::new(format!("`cargo {name}` has no option {option}")).help(format!(
@@ -114,24 +97,6 @@ fn cargo(toolchain: Option<&OsStr>) -> Command {
     }
 }
 
-/// Each value of an option, written as `--name value` or `--name=value`, with the index of the
-/// argument that holds it.
-pub fn values_of(option: &str, arguments: &[OsString]) -> Vec<(usize, OsString)> {
-    let mut values = Vec::new();
-    for (index, word) in arguments.iter().enumerate() {
-        if word == option
-            && let Some(value) = arguments.get(index + 1)
-        {
-            values.push((index + 1, value.clone()));
-        } else if let Some((name, value)) = word.to_str().and_then(|word| word.split_once('='))
-            && name == option
-        {
-            values.push((index, value.into()));
-        }
-    }
-    values
-}
-
 /// The folders that Cargo would use, as `cargo metadata` names them.
 #[derive(Deserialize)]
 struct Folders {
@@ -146,7 +111,8 @@ impl Folders {
         serde_json::from_slice(&metadata.stderr(Stdio::null()).output().ok()?.stdout).ok()
     }
 
-    /// Moves the command's builds below these folders.
+    /// Moves the command's builds below these folders. A `--target-dir` in the command takes
+    /// precedence over the variable, so the folder that it names is used as it is.
     fn separate(&self, command: &mut Command, subfolder: &str) {
         command.env("CARGO_TARGET_DIR", self.target_directory.join(subfolder));
         if let Some(folder) = &self.build_directory
@@ -178,9 +144,12 @@ mod tests {
         let options = &["--arch", "--seed", "--no-checks"];
         let wrapper = Wrapper { name: "emulate", options, folder_with_lines: None };
         let check = |line: &str| {
-            check_words(&line.split(' ').map(Into::into).collect::<Vec<_>>(), &wrapper)
+            let words = Vec::from_iter(line.split(' ').map(OsString::from));
+            check_words(own_arguments(&words), &wrapper)
         };
-        for line in ["cargo test", "test --arch 80", "test name --seed=7", "run --no-checks"] {
+        for line in
+            ["cargo test", "test --arch 80", "test name --seed=7", "run --bin x --no-checks"]
+        {
             assert!(check(line).is_err(), "{line}");
         }
         for line in ["test --release", "fuzz --seed 7", "run input --seed 7"] {

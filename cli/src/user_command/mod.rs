@@ -2,6 +2,7 @@
 //! or a program that is already built.
 
 mod cargo;
+mod cargo_line;
 mod wrapper;
 
 pub use wrapper::Wrapper;
@@ -42,13 +43,13 @@ impl UserCommand {
 
     /// The values of Cargo's `--target`.
     pub fn targets(&self) -> Vec<String> {
-        let values = cargo::values_of("--target", cargo::split(&self.command).0);
-        values.iter().map(|(_, value)| value.to_string_lossy().into_owned()).collect()
+        let values = cargo_line::values_of("--target", cargo_line::own_arguments(&self.command));
+        values.iter().map(|value| value.to_string_lossy().into_owned()).collect()
     }
 
     /// Whether Cargo is asked to build programs and not to run them.
     pub fn only_builds(&self) -> bool {
-        let (own, _) = cargo::split(&self.command);
+        let own = cargo_line::own_arguments(&self.command);
         let name = own.iter().find(|word| !word.as_encoded_bytes().starts_with(b"+"));
         let is_build = name.is_some_and(|name| name == "build" || name == "b");
         !self.exec && (is_build || own.iter().any(|word| word == "--no-run"))

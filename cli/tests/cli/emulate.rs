@@ -133,9 +133,10 @@ fn cargo_builds_apart_with_lines_and_its_tests_get_the_emulator_before_another_d
     test(&[]).exits(0).prints("test built ... ok").prints("(line 2) ... ok");
     test(&["--lib"]).env("CARGO_TARGET_DIR", "by-variable").exits(0);
     test(&["--lib", "--target-dir", "by-option"]).env("CARGO_TARGET_DIR", "by-variable").exits(0);
-    for folder in ["solver/target", "by-variable", "by-option"].map(|folder| home.path(folder)) {
+    for folder in ["solver/target", "by-variable"].map(|folder| home.path(folder)) {
         assert!(folder.join("emulated/lean").is_dir() && !folder.join("lean").exists());
     }
+    assert!(home.path("by-option/lean").is_dir());
 }
 
 #[test]

@@ -146,6 +146,13 @@ fn cargo_runs_each_program_under_the_tool_and_keeps_the_users_runner() {
     assert!(programs.starts_with("[\"solver-") && programs.contains("\"outer-"), "{report}");
     assert!(home.path("target/sanitized/debug").is_dir() && !home.path("target/debug").exists());
 
+    // Cargo hands the program all that follows its first free argument, options included.
+    let arguments = "input --target-dir x --config app.toml --target none";
+    cargo(&format!("sanitize --tool race run --example x {arguments}"))
+        .exits(1)
+        .prints(&format!("{:?}", Vec::from_iter(arguments.split(' '))));
+    assert!(home.path("target/sanitized/debug/examples/x").is_file());
+
     home.write("recording", recorded("limits.log"));
     let said = cargo("profile run --example x -- --json --").exits(0);
     said.prints("[\"--json\", \"--\"]\n[]\n").prints("1 call, ");
