@@ -98,9 +98,6 @@ impl KernelLimits {
             tightest = (by_registers, Rule::Registers);
         }
         match self.max_threads {
-            // The guards give a kernel this bound although its source has no `__launch_bounds__`,
-            // and no larger bound would help.
-            Some(bound) if bound == gpu.threads_per_block => tightest,
             Some(bound) if bound <= tightest.0 => (bound, Rule::LaunchBounds),
             _ => tightest,
         }

@@ -67,12 +67,6 @@ fn launch_bounds_limit_only_the_product() {
 }
 
 #[test]
-fn launch_bounds_are_not_blamed_for_the_hardwares_limit() {
-    let bounded = kernel(|kernel| kernel.max_threads = Some(1024));
-    assert_eq!(block(&bounded, [64, 32, 1]), Some(Rule::ThreadsPerBlock));
-}
-
-#[test]
 fn registers() {
     for (registers, largest) in [(72, 896), (96, 640), (128, 512), (168, 384)] {
         let hungry = kernel(|kernel| kernel.registers = registers);

@@ -133,6 +133,20 @@ fn a_variable_of_an_anonymous_namespace_has_one_name() {
     assert_mentions(&outcome.bindings(), &["both: __ws::Variable<f32>", ", \"hits\", 4)"]);
 }
 
+/// Errors blame a bound on `__launch_bounds__`, so one that only the guards add must not show.
+#[test]
+fn a_twin_has_only_the_launch_bounds_of_its_original() {
+    let source = "extern \"C\" __global__ void plain(int* x) { *x = 1; }
+        extern \"C\" __global__ void __launch_bounds__(128) small(int* x) { *x = 1; }
+        extern \"C\" __global__ void __launch_bounds__(1024) large(int* x) { *x = 1; }";
+    let outcome = Project::new().compile(source, Build::new().guarded(true));
+    for (name, bound) in [("plain", None), ("small", Some(128)), ("large", Some(1024))] {
+        let variants = &outcome.metadata().modules[0].guards.twins[name];
+        let bounds = Vec::from_iter(variants.iter().map(|variant| variant.limits.max_threads));
+        assert_eq!(bounds, [bound; 2], "{name}");
+    }
+}
+
 #[test]
 fn a_request_without_its_namespace_is_offered_the_full_name() {
     let source = "namespace a { inline namespace v1 { template <int N> __global__ void k() {} } }";

@@ -105,6 +105,21 @@ pub(crate) fn record_figures(module: &mut Module, code: Code, report: &Report, c
             variant.has_unbounded_stack |= cubin.has_unbounded_stack(symbol);
         }
     });
+    take_launch_bounds_from_originals(module);
+}
+
+/// Gives each twin its original's bound on threads. A twin's machine code may have a bound that only
+/// guides ptxas, and an error would blame that on `__launch_bounds__` which the user never wrote. A
+/// twin accepts every block that its original does, so no real limit is lost.
+fn take_launch_bounds_from_originals(module: &mut Module) {
+    for kernel in &module.kernels {
+        let Some(twins) = module.guards.twins.get_mut(&kernel.symbol) else { continue };
+        for twin in twins {
+            if let Some(original) = kernel.variants.iter().find(|each| each.code == twin.code) {
+                twin.limits.max_threads = original.limits.max_threads;
+            }
+        }
+    }
 }
 
 /// A file's module before anything is known of its kernels.
