@@ -88,17 +88,22 @@ impl Context {
     }
 
     /// Returns the host compiler that a toolkit's nvcc would run, or `None` if nvcc does not say.
-    /// `scratch` is a folder for nvcc's temporary files.
+    /// Without a toolkit, it is the one that nvcc usually runs. `scratch` is a folder for nvcc's
+    /// temporary files.
     ///
     /// # Errors
     ///
     /// Fails if nvcc has no host compiler that it can use.
     pub fn host_compiler(
         &self,
-        toolkit: &Toolkit,
+        toolkit: Option<&Toolkit>,
         scratch: &Path,
     ) -> Result<Option<PathBuf>, Error> {
-        Ok(Host::choose(self.env(), None)?.identify(toolkit, self.env(), scratch)?.path)
+        let host = Host::choose(self.env(), None)?;
+        match toolkit {
+            Some(toolkit) => Ok(host.identify(toolkit, self.env(), scratch)?.path),
+            None => host.expected(self.env()).map(Some),
+        }
     }
 
     /// Chooses a build's targets, as [`Build::targets`] does.

@@ -16,6 +16,9 @@ use crate::world::process::Command;
 use std::env::consts;
 use std::path::{Path, PathBuf};
 
+const INSTALL_HELP: &str =
+    "install a C++ compiler (g++, or Visual Studio's), or set NVCC_CCBIN to one";
+
 /// The choice of a host compiler, with all that nvcc needs to run it.
 #[derive(Clone)]
 pub struct Host {
@@ -108,6 +111,35 @@ impl Host {
         command.args(self.platform.family.nvcc_flags())
     }
 
+    /// Finds the compiler that an nvcc from NVIDIA would run, for a machine that has none to ask.
+    pub fn expected(&self, env: &Environment) -> Result<PathBuf> {
+        let is_gnu = self.platform.family == Family::Gnu;
+        let usual = if is_gnu { "gcc" } else { "cl.exe" };
+        let program = match &self.ccbin {
+            Some(folder) if folder.is_dir() => folder.join(usual),
+            Some(program) => program.clone(),
+            None => usual.into(),
+        };
+        let refuse = |why: String| Error::new(ErrorKind::Toolkit, why).help(INSTALL_HELP);
+        let Some(path) = env.which(&program) else {
+            return Err(refuse(format!(
+                "there is no host compiler: {} is missing",
+                program.display()
+            )));
+        };
+        // Rust needs only gcc's C compiler, and distributions package the one for C++ apart.
+        if is_gnu {
+            let asked = Command::new(&path).args(["-x", "c++", "-E", "-"]).ask(env, QUERY_LIMIT);
+            if !asked.map_err(Error::io("run", &path))?.status.success() {
+                return Err(refuse(format!(
+                    "the host compiler {} cannot compile C++",
+                    path.display()
+                )));
+            }
+        }
+        Ok(path)
+    }
+
     /// Asks nvcc which compiler it runs. `scratch` is a folder for its temporary files.
     pub fn identify(
         &self,
@@ -122,9 +154,7 @@ impl Host {
         if !finished.status.success() {
             let said = run.messages.trim_end();
             let message = format!("{toolkit} cannot use its host compiler:\n{said}");
-            let fallback =
-                "install a C++ compiler (g++, or Visual Studio's), or set NVCC_CCBIN to one";
-            let remedy = advice(&finished, toolkit, env).unwrap_or(fallback.into());
+            let remedy = advice(&finished, toolkit, env).unwrap_or(INSTALL_HELP.into());
             return Err(Error::new(ErrorKind::Toolkit, message).help(remedy));
         }
         let mut compiler = HostCompiler { path: None, traits: Vec::new() };

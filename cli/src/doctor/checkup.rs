@@ -68,8 +68,9 @@ impl Checkup {
         checkup.examine_gpus(&context);
         let cache = checkup.or_problem(Cache::configured(&environment::of_shell()));
 
-        if let Some(toolkit) = &toolkit {
-            checkup.host_compiler = checkup.or_problem(host_compiler(toolkit, &context, scratch));
+        checkup.host_compiler =
+            checkup.or_problem(host_compiler(toolkit.as_ref(), &context, scratch));
+        if toolkit.is_some() {
             checkup.targets = checkup.or_problem(targets(&context));
         }
         if cache.is_some() && checkup.host_compiler.is_some() && checkup.targets.is_some() {
@@ -155,7 +156,11 @@ impl Checkup {
     }
 }
 
-fn host_compiler(toolkit: &Toolkit, context: &Context, scratch: &Path) -> Result<HostCompiler> {
+fn host_compiler(
+    toolkit: Option<&Toolkit>,
+    context: &Context,
+    scratch: &Path,
+) -> Result<HostCompiler> {
     let path = context.host_compiler(toolkit, scratch)?;
     let banner = path.as_deref().and_then(version_banner);
     Ok(HostCompiler {

@@ -83,6 +83,26 @@ fn each_wrong_setting_is_a_problem_with_a_remedy() {
 }
 
 #[test]
+fn the_host_compiler_is_examined_without_a_toolkit() {
+    let home = Home::new();
+    let checkup = |path: &str, named: &str| {
+        let mut command = home.bare(&["doctor", "--json"]);
+        command.env("NVCC", "/nowhere").env("PATH", path).env("NVCC_CCBIN", named);
+        command.exits(1).json()
+    };
+    let working = checkup("/usr/bin:/bin", "");
+    assert!(working["host_compiler"]["path"].as_str().unwrap().ends_with("/gcc"), "{working}");
+    for (path, named, problem) in [
+        ("/nowhere", "", "there is no host compiler"),
+        ("/usr/bin:/bin", "false", "cannot compile C++"),
+        ("/usr/bin:/bin", "no-such-g++", "NVCC_CCBIN is"),
+    ] {
+        let checkup = checkup(path, named);
+        assert!(each(&checkup["findings"], "message").concat().contains(problem), "{checkup}");
+    }
+}
+
+#[test]
 fn a_toolkit_that_cudarc_does_not_know_is_a_warning() {
     let home = Home::new();
     home.stand_in("pip", "installer");
