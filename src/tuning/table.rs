@@ -68,7 +68,7 @@ impl<C> Tuning<C> {
     /// many bytes one run reads and writes. A GB is 10⁹ bytes.
     ///
     /// The peak follows from the memory's clock speed and bus width. There is no share on a GPU
-    /// that uses the CPU's memory, such as a Jetson.
+    /// that uses the CPU's memory, such as a Jetson, or on the emulator.
     #[must_use]
     pub fn with_bytes(self, bytes: u64) -> Self {
         Self { bytes: Some(bytes), ..self }

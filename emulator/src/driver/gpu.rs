@@ -15,8 +15,9 @@ const MULTIPROCESSORS: u32 = 132;
 const FIXED: &[(u32, i32)] = &[
     // Constant memory, the largest pitch, and the alignments of textures and surfaces.
     (9, 65536), (11, i32::MAX), (14, 512), (30, 512), (51, 32),
-    // The clocks, the memory bus, the L2 cache, and the speed of `float` over that of `double`.
-    (13, 1_980_000), (36, 2_619_000), (37, 5120), (38, 50 << 20), (87, 2),
+    // The clock, the memory bus, the L2 cache, and the speed of `float` over that of `double`. The
+    // memory gets no clock, since a program would compare the emulator's speed with a GPU's peak.
+    (13, 1_980_000), (37, 5120), (38, 50 << 20), (87, 2),
     // Copies and kernels that overlap, priorities of streams, L1 caches and preemption.
     (15, 1), (31, 1), (40, 3), (78, 1), (79, 1), (80, 1), (90, 1),
     // Mapped, registered and managed memory, unified addresses, and pools.
@@ -53,6 +54,7 @@ impl Gpu {
         let multiprocessors = model.and_then(|model| model.multiprocessors);
         Self {
             limits,
+            // The runtime knows the emulator by the end of this name.
             name: format!("NVIDIA {name} (emulated)"),
             multiprocessors: multiprocessors.unwrap_or(MULTIPROCESSORS),
         }

@@ -36,3 +36,7 @@ fn gpu() -> (Arc<CudaStream>, MutexGuard<'static, ()>) {
     let lock = LOCK.lock().unwrap_or_else(PoisonError::into_inner);
     (warpsmith::context(0).unwrap().new_stream().unwrap(), lock)
 }
+
+fn is_emulated(stream: &CudaStream) -> bool {
+    stream.context().name().unwrap().ends_with("(emulated)")
+}

@@ -80,7 +80,7 @@ fn threads_race_to_load_and_to_raise_the_shared_limit() {
     let rivals = kernels.map(|kernel| race(kernel, stream.context()));
     println!("threads inside a first launch at once: {rivals:?}");
     // The emulator may load a kernel sooner than a second thread wakes.
-    let is_emulated = stream.context().name().unwrap().ends_with("(emulated)");
+    let is_emulated = crate::is_emulated(&stream);
     assert!(is_emulated || rivals.iter().any(|count| *count > 1), "no two threads raced");
 }
 
