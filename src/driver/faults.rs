@@ -72,12 +72,19 @@ pub(crate) fn explain(cause: DriverError, reason: &str) -> String {
             return format!("earlier, {}", launch.description);
         }
     }
-    let remedy = match sync_mode::is_on() {
-        Ok(true) => {
-            "WARPSMITH_SYNC waited for each launch of warpsmith's, so it ran in a graph or was \
-             launched another way; run `cargo warpsmith sanitize` to learn which"
-        }
-        _ => "run with WARPSMITH_SYNC=1 to learn which, and where it was launched",
+    let remedy = if is_emulated() {
+        "the emulator's report on the standard error names it"
+    } else if matches!(sync_mode::is_on(), Ok(true)) {
+        "WARPSMITH_SYNC waited for each launch of warpsmith's, so it ran in a graph or was \
+         launched another way; run `cargo warpsmith sanitize` to learn which"
+    } else {
+        "run with WARPSMITH_SYNC=1 to learn which, and where it was launched"
     };
     format!("an earlier kernel faulted: {reason}; {remedy}")
+}
+
+/// Whether the driver is warpsmith's emulator, which says so in the name of its one GPU.
+fn is_emulated() -> bool {
+    let name = result::device::get(0).and_then(result::device::get_name);
+    name.is_ok_and(|name| name.ends_with("(emulated)"))
 }

@@ -1,7 +1,7 @@
 //! These tests cause real faults. A fault ends its context, so each test has a process of its own.
 
 use crate::alone::in_own_process;
-use crate::assert_fails;
+use crate::{assert_fails, is_emulated};
 use launch_tests::kernels::basics;
 use warpsmith::cudarc::driver::CudaStream;
 use warpsmith::cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
@@ -11,6 +11,12 @@ use warpsmith::{ErrorKind, Null, RawPtr, launch, synchronize};
 const ON_PURPOSE: (&str, &str) = ("WARPSMITH_EMULATOR_FINDINGS", "/dev/null");
 const SYNC: &[(&str, &str)] = &[("WARPSMITH_SYNC", "1"), ON_PURPOSE];
 
+/// The end of the error about an earlier fault. The emulator has named the kernel already, so there
+/// the user needs no further run.
+fn remedy(stream: &CudaStream, on_a_gpu: &'static str) -> &'static str {
+    if is_emulated(stream) { "the emulator's report" } else { on_a_gpu }
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn a_later_launch_says_that_an_earlier_kernel_faulted() {
@@ -18,7 +24,10 @@ fn a_later_launch_says_that_an_earlier_kernel_faulted() {
         let innocent = || unsafe { launch!(basics::nothing<<<1, 1, 0, stream>>>()) };
         innocent().unwrap();
         unsafe { launch!(basics::count_threads<<<1, 1, 0, stream>>>(Null)) }.unwrap();
-        let message = ["an earlier kernel faulted: an illegal memory access", "WARPSMITH_SYNC=1"];
+        let message = [
+            "an earlier kernel faulted: an illegal memory access",
+            remedy(stream, "WARPSMITH_SYNC=1"),
+        ];
         assert_fails(synchronize(stream), ErrorKind::Driver, &message);
         assert_fails(innocent(), ErrorKind::Driver, &["nothing was not launched", message[0]]);
         let unloaded = unsafe { launch!(basics::from_ampere<<<1, 1, 0, stream>>>()) };
@@ -69,7 +78,10 @@ fn a_graph_is_still_captured_and_its_fault_blames_no_launch() {
         let flags = CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
         let graph = stream.end_capture(flags).unwrap().unwrap();
         graph.launch().unwrap();
-        let message = ["nothing was not launched: an earlier kernel faulted", "ran in a graph"];
+        let message = [
+            "nothing was not launched: an earlier kernel faulted",
+            remedy(other, "ran in a graph"),
+        ];
         assert_fails(innocent(&stream), ErrorKind::Driver, &message);
     });
 }
