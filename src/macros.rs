@@ -11,14 +11,8 @@
 /// - `KERNELS`, which lists the kernels, and `get(name)`, which finds one at run time;
 /// - `IMAGE`, which is the compiled code.
 ///
-/// ```ignore
-/// // build.rs calls `Build::new().dir("kernels").compile("kernels")`, and kernels/blas.cu
-/// // defines `saxpy`.
-/// warpsmith::include_kernels!(kernels);
-///
-/// let by_name = kernels::blas::get("saxpy")?;
-/// assert_eq!(by_name, kernels::blas::saxpy.erase());
-/// ```
+// The example needs real bindings, so `tests/manual` compiles it in place of this crate's doctests.
+#[cfg_attr(not(doctest), doc = include_str!("include_kernels.md"))]
 ///
 /// If the build is a static library, a file's module has its `extern "C"` host functions in place
 /// of kernels. Each appears twice: as a function that takes cudarc's buffers and streams, and as a

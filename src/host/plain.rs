@@ -12,10 +12,8 @@ use cudarc::driver::CudaStream;
 ///
 /// This is for host functions, which take the plain struct by value or through a pointer.
 ///
-/// ```ignore
-/// let mut planes = PlanesRef { luma: (&x).into(), out: (&mut y).into(), width: 8 };
-/// unsafe { with_plain(&stream, &mut planes, |planes| ops::shade(planes, &stream)) }??;
-/// ```
+// The example needs real bindings, so `tests/manual` compiles it in place of this crate's doctests.
+#[cfg_attr(not(doctest), doc = include_str!("with_plain.md"))]
 ///
 /// # Errors
 ///

@@ -38,6 +38,12 @@ pages! {
     types: "docs/types.md",
 }
 
+// These examples of the runtime's documentation need bindings, which the runtime's own crate lacks.
+#[cfg(doctest)]
+#[doc = include_str!("../../../src/include_kernels.md")]
+#[doc = include_str!("../../../src/host/with_plain.md")]
+mod runtime {}
+
 /// The sources of the libraries that users compile.
 pub const LIBRARY_SOURCES: [&str; 11] = [
     "arch/src",
