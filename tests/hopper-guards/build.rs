@@ -11,6 +11,7 @@ fn main() {
     }
     let mut build = Build::new();
     build.archs("90a").output(Output::Ptx).flag("-std=c++17").flag("--disable-warnings");
+    build.constant("TILE_COLUMNS").constant("TILE_ROWS");
     // Without `strict`, only the guards keep `grid.sync()` out of a launch that is not cooperative.
     build.dir("kernels").strict(false).guarded(true).compile("kernels");
 }

@@ -16,6 +16,7 @@ mod arena;
 
 mod bulk;
 mod clusters;
+mod example;
 mod libraries;
 mod products;
 mod tiles;

@@ -1,0 +1,1 @@
+#include "../../../examples/tma/kernels/tiles.cu"
