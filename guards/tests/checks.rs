@@ -4,18 +4,18 @@ mod one_twin;
 
 use one_twin::guard;
 use warpsmith_arch::guards::{Reference, Referent};
-use warpsmith_guards::Request;
 use warpsmith_guards::subset::Module;
+use warpsmith_guards::{RegisterLimit, Request};
 
 fn guarded(body: &str) -> Result<String, String> {
-    guarded_for(80, body)
+    guarded_for("8.0", 80, body)
 }
 
 /// Returns the twin of a kernel with this body, or the refusal. In the body, the register `base`
 /// points to the only buffer, and `n` holds an unknown number.
-fn guarded_for(capability: u32, body: &str) -> Result<String, String> {
+fn guarded_for(version: &str, capability: u32, body: &str) -> Result<String, String> {
     let text = format!(
-        ".version 8.0\n.target sm_{capability}\n.address_size 64
+        ".version {version}\n.target sm_{capability}\n.address_size 64
 .extern .func vprintf();
 .global .b8 table[16]; .global .b8 links[16]; .const .b8 fixed[16]; .shared .b8 tile[128]; .extern .global .b8 foreign[16];
 .entry k(.param .u64 buffer, .param .u32 number) {{
@@ -31,7 +31,7 @@ ld.param.u64 base, [buffer]; ld.param.u32 n, [number];
             to: Referent::Buffer { granule: 4, is_const: false },
         }],
         pointer_variables: &["links".into()],
-        register_limit: None,
+        register_limit: Some(RegisterLimit { for_occupancy: 40, largest_block: Some(1024) }),
     };
     let module = Module::parse(&text).map_err(|why| why.to_string())?;
     guard(&module, &request).map_err(|why| why.to_string())
@@ -154,6 +154,28 @@ fn a_check_is_hoisted_only_from_a_counted_loop_with_affine_addresses() {
 }
 
 #[test]
+fn a_twin_with_a_branchy_loop_keeps_its_occupancy() {
+    // Each arm follows an index that it loads, so its check stays. That of the store could go.
+    let twin = |version, arms| {
+        let mut body = "mov.u64 a, base; mov.u32 i, 0; top: st.global.u32 [a], i;".to_owned();
+        for arm in 0..arms {
+            body += &format!(
+                "setp.eq.s32 p, i, {arm}; @p bra over{arm}; ld.global.u32 j, [table];
+                 mad.wide.s32 b, j, 4, base; ld.global.u32 j, [b]; over{arm}:"
+            );
+        }
+        body += "add.s64 a, a, 4; add.s32 i, i, 1; setp.lt.s32 p, i, n; @p bra top;";
+        guarded_for(version, 80, &body).unwrap()
+    };
+    let has = |twin: String| {
+        [".maxntid 1024", "pmevent", ".maxnreg 40", "frequency"].map(|word| twin.contains(word))
+    };
+    assert_eq!(has(twin("9.0", 3)), [true, true, false, false]);
+    assert_eq!(has(twin("9.0", 4)), [false, false, true, true]);
+    assert_eq!(has(twin("8.8", 4)), [false, false, true, false], "older PTX lacks the pragma");
+}
+
+#[test]
 fn an_address_from_the_pointer_itself_is_compared_only_once() {
     for (offset, comparisons) in [
         ("mul.wide.u32 a, n, 4;", "setp.lt.s64"),
@@ -217,7 +239,8 @@ fn a_distance_within_one_region_is_a_plain_offset() {
 fn a_matrix_row_is_checked_as_the_manual_says() {
     let load =
         "mov.u32 j, tile; add.s32 j, j, n; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {i}, [j];";
-    let spares_lanes = |capability| guarded_for(capability, load).unwrap().contains("%laneid");
+    let spares_lanes =
+        |capability| guarded_for("8.0", capability, load).unwrap().contains("%laneid");
     assert_eq!([75, 80].map(spares_lanes), [false, true]);
 
     // With a generic address the only bounds are the tile's, and none is a parameter.

@@ -102,7 +102,7 @@ fn guarded(module: &Module) -> Result<String, warpsmith_guards::Refusal> {
             symbol: "k",
             references: &buffers,
             pointer_variables: &[],
-            register_limit: Some(RegisterLimit::PerThread(32)),
+            register_limit: Some(RegisterLimit { for_occupancy: 32, largest_block: None }),
         },
     )
 }

@@ -39,4 +39,4 @@ pub use lexer::{SyntaxError, integer};
 pub use module::{Definition, Item, Module};
 pub use statements::{Start, Statements};
 pub use summary::{CONSTANT, Entry, Global, INSTANCES, Ptx, empty_entries, parse};
-pub use texts::{is_named_like_a_text, is_named_like_a_text as is_text};
+pub use texts::is_named_like_a_text;

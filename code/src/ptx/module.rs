@@ -14,6 +14,8 @@ pub struct Module<'a> {
     pub text: &'a [u8],
     /// The text up to and including the line of `.address_size`. It is empty if there is none.
     pub header: &'a [u8],
+    /// The number after `.version`, such as `8.0`. It is empty if there is none.
+    pub version: &'a str,
     /// The first word of `.target`, such as `sm_90a`.
     pub target: &'a str,
     /// Whether `.target` has the option `debug`, as it does with `nvcc -G`.
@@ -184,6 +186,7 @@ impl<'a> Reader<'a> {
         self.module.has_only_items &= is_in_header;
         self.lexer.advance();
         match directive {
+            ".version" => self.module.version = self.lexer.list()?[0],
             ".target" => {
                 let words = self.lexer.list()?;
                 self.module.target = words[0];

@@ -9,7 +9,7 @@ use crate::subset::function::{Base, Function, Kind, Operand, Space, Symbol, Vari
 use crate::subset::module::Module;
 use std::collections::HashMap;
 use warpsmith_arch::guards::{Reference, Referent};
-use warpsmith_code::ptx::is_text;
+use warpsmith_code::ptx::is_named_like_a_text;
 
 /// A variable outside global memory must be smaller than this, since its address may have 32 bits.
 const NON_GLOBAL_SIZE_LIMIT: u64 = 1 << 28;
@@ -114,7 +114,7 @@ impl<'a> Regions<'a> {
                 // A literal that only `printf` or `assert` reads is left out, since each region
                 // lengthens the check of every untraced access.
                 [Operand::Register(address), Operand::Symbol(Symbol::OfFile(name))]
-                    if is_text(name) && !is_used[address.index] => {}
+                    if is_named_like_a_text(name) && !is_used[address.index] => {}
                 _ => collect_symbols(&instruction.operands, &mut symbols)?,
             }
         }

@@ -204,7 +204,7 @@ impl<'e, 's, 'a> Evaluation<'e, 's, 'a> {
         }
     }
 
-    /// nvcc writes some additions as operations on bits.
+    /// nvcc writes some additions, negations and divisions as operations on bits.
     fn derive_from_bits(
         &mut self,
         value: Value,

@@ -34,21 +34,23 @@ pub struct Hoisted {
     pub shortcut: Shortcut,
     /// The groups that the shortcut stands for.
     pub groups: Vec<Group>,
+    /// The groups that every iteration still checks.
+    pub remaining: Vec<Group>,
 }
 
-/// Takes the ranges that are worth hoisting out of a span's groups. `entry` is as in [`Scope::Loop`].
+/// Finds the ranges of a span's groups that are worth hoisting. `entry` is as in [`Scope::Loop`].
 pub fn hoist<'s, 'a>(
     span: &Block<'s, 'a>,
     entry: Option<(&Block<'s, 'a>, usize)>,
     atoms: &mut Atoms,
-    groups: &mut Vec<Group>,
+    groups: &[Group],
 ) -> Option<Hoisted> {
     let (latch, scope, start) = (Latch::of(span)?, Scope::Loop { entry }, span.statements.start);
     let mut shortcut = Shortcut::default();
     shortcut.repeats = latch.repeats(span, scope, &mut shortcut)?;
 
     let (mut hoisted, mut remaining, mut saved) = (Vec::new(), Vec::new(), 0);
-    for Group { at, ranges } in groups.iter() {
+    for Group { at, ranges } in groups {
         let (mut covered, mut kept) = (Vec::new(), Vec::new());
         for range in ranges {
             let cost = Comparison::of(span, atoms, range, *at).cost();
@@ -78,6 +80,5 @@ pub fn hoist<'s, 'a>(
     if saved * most.min(EXPECTED_ITERATIONS) <= shortcut.cost() {
         return None;
     }
-    *groups = remaining;
-    Some(Hoisted { shortcut, groups: hoisted })
+    Some(Hoisted { shortcut, groups: hoisted, remaining })
 }

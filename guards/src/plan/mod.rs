@@ -42,12 +42,19 @@ use registers::VariableAddresses;
 use std::ops::Range;
 use warpsmith_util::lists::sort;
 
+/// A loop with this many checks in arms is branchy. nvcc unrolls a short loop this often, so one in
+/// the source is enough.
+const CHECKS_OF_A_BRANCHY_LOOP: usize = 4;
+
 pub(crate) struct SpanPlan {
     pub blocks: Range<usize>,
     /// The checks, in the order of their statements.
     pub checks: Vec<PlacedCheck>,
     /// If the span is a loop with hoisted checks, the shortcut that goes before it.
     pub shortcut: Option<Shortcut>,
+    /// Whether the span is a *branchy loop*, which keeps many checks in the arms of its `if`s. A loop
+    /// over a window with padding is one. Hoisting its other checks would only add more branches.
+    pub is_branchy: bool,
 }
 
 pub(crate) struct PlacedCheck {
@@ -107,17 +114,21 @@ fn plan_span<'s, 'a>(
     let (mut groups, singles) =
         grouping.groups(span, &span.analysis.unproven[blocks.clone()].concat());
     let (atoms, mut checks, mut shortcut) = (&mut grouping.atoms, Vec::new(), None);
-    if !groups.is_empty()
-        && let Some(hoisted) = hoisting::hoist(span, entry, atoms, &mut groups)
-        && !hoisted.groups.is_empty()
+    let hoisted =
+        if groups.is_empty() { None } else { hoisting::hoist(span, entry, atoms, &groups) };
+    let is_branchy =
+        is_a_branchy_loop(span, &blocks, hoisted.as_ref().map_or(&groups, |it| &it.remaining));
+    if let Some(hoisted) = hoisted
+        && !is_branchy
     {
+        groups = hoisted.remaining;
+        shortcut = (!hoisted.groups.is_empty()).then_some(hoisted.shortcut);
         for group in hoisted.groups {
             checks.push(PlacedCheck {
                 at: group.at,
                 check: Check::Hoisted(compared(span, atoms, addresses, group)),
             });
         }
-        shortcut = Some(hoisted.shortcut);
     }
     for group in groups {
         let (at, ranges) = (group.at, compared(span, atoms, addresses, group));
@@ -132,7 +143,15 @@ fn plan_span<'s, 'a>(
         checks.push(PlacedCheck { at: access.at, check: Check::Single(access) });
     }
     sort(&mut checks, &|a, b| a.at.cmp(&b.at));
-    SpanPlan { blocks, checks, shortcut }
+    SpanPlan { blocks, checks, shortcut, is_branchy }
+}
+
+/// `groups` are those that cannot be hoisted.
+fn is_a_branchy_loop(span: &Block, blocks: &Range<usize>, groups: &[Group]) -> bool {
+    let (cfg, last) = (&span.analysis.cfg, blocks.end - 1);
+    let is_in_an_arm = |group: &&Group| !cfg.dominates(cfg.block_at(group.at), last);
+    cfg.successors[last].contains(&blocks.start)
+        && groups.iter().filter(is_in_an_arm).count() >= CHECKS_OF_A_BRANCHY_LOOP
 }
 
 /// The ranges of a group that need a comparison, each with that comparison.

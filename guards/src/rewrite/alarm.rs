@@ -5,6 +5,7 @@
 //! later ones leave it alone. Every path through this code ends with `exit` or `trap`.
 
 use super::region_list::MUST_FAULT;
+use super::steering::Frequency;
 use super::writer::{Suspect, Writer, emit, predicate, value};
 use crate::subset::function::{Label, Register, Type};
 use std::mem::offset_of;
@@ -21,6 +22,7 @@ impl Writer<'_, '_> {
         let Some((label, suspect)) = self.alarm else { return };
         self.in_cold_code(&mut |writer| {
             writer.write_label(label);
+            writer.hint_at(Frequency::OfAnAlarm);
             let table = writer.load_from_head(offset_of!(Head, alarms));
             let stream = writer.load_from_head(offset_of!(Head, stream));
             let already_claimed = writer.new_label();

@@ -6,11 +6,12 @@
 
 use super::checks::Established;
 use super::rematerialize::Rematerializer;
+use super::steering::Frequency;
 use super::writer::{Writer, emit, predication};
 use crate::analysis::{Tag, loaded_references};
 use crate::plan::{Block, Check, Compared, PlacedCheck, SpanPlan};
 use crate::subset::accesses::Extent;
-use crate::subset::function::{Instruction, Operand, Register, Statement};
+use crate::subset::function::{Instruction, Kind, Operand, Register, Statement};
 
 /// The most ranges with one branch where a shortcut has failed. More would need registers that ptxas
 /// takes from the hot code.
@@ -48,6 +49,9 @@ impl<'a> Writer<'_, 'a> {
                     is_written |= self.write_check(&span, placed, instruction, is_proved);
                     established.is_warp_complete = false;
                     checks = later;
+                }
+                if (instruction.kind, instruction.condition) == (Kind::Returns, None) {
+                    self.hint_at(Frequency::OfAReturn);
                 }
                 if let (Some(again), true) = (again, at + 1 == span.statements.end) {
                     emit!(self, "{}", Instruction::branch(instruction.condition, again));

@@ -10,8 +10,10 @@ use warpsmith_code::ptx::print::{declaration, register_declarations};
 /// Returns the text from the opening brace to the closing one.
 pub fn write(writer: &mut Writer) -> String {
     let analysis = writer.analysis;
-    for plan in plan::of(analysis) {
-        writer.write_span(&plan);
+    let plans = plan::of(analysis);
+    writer.has_a_branchy_loop = plans.iter().any(|plan| plan.is_branchy);
+    for plan in &plans {
+        writer.write_span(plan);
     }
     writer.write_alarm();
     // The prologue is written last, since only then is it known what the other code needs.

@@ -24,9 +24,12 @@ mod kept_calls;
 mod region_list;
 mod rematerialize;
 mod shortcut;
+mod steering;
 mod subword;
 mod writer;
 mod zeroing;
+
+pub use steering::RegisterLimit;
 
 use crate::analysis::inline::{Caller, Inlining};
 use crate::call_graph::CallGraph;
@@ -48,16 +51,6 @@ pub struct Request<'r> {
     /// The symbols of the file's variables whose type may hold a pointer.
     pub pointer_variables: &'r [String],
     pub register_limit: Option<RegisterLimit>,
-}
-
-/// Keeps a twin's registers few enough for every block that its original accepts. It is left out if
-/// the kernel's own directives already limit them.
-#[derive(Clone, Copy)]
-pub enum RegisterLimit {
-    /// Blocks of this many threads must fit. ptxas then weighs occupancy against spills by itself.
-    ForBlocksOf(u32),
-    /// A thread may have this many registers, and ptxas tends to use them all.
-    PerThread(u32),
 }
 
 pub struct Guarded {
@@ -119,13 +112,14 @@ impl<'m, 'a> TwinWriter<'m, 'a> {
         let a_callee_searches = of_call.values().any(|link| link.needs.searches);
         unit.analysis.check_untraced_accesses(request.pointer_variables, a_callee_searches)?;
         let mut writer = Writer::new(self.module, &unit, Role::Twin, of_call, names);
-        let text = signature + &body::write(&mut writer);
+        let body = body::write(&mut writer);
+        let text = signature + &writer.directive_for(request.register_limit) + &body;
         let Names { variables, files } = writer.names;
         Ok(Guarded { text, variables: sorted(variables), files: sorted(files) })
     }
 }
 
-/// The twin's text up to its body.
+/// The twin's name and parameters, and its kernel's own directives.
 fn signature(kernel: &Function, request: &Request) -> Result<String> {
     if request.references.len() > MOST_REFERENCES || kernel.parameters > MOST_PARAMETERS {
         return Err(Refusal::new(format!(
@@ -148,13 +142,5 @@ fn signature(kernel: &Function, request: &Request) -> Result<String> {
     let parameters = parameters.join(",\n\t");
     let Function { linkage, name, directives, .. } = kernel;
     let symbol = TwinSymbol(name);
-    let mut text = format!("\n{linkage} .entry {symbol}(\n\t{parameters}\n){directives}\n");
-    let limiting = [".maxnreg", ".minnctapersm", ".maxntid", ".reqntid"];
-    match request.register_limit {
-        _ if limiting.iter().any(|directive| directives.contains(directive)) => {}
-        Some(RegisterLimit::ForBlocksOf(threads)) => text += &format!(".maxntid {threads}\n"),
-        Some(RegisterLimit::PerThread(registers)) => text += &format!(".maxnreg {registers}\n"),
-        None => {}
-    }
-    Ok(text)
+    Ok(format!("\n{linkage} .entry {symbol}(\n\t{parameters}\n){directives}\n"))
 }

@@ -146,6 +146,8 @@ pub struct Writer<'s, 'a> {
     pub has_lines: bool,
     /// Whether the function has `wgmma`.
     pub has_products: bool,
+    /// Whether the plan found a branchy loop, for which `steering` acts.
+    pub has_a_branchy_loop: bool,
     /// The most footprints that one check has before its last.
     pub most_earlier_suspects: usize,
     /// The region that each failed check names, with whether the address is generic.
@@ -201,6 +203,7 @@ impl<'s, 'a> Writer<'s, 'a> {
             alarm: None,
             has_lines: analysis.function.instructions().any(|each| each.line.is_some()),
             has_products: analysis.function.instructions().any(|each| each.stem() == "wgmma"),
+            has_a_branchy_loop: false,
             most_earlier_suspects: 0,
             suspected_regions: Vec::new(),
             has_untraced_alarms: false,

@@ -12,6 +12,8 @@ pub struct Module<'a> {
     ptx: ptx::Module<'a>,
     /// The number in the module's `.target`, such as 90 for `sm_90a`.
     pub(crate) capability: u32,
+    /// The first number of the module's `.version`.
+    pub(crate) major_version: u32,
     /// The shared variables that are declared in functions other than kernels, by their names. All
     /// guarded copies of a function must use one such variable, so they treat it as the file's.
     pub(crate) lifted: HashMap<&'a str, Variable<'a>>,
@@ -37,7 +39,9 @@ impl<'a> Module<'a> {
         // A missing target counts as the oldest, whose checks are the strictest.
         let capability =
             ptx.target.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(0);
-        Ok(Self { lifted: lifted_variables(&ptx), ptx, capability })
+        let major_version =
+            ptx.version.split('.').next().and_then(|it| it.parse().ok()).unwrap_or(0);
+        Ok(Self { lifted: lifted_variables(&ptx), ptx, capability, major_version })
     }
 
     /// The kernel or function of this name, if guards accept all of its code.

@@ -157,18 +157,17 @@ impl Originals<'_> {
 /// The limit that lets a twin accept every block that its original does, given the original's
 /// registers per thread.
 fn register_limit(of_original: u32, gpu: &Limits) -> RegisterLimit {
-    let largest_block = |registers| {
+    // An SM has four schedulers, so blocks of four warps show every step in occupancy.
+    const FOUR_WARPS: u32 = 4 * Limits::WARP_SIZE;
+    let block_and_warps = |registers| {
         let mut limits = KernelLimits::NONE;
         limits.registers = registers;
-        limits.largest_block(gpu)
+        (limits.largest_block(gpu), limits.occupancy(gpu, FOUR_WARPS, 0).warps)
     };
-    // A smaller bound on threads would show in errors as launch bounds that the user never wrote.
-    if largest_block(of_original) == gpu.threads_per_block {
-        return RegisterLimit::ForBlocksOf(gpu.threads_per_block);
-    }
-    let mut most = of_original;
-    while most < gpu.registers_per_thread && largest_block(most + 1) == largest_block(of_original) {
+    let (original, mut most) = (block_and_warps(of_original), of_original);
+    while most < gpu.registers_per_thread && block_and_warps(most + 1) == original {
         most += 1;
     }
-    RegisterLimit::PerThread(most)
+    let largest_block = (original.0 == gpu.threads_per_block).then_some(gpu.threads_per_block);
+    RegisterLimit { for_occupancy: most, largest_block }
 }
