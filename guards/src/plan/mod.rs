@@ -31,7 +31,7 @@ mod sums;
 
 pub(crate) use access_ranges::AccessRange;
 pub(crate) use block::{Block, Value};
-pub(crate) use comparisons::{Comparison, FORWARD, Index, granule_of_length, is_a_buffer};
+pub(crate) use comparisons::{Comparison, FORWARD, Index, granule_of_length};
 pub(crate) use shortcut::{Shortcut, Test};
 pub(crate) use sums::{Atom, Atoms, Limits, Sum, lowest_bits};
 

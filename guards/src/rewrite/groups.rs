@@ -5,7 +5,7 @@ use super::failure::Diagnostic;
 use super::rematerialize::Rematerializer;
 use super::writer::{Writer, predicate, value};
 use crate::analysis::{Candidates, Region, Size};
-use crate::plan::{AccessRange, Comparison, Index, is_a_buffer};
+use crate::plan::{AccessRange, Comparison, Index};
 use crate::subset::function::{Operand, Register, Type};
 
 impl Writer<'_, '_> {
@@ -63,12 +63,7 @@ impl Writer<'_, '_> {
         let Footprint { low: base, end, is_write, .. } = footprint;
         match *comparison {
             Comparison::Needless => unreachable!("`plan` leaves such a range out"),
-            Comparison::Addresses => match candidates {
-                Candidates::One(region) if is_a_buffer(self.analysis, base, region) => {
-                    self.is_in_buffer(region, footprint, so_far)
-                }
-                _ => self.is_within(footprint, candidates, so_far),
-            },
+            Comparison::Addresses => self.is_within(footprint, candidates, so_far),
             Comparison::End(region) => {
                 let (limit, granule) = (self.end_of(region, is_write), self.granule_of(region));
                 let last = self.add_constant(base, end - granule);
@@ -106,27 +101,6 @@ impl Writer<'_, '_> {
                 self.is_offset_within(region, start, footprint, so_far)
             }
         }
-    }
-
-    /// Compares both ends of a footprint with a buffer. The constants are added to the address, since
-    /// ptxas would hold each adjusted bound in two registers for as long as a loop runs.
-    fn is_in_buffer(
-        &mut self,
-        buffer: usize,
-        footprint: Footprint,
-        so_far: Option<Register>,
-    ) -> Register {
-        let Footprint { low: base, start, end, is_write, .. } = footprint;
-        let (lowest, granule) = (self.add_constant(base, start), self.granule_of(buffer));
-        let is_above = Some(self.is_not_below(buffer, lowest, so_far));
-        if end - start > granule {
-            let highest = self.add_constant(base, end - 1);
-            return self.is_below_end(buffer, is_write, highest, is_above);
-        }
-        // This only subtracts, from an address that is not below the buffer, so it cannot wrap.
-        let last = self.add_constant(lowest, end - start - granule);
-        let limit = self.end_of(buffer, is_write);
-        self.compare_and(is_above, "lt", 's', last, &limit)
     }
 
     fn index(&mut self, values: &mut Rematerializer, index: Index) -> Register {
