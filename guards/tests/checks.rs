@@ -156,7 +156,7 @@ fn a_check_is_hoisted_only_from_a_counted_loop_with_affine_addresses() {
 #[test]
 fn a_twin_with_a_branchy_loop_keeps_its_occupancy() {
     // Each arm follows an index that it loads, so its check stays. That of the store could go.
-    let twin = |version, arms| {
+    let twin = |version, arms, after| {
         let mut body = "mov.u64 a, base; mov.u32 i, 0; top: st.global.u32 [a], i;".to_owned();
         for arm in 0..arms {
             body += &format!(
@@ -165,14 +165,15 @@ fn a_twin_with_a_branchy_loop_keeps_its_occupancy() {
             );
         }
         body += "add.s64 a, a, 4; add.s32 i, i, 1; setp.lt.s32 p, i, n; @p bra top;";
-        guarded_for(version, 80, &body).unwrap()
+        guarded_for(version, 80, &(body + after)).unwrap()
     };
     let has = |twin: String| {
         [".maxntid 1024", "pmevent", ".maxnreg 40", "frequency"].map(|word| twin.contains(word))
     };
-    assert_eq!(has(twin("9.0", 3)), [true, true, false, false]);
-    assert_eq!(has(twin("9.0", 4)), [false, false, true, true]);
-    assert_eq!(has(twin("8.8", 4)), [false, false, true, false], "older PTX lacks the pragma");
+    assert_eq!(has(twin("9.0", 3, "")), [true, true, false, false]);
+    assert_eq!(has(twin("9.0", 4, "")), [false, false, true, true]);
+    assert_eq!(has(twin("8.8", 4, "")), [false, false, true, false], "older PTX lacks the pragma");
+    assert_eq!(has(twin("9.0", 4, "bar.sync 0;")), [false, false, true, false]);
 }
 
 #[test]

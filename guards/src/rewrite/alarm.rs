@@ -22,7 +22,7 @@ impl Writer<'_, '_> {
         let Some((label, suspect)) = self.alarm else { return };
         self.in_cold_code(&mut |writer| {
             writer.write_label(label);
-            writer.hint_at(Frequency::OfAnAlarm);
+            writer.text += &writer.steering.hint(Frequency::OfAnAlarm);
             let table = writer.load_from_head(offset_of!(Head, alarms));
             let stream = writer.load_from_head(offset_of!(Head, stream));
             let already_claimed = writer.new_label();

@@ -51,7 +51,7 @@ impl<'a> Writer<'_, 'a> {
                     checks = later;
                 }
                 if (instruction.kind, instruction.condition) == (Kind::Returns, None) {
-                    self.hint_at(Frequency::OfAReturn);
+                    self.text += &self.steering.hint(Frequency::OfAReturn);
                 }
                 if let (Some(again), true) = (again, at + 1 == span.statements.end) {
                     emit!(self, "{}", Instruction::branch(instruction.condition, again));

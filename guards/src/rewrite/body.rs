@@ -2,6 +2,7 @@
 
 use super::failure::SUSPECTS;
 use super::region_list::TABLE;
+use super::steering::Steering;
 use super::writer::Writer;
 use crate::plan;
 use crate::subset::function::{Base, Function, Operand, Space, Symbol};
@@ -11,7 +12,7 @@ use warpsmith_code::ptx::print::{declaration, register_declarations};
 pub fn write(writer: &mut Writer) -> String {
     let analysis = writer.analysis;
     let plans = plan::of(analysis);
-    writer.has_a_branchy_loop = plans.iter().any(|plan| plan.is_branchy);
+    writer.steering = Steering::of(writer.module, &analysis.function, &plans);
     for plan in &plans {
         writer.write_span(plan);
     }

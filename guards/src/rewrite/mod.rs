@@ -10,6 +10,7 @@
 //! | The *cold code*, which raises the alarm and ends the thread | `failure`, `diagnosis`, `alarm` |
 //!
 //! A function that is not inlined gets a guarded copy with the same sections, from `copies`.
+//! `steering` adds the directives and hints for ptxas.
 
 mod alarm;
 mod blocks;
@@ -113,7 +114,8 @@ impl<'m, 'a> TwinWriter<'m, 'a> {
         unit.analysis.check_untraced_accesses(request.pointer_variables, a_callee_searches)?;
         let mut writer = Writer::new(self.module, &unit, Role::Twin, of_call, names);
         let body = body::write(&mut writer);
-        let text = signature + &writer.directive_for(request.register_limit) + &body;
+        let limit = writer.steering.directive(&unit.analysis.function, request.register_limit);
+        let text = signature + &limit + &body;
         let Names { variables, files } = writer.names;
         Ok(Guarded { text, variables: sorted(variables), files: sorted(files) })
     }

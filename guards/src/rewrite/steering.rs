@@ -4,9 +4,13 @@
 //! it cannot, since it moves no load across a check, and only other warps can hide the waits. A twin
 //! with such a loop therefore keeps its original's occupancy, even if it must spill.
 //!
-//! [`SpanPlan::is_branchy`]: crate::plan::SpanPlan::is_branchy
+//! ptxas also gathers a warp's failed threads before the alarm, which costs each check an instruction
+//! for every branch and loop around it. A hint that alarms are rare prevents that, unless there is a
+//! barrier. It disturbs ptxas's other choices, so it too is only for a branchy loop.
 
-use super::writer::{Writer, emit};
+use crate::plan::SpanPlan;
+use crate::subset::function::{Function, Instruction};
+use crate::subset::module::Module;
 
 /// The first major version of PTX that has the pragma `frequency`.
 const FIRST_WITH_FREQUENCY: u32 = 9;
@@ -21,24 +25,35 @@ pub struct RegisterLimit {
     pub largest_block: Option<u32>,
 }
 
-/// How often the end of a thread is reached, as ptxas is told. Only the ratio matters, and ptxas
-/// ignores one of 200.
+/// How often ptxas is told that some code runs. It ignores a ratio of 200 between the two.
 #[derive(Clone, Copy)]
 pub enum Frequency {
     OfAnAlarm = 1,
     OfAReturn = 1000,
 }
 
-impl Writer<'_, '_> {
+#[derive(Clone, Copy, Default)]
+pub struct Steering {
+    keeps_occupancy: bool,
+    has_hints: bool,
+}
+
+impl Steering {
+    pub fn of(module: &Module, function: &Function, plans: &[SpanPlan]) -> Self {
+        let is_branchy = plans.iter().any(|plan| plan.is_branchy);
+        let is_a_barrier = |it: &Instruction| matches!(it.stem(), "bar" | "barrier");
+        let has_hints = is_branchy
+            && module.major_version >= FIRST_WITH_FREQUENCY
+            && !function.instructions().any(is_a_barrier);
+        Self { keeps_occupancy: is_branchy, has_hints }
+    }
+
     /// The directive for a limit. It is empty if the kernel's own directives limit its registers.
-    pub fn directive_for(&self, limit: Option<RegisterLimit>) -> String {
-        let own = &self.analysis.function.directives;
+    pub fn directive(self, kernel: &Function, limit: Option<RegisterLimit>) -> String {
         let limiting = [".maxnreg", ".minnctapersm", ".maxntid", ".reqntid"];
         match limit {
-            _ if limiting.iter().any(|directive| own.contains(directive)) => String::new(),
-            Some(RegisterLimit { largest_block: Some(threads), .. })
-                if !self.has_a_branchy_loop =>
-            {
+            _ if limiting.iter().any(|it| kernel.directives.contains(it)) => String::new(),
+            Some(RegisterLimit { largest_block: Some(threads), .. }) if !self.keeps_occupancy => {
                 format!(".maxntid {threads}\n")
             }
             Some(RegisterLimit { for_occupancy, .. }) => format!(".maxnreg {for_occupancy}\n"),
@@ -46,12 +61,12 @@ impl Writer<'_, '_> {
         }
     }
 
-    /// Tells ptxas how often the code that follows runs. ptxas would otherwise gather a warp's
-    /// failed threads before the alarm, which costs each check an instruction for every branch and
-    /// loop around it. Without a branchy loop, the hint disturbs other choices more than it saves.
-    pub fn hint_at(&mut self, frequency: Frequency) {
-        if self.has_a_branchy_loop && self.module.major_version >= FIRST_WITH_FREQUENCY {
-            emit!(self, ".pragma \"frequency {}\"", frequency as u32);
+    /// The line that says how often the code after it runs. It is empty for a twin without hints.
+    pub fn hint(self, frequency: Frequency) -> String {
+        if self.has_hints {
+            format!("\t.pragma \"frequency {}\";\n", frequency as u32)
+        } else {
+            String::new()
         }
     }
 }

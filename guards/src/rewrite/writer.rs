@@ -3,6 +3,7 @@
 //! The other files of `rewrite` add their own methods to [`Writer`]. A method that returns a
 //! [`Register`] appends the instructions that give that register its value at run time.
 
+use super::steering::Steering;
 use crate::analysis::{Analysis, Candidates};
 use crate::call_graph::Unit;
 use crate::subset::function::{Condition, Label, Line, Register, Type};
@@ -146,8 +147,8 @@ pub struct Writer<'s, 'a> {
     pub has_lines: bool,
     /// Whether the function has `wgmma`.
     pub has_products: bool,
-    /// Whether the plan found a branchy loop, for which `steering` acts.
-    pub has_a_branchy_loop: bool,
+    /// It is set once the plan is known.
+    pub steering: Steering,
     /// The most footprints that one check has before its last.
     pub most_earlier_suspects: usize,
     /// The region that each failed check names, with whether the address is generic.
@@ -203,7 +204,7 @@ impl<'s, 'a> Writer<'s, 'a> {
             alarm: None,
             has_lines: analysis.function.instructions().any(|each| each.line.is_some()),
             has_products: analysis.function.instructions().any(|each| each.stem() == "wgmma"),
-            has_a_branchy_loop: false,
+            steering: Steering::default(),
             most_earlier_suspects: 0,
             suspected_regions: Vec::new(),
             has_untraced_alarms: false,
