@@ -104,3 +104,15 @@ extern "C" __global__ void with_a_counted_barrier(const int* from, int* to) {
 // This one is inlined, which must not let ptxas fuse its product with the difference.
 __device__ __noinline__ float product(float a, float b) { return a * b; }
 extern "C" __global__ void unfused(float* values) { values[0] = product(values[1], values[2]) - values[3]; }
+
+// This loop is branchy, so the twin has few registers, and the copy of `swap` must do with those too.
+// It sums the entries of `table` that the indices name, and passes over negative indices.
+extern "C" __global__ void sum_by_index(int count, const int* indices, const int* table, int* sum) {
+    int total = 0;
+    for (int i = 0; i < count; i += 4) {
+        for (int j = i; j < i + 4; j++) {
+            if (indices[j] >= 0) total += table[table[indices[j]]];
+        }
+    }
+    swap(sum, 0, total + swap(sum, 0, 0));
+}

@@ -173,3 +173,22 @@ fn random_calls_do_what_the_host_does_and_stop_at_a_short_buffer() {
     }
     assert!(exits > 0 && overruns > 50, "{exits} exits and {overruns} overruns");
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_branchy_loop_is_stopped_in_the_arm_that_overruns() {
+    let stream = gpu();
+    let table = stream.clone_htod(&[2, 0, 1, 9]).unwrap();
+    for (build, kernel) in in_each_build!(calls::sum_by_index) {
+        let run = |indices: [i32; 8]| {
+            let indices = stream.clone_htod(&indices).unwrap();
+            let mut sum = Arena::new(&stream, &[100], -1);
+            let launched =
+                launch!(kernel<<<1, 1, 0, &stream>>>(8, &indices, &table, &mut sum.view_mut()));
+            overrun(&stream, launched).map_or(Ok(sum.read()[0]), Err)
+        };
+        assert_eq!(run([0, -1, 1, 1, -7, 2, 0, -1]), Ok(106), "{build}");
+        let found = run([0, -1, 1, 1, -7, 2, 3, -1]).unwrap_err();
+        assert_eq!(found, "sum_by_index read table[9], but table has 4 elements", "{build}");
+    }
+}
