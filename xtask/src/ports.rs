@@ -166,6 +166,7 @@ fn build_guards_speed(workspace: &Workspace) -> Result<Command> {
         (ggml.join("src/ggml-common.h"), "llama/ggml-common.h"),
         (ggml.join("src/ggml-impl.h"), "llama/ggml-impl.h"),
         (ggml.join("src/ggml-cuda"), "llama/ggml-cuda"),
+        (workspace.fetch("tract-cuda", "0.23.10")?.join("src/kernels/cu"), "tract"),
     ] {
         copy_changed(&theirs, &folder.join(place), None)?;
     }

@@ -25,6 +25,8 @@ fn main() {
     llama.flag("-std=c++17").flag("-O3").flag("--expt-extended-lambda").fast_math(true);
     llama.define("NDEBUG", None);
     llama.include("kernels/ggml").include("llama").include("llama/ggml-cuda");
+    let mut tract = plain.clone();
+    tract.flag("-std=c++17").include("tract");
 
     if env::var_os("WHOLE_PROJECTS").is_some() {
         // candle's other files make a static library, and Rust launches none of their kernels.
@@ -45,8 +47,10 @@ fn main() {
         ("candle", candle),
         ("mistral", mistral),
         ("dfdx", dfdx),
-        ("products", plain),
         ("llama", llama),
+        ("tract", tract),
+        ("products", plain.clone()),
+        ("loops", plain),
     ] {
         let cases = fs::read_to_string(format!("cases/{project}.txt")).unwrap();
         for file in [cuda_files(Path::new(project)), cuda_files(Path::new("kernels"))].concat() {

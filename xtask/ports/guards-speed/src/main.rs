@@ -14,21 +14,25 @@ use warpsmith::{Error, Kernel, launch};
 warpsmith::include_kernels!(candle);
 warpsmith::include_kernels!(mistral);
 warpsmith::include_kernels!(dfdx);
-warpsmith::include_kernels!(products);
 warpsmith::include_kernels!(llama);
+warpsmith::include_kernels!(tract);
+warpsmith::include_kernels!(products);
+warpsmith::include_kernels!(loops);
 
 const ROUNDS: usize = 15;
 /// Each file's project, its stem, and its kernels.
 static FILES: &[(&str, &str, &[Kernel])] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
-const TABLES: [(&str, &str); 5] = [
+const TABLES: [(&str, &str); 7] = [
     ("candle", include_str!("../cases/candle.txt")),
     ("mistral", include_str!("../cases/mistral.txt")),
     ("dfdx", include_str!("../cases/dfdx.txt")),
     ("products", include_str!("../cases/products.txt")),
+    ("loops", include_str!("../cases/loops.txt")),
     ("llama", include_str!("../cases/llama.txt")),
+    ("tract", include_str!("../cases/tract.txt")),
 ];
-/// The projects of others whose cases the guards were tuned on.
-const TUNED_ON: [&str; 3] = ["candle", "mistral", "dfdx"];
+/// The projects whose cases also have a mean in common.
+const POOLED: [&str; 3] = ["candle", "mistral", "dfdx"];
 
 fn main() -> Result<(), Error> {
     let word = std::env::args().nth(1).unwrap_or_default();
@@ -47,18 +51,20 @@ fn main() -> Result<(), Error> {
     }
 
     println!();
-    let mut of_tuned = Vec::new();
+    let mut of_pooled = Vec::new();
     for (project, ratios) in &of_projects {
-        if TUNED_ON.contains(project) {
+        if POOLED.contains(project) {
             summarize(project, ratios);
-            of_tuned.extend(ratios);
+            of_pooled.extend(ratios);
         }
     }
-    summarize("candle, mistral and dfdx together", &of_tuned);
+    summarize("candle, mistral and dfdx together", &of_pooled);
     for (project, ratios) in &of_projects {
         match *project {
             "products" => summarize("Our own products", ratios),
-            "llama" => summarize("llama.cpp, which the guards were not tuned on", ratios),
+            "loops" => summarize("Our own loops with a step known only at run time", ratios),
+            "llama" => summarize("llama.cpp, which the guards were tuned on", ratios),
+            "tract" => summarize("tract, which the guards were not tuned on", ratios),
             _ => {}
         }
     }
