@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 pub const TILE_BYTES: i64 = 512;
 
-const HEAD: &str = ".version 8.0\n.target sm_80\n.address_size 64
+const HEAD: &str = ".version 9.0\n.target sm_80\n.address_size 64
 .shared .align 4 .b8 tile[512];\n.extern .shared .align 4 .b8 room[];
 .entry k(.param .u64 a, .param .u64 b, .param .u32 n, .param .u32 m, .param .u64 x, .param .u64 y)
 .maxntid 64, 1, 1\n{\n";
@@ -186,14 +186,32 @@ impl Generator<'_> {
         let ((address, kind), offset) = (self.address(), self.one_of(&[0, 0, 0, 0, 4, 8, 128, -4]));
         let condition =
             if self.one_in(10) { format!("@{} ", self.predicate()) } else { String::new() };
-        let of = self.one_of(&["u32", "u32", "u32", "u16"]);
+        let of = self.one_of(&["u32", "u32", "u32", "u32", "u16", "u64"]);
         if kind == "st.global" && !self.one_in(4) {
             return self.line(format!("{condition}st.global.{of} [{address}+{offset}], 1;"));
         }
         let opcode = format!("{condition}ld{}.{of}", &kind[2..]);
-        let loaded = self.hidden(32, &opcode, &format!("[{address}+{offset}]"));
+        let bits = if of == "u64" { 64 } else { 32 };
+        let loaded = self.hidden(bits, &opcode, &format!("[{address}+{offset}]"));
         if condition.is_empty() && self.one_in(6) {
-            self.scope.narrow.push(loaded);
+            self.numbers(bits).push(loaded);
+        }
+    }
+
+    /// Writes the arms that make a loop branchy. Each loads a number, which its next address may use.
+    fn arms_with_indices(&mut self) {
+        for _ in 0..self.random.usize(4..7) {
+            let (predicate, after, before) =
+                (self.predicate(), self.name("after"), self.scope.clone());
+            self.line(format!("@{predicate} bra {after};"));
+            let (address, kind) = self.address();
+            self.emit(32, &format!("ld{}.u32", &kind[2..]), &format!("[{address}+0]"));
+            self.access();
+            self.line(format!("{after}:"));
+            self.scope = before;
+            if self.one_in(2) {
+                self.access();
+            }
         }
     }
 
@@ -311,7 +329,11 @@ impl Generator<'_> {
             .extend(walkers.iter().map(|(walker, kind, ..)| (walker.clone(), *kind)));
         let (counter, top) = (self.emit(bits, &format!("mov.b{bits}"), &first), self.name("top"));
         self.line(format!("{top}:"));
-        self.statements(depth + 1);
+        if self.one_in(10) {
+            self.arms_with_indices();
+        } else {
+            self.statements(depth + 1);
+        }
         for (walker, _, bits, stride) in walkers {
             // A stride that the body computes may differ between iterations.
             let stride = if self.one_in(6) { self.varying_stride(bits) } else { stride };

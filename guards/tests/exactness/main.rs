@@ -124,6 +124,12 @@ fn try_arguments(original: &Program, twin: &Program, random: &mut Rng) -> Result
         }
     }
 
+    let mut nulls = [&arguments[..], &[bounds([Bounds::NOTHING; 2])]].concat();
+    nulls[..2].fill(vec![0; 8]);
+    if let Some(access) = twin.run(&nulls, &names(0)).1.iter().find(|access| !access.is_shared) {
+        return Err(format!("a hole: {access:?} through null, with {numbers:?}"));
+    }
+
     // A pointer of unknown length gets no checks, not even of the elements before it.
     let is_plausible =
         |access: &Access| !access.is_shared && (0..1 << 60).contains(&access.address);
@@ -141,11 +147,12 @@ fn try_arguments(original: &Program, twin: &Program, random: &mut Rng) -> Result
 fn a_twin_stops_just_if_its_kernel_goes_out_of_bounds() {
     const ROUNDS: u64 = 12;
     let (first, count) = (setting("PTX_SEED", 1), setting("PTX_KERNELS", 250));
-    let mut fitting = 0;
+    let (mut fitting, mut branchy) = (0, 0);
     for seed in first..first + count {
         let mut random = Rng::with_seed(seed);
         let kernel = kernels::generate(&mut random);
         let twin = twin_of(&kernel);
+        branchy += u64::from(twin.contains("frequency"));
         let programs = [Program::parse(&kernel), Program::parse(&twin)];
         for _ in 0..ROUNDS {
             match try_arguments(&programs[0], &programs[1], &mut random) {
@@ -155,5 +162,6 @@ fn a_twin_stops_just_if_its_kernel_goes_out_of_bounds() {
         }
     }
     println!("{fitting} of {} runs were within bounds", count * ROUNDS);
+    assert!(branchy > count / 50, "only {branchy} kernels have a branchy loop");
     assert!((count * ROUNDS / 5..count * ROUNDS * 4 / 5).contains(&fitting));
 }
