@@ -2,9 +2,15 @@
 //! of its own. Its name changes with the file's path and code, so no name that users see may have it.
 
 /// The start of that namespace's name.
-pub const MADE_UP_SCOPE: &str = "_INTERNAL_";
+const MADE_UP_SCOPE: &str = "_INTERNAL_";
 
-/// Removes each [`MADE_UP_SCOPE`] from a printed name, including those in its template arguments.
+/// Whether a mangled symbol names such a namespace. Mangling puts a name's length before it.
+pub fn has_a_made_up_scope(symbol: &str) -> bool {
+    let is_after_a_length = |(at, _)| symbol[..at].ends_with(|c: char| c.is_ascii_digit());
+    symbol.match_indices(MADE_UP_SCOPE).any(is_after_a_length)
+}
+
+/// Removes each such namespace from a printed name, including those in its template arguments.
 pub fn without_made_up_scopes(name: &str) -> String {
     let is_in_a_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
     let (mut kept, mut rest) = (String::new(), name);

@@ -47,6 +47,18 @@ fn a_static_function_as_a_templates_argument_has_the_name_in_its_source() {
 }
 
 #[test]
+fn an_instance_for_a_function_of_an_anonymous_namespace_gives_way_to_its_namesake() {
+    let source = "template <int (*F)(int)> __global__ void k(int* x) { *x = F(*x); }
+        namespace { __device__ int g(int x) { return x + 3; } void use() { k<g><<<1, 1>>>(0); } }
+        __device__ int g(int x) { return x + 5; }
+        template __global__ void k<&::g>(int*);
+        void keep() { use(); }";
+    let project = Project::new();
+    let built = project.compile(source, &mut Build::new());
+    assert_eq!(built.constants(), ["k::k_ref_g_int_int_ptr", "k::k_ref_g_int_int_ptr_"]);
+}
+
+#[test]
 fn two_things_with_one_name_are_both_named() {
     let clash = |files: &[(&str, &str)]| {
         let project = Project::new();

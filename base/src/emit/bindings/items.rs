@@ -11,7 +11,7 @@ use crate::util::error::Result;
 use std::collections::HashMap;
 use warpsmith_arch::abi::{Param, Scalar};
 use warpsmith_code::ptx::is_named_like_a_text;
-use warpsmith_cpp::made_up_scope::MADE_UP_SCOPE;
+use warpsmith_cpp::made_up_scope::has_a_made_up_scope;
 use warpsmith_model::{Kernel, Product, Variable};
 
 /// A kernel with more parameters than this is a `Kernel<Dynamic>`, whose arguments are checked at
@@ -36,17 +36,26 @@ pub(super) fn add(tree: &mut Tree, source: Source) -> Result<Vec<String>> {
     let spelled = |path: &[String]| path.join("::").replace("r#", "");
     let twins = twins::of(module);
 
-    let mut rust_names = Vec::new();
-    for (row, kernel) in module.kernels.iter().enumerate() {
-        let path = path_of(kernel);
-        file.add_constant(&path, &kernel_constant(kernel, row, twins[row], source))?;
-        rust_names.push(spelled(&path));
+    // What names something of an anonymous namespace comes second, so that a namesake outside it
+    // keeps its name.
+    let mut rust_names = vec![String::new(); module.kernels.len()];
+    for is_internal in [false, true] {
+        for (row, kernel) in module.kernels.iter().enumerate() {
+            if has_a_made_up_scope(&kernel.symbol) == is_internal {
+                let constant = kernel_constant(kernel, row, twins[row], source);
+                let mut path = path_of(kernel);
+                if is_internal {
+                    path = file.add_where_free(path, &constant)?;
+                } else {
+                    file.add_constant(&path, &constant)?;
+                }
+                rust_names[row] = spelled(&path);
+            }
+        }
     }
-    // Variables in an anonymous namespace come second, so that a namesake outside it keeps its
-    // name.
-    for in_anonymous_namespace in [false, true] {
+    for is_internal in [false, true] {
         for variable in &module.variables {
-            if variable.symbol.contains(MADE_UP_SCOPE) == in_anonymous_namespace {
+            if has_a_made_up_scope(&variable.symbol) == is_internal {
                 // The name may already be taken, if the variable exists only for another target and
                 // a kernel of this build has the same name.
                 let path = names::of_qualified(&variable.name);
