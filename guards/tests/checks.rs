@@ -31,7 +31,12 @@ ld.param.u64 base, [buffer]; ld.param.u32 n, [number];
             to: Referent::Buffer { granule: 4, is_const: false },
         }],
         pointer_variables: &["links".into()],
-        register_limit: Some(RegisterLimit { for_occupancy: 40, largest_block: Some(1024) }),
+        register_limit: Some(RegisterLimit {
+            for_blocks: 64,
+            for_occupancy: 40,
+            largest_block: Some(1024),
+            of_flags: None,
+        }),
     };
     let module = Module::parse(&text).map_err(|why| why.to_string())?;
     guard(&module, &request).map_err(|why| why.to_string())
@@ -155,13 +160,14 @@ fn a_check_is_hoisted_only_from_a_counted_loop_with_affine_addresses() {
 
 #[test]
 fn a_twin_with_a_branchy_loop_keeps_its_occupancy() {
-    // Each arm follows an index that it loads, so its check stays. That of the store could go.
+    // Each arm follows an index that it loads, so its check stays. Those of the stores could go.
     let twin = |version, arms, after| {
         let mut body = "mov.u64 a, base; mov.u32 i, 0; top: st.global.u32 [a], i;".to_owned();
         for arm in 0..arms {
             body += &format!(
                 "setp.eq.s32 p, i, {arm}; @p bra over{arm}; ld.global.u32 j, [table];
-                 mad.wide.s32 b, j, 4, base; ld.global.u32 j, [b]; over{arm}:"
+                 mad.wide.s32 b, j, 4, base; ld.global.u32 j, [b];
+                 over{arm}: st.global.u32 [a+{arm}0], j;"
             );
         }
         body += "add.s64 a, a, 4; add.s32 i, i, 1; setp.lt.s32 p, i, n; @p bra top;";

@@ -102,7 +102,12 @@ fn guarded(module: &Module) -> Result<String, warpsmith_guards::Refusal> {
             symbol: "k",
             references: &buffers,
             pointer_variables: &[],
-            register_limit: Some(RegisterLimit { for_occupancy: 32, largest_block: None }),
+            register_limit: Some(RegisterLimit {
+                for_blocks: 32,
+                for_occupancy: 32,
+                largest_block: None,
+                of_flags: None,
+            }),
         },
     )
 }

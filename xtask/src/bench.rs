@@ -58,7 +58,7 @@ enum Case {
     Launch,
     /// The choices of `tune`, beside an exhaustive timing; needs a GPU
     Tuning,
-    /// Twins of candle, mistral.rs, dfdx and llama.cpp, beside their originals; needs a GPU
+    /// Twins of candle, mistral.rs, dfdx, llama.cpp and tract, beside their originals; needs a GPU
     Guards,
     /// How many kernels of candle, mistral.rs and dfdx are safe to launch, and why others are not
     Safe,

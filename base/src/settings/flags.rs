@@ -145,9 +145,12 @@ impl Flags {
         self.has_option(|option| option.starts_with("split-compile"))
     }
 
-    /// Whether the user caps the registers of all kernels with `--maxrregcount`.
-    pub fn limits_registers(&self) -> bool {
-        self.has_option(|option| option == "maxrregcount")
+    /// The cap that the user puts on the registers of all kernels with `--maxrregcount`.
+    pub fn register_cap(&self) -> Option<u32> {
+        let words = self.words();
+        let at =
+            words.iter().rposition(|word| matches!(*word, "-maxrregcount" | "--maxrregcount"))?;
+        words.get(at + 1)?.parse().ok()
     }
 
     /// Whether the user may have turned the warnings of ptxas into errors.

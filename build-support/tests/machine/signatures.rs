@@ -147,6 +147,19 @@ fn a_twin_has_only_the_launch_bounds_of_its_original() {
     }
 }
 
+/// With 128 registers, a block could have only 512 threads.
+#[test]
+fn a_twin_accepts_every_block_of_its_original_under_a_cap_on_registers() {
+    let source = "extern \"C\" __global__ void k(int* x) { *x = 1; }";
+    for (cap, expected) in [(128, ".maxnreg 64"), (40, ".maxnreg 40")] {
+        let mut build = Build::new();
+        build.guarded(true).output(Output::Ptx).flag(format!("-maxrregcount={cap}"));
+        let project = Project::new();
+        let ptx = project.compile(source, &mut build).image(0);
+        assert_mentions(&String::from_utf8(ptx).unwrap(), &[expected]);
+    }
+}
+
 #[test]
 fn a_request_without_its_namespace_is_offered_the_full_name() {
     let source = "namespace a { inline namespace v1 { template <int N> __global__ void k() {} } }";

@@ -14,8 +14,9 @@
 //! Each group of checks has its own detour, in its own place. Every edge into the loop's first block,
 //! but its own last, runs the shortcut anew.
 //!
-//! A grid-stride loop is not counted, since its step is known only at run time. Real launches give
-//! such a loop one iteration or a few, for which a shortcut would cost more than it saves.
+//! A grid-stride loop is not counted, since its step is known only at run time. A shortcut for it
+//! would cost as much as the checks of several iterations, which is all that most launches give it.
+//! Over many iterations it would gain nothing either, since the loop then waits for memory.
 
 use super::block::Block;
 use super::comparisons::Comparison;

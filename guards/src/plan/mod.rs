@@ -52,8 +52,9 @@ pub(crate) struct SpanPlan {
     pub checks: Vec<PlacedCheck>,
     /// If the span is a loop with hoisted checks, the shortcut that goes before it.
     pub shortcut: Option<Shortcut>,
-    /// Whether the span is a *branchy loop*, which keeps many checks in the arms of its `if`s. A loop
-    /// over a window with padding is one. Hoisting its other checks would only add more branches.
+    /// Whether the span is a *branchy loop*: one with many checks in the arms of its `if`s that can
+    /// move neither out of the loop nor ahead of their arms. An arm that follows an index which it
+    /// loads itself has such a check.
     pub is_branchy: bool,
 }
 
@@ -118,6 +119,7 @@ fn plan_span<'s, 'a>(
         if groups.is_empty() { None } else { hoisting::hoist(span, entry, atoms, &groups) };
     let is_branchy =
         is_a_branchy_loop(span, &blocks, hoisted.as_ref().map_or(&groups, |it| &it.remaining));
+    // Detours between the arms of a branchy loop cost more than the checks that they stand for.
     if let Some(hoisted) = hoisted
         && !is_branchy
     {

@@ -114,14 +114,15 @@ impl<'m, 'a> TwinWriter<'m, 'a> {
         unit.analysis.check_untraced_accesses(request.pointer_variables, a_callee_searches)?;
         let mut writer = Writer::new(self.module, &unit, Role::Twin, of_call, names);
         let body = body::write(&mut writer);
-        let limit = writer.steering.directive(&unit.analysis.function, request.register_limit);
-        let text = signature + &limit + &body;
+        let directives =
+            writer.steering.directives(&unit.analysis.function, request.register_limit);
+        let text = format!("{signature}{directives}\n{body}");
         let Names { variables, files } = writer.names;
         Ok(Guarded { text, variables: sorted(variables), files: sorted(files) })
     }
 }
 
-/// The twin's name and parameters, and its kernel's own directives.
+/// The twin's name and parameters.
 fn signature(kernel: &Function, request: &Request) -> Result<String> {
     if request.references.len() > MOST_REFERENCES || kernel.parameters > MOST_PARAMETERS {
         return Err(Refusal::new(format!(
@@ -142,7 +143,7 @@ fn signature(kernel: &Function, request: &Request) -> Result<String> {
     let mut parameters = kernel.declarations(0..kernel.parameters);
     parameters.push(format!(".param .align 8 .b8 {BOUNDS}[{bounds_bytes}]"));
     let parameters = parameters.join(",\n\t");
-    let Function { linkage, name, directives, .. } = kernel;
+    let Function { linkage, name, .. } = kernel;
     let symbol = TwinSymbol(name);
-    Ok(format!("\n{linkage} .entry {symbol}(\n\t{parameters}\n){directives}\n"))
+    Ok(format!("\n{linkage} .entry {symbol}(\n\t{parameters}\n)"))
 }

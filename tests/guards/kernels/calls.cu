@@ -105,8 +105,7 @@ extern "C" __global__ void with_a_counted_barrier(const int* from, int* to) {
 __device__ __noinline__ float product(float a, float b) { return a * b; }
 extern "C" __global__ void unfused(float* values) { values[0] = product(values[1], values[2]) - values[3]; }
 
-// This loop is branchy, so the twin has few registers, and the copy of `swap` must do with those too.
-// It sums the entries of `table` that the indices name, and passes over negative indices.
+// This loop is branchy. It follows each index twice through `table`, and passes over negative ones.
 extern "C" __global__ void sum_by_index(int count, const int* indices, const int* table, int* sum) {
     int total = 0;
     for (int i = 0; i < count; i += 4) {

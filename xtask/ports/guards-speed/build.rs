@@ -36,8 +36,7 @@ fn main() {
         mistral.files(cuda_files(Path::new("mistral/paged")));
         dfdx.files(cuda_files(Path::new("dfdx")));
         for (project, mut build) in [("candle", candle), ("mistral", mistral), ("dfdx", dfdx)] {
-            // With a limit on registers, a build of PTX needs no run of ptxas to choose one.
-            build.output(Output::Ptx).flag("-maxrregcount=255").compile(project);
+            build.output(Output::Ptx).compile(project);
         }
         return;
     }

@@ -75,7 +75,7 @@ impl OtherTargets<'_> {
                 references,
                 pointer_variables: &module.pointer_variables,
             };
-            let guards = originals.rewrite(&Report::default(), self.roots).guards;
+            let guards = originals.rewrite(&Report::default(), None, self.roots).guards;
             Ok(encode_module(&Module {
                 codes: vec![Code::Machine(target)],
                 guards,

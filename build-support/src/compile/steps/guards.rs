@@ -68,17 +68,13 @@ impl Assembler<'_> {
             return Ok(Twins { ptx, guards: module.guards });
         }
 
-        // A limit in the file's own flags takes precedence over that of a twin.
-        let usage = if unit.flags.limits_registers() {
-            Report::default()
-        } else {
-            resources::parse(&ptxas_output()?, originals.target)
-        };
+        let usage = resources::parse(&ptxas_output()?, originals.target);
+        let cap = unit.flags.register_cap();
         let code = Code::Machine(originals.target);
         let target = code.to_string();
         let job = Job::new(Stage::Guard, &unit.name, &target, originals.ptx.len() as u64);
         let Twins { ptx, guards } =
-            self.runner.in_process(job, &|| originals.rewrite(&usage, roots))?;
+            self.runner.in_process(job, &|| originals.rewrite(&usage, cap, roots))?;
 
         let module = Module { codes: vec![code], guards, ..Module::default() };
         self.cache.put(key, &[&ptx, &encode_module(&module)]);
@@ -105,8 +101,9 @@ pub(crate) fn with_references(key: Key, kernels: &[&Kernel], references: &Refere
 
 impl Originals<'_> {
     /// Writes the twins. A twin's registers are capped according to those of its original in
-    /// `usage`. If `usage` lacks the original, the twin gets no cap.
-    pub fn rewrite(&self, usage: &Report, roots: &Roots) -> Twins {
+    /// `usage`, and by the `cap` in the file's flags. If `usage` lacks the original, the twin gets
+    /// no limit.
+    pub fn rewrite(&self, usage: &Report, cap: Option<u32>, roots: &Roots) -> Twins {
         let gpu = Limits::or_guess(self.target.capability);
         let code = Code::Machine(self.target);
         let ptx = String::from_utf8_lossy(self.ptx);
@@ -122,7 +119,7 @@ impl Originals<'_> {
                 symbol,
                 references: &self.references[symbol],
                 pointer_variables: self.pointer_variables,
-                register_limit: own_usage.map(|own| register_limit(own.registers, &gpu)),
+                register_limit: own_usage.map(|own| register_limit(own.registers, cap, &gpu)),
             };
             let twin = match &mut writer {
                 Ok(writer) => writer.guard(&request).map_err(|refusal| refusal.to_string()),
@@ -156,18 +153,25 @@ impl Originals<'_> {
 
 /// The limit that lets a twin accept every block that its original does, given the original's
 /// registers per thread.
-fn register_limit(of_original: u32, gpu: &Limits) -> RegisterLimit {
+fn register_limit(of_original: u32, of_flags: Option<u32>, gpu: &Limits) -> RegisterLimit {
     // An SM has four schedulers, so blocks of four warps show every step in occupancy.
     const FOUR_WARPS: u32 = 4 * Limits::WARP_SIZE;
-    let block_and_warps = |registers| {
+    let with = |registers| {
         let mut limits = KernelLimits::NONE;
         limits.registers = registers;
-        (limits.largest_block(gpu), limits.occupancy(gpu, FOUR_WARPS, 0).warps)
+        limits
     };
-    let (original, mut most) = (block_and_warps(of_original), of_original);
-    while most < gpu.registers_per_thread && block_and_warps(most + 1) == original {
-        most += 1;
+    let largest_block = with(of_original).largest_block(gpu);
+    let warps = with(of_original).occupancy(gpu, FOUR_WARPS, 0).warps;
+    let (mut for_blocks, mut for_occupancy) = (of_original, of_original);
+    while for_blocks < gpu.registers_per_thread
+        && with(for_blocks + 1).largest_block(gpu) == largest_block
+    {
+        for_blocks += 1;
+        if with(for_blocks).occupancy(gpu, FOUR_WARPS, 0).warps == warps {
+            for_occupancy = for_blocks;
+        }
     }
-    let largest_block = (original.0 == gpu.threads_per_block).then_some(gpu.threads_per_block);
-    RegisterLimit { for_occupancy: most, largest_block }
+    let largest_block = (largest_block == gpu.threads_per_block).then_some(largest_block);
+    RegisterLimit { for_blocks, for_occupancy, largest_block, of_flags }
 }
