@@ -16,7 +16,7 @@
 //!
 //! A grid-stride loop is not counted, since its step is known only at run time. A shortcut for it
 //! would cost as much as the checks of several iterations, which is all that most launches give it.
-//! Over many iterations it would gain nothing either, since the loop then waits for memory.
+//! Over many iterations its detour would cost about as much as the checks that it stands for.
 
 use super::block::Block;
 use super::comparisons::Comparison;
