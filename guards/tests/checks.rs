@@ -161,7 +161,7 @@ fn a_check_is_hoisted_only_from_a_counted_loop_with_affine_addresses() {
 #[test]
 fn a_twin_with_a_branchy_loop_keeps_its_occupancy() {
     // Each arm follows an index that it loads, so its check stays. Those of the stores could go.
-    let twin = |version, arms, after| {
+    let twin = |version, arms, more| {
         let mut body = "mov.u64 a, base; mov.u32 i, 0; top: st.global.u32 [a], i;".to_owned();
         for arm in 0..arms {
             body += &format!(
@@ -170,8 +170,9 @@ fn a_twin_with_a_branchy_loop_keeps_its_occupancy() {
                  over{arm}: st.global.u32 [a+{arm}0], j;"
             );
         }
+        body += more;
         body += "add.s64 a, a, 4; add.s32 i, i, 1; setp.lt.s32 p, i, n; @p bra top;";
-        guarded_for(version, 80, &(body + after)).unwrap()
+        guarded_for(version, 80, &body).unwrap()
     };
     let has = |twin: String| {
         [".maxntid 1024", "pmevent", ".maxnreg 40", "frequency"].map(|word| twin.contains(word))
@@ -180,6 +181,9 @@ fn a_twin_with_a_branchy_loop_keeps_its_occupancy() {
     assert_eq!(has(twin("9.0", 4, "")), [false, false, true, true]);
     assert_eq!(has(twin("8.8", 4, "")), [false, false, true, false], "older PTX lacks the pragma");
     assert_eq!(has(twin("9.0", 4, "bar.sync 0;")), [false, false, true, false]);
+    let gather = "ld.global.u32 j, [table]; mad.wide.s32 b, j, 4, base; mad.wide.s32 c, j, 12, base;
+        mad.wide.s32 d, j, 28, base; ld.global.u32 j, [b]; ld.global.u32 j, [c]; ld.global.u32 j, [d];";
+    assert_eq!(has(twin("9.0", 4, gather)), [true, true, false, false], "three loads overlap");
 }
 
 #[test]

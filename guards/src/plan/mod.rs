@@ -45,6 +45,9 @@ use warpsmith_util::lists::sort;
 /// A loop with this many checks in arms is branchy. nvcc unrolls a short loop this often, so one in
 /// the source is enough.
 const CHECKS_OF_A_BRANCHY_LOOP: usize = 4;
+/// A loop is not branchy if one check has more ranges. The loads behind such a check do overlap, and
+/// its addresses would spill if the twin's registers were capped.
+const MOST_RANGES_IN_A_BRANCHY_LOOP: usize = 2;
 
 pub(crate) struct SpanPlan {
     pub blocks: Range<usize>,
@@ -153,6 +156,7 @@ fn is_a_branchy_loop(span: &Block, blocks: &Range<usize>, groups: &[Group]) -> b
     let (cfg, last) = (&span.analysis.cfg, blocks.end - 1);
     let is_in_an_arm = |group: &&Group| !cfg.dominates(cfg.block_at(group.at), last);
     cfg.successors[last].contains(&blocks.start)
+        && groups.iter().all(|group| group.ranges.len() <= MOST_RANGES_IN_A_BRANCHY_LOOP)
         && groups.iter().filter(is_in_an_arm).count() >= CHECKS_OF_A_BRANCHY_LOOP
 }
 
