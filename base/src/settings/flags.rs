@@ -145,12 +145,13 @@ impl Flags {
         self.has_option(|option| option.starts_with("split-compile"))
     }
 
-    /// The cap that the user puts on the registers of all kernels with `--maxrregcount`.
+    /// The cap that the user puts on the registers of all kernels with `--maxrregcount`. nvcc takes
+    /// 0 to mean none.
     pub fn register_cap(&self) -> Option<u32> {
         let words = self.words();
         let at =
             words.iter().rposition(|word| matches!(*word, "-maxrregcount" | "--maxrregcount"))?;
-        words.get(at + 1)?.parse().ok()
+        words.get(at + 1)?.parse().ok().filter(|cap| *cap > 0)
     }
 
     /// Whether the user may have turned the warnings of ptxas into errors.

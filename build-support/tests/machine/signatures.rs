@@ -151,7 +151,7 @@ fn a_twin_has_only_the_launch_bounds_of_its_original() {
 #[test]
 fn a_twin_accepts_every_block_of_its_original_under_a_cap_on_registers() {
     let source = "extern \"C\" __global__ void k(int* x) { *x = 1; }";
-    for (cap, expected) in [(128, ".maxnreg 64"), (40, ".maxnreg 40")] {
+    for (cap, expected) in [(128, ".maxnreg 64"), (40, ".maxnreg 40"), (0, ".maxntid 1024")] {
         let mut build = Build::new();
         build.guarded(true).output(Output::Ptx).flag(format!("-maxrregcount={cap}"));
         let project = Project::new();
